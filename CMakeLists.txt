@@ -1,0 +1,28 @@
+cmake_minimum_required(VERSION 3.20)
+project(Carina VERSION 0.1.0 LANGUAGES C CXX)
+
+option(CARINA_ENABLE_ASSERTIONS "Keep assertions in optimised builds" ON)
+option(CARINA_ENABLE_PCH "Precompile the LLVM and MLIR headers" ON)
+option(CARINA_BUILD_TESTS "Build the tests" ON)
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
+include(CarinaDependencies)
+include(AddCarina)
+
+add_subdirectory(include/carina)
+add_subdirectory(lib)
+add_subdirectory(tools)
+if(CARINA_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(test)
+endif()

@@ -1,0 +1,107 @@
+# Compiler settings, and the functions that declare Carina's targets.
+
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+add_compile_options(-Wall -Wextra -Wno-unused-parameter
+  -Wno-missing-field-initializers -fno-exceptions
+  -ffunction-sections -fdata-sections)
+if(CARINA_ENABLE_ASSERTIONS)
+  add_compile_options(-UNDEBUG)
+endif()
+if(NOT LLVM_ENABLE_RTTI)
+  add_compile_options(-fno-rtti)
+endif()
+if(CMAKE_CXX_COMPILER_ID MATCHES "Clang")
+  # Lets ccache reuse objects that were built with a precompiled header.
+  add_compile_options("SHELL:-Xclang -fno-pch-timestamp")
+endif()
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  add_link_options(LINKER:--gc-sections LINKER:--as-needed)
+endif()
+
+include_directories(${PROJECT_SOURCE_DIR}/include)
+include_directories(SYSTEM ${PROJECT_BINARY_DIR}/include
+  ${LLVM_INCLUDE_DIRS} ${MLIR_INCLUDE_DIRS} ${CARINA_FLATBUFFERS_INCLUDE_DIR})
+
+# Every generated header. Sources depend on this target, not on single files.
+add_custom_target(carina-headers)
+
+# Makes a target that owns a precompiled header for other targets to reuse.
+function(_carina_add_pch name)
+  set(source ${PROJECT_BINARY_DIR}/${name}.cpp)
+  file(CONFIGURE OUTPUT ${source} CONTENT "")
+  add_library(${name} OBJECT ${source})
+  list(TRANSFORM ARGN REPLACE "(.+)" "<\\1>" OUTPUT_VARIABLE headers)
+  target_precompile_headers(${name} PRIVATE ${headers})
+endfunction()
+
+if(CARINA_ENABLE_PCH)
+  set(llvm_headers algorithm array map optional string vector
+    llvm/ADT/ArrayRef.h llvm/ADT/DenseMap.h llvm/ADT/STLExtras.h
+    llvm/ADT/StringExtras.h llvm/Support/Error.h llvm/Support/FormatVariadic.h)
+  _carina_add_pch(carina-pch-llvm ${llvm_headers})
+  _carina_add_pch(carina-pch-mlir ${llvm_headers}
+    llvm/ADT/TypeSwitch.h mlir/Dialect/Arith/IR/Arith.h
+    mlir/Dialect/Func/IR/FuncOps.h mlir/Dialect/Tosa/IR/TosaOps.h
+    mlir/IR/DialectImplementation.h mlir/IR/Matchers.h mlir/IR/PatternMatch.h
+    mlir/Pass/Pass.h mlir/Pass/PassManager.h)
+endif()
+
+function(_carina_configure_target name uses_mlir)
+  add_dependencies(${name} carina-headers)
+  set_target_properties(${name} PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin
+    ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+  if(CARINA_ENABLE_PCH AND uses_mlir)
+    target_precompile_headers(${name} REUSE_FROM carina-pch-mlir)
+  elseif(CARINA_ENABLE_PCH)
+    target_precompile_headers(${name} REUSE_FROM carina-pch-llvm)
+  endif()
+endfunction()
+
+# carina_add_library(name [MLIR] sources... [LINK libraries...])
+# MLIR says that the sources include MLIR's headers.
+function(carina_add_library name)
+  cmake_parse_arguments(ARG "MLIR" "" "LINK" ${ARGN})
+  add_library(${name} STATIC ${ARG_UNPARSED_ARGUMENTS})
+  target_link_libraries(${name} PUBLIC ${ARG_LINK} LLVMSupport)
+  _carina_configure_target(${name} ${ARG_MLIR})
+endfunction()
+
+# carina_add_executable(name [MLIR] sources... [LINK libraries...])
+function(carina_add_executable name)
+  cmake_parse_arguments(ARG "MLIR" "" "LINK" ${ARGN})
+  add_executable(${name} ${ARG_UNPARSED_ARGUMENTS})
+  target_link_libraries(${name} PRIVATE ${ARG_LINK} LLVMSupport)
+  # The precompiled headers are built as PIC, which Clang won't mix with PIE.
+  target_compile_options(${name} PRIVATE -fPIC)
+  set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE OFF)
+  _carina_configure_target(${name} ${ARG_MLIR})
+endfunction()
+
+# carina_tablegen(File.td output generator [output generator]...)
+# Several flags for one output are joined by commas.
+function(carina_tablegen definitions)
+  set(LLVM_TARGET_DEFINITIONS ${definitions})
+  while(ARGN)
+    list(POP_FRONT ARGN output flags)
+    string(REPLACE "," ";" flags ${flags})
+    mlir_tablegen(${output} ${flags})
+  endwhile()
+  file(RELATIVE_PATH path ${PROJECT_SOURCE_DIR}/include
+    ${CMAKE_CURRENT_SOURCE_DIR}/${definitions})
+  string(MAKE_C_IDENTIFIER ${path} target)
+  add_custom_target(${target} DEPENDS ${TABLEGEN_OUTPUT})
+  add_dependencies(carina-headers ${target})
+endfunction()
+
+# carina_flatbuffer_schema(Name.fbs [flatc options...]) makes Name_generated.h.
+function(carina_flatbuffer_schema schema)
+  cmake_path(GET schema STEM stem)
+  set(header ${CMAKE_CURRENT_BINARY_DIR}/${stem}_generated.h)
+  add_custom_command(OUTPUT ${header}
+    COMMAND ${CARINA_FLATC} --cpp --scoped-enums ${ARGN}
+      -o ${CMAKE_CURRENT_BINARY_DIR} ${CMAKE_CURRENT_SOURCE_DIR}/${schema}
+    DEPENDS ${schema})
+  add_custom_target(carina-schema-${stem} DEPENDS ${header})
+  add_dependencies(carina-headers carina-schema-${stem})
+endfunction()

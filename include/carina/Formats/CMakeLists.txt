@@ -1,0 +1,1 @@
+carina_flatbuffer_schema(TFLite.fbs --gen-object-api)

@@ -1,0 +1,42 @@
+//===- ModelInterface.h - Inputs and outputs in the IR ----------*- C++ -*-===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+//
+// Names and quantisation are no part of TOSA. They travel as argument and
+// result attributes of the entry function, which upstream tools leave alone.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef CARINA_IMPORT_MODELINTERFACE_H
+#define CARINA_IMPORT_MODELINTERFACE_H
+
+#include "carina/Support/TensorInfo.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/IR/BuiltinOps.h"
+
+namespace carina {
+
+/// The function attribute that holds the key of the model's signature.
+constexpr llvm::StringLiteral kSignatureAttrName = "carina.signature";
+
+/// The only public function, or else `@main`. Emits an error if there is none.
+mlir::FailureOr<mlir::func::FuncOp> getEntryFunction(mlir::ModuleOp module);
+
+/// The attributes that record whatever of `info` a tensor type does not.
+mlir::DictionaryAttr getInterfaceAttrs(mlir::MLIRContext *context,
+                                       const TensorInfo &info);
+
+/// Describes an argument or result. `attrs` may be null, and `defaultName` is
+/// used if they hold no name. Emits an error if the type is not supported or an
+/// attribute is malformed.
+mlir::FailureOr<TensorInfo> getTensorInfo(mlir::Location loc,
+                                          mlir::ShapedType type,
+                                          mlir::DictionaryAttr attrs,
+                                          const llvm::Twine &defaultName);
+
+} // namespace carina
+
+#endif // CARINA_IMPORT_MODELINTERFACE_H

@@ -1,0 +1,3 @@
+# Each layer may use only those before it.
+add_subdirectory(Support)
+add_subdirectory(EthosU)

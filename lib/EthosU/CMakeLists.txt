@@ -1,0 +1,6 @@
+carina_add_library(CarinaEthosU
+  Accelerator.cpp
+  Registers.cpp
+
+  LINK CarinaSupport
+)

@@ -1,0 +1,3 @@
+carina_add_library(CarinaSupport
+  Tensor.cpp
+)

@@ -1,0 +1,18 @@
+find_package(GTest REQUIRED)
+
+# One program for each folder under unit/, named after the library it tests.
+file(GLOB suites LIST_DIRECTORIES true RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/unit
+  CONFIGURE_DEPENDS unit/*)
+foreach(suite IN LISTS suites)
+  file(GLOB sources CONFIGURE_DEPENDS unit/${suite}/*.cpp)
+  carina_add_executable(Carina${suite}Tests ${sources}
+    LINK Carina${suite} GTest::gtest_main LLVMSupport)
+  set_target_properties(Carina${suite}Tests PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/unit)
+  add_test(NAME unit-${suite} COMMAND Carina${suite}Tests)
+endforeach()
+
+find_program(CARINA_LIT NAMES lit-22 llvm-lit lit
+  HINTS ${LLVM_TOOLS_BINARY_DIR} REQUIRED)
+configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
+add_test(NAME lit COMMAND ${CARINA_LIT} -sv ${CMAKE_CURRENT_BINARY_DIR})
