@@ -1,3 +1,4 @@
 # Each layer may use only those before it.
 add_subdirectory(Support)
 add_subdirectory(EthosU)
+add_subdirectory(Formats)

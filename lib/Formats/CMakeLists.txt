@@ -1,0 +1,5 @@
+carina_add_library(CarinaFormats
+  TFLiteFile.cpp
+
+  LINK CarinaEthosU CarinaSupport
+)
