@@ -1,0 +1,1 @@
+"""What Carina's end-to-end tests and its benchmark have in common."""

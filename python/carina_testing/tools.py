@@ -1,0 +1,98 @@
+"""Finds and runs Carina's programs, and finds the public models."""
+
+import os
+import shlex
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+SOURCE_DIR = Path(__file__).resolve().parents[2]
+
+MODELS = ("kws", "resnet8", "vww", "anomaly", "person_detect", "mobilenet_v2")
+ACCELERATORS = (
+    "ethos-u55-32",
+    "ethos-u55-64",
+    "ethos-u55-128",
+    "ethos-u55-256",
+    "ethos-u65-256",
+    "ethos-u65-512",
+)
+OPTIMISE_MODES = ("Size", "Performance")
+
+Argument = str | int | Path
+
+
+@dataclass(frozen=True)
+class Target:
+    """An accelerator and its memories. What is None is left to the compiler's default."""
+
+    accelerator: str = "ethos-u55-128"
+    system_config: str | None = None
+    memory_mode: str | None = None
+
+    def system_flags(self) -> list[str]:
+        """The options that select the memories, which Carina and Vela spell alike."""
+        options = {"--system-config": self.system_config, "--memory-mode": self.memory_mode}
+        return [f"{option}={value}" for option, value in options.items() if value]
+
+
+class CommandError(RuntimeError):
+    """A program ended with another exit status than expected."""
+
+
+def build_dir() -> Path:
+    return Path(os.environ.get("CARINA_BUILD_DIR") or SOURCE_DIR / "build").resolve()
+
+
+def models_dir() -> Path | None:
+    """The folder of public models, if CARINA_MODELS names one."""
+    folder = os.environ.get("CARINA_MODELS")
+    return Path(folder).resolve() if folder else None
+
+
+def public_model(name: str, kind: str = "int8") -> Path:
+    folder = models_dir()
+    if folder is None:
+        raise FileNotFoundError(f"{name} is a public model, and CARINA_MODELS is not set")
+    return folder / kind / f"{name}.tflite"
+
+
+def program(name: str) -> Path:
+    path = build_dir() / "bin" / name
+    if not path.exists():
+        raise FileNotFoundError(f"{path} is missing: build it, or set CARINA_BUILD_DIR")
+    return path
+
+
+def run_command(
+    *command: Argument, status: int | None = 0, stdin: str | None = None
+) -> subprocess.CompletedProcess[str]:
+    """Runs a command, which must exit with `status` unless that is None."""
+    words = [str(word) for word in command]
+    result = subprocess.run(
+        words, input=stdin, capture_output=True, text=True, errors="replace", check=False
+    )
+    if status is not None and result.returncode != status:
+        raise CommandError(
+            f"{shlex.join(words)} exited with {result.returncode}, not {status}\n"
+            f"{result.stdout[-2000:]}{result.stderr[-4000:]}"
+        )
+    return result
+
+
+def run(
+    name: str, *arguments: Argument, status: int | None = 0, stdin: str | None = None
+) -> subprocess.CompletedProcess[str]:
+    """Runs one of Carina's programs."""
+    return run_command(program(name), *arguments, status=status, stdin=stdin)
+
+
+def compile_with_carina(
+    model: Path, output_dir: Path, target: Target, optimise: str, *options: Argument
+) -> Path:
+    """Compiles `model` and returns the file written."""
+    output_dir.mkdir(parents=True, exist_ok=True)
+    output = output_dir / f"{model.stem}_carina.tflite"
+    flags = [f"--target={target.accelerator}", *target.system_flags(), f"--optimise={optimise}"]
+    run("carina", "compile", model, *flags, *options, "-o", output)
+    return output

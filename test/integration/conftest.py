@@ -1,0 +1,54 @@
+"""Options and fixtures of the end-to-end tests.
+
+A test marked `@pytest.mark.matrix(6, model=MODELS, accelerator=ACCELERATORS)` gets the named
+arguments. It runs on six of their combinations, and on all of them under `--full`.
+"""
+
+import pytest
+
+from carina_testing import tools
+from carina_testing.sampling import sample_matrix, sample_seed
+
+SEED = sample_seed()
+
+
+def pytest_addoption(parser):
+    parser.addoption("--full", action="store_true", help="run whole matrices, not samples")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "matrix(size, **axes): run on a sample of a matrix")
+
+
+def pytest_report_header(config):
+    matrices = "whole" if config.getoption("full") else f"sampled, CARINA_SAMPLE_SEED={SEED}"
+    return [
+        f"programs: {tools.build_dir() / 'bin'}",
+        f"public models: {tools.models_dir() or 'none, CARINA_MODELS is not set'}",
+        f"matrices: {matrices}",
+    ]
+
+
+def pytest_generate_tests(metafunc):
+    for mark in metafunc.definition.iter_markers("matrix"):
+        size = None if metafunc.config.getoption("full") else mark.args[0]
+        seed = f"{SEED} {metafunc.definition.name}"
+        cells = sample_matrix(list(mark.kwargs.values()), size, seed)
+        metafunc.parametrize(list(mark.kwargs), cells)
+
+
+@pytest.fixture(scope="session")
+def models_dir():
+    """The folder of public models. Skips the test if there is none."""
+    folder = tools.models_dir()
+    if folder is None:
+        pytest.skip("CARINA_MODELS is not set")
+    if not folder.is_dir():
+        pytest.fail(f"CARINA_MODELS names {folder}, which is not a folder")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def public_model(models_dir):
+    """A function from a public model's name to its file. Skips the test if there are none."""
+    return tools.public_model
