@@ -1,5 +1,6 @@
 carina_add_library(CarinaEthosU
   Accelerator.cpp
+  Mlw/Decoder.cpp
   Registers.cpp
 
   LINK CarinaSupport
