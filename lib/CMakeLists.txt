@@ -2,3 +2,4 @@
 add_subdirectory(Support)
 add_subdirectory(EthosU)
 add_subdirectory(Formats)
+add_subdirectory(Import)

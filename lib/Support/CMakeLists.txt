@@ -1,3 +1,4 @@
 carina_add_library(CarinaSupport
+  FixedPoint.cpp
   Tensor.cpp
 )
