@@ -23,6 +23,9 @@ enum class Region : uint32_t { Constants, Arena, FastScratch };
 
 enum class MemoryKind : uint32_t { Sram, Dram, OnChipFlash, OffChipFlash };
 
+/// As configuration files spell it.
+llvm::StringRef getName(MemoryKind kind);
+
 /// The memory on one of the two AXI ports.
 struct Memory {
   MemoryKind kind = MemoryKind::Sram;

@@ -44,16 +44,28 @@ private:
   size_t position = 0;
 };
 
+/// Up to 32 bits. `value` has no others set.
+struct BitField {
+  uint32_t value;
+  unsigned width;
+};
+
 class BitWriter {
 public:
-  /// Appends up to 32 bits. `value` must have no others set.
   void write(uint32_t value, unsigned width) {
-    pending |= uint64_t{value} << pendingBits;
-    pendingBits += width;
-    if (pendingBits >= 32) {
-      flushWord();
-      pendingBits -= 32;
-    }
+    reserve(1);
+    tail.append(bytes.data(), {value, width});
+  }
+  /// Writes the `BitField` that `getField` makes of each item.
+  template <typename T, typename Function>
+  void writeEach(llvm::ArrayRef<T> items, Function getField) {
+    reserve(items.size());
+    // Copies, which the stores cannot alias.
+    Tail localTail = tail;
+    uint8_t *data = bytes.data();
+    for (T item : items)
+      localTail.append(data, getField(item));
+    tail = localTail;
   }
   void writeOnes(int64_t count) {
     for (; count >= 32; count -= 32)
@@ -61,29 +73,43 @@ public:
     write((1u << count) - 1, count);
   }
   void copy(BitReader &source, int64_t count) {
-    for (; count >= 32; count -= 32)
+    for (; count > 32; count -= 32)
       write(source.read(32), 32);
     write(source.read(count), count);
   }
-  int64_t getPosition() const { return bytes.size() * 8 + pendingBits; }
+  int64_t getPosition() const { return tail.offset * 8 + tail.numBits; }
 
-  /// Ends the stream with zeros up to a whole word, and returns it.
-  llvm::ArrayRef<uint8_t> finish() {
-    if (std::exchange(pendingBits, 0))
-      flushWord();
-    return bytes;
+  /// The stream, with zeros up to a whole byte.
+  llvm::ArrayRef<uint8_t> getBytes() const {
+    return {bytes.data(), tail.offset + (tail.numBits != 0)};
   }
 
 private:
-  void flushWord() {
-    bytes.resize_for_overwrite(bytes.size() + 4);
-    llvm::support::endian::write32le(bytes.end() - 4, pending);
-    pending >>= 32;
+  /// The last byte, which is not yet full.
+  struct Tail {
+    /// Stores a whole word every time, which is faster than a branch.
+    void append(uint8_t *data, BitField field) {
+      bits |= uint64_t{field.value} << numBits;
+      numBits += field.width;
+      llvm::support::endian::write64le(data + offset, bits);
+      offset += numBits / 8;
+      bits >>= numBits & ~7u;
+      numBits %= 8;
+    }
+
+    size_t offset = 0;
+    uint64_t bits = 0;
+    unsigned numBits = 0;
+  };
+
+  void reserve(size_t numFields) {
+    size_t needed = tail.offset + 4 * numFields + sizeof(uint64_t);
+    if (LLVM_UNLIKELY(needed > bytes.size()))
+      bytes.resize_for_overwrite(std::max(needed, 2 * bytes.capacity()));
   }
 
-  llvm::SmallVector<uint8_t, 512> bytes;
-  uint64_t pending = 0;
-  unsigned pendingBits = 0;
+  llvm::SmallVector<uint8_t, 0> bytes;
+  Tail tail;
 };
 
 } // namespace carina::ethosu::mlw

@@ -17,6 +17,7 @@
 #include "llvm/ADT/SmallVector.h"
 #include "llvm/Support/MathExtras.h"
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 
@@ -26,6 +27,10 @@ namespace carina::ethosu::mlw {
 constexpr unsigned kRunModeBits = 3, kLengthBits = 15, kIndexModeBits = 3,
                    kDirectOffsetBits = 5, kPaletteSizeBits = 5,
                    kEntryWidthBits = 3;
+constexpr unsigned kSliceHeaderBits =
+    kRunModeBits + kLengthBits + kIndexModeBits + 2;
+constexpr unsigned kPaletteHeaderBits =
+    kDirectOffsetBits + kPaletteSizeBits + kEntryWidthBits;
 /// The mode fields hold a remainder's width, or one of these.
 constexpr uint32_t kNoRuns = 6, kEndOfStream = 7, kUncompressed = 7;
 
@@ -40,7 +45,7 @@ constexpr int64_t kMaxSliceLength = 32767;
 
 /// Sign and magnitude, with the sign in the lowest bit.
 constexpr uint16_t toCode(int weight) {
-  return weight < 0 ? 1 - 2 * weight : 2 * weight;
+  return 2 * std::max(weight, -weight) + (weight < 0);
 }
 constexpr int16_t toWeight(int code) { return code & 1 ? -code / 2 : code / 2; }
 

@@ -1,0 +1,217 @@
+//===- Blocks.cpp - Block sizes and the SHRAM partition -------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#include "carina/EthosU/Blocks.h"
+
+#include "Geometry.h"
+
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/SmallVector.h"
+#include "llvm/Support/MathExtras.h"
+
+using namespace carina;
+using namespace carina::ethosu;
+
+static constexpr Shape kMaxBlock = {32, 64, 128};
+/// The first banks of SHRAM hold output.
+static constexpr int64_t kOutputBanks = 2;
+
+//===----------------------------------------------------------------------===//
+// Legality
+//===----------------------------------------------------------------------===//
+
+namespace {
+/// The multiples in which banks are handed out.
+struct Granules {
+  int64_t ifm, ifm32, accumulators, wideAccumulators;
+};
+} // namespace
+
+static Granules getGranules(const Accelerator &accelerator) {
+  switch (accelerator.macs) {
+  case 32:
+    return {2, 4, 4, 4};
+  case 64:
+    return {2, 4, 4, 8};
+  case 128:
+    return {4, 8, 8, 12};
+  default:
+    return {8, 16, 16, 20};
+  }
+}
+
+static int64_t countDoubleBufferBanks(int64_t bytes, int64_t granule) {
+  return roundUp(2 * ceilDiv(bytes, kBankBytes), granule);
+}
+
+Shape ethosu::getIfmBlock(const Accelerator &accelerator, const Kernel &kernel,
+                          Shape block) {
+  auto getSide = [&](int64_t side, const Axis &axis, int64_t multiple) {
+    int64_t window = (side - 1) * axis.stride +
+                     std::min(axis.getExtent(), kMaxSubKernelExtent) +
+                     (kernel.upscale == Upscale::Nearest);
+    if (kernel.upscale != Upscale::None)
+      window = ceilDiv(window, 2);
+    return roundUp(window, multiple);
+  };
+  int64_t depth = block.depth;
+  if (readsAllChannels(kernel.kind)) {
+    int64_t bits = kernel.ifmFormat.bits;
+    depth =
+        std::min(kernel.ifmDepth, getMaxIfmBlockDepth(kernel.traversal, bits));
+    depth = roundUp(depth, bits == 16 ? 4 : 8);
+  }
+  return {getSide(block.height, kernel.y, accelerator.microBlock.height),
+          getSide(block.width, kernel.x, accelerator.microBlock.width), depth};
+}
+
+static bool hasLegalShape(const Accelerator &accelerator, const Kernel &kernel,
+                          Shape block) {
+  auto isLegal = [&](int64_t Shape::*side) {
+    return block.*side > 0 && block.*side <= kMaxBlock.*side &&
+           block.*side % accelerator.microBlock.*side == 0;
+  };
+  return isLegal(&Shape::height) && isLegal(&Shape::width) &&
+         isLegal(&Shape::depth) &&
+         (block.depth >= kernel.ofm.depth || block.depth % kBrickDepth == 0);
+}
+
+static int64_t countIfmBanks(const Accelerator &accelerator,
+                             const Kernel &kernel, Shape block) {
+  Shape ifm = getIfmBlock(accelerator, kernel, block);
+  int64_t bits = kernel.ifmFormat.bits;
+  Granules granules = getGranules(accelerator);
+  return countDoubleBufferBanks(ifm.height * ifm.width *
+                                    roundUp(ifm.depth * bits / 8, 8),
+                                bits == 32 ? granules.ifm32 : granules.ifm);
+}
+
+static int64_t countAccumulatorBanks(const Accelerator &accelerator,
+                                     const Kernel &kernel, Shape block) {
+  if (accelerator.microBlock.height == 2 && kernel.ofm.height == 1 &&
+      kernel.y.taps == 1)
+    block.height = 1;
+  int64_t count = block.height * block.width * roundUp(block.depth, 8);
+  Granules granules = getGranules(accelerator);
+  return kernel.wideAccumulators
+             ? countDoubleBufferBanks(5 * count, granules.wideAccumulators)
+             : countDoubleBufferBanks(4 * count, granules.accumulators);
+}
+
+std::optional<ShramPartition>
+ethosu::partitionShram(const Accelerator &accelerator, const Kernel &kernel,
+                       Shape block) {
+  if (!hasLegalShape(accelerator, kernel, block))
+    return std::nullopt;
+  int64_t end = accelerator.banks;
+  if (kernel.usesTable || !accelerator.sharesTableBanks())
+    end -= kTableBanks;
+  int64_t ifmBanks = countIfmBanks(accelerator, kernel, block);
+  int64_t ifmEnd = kOutputBanks + ifmBanks;
+
+  if (isElementwise(kernel.kind)) {
+    bool readsIfm2 = isBinary(kernel.kind) && !kernel.ifm2IsScalar;
+    if (ifmEnd + (readsIfm2 ? ifmBanks : 0) > end)
+      return std::nullopt;
+    return ShramPartition{end, ifmEnd, end};
+  }
+  int64_t start = end - countAccumulatorBanks(accelerator, kernel, block);
+  if (ifmEnd > start)
+    return std::nullopt;
+  return ShramPartition{ifmEnd, ifmEnd, start};
+}
+
+//===----------------------------------------------------------------------===//
+// Candidates
+//===----------------------------------------------------------------------===//
+
+/// The multiples of `step` up to `limit`, in rising order, that cut `total`
+/// into fewer pieces than any smaller one. The others only make the last piece
+/// smaller.
+static llvm::SmallVector<int64_t, 16> getEvenCuts(int64_t total, int64_t step,
+                                                  int64_t limit) {
+  llvm::SmallVector<int64_t, 16> sides;
+  for (int64_t side = step; side <= limit;) {
+    sides.push_back(side);
+    if (side >= total)
+      break;
+    side = roundUp(ceilDiv(total, ceilDiv(total, side) - 1), step);
+  }
+  return sides;
+}
+
+static llvm::SmallVector<int64_t, 16> getDepths(const Accelerator &accelerator,
+                                                int64_t ofmDepth) {
+  auto depths = getEvenCuts(ofmDepth, kBrickDepth, kMaxBlock.depth);
+  // Each of two cores needs whole micro-blocks.
+  if (depths.back() >= ofmDepth)
+    depths.back() =
+        roundUp(ofmDepth, accelerator.microBlock.depth * accelerator.cores);
+  return depths;
+}
+
+/// The blocks of one depth that fit and cannot usefully grow in height or in
+/// width, from the flattest to the tallest.
+static llvm::SmallVector<Shape, 16>
+getLargestBlocks(const Accelerator &accelerator, const Kernel &kernel,
+                 llvm::ArrayRef<int64_t> heights,
+                 llvm::ArrayRef<int64_t> widths, int64_t depth) {
+  llvm::SmallVector<Shape, 16> blocks;
+  for (int64_t height : heights) {
+    while (!widths.empty() &&
+           !partitionShram(accelerator, kernel, {height, widths.back(), depth}))
+      widths = widths.drop_back();
+    if (widths.empty())
+      break;
+    if (!blocks.empty() && blocks.back().width == widths.back())
+      blocks.pop_back();
+    blocks.push_back({height, widths.back(), depth});
+  }
+  return blocks;
+}
+
+std::vector<Shape> ethosu::getCandidateBlocks(const Accelerator &accelerator,
+                                              const Kernel &kernel) {
+  const Shape &ofm = kernel.ofm;
+  // Every block of an upscaled operation must start on an even position.
+  int64_t minSide = kernel.upscale == Upscale::None ? 1 : 2;
+  auto getSides = [&](int64_t Shape::*side) {
+    return getEvenCuts(ofm.*side,
+                       std::max(minSide, accelerator.microBlock.*side),
+                       kMaxBlock.*side);
+  };
+  auto heights = getSides(&Shape::height), widths = getSides(&Shape::width);
+
+  auto countRows = [&](Shape b) { return ceilDiv(ofm.height, b.height); };
+  auto countColumns = [&](Shape b) { return ceilDiv(ofm.width, b.width); };
+  auto countWeightReads = [&](Shape b) {
+    return countRows(b) * countColumns(b);
+  };
+  auto countInputReads = [&](Shape b) {
+    auto getSpan = [](int64_t side, int64_t pieces, const Axis &axis) {
+      return (side - pieces) * axis.stride + pieces * axis.getExtent();
+    };
+    return getSpan(ofm.height, countRows(b), kernel.y) *
+           getSpan(ofm.width, countColumns(b), kernel.x);
+  };
+
+  std::vector<Shape> candidates;
+  for (int64_t depth : getDepths(accelerator, ofm.depth)) {
+    auto blocks = getLargestBlocks(accelerator, kernel, heights, widths, depth);
+    if (blocks.empty())
+      break;
+    auto getBest = [&](auto cost) {
+      return *llvm::min_element(
+          blocks, [&](Shape a, Shape b) { return cost(a) < cost(b); });
+    };
+    // The two flattest have the longest bursts, and suit thin stripes.
+    for (Shape block : {blocks.front(), blocks[blocks.size() > 1],
+                        getBest(countWeightReads), getBest(countInputReads)})
+      if (!llvm::is_contained(candidates, block))
+        candidates.push_back(block);
+  }
+  return candidates;
+}

@@ -1,0 +1,91 @@
+//===- StandardSystems.cpp - Arm's reference systems ----------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#include "StandardSystems.h"
+
+using namespace carina;
+using namespace carina::ethosu;
+
+static constexpr llvm::StringLiteral kStandardConfig = R"ini(
+[System_Config.Ethos_U55_Deep_Embedded]
+core_clock=200e6
+axi0_port=Sram
+axi1_port=OffChipFlash
+Sram_clock_scale=1
+Sram_burst_length=32
+Sram_read_latency=32
+Sram_write_latency=32
+OffChipFlash_clock_scale=0.0625
+OffChipFlash_burst_length=128
+OffChipFlash_read_latency=64
+OffChipFlash_write_latency=0
+
+[System_Config.Ethos_U55_High_End_Embedded]
+inherit=System_Config.Ethos_U55_Deep_Embedded
+core_clock=500e6
+OffChipFlash_clock_scale=0.125
+
+[System_Config.Ethos_U65_Embedded]
+inherit=System_Config.Ethos_U55_Deep_Embedded
+core_clock=500e6
+
+[System_Config.Ethos_U65_Mid_End]
+inherit=System_Config.Ethos_U65_Embedded
+axi1_port=Dram
+Dram_clock_scale=0.46875
+Dram_burst_length=128
+Dram_read_latency=500
+Dram_write_latency=250
+
+[System_Config.Ethos_U65_High_End]
+inherit=System_Config.Ethos_U65_Mid_End
+core_clock=1e9
+Dram_clock_scale=0.234375
+
+[System_Config.Ethos_U65_Client_Server]
+inherit=System_Config.Ethos_U65_High_End
+Dram_clock_scale=0.75
+
+[Memory_Mode.Sram_Only]
+const_mem_area=Axi0
+arena_mem_area=Axi0
+cache_mem_area=Axi0
+
+[Memory_Mode.Shared_Sram]
+const_mem_area=Axi1
+arena_mem_area=Axi0
+cache_mem_area=Axi0
+
+[Memory_Mode.Dedicated_Sram]
+const_mem_area=Axi1
+arena_mem_area=Axi1
+cache_mem_area=Axi0
+
+[Memory_Mode.Dedicated_Sram_256KB]
+inherit=Memory_Mode.Dedicated_Sram
+arena_cache_size=262144
+
+[Memory_Mode.Dedicated_Sram_384KB]
+inherit=Memory_Mode.Dedicated_Sram
+arena_cache_size=393216
+
+[Memory_Mode.Dedicated_Sram_512KB]
+inherit=Memory_Mode.Dedicated_Sram
+arena_cache_size=524288
+)ini";
+
+ConfigFile ethosu::getStandardConfig() {
+  return {"<built-in>", kStandardConfig.str()};
+}
+
+llvm::StringRef ethosu::getDefaultSystemConfig(Product product) {
+  return product == Product::U55 ? "Ethos_U55_High_End_Embedded"
+                                 : "Ethos_U65_Client_Server";
+}
+
+llvm::StringRef ethosu::getDefaultMemoryMode(Product product) {
+  return product == Product::U55 ? "Shared_Sram" : "Dedicated_Sram_384KB";
+}
