@@ -1,4 +1,7 @@
 carina_add_library(CarinaFormats
+  EthosUContainer.cpp
+  EthosUReader.cpp
+  EthosUWriter.cpp
   TFLiteFile.cpp
 
   LINK CarinaEthosU CarinaSupport

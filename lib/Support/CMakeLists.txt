@@ -1,4 +1,9 @@
 carina_add_library(CarinaSupport
+<<<<<<< Updated upstream
   FixedPoint.cpp
+=======
+  Files.cpp
+  Npy.cpp
+>>>>>>> Stashed changes
   Tensor.cpp
 )

@@ -36,9 +36,21 @@ struct EthosUModel {
   std::optional<ethosu::System> system;
 };
 
+/// A model in which `ethos-u` operators may alternate with others.
+struct CompiledFile {
+  /// If there are others, each has its own inputs and outputs, not the model's.
+  std::vector<EthosUModel> npuOperators;
+  std::vector<std::string> cpuOperators;
+  /// The end of the last tensor that has a place in the arena.
+  int64_t arenaBytes = 0;
+};
+
 /// Whether `file` is a valid TFLite file that has an `ethos-u` operator.
 bool isEthosUModel(llvm::ArrayRef<uint8_t> file);
 
+llvm::Expected<CompiledFile> readCompiledFile(llvm::ArrayRef<uint8_t> file);
+
+/// Fails unless the `ethos-u` operator is the only operator.
 llvm::Expected<EthosUModel> readEthosUModel(llvm::ArrayRef<uint8_t> file);
 llvm::Expected<std::vector<uint8_t>> writeEthosUModel(const EthosUModel &model);
 

@@ -29,6 +29,13 @@ struct TensorInfo {
   bool operator==(const TensorInfo &) const = default;
 };
 
+inline int64_t getByteSize(const TensorInfo &info) {
+  int64_t bytes = getElementBytes(info.type);
+  for (int64_t size : info.shape)
+    bytes *= size;
+  return bytes;
+}
+
 } // namespace carina
 
 #endif // CARINA_SUPPORT_TENSORINFO_H

@@ -1,0 +1,25 @@
+//===- Npy.h - NumPy's .npy files -------------------------------*- C++ -*-===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef CARINA_SUPPORT_NPY_H
+#define CARINA_SUPPORT_NPY_H
+
+#include "carina/Support/Tensor.h"
+
+#include "llvm/ADT/ArrayRef.h"
+#include "llvm/Support/Error.h"
+
+namespace carina {
+
+/// Reads a little-endian array in either order, of format version 1, 2 or 3.
+llvm::Expected<Tensor> readNpy(llvm::ArrayRef<uint8_t> file);
+
+/// The bytes of a file of format version 1.
+std::vector<uint8_t> writeNpy(const Tensor &tensor);
+
+} // namespace carina
+
+#endif // CARINA_SUPPORT_NPY_H

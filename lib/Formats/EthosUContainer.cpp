@@ -1,0 +1,198 @@
+//===- EthosUContainer.cpp - The parts of a compiled file -----------------===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#include "EthosUContainer.h"
+
+#include "carina/Support/Error.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/DataExtractor.h"
+#include "llvm/Support/EndianStream.h"
+
+#include <cmath>
+
+using namespace carina;
+using namespace llvm;
+using ethosu::Accelerator;
+
+std::vector<uint8_t> container::toBytes(ArrayRef<uint32_t> words) {
+  std::vector<uint8_t> bytes(4 * words.size());
+  for (auto [index, word] : enumerate(words))
+    support::endian::write32le(&bytes[4 * index], word);
+  return bytes;
+}
+
+std::vector<uint32_t> container::toWords(ArrayRef<uint8_t> bytes) {
+  std::vector<uint32_t> words(bytes.size() / 4);
+  for (auto [index, word] : enumerate(words))
+    word = support::endian::read32le(&bytes[4 * index]);
+  return words;
+}
+
+Error container::checkPlacement(const EthosUModel &model) {
+  for (const auto &[info, offset] :
+       concat<const ArenaTensor>(model.inputs, model.outputs)) {
+    int64_t bytes = getByteSize(info);
+    if (offset % ethosu::kAlignment != 0)
+      return makeError("tensor '{0}' is at arena offset {1}, but the driver "
+                       "needs a multiple of {2}",
+                       info.name, offset, ethosu::kAlignment);
+    if (offset < 0 || offset + bytes > model.arenaBytes)
+      return makeError("tensor '{0}' takes {1} bytes at offset {2}, outside "
+                       "the arena of {3} bytes",
+                       info.name, bytes, offset, model.arenaBytes);
+  }
+  return Error::success();
+}
+
+//===----------------------------------------------------------------------===//
+// Driver payload
+//===----------------------------------------------------------------------===//
+
+static constexpr uint32_t kCop1 = 0x31504F43, kCop2 = 0x32504F43;
+/// The kinds of action, in the low byte of an action word.
+static constexpr uint32_t kConfigure = 1, kRunStream = 2, kNop = 5;
+/// A release number in the configuring action, which the driver only logs.
+static constexpr uint32_t kRelease = 1 << 20;
+/// Architecture 1.0.6, of which the driver compares the first two numbers.
+static constexpr uint32_t kIdWord = 0x10066001, kIdVersionMask = 0xFFF00000;
+static constexpr size_t kMaxStreamWords = (16 << 20) / 4 - 1;
+
+Expected<std::vector<uint8_t>>
+container::writePayload(const EthosUModel &model) {
+  if (model.commands.size() > kMaxStreamWords)
+    return makeError("the command stream has {0} words, but at most {1} fit",
+                     model.commands.size(), kMaxStreamWords);
+  uint32_t length = model.commands.size();
+  std::vector<uint32_t> words = {kCop1, kConfigure | kRelease,
+                                 model.accelerator->getConfigWord(), kIdWord};
+  // These bring the stream to a 16-byte boundary.
+  words.insert(words.end(), 3, kNop);
+  words.push_back(kRunStream | (length >> 16) << 8 | length << 16);
+  append_range(words, model.commands);
+  return toBytes(words);
+}
+
+static Expected<const Accelerator *> identify(uint32_t config, uint32_t id) {
+  constexpr uint32_t productU85 = 2;
+  if (config >> 28 == productU85)
+    return makeError("the file is for Ethos-U85, which is not supported");
+  const Accelerator *accelerator = Accelerator::fromConfigWord(config);
+  if (!accelerator)
+    return makeError("no accelerator has the configuration word {0:x8}",
+                     config);
+  if ((id ^ kIdWord) & kIdVersionMask)
+    return makeError("the file is for architecture {0}.{1}, expected 1.0",
+                     id >> 28, id >> 20 & 0xFF);
+  return accelerator;
+}
+
+Error container::readPayload(ArrayRef<uint8_t> payload, EthosUModel &model) {
+  std::vector<uint32_t> words = toWords(payload);
+  if (!words.empty() && words[0] == kCop2)
+    return makeError("the driver payload has format COP2, expected COP1");
+  if (words.empty() || words[0] != kCop1)
+    return makeError("the driver payload does not start with 'COP1'");
+  if (payload.size() % 4 != 0)
+    return makeError("the driver payload's {0} bytes are not whole words",
+                     payload.size());
+
+  bool hasStream = false;
+  for (ArrayRef rest = ArrayRef(words).drop_front(); !rest.empty();) {
+    uint32_t action = rest.consume_front(), kind = action & 0xFF;
+    if (kind == kNop)
+      continue;
+    if (kind != kConfigure && kind != kRunStream)
+      return makeError("the driver payload has the unknown action {0}", kind);
+    size_t length =
+        kind == kConfigure ? 2 : (action >> 16 | (action & 0xFF00) << 8);
+    if (length > rest.size())
+      return makeError("the driver payload is truncated: an action needs {0} "
+                       "words, and {1} are left",
+                       length, rest.size());
+    if (kind == kConfigure) {
+      if (Error error = identify(rest[0], rest[1]).moveInto(model.accelerator))
+        return error;
+    } else {
+      if (std::exchange(hasStream, true))
+        return makeError("the driver payload has several command streams");
+      if (4 * (words.size() - rest.size()) % ethosu::kAlignment != 0)
+        return makeError("the command stream is not 16-byte aligned");
+      model.commands = rest.take_front(length);
+    }
+    rest = rest.drop_front(length);
+  }
+  if (!model.accelerator || !hasStream)
+    return makeError("the driver payload has no {0}",
+                     hasStream ? "configuration" : "command stream");
+  return Error::success();
+}
+
+//===----------------------------------------------------------------------===//
+// System record
+//===----------------------------------------------------------------------===//
+
+static constexpr uint32_t kSystemVersion = 1;
+
+std::vector<uint8_t> container::writeSystem(const ethosu::System &system) {
+  std::string record;
+  raw_string_ostream stream(record);
+  support::endian::Writer writer(stream, endianness::little);
+  writer.write(kSystemVersion);
+  writer.write(system.coreClock);
+  for (const ethosu::Memory &memory : system.ports) {
+    writer.write<uint8_t>(to_underlying(memory.kind));
+    writer.write(memory.clockScale);
+    for (int64_t value :
+         {memory.burstBytes, memory.readLatency, memory.writeLatency})
+      writer.write<uint32_t>(value);
+  }
+  for (int64_t port : system.regionPorts)
+    writer.write<uint8_t>(port);
+  writer.write(system.arenaCacheBytes.value_or(-1));
+  stream << system.name << '\0' << system.memoryMode << '\0';
+  return arrayRefFromStringRef(record).vec();
+}
+
+Expected<ethosu::System> container::readSystem(ArrayRef<uint8_t> record) {
+  DataExtractor data(record, /*IsLittleEndian=*/true, /*AddressSize=*/8);
+  DataExtractor::Cursor cursor(0);
+  bool valid = true;
+  auto getPositive = [&] {
+    auto value = bit_cast<double>(data.getU64(cursor));
+    valid &= std::isnormal(value) && value > 0;
+    return value;
+  };
+
+  ethosu::System system;
+  uint32_t version = data.getU32(cursor);
+  system.coreClock = getPositive();
+  for (ethosu::Memory &memory : system.ports) {
+    memory.kind = static_cast<ethosu::MemoryKind>(data.getU8(cursor));
+    memory.clockScale = getPositive();
+    memory.burstBytes = data.getU32(cursor);
+    memory.readLatency = data.getU32(cursor);
+    memory.writeLatency = data.getU32(cursor);
+    valid &=
+        memory.kind <= ethosu::MemoryKind::OffChipFlash && memory.burstBytes;
+  }
+  for (int64_t &port : system.regionPorts) {
+    port = data.getU8(cursor);
+    valid &= port < std::ssize(system.ports);
+  }
+  if (auto bytes = static_cast<int64_t>(data.getU64(cursor)); bytes >= 0)
+    system.arenaCacheBytes = bytes;
+  system.name = data.getCStrRef(cursor);
+  system.memoryMode = data.getCStrRef(cursor);
+  valid &= !errorToBool(cursor.takeError());
+
+  if (version != kSystemVersion)
+    return makeError("metadata '{0}' has version {1}, expected {2}",
+                     kSystemMetadata, version, kSystemVersion);
+  if (!valid)
+    return makeError("metadata '{0}' is damaged", kSystemMetadata);
+  return system;
+}

@@ -1,0 +1,46 @@
+//===- EthosUContainer.h - The parts of a compiled file ---------*- C++ -*-===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef CARINA_LIB_FORMATS_ETHOSUCONTAINER_H
+#define CARINA_LIB_FORMATS_ETHOSUCONTAINER_H
+
+#include "carina/Formats/EthosUModel.h"
+
+namespace carina::container {
+
+constexpr llvm::StringLiteral kOperatorName = "ethos-u";
+/// The operator's options: the integer 1 as a FlexBuffer.
+constexpr uint8_t kOperatorOptions[] = {1, 4, 1};
+/// The operands that come before the operator's real inputs.
+enum Operand { kPayload, kConstants, kArena, kFastScratch, kFirstInput };
+
+constexpr llvm::StringLiteral kPlanMetadata = "OfflineMemoryAllocation";
+constexpr int32_t kPlanVersion = 0;
+/// The version, the number of subgraphs and the number of tensors.
+constexpr size_t kPlanHeaderWords = 3;
+/// The offset of a tensor that the plan does not place.
+constexpr int32_t kUnplanned = -1;
+
+constexpr llvm::StringLiteral kSystemMetadata = "CarinaSystem";
+
+/// Puts the header that the driver expects in front of the command stream.
+llvm::Expected<std::vector<uint8_t>> writePayload(const EthosUModel &model);
+/// Sets the accelerator and the commands of `model`.
+llvm::Error readPayload(llvm::ArrayRef<uint8_t> payload, EthosUModel &model);
+
+std::vector<uint8_t> writeSystem(const ethosu::System &system);
+llvm::Expected<ethosu::System> readSystem(llvm::ArrayRef<uint8_t> record);
+
+/// Converts between words and their little-endian bytes.
+std::vector<uint8_t> toBytes(llvm::ArrayRef<uint32_t> words);
+std::vector<uint32_t> toWords(llvm::ArrayRef<uint8_t> bytes);
+
+/// Fails unless the inputs and outputs are aligned and inside the arena.
+llvm::Error checkPlacement(const EthosUModel &model);
+
+} // namespace carina::container
+
+#endif // CARINA_LIB_FORMATS_ETHOSUCONTAINER_H

@@ -1,0 +1,79 @@
+//===- Command.h - What the subcommands have in common ----------*- C++ -*-===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+//
+// Each subcommand is one file that defines a `Command` and its options:
+//
+//   static ExitStatus run();
+//   static Command command("name", "What it does", run);
+//   static cl::opt<bool> flag("flag", cl::sub(command),
+//   cl::cat(getCategory()));
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef CARINA_TOOLS_CARINA_COMMAND_H
+#define CARINA_TOOLS_CARINA_COMMAND_H
+
+#include "carina/EthosU/System.h"
+
+#include "llvm/Support/CommandLine.h"
+
+#include <memory>
+
+namespace mlir {
+class MLIRContext;
+} // namespace mlir
+
+namespace carina::tool {
+
+namespace cl = llvm::cl;
+
+enum class ExitStatus { Success = 0, Refused = 1, Usage = 2 };
+
+class Command : public cl::SubCommand {
+public:
+  Command(llvm::StringRef name, llvm::StringRef description,
+          ExitStatus (*run)());
+
+  /// Every command that the program has.
+  static std::vector<Command *> &all();
+
+  ExitStatus (*const run)();
+};
+
+/// The category of the options that `--help` shows.
+cl::OptionCategory &getCategory();
+
+/// Print "error: ..." and return the exit status that goes with it.
+ExitStatus refuse(llvm::Error error);
+ExitStatus refuse(llvm::StringRef file, llvm::Error error);
+ExitStatus refuseUsage(const llvm::Twine &message);
+
+void warn(const llvm::Twine &message);
+
+/// A context that prints diagnostics for a user: the place in the model and
+/// the message, without IR.
+std::unique_ptr<mlir::MLIRContext> createContext();
+
+/// `--config`, `--system-config` and `--memory-mode`.
+class SystemOptions {
+public:
+  explicit SystemOptions(Command &command);
+
+  /// Reads the files and prints their warnings. What the options leave open is
+  /// as in `recorded`, or else the accelerator's default.
+  llvm::Expected<ethosu::System>
+  resolve(const ethosu::Accelerator &accelerator,
+          const std::optional<ethosu::System> &recorded = std::nullopt) const;
+
+private:
+  cl::list<std::string> configs;
+  cl::opt<std::string> systemConfig;
+  cl::opt<std::string> memoryMode;
+};
+
+} // namespace carina::tool
+
+#endif // CARINA_TOOLS_CARINA_COMMAND_H

@@ -1,0 +1,31 @@
+//===- Main.cpp - The carina program --------------------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#include "Command.h"
+
+#include "llvm/Support/InitLLVM.h"
+
+using namespace carina::tool;
+
+static ExitStatus dispatch(int argc, char **argv) {
+  cl::SetVersionPrinter(
+      [](llvm::raw_ostream &os) { os << "Carina " CARINA_VERSION "\n"; });
+  cl::HideUnrelatedOptions(getCategory());
+  if (!cl::ParseCommandLineOptions(
+          argc, argv, "Compiles neural networks for Arm Ethos-U NPUs\n",
+          &llvm::errs()))
+    return ExitStatus::Usage;
+  for (Command *command : Command::all())
+    if (*command)
+      return command->run();
+  return refuseUsage("no command is given; 'carina --help' lists them");
+}
+
+int main(int argc, char **argv) {
+  llvm::InitLLVM init(argc, argv);
+  llvm::setBugReportMsg("This is a bug in Carina. Please report it.\n");
+  return static_cast<int>(dispatch(argc, argv));
+}
