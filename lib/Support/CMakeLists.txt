@@ -1,9 +1,6 @@
 carina_add_library(CarinaSupport
-<<<<<<< Updated upstream
-  FixedPoint.cpp
-=======
   Files.cpp
+  FixedPoint.cpp
   Npy.cpp
->>>>>>> Stashed changes
   Tensor.cpp
 )
