@@ -173,6 +173,44 @@ getLargestBlocks(const Accelerator &accelerator, const Kernel &kernel,
   return blocks;
 }
 
+/// Of the blocks no larger than one of `largest`, the one that leaves the MACs
+/// idle least: at the edges, waiting for weights, and while the first loads.
+static Shape getLeanestBlock(const Accelerator &accelerator,
+                             const Kernel &kernel,
+                             llvm::ArrayRef<int64_t> heights,
+                             llvm::ArrayRef<int64_t> widths,
+                             llvm::ArrayRef<Shape> largest) {
+  const Shape &ofm = kernel.ofm, &microBlock = accelerator.microBlock;
+  auto getCost = [&](Shape block) {
+    auto getSteps = [&](int64_t microBlocks) {
+      return std::max(microBlocks, getMinMicroBlocks(accelerator));
+    };
+    Shape ifm = getIfmBlock(accelerator, kernel, block);
+    return sumOverPositions(ofm, block, microBlock, getSteps) *
+               ceilDiv(ofm.depth, block.depth) +
+           getSteps(ifm.height / microBlock.height * ifm.width /
+                    microBlock.width);
+  };
+  Shape best = largest.back();
+  int64_t bestCost = getCost(best);
+  for (int64_t height : heights) {
+    largest = largest.drop_while([&](Shape b) { return b.height < height; });
+    if (largest.empty())
+      break;
+    for (int64_t width : widths) {
+      if (width > largest.front().width)
+        break;
+      Shape block = {height, width, best.depth};
+      int64_t cost = getCost(block);
+      // On a tie, the larger block reads less, and the wider in longer bursts.
+      if (std::tuple(cost, -height * width, -width) <
+          std::tuple(bestCost, -best.height * best.width, -best.width))
+        std::tie(best, bestCost) = std::pair(block, cost);
+    }
+  }
+  return best;
+}
+
 std::vector<Shape> ethosu::getCandidateBlocks(const Accelerator &accelerator,
                                               const Kernel &kernel) {
   const Shape &ofm = kernel.ofm;
@@ -208,8 +246,10 @@ std::vector<Shape> ethosu::getCandidateBlocks(const Accelerator &accelerator,
           blocks, [&](Shape a, Shape b) { return cost(a) < cost(b); });
     };
     // The two flattest have the longest bursts, and suit thin stripes.
-    for (Shape block : {blocks.front(), blocks[blocks.size() > 1],
-                        getBest(countWeightReads), getBest(countInputReads)})
+    for (Shape block :
+         {blocks.front(), blocks[blocks.size() > 1], getBest(countWeightReads),
+          getBest(countInputReads),
+          getLeanestBlock(accelerator, kernel, heights, widths, blocks)})
       if (!llvm::is_contained(candidates, block))
         candidates.push_back(block);
   }

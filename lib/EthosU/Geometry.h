@@ -64,6 +64,27 @@ void forEachSubKernel(const Axis &y, const Axis &x, Visitor visit) {
                });
 }
 
+/// Sums `getCycles`, a function of a block's micro-blocks in height and width,
+/// over all positions of the block.
+template <typename Function>
+int64_t sumOverPositions(const Shape &ofm, Shape block, Shape microBlock,
+                         Function getCycles) {
+  int64_t sum = 0;
+  forEachPiece(ofm.height, block.height, [&](int64_t height, int64_t rows) {
+    forEachPiece(ofm.width, block.width, [&](int64_t width, int64_t columns) {
+      sum += rows * columns *
+             getCycles(ceilDiv(height, microBlock.height) *
+                       ceilDiv(width, microBlock.width));
+    });
+  });
+  return sum;
+}
+
+/// With fewer micro-blocks in height and width, the MACs wait for weights.
+inline int64_t getMinMicroBlocks(const Accelerator &accelerator) {
+  return accelerator.microBlock.depth;
+}
+
 } // namespace carina::ethosu
 
 #endif // CARINA_LIB_ETHOSU_GEOMETRY_H

@@ -38,22 +38,6 @@ static int64_t getAccumulatorDelay(const Accelerator &accelerator, bool wide) {
   return wide && accelerator.macs <= 128 ? 3 : 2;
 }
 
-/// Sums `getCycles`, a function of a block's micro-blocks in height and width,
-/// over all positions of the block.
-template <typename Function>
-static int64_t sumOverPositions(const Shape &ofm, Shape block, Shape microBlock,
-                                Function getCycles) {
-  int64_t sum = 0;
-  forEachPiece(ofm.height, block.height, [&](int64_t height, int64_t rows) {
-    forEachPiece(ofm.width, block.width, [&](int64_t width, int64_t columns) {
-      sum += rows * columns *
-             getCycles(ceilDiv(height, microBlock.height) *
-                       ceilDiv(width, microBlock.width));
-    });
-  });
-  return sum;
-}
-
 /// The time of a pool for one micro-block in depth.
 static double getPoolCycles(const Accelerator &accelerator,
                             const Kernel &kernel, Shape block) {
@@ -90,7 +74,7 @@ static double getConvolutionCycles(const Accelerator &accelerator,
   int64_t stalls = getAccumulatorDelay(accelerator, kernel.wideAccumulators) *
                    (hasOtherChannels ? steps - subKernels : steps);
 
-  int64_t weightDelivery = 4 * microBlock.depth;
+  int64_t weightDelivery = 4 * getMinMicroBlocks(accelerator);
   int64_t perMicroBlock = depthwise ? 4 * bits / 8 : 4;
   double cycles =
       sumOverPositions(kernel.ofm, block, microBlock, [&](int64_t microBlocks) {

@@ -128,8 +128,12 @@ Codes PaletteSearch::findOutliers() const {
 Codes PaletteSearch::findMostFrequent() const {
   // Sorting plain numbers is the fastest: the count, then the inverted code.
   llvm::SmallVector<uint64_t, kNumCodes> keys;
+  // A rare code does not earn its entry, unless that completes the palette.
+  constexpr uint32_t kMinCount = 8;
+  auto used = llvm::ArrayRef(counts).take_front(endCode);
+  bool allFit = endCode - llvm::count(used, 0u) <= kMaxPaletteSize;
   for (int code = 0; code < endCode; ++code)
-    if (counts[code])
+    if (counts[code] >= (allFit ? 1 : kMinCount))
       keys.push_back(uint64_t{counts[code]} << 16 | uint16_t(~code));
   auto *end = keys.begin() + std::min<size_t>(keys.size(), kMaxPaletteSize);
   std::nth_element(keys.begin(), end, keys.end(), std::greater());
@@ -214,7 +218,8 @@ Alphabet PaletteSearch::run() {
     frequent.push_back(frequent.front() ? 0 : 2);
   for (size_t size = 4; size < frequent.size(); size *= 2)
     tryPalette(llvm::ArrayRef(frequent).take_front(size));
-  tryPalette(frequent);
+  if (!frequent.empty())
+    tryPalette(frequent);
   return best;
 }
 

@@ -23,8 +23,8 @@ using namespace carina::ethosu;
 using namespace carina::ethosu::mlw;
 using llvm::ArrayRef;
 
-/// Sections start at multiples of this many weights.
-static constexpr size_t kSectionStep = 1024;
+/// A section grows in steps, which lengthen as its weights prove to be alike.
+static constexpr size_t kMinStep = 256, kMaxStep = 8192;
 
 namespace {
 /// A section's weights in terms of its alphabet.
@@ -79,8 +79,7 @@ static void writeSection(BitWriter &out, const Alphabet &alphabet,
   ArrayRef<uint16_t> indices = symbols.indices;
   ArrayRef<uint32_t> runs = symbols.runs;
   const Palette *newPalette = &alphabet.palette;
-  for (const Slice &slice :
-       planSlices(alphabet.palette, indices, runs.take_back(indices.size()))) {
+  for (const Slice &slice : planSlices(alphabet.palette, indices, runs)) {
     size_t numRuns = alphabet.hasRuns ? slice.length + bool(newPalette) : 0;
     writeSlice(out, slice.coding, std::exchange(newPalette, nullptr),
                indices.take_front(slice.length), runs.take_front(numRuns));
@@ -91,12 +90,13 @@ static void writeSection(BitWriter &out, const Alphabet &alphabet,
 
 /// Grows a section for as long as that is cheaper than starting another.
 static void writeSections(BitWriter &out, ArrayRef<int16_t> weights) {
-  ArrayRef<int16_t> section = weights.take_front(kSectionStep);
+  ArrayRef<int16_t> section = weights.take_front(kMinStep);
   Statistics statistics(section);
   Alphabet alphabet = chooseAlphabet(statistics);
-  for (size_t begin = section.size(); begin < weights.size();
-       begin += kSectionStep) {
-    ArrayRef<int16_t> step = weights.drop_front(begin).take_front(kSectionStep);
+  while (section.end() != weights.end()) {
+    ArrayRef<int16_t> step =
+        ArrayRef(section.end(), weights.end())
+            .take_front(std::min(section.size(), kMaxStep));
     Statistics ofStep(step);
     Alphabet apart = chooseAlphabet(ofStep);
     Alphabet together = chooseAlphabet(statistics += ofStep);

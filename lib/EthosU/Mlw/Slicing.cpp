@@ -109,8 +109,11 @@ static std::vector<Slice> findShortestPath(const Palette &palette,
     int64_t length = std::min(kGroupSize, size - begin);
     Costs costs = getIndexCosts(palette, indices.slice(begin, length));
     std::array<int16_t, NumRunCodings> runCosts = {};
-    if constexpr (kHasRuns)
-      runCosts = getRunCosts<NumRunCodings>(runs.slice(begin, length));
+    if constexpr (kHasRuns) {
+      // The first group pays for the leading run too.
+      runCosts = getRunCosts<NumRunCodings>(
+          runs.slice(begin, length + 1).drop_front(begin != 0));
+    }
     int16_t best = std::numeric_limits<int16_t>::max();
     for (auto [row, runCost] : llvm::zip_equal(states, runCosts)) {
       for (int lane = 0; lane < kNumLanes; ++lane)

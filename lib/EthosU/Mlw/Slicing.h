@@ -21,7 +21,7 @@ struct Slice {
 };
 
 /// Divides `indices` into the slices that take the fewest bits. `runs` has the
-/// zeros after each index, or is empty if the slices code no runs.
+/// zeros before the first index and after each, or is empty without runs.
 std::vector<Slice> planSlices(const Palette &palette,
                               llvm::ArrayRef<uint16_t> indices,
                               llvm::ArrayRef<uint32_t> runs);
