@@ -12,6 +12,8 @@ foreach(suite IN LISTS suites)
   add_test(NAME unit-${suite} COMMAND Carina${suite}Tests)
 endforeach()
 
+add_subdirectory(probe)
+
 find_program(CARINA_LIT NAMES lit-22 llvm-lit lit
   HINTS ${LLVM_TOOLS_BINARY_DIR} REQUIRED)
 configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
