@@ -75,6 +75,12 @@ function(carina_add_executable name)
   # The precompiled headers are built as PIC, which Clang won't mix with PIE.
   target_compile_options(${name} PRIVATE -fPIC)
   set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE OFF)
+  # The programs under tools/ are the product; the others are tests.
+  set(tools_dir ${PROJECT_SOURCE_DIR}/tools)
+  cmake_path(IS_PREFIX tools_dir ${CMAKE_CURRENT_SOURCE_DIR} is_product)
+  if(is_product)
+    install(TARGETS ${name})
+  endif()
   _carina_configure_target(${name} ${ARG_MLIR})
 endfunction()
 

@@ -87,12 +87,32 @@ def run(
     return run_command(program(name), *arguments, status=status, stdin=stdin)
 
 
+@dataclass(frozen=True)
+class Compilation:
+    """A compiler's command line, and the file that it writes."""
+
+    command: list[Argument]
+    output: Path
+
+    def run(self, *wrapper: Argument) -> Path:
+        """`wrapper` goes in front of the command."""
+        self.output.parent.mkdir(parents=True, exist_ok=True)
+        run_command(*wrapper, *self.command)
+        return self.output
+
+
+def carina_compilation(
+    model: Path, output_dir: Path, target: Target, optimise: str, *options: Argument
+) -> Compilation:
+    output = output_dir / f"{model.stem}_carina.tflite"
+    flags = [f"--target={target.accelerator}", *target.system_flags(), f"--optimise={optimise}"]
+    return Compilation(
+        [program("carina"), "compile", model, *flags, *options, "-o", output], output
+    )
+
+
 def compile_with_carina(
     model: Path, output_dir: Path, target: Target, optimise: str, *options: Argument
 ) -> Path:
     """Compiles `model` and returns the file written."""
-    output_dir.mkdir(parents=True, exist_ok=True)
-    output = output_dir / f"{model.stem}_carina.tflite"
-    flags = [f"--target={target.accelerator}", *target.system_flags(), f"--optimise={optimise}"]
-    run("carina", "compile", model, *flags, *options, "-o", output)
-    return output
+    return carina_compilation(model, output_dir, target, optimise, *options).run()

@@ -3,22 +3,24 @@
 import sys
 from pathlib import Path
 
-from carina_testing.tools import Argument, Target, run_command
+from carina_testing.tools import Argument, Compilation, Target
+
+
+def vela_compilation(
+    model: Path, output_dir: Path, target: Target, optimise: str, *options: Argument
+) -> Compilation:
+    flags = [
+        f"--accelerator-config={target.accelerator}",
+        *target.system_flags(),
+        f"--optimise={optimise}",
+        f"--output-dir={output_dir}",
+    ]
+    command: list[Argument] = [sys.executable, "-m", "ethosu.vela", model, *flags, *options]
+    return Compilation(command, output_dir / f"{model.stem}_vela.tflite")
 
 
 def compile_with_vela(
     model: Path, output_dir: Path, target: Target, optimise: str, *options: Argument
 ) -> Path:
     """Compiles `model` in a process of its own and returns the file written."""
-    run_command(
-        sys.executable,
-        "-m",
-        "ethosu.vela",
-        model,
-        f"--accelerator-config={target.accelerator}",
-        *target.system_flags(),
-        f"--optimise={optimise}",
-        f"--output-dir={output_dir}",
-        *options,
-    )
-    return output_dir / f"{model.stem}_vela.tflite"
+    return vela_compilation(model, output_dir, target, optimise, *options).run()

@@ -1,0 +1,61 @@
+"""Tables that put Carina's figures beside Vela's."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from statistics import geometric_mean
+
+Figures = Mapping[str, float]
+
+
+@dataclass(frozen=True)
+class Metric:
+    key: str
+    title: str
+    # What a figure is divided by before it is shown.
+    unit: float = 1
+    decimals: int = 0
+
+    def show(self, figures: Figures) -> str:
+        return f"{figures[self.key] / self.unit:,.{self.decimals}f}"
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    carina: Figures
+    vela: Figures
+
+    def ratio(self, metric: Metric) -> float | None:
+        ours, theirs = self.carina[metric.key], self.vela[metric.key]
+        return ours / theirs if ours and theirs else None
+
+
+def _show_ratio(ratio: float | None) -> str:
+    return "-" if ratio is None else f"{ratio:.3f}"
+
+
+def _columns(metric: Metric, rows: Sequence[Row]) -> list[list[str]]:
+    ratios = [row.ratio(metric) for row in rows]
+    known = [ratio for ratio in ratios if ratio is not None]
+    return [
+        [metric.title, *(metric.show(row.carina) for row in rows), ""],
+        ["Vela", *(metric.show(row.vela) for row in rows), ""],
+        ["Ratio", *map(_show_ratio, [*ratios, geometric_mean(known) if known else None])],
+    ]
+
+
+def format_table(metrics: Sequence[Metric], rows: Sequence[Row], markdown: bool) -> str:
+    """Three columns for each metric that is not 0 throughout, and a last row of mean ratios."""
+    columns = [["Model", *(row.name for row in rows), "Geometric mean"]]
+    for metric in metrics:
+        if any(row.carina[metric.key] or row.vela[metric.key] for row in rows):
+            columns += _columns(metric, rows)
+
+    for position, column in enumerate(columns):
+        width = max(map(len, column))
+        column[:] = [cell.rjust(width) if position else cell.ljust(width) for cell in column]
+        column.insert(1, "-" * (width - 1) + (":" if markdown and position else "-"))
+    lines = zip(*columns, strict=True)
+    if markdown:
+        return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+    return "\n".join("  ".join(line) for line in lines)

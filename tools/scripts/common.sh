@@ -1,0 +1,84 @@
+# What the scripts in the repository's root share. Source it from bash.
+
+set -euo pipefail
+
+source_dir=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+build_dir=$(realpath -m "${CARINA_BUILD_DIR:-$source_dir/build}")
+venv_dir=$(realpath -m "${CARINA_VENV:-$source_dir/.venv}")
+export CARINA_BUILD_DIR=$build_dir
+export CARINA_CACHE_HOME=${XDG_CACHE_HOME:-$HOME/.cache}/carina-dev
+
+step() {
+  printf '\n==> %s\n' "$*" >&2
+}
+
+fail() {
+  printf 'error: %s\n' "$*" >&2
+  exit 1
+}
+
+has() {
+  command -v "$1" >/dev/null
+}
+
+# Installs those of the given Debian packages that are missing. On other systems
+# that is left to the user, and CMake says what it cannot find.
+install_packages() {
+  has apt-get && has dpkg-query || return 0
+  local package missing=()
+  for package; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+
+  step "Installing ${missing[*]}"
+  local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -q -o DPkg::Lock::Timeout=300)
+  if ((EUID != 0)); then
+    has sudo || fail "there is no sudo; as root, run: apt-get install ${missing[*]}"
+    apt=(sudo "${apt[@]}")
+  fi
+  "${apt[@]}" update >&2
+  "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >&2
+}
+
+configure() {
+  local options=(-G Ninja)
+  if has clang++-22; then
+    options+=(-DCMAKE_C_COMPILER=clang-22 -DCMAKE_CXX_COMPILER=clang++-22)
+    has ld.lld-22 && options+=(-DCMAKE_EXE_LINKER_FLAGS=-fuse-ld=lld-22)
+  fi
+  if has ccache; then
+    # Without these, ccache stores nothing that uses a precompiled header.
+    local sloppiness=pch_defines,time_macros,include_file_mtime,include_file_ctime
+    options+=("-DCMAKE_CXX_COMPILER_LAUNCHER=env;CCACHE_SLOPPINESS=$sloppiness;ccache")
+  fi
+  step "Configuring $build_dir"
+  cmake -S "$source_dir" -B "$build_dir" "${options[@]}" >&2
+}
+
+# Builds the given targets, or all. An existing configuration is kept.
+build() {
+  install_packages libmlir-22-dev mlir-22-tools llvm-22-dev clang-22 lld-22 zlib1g-dev \
+    libzstd-dev cmake ninja-build ccache flatbuffers-compiler libflatbuffers-dev libgtest-dev \
+    python3-psutil
+  [[ -f $build_dir/build.ninja || -f $build_dir/Makefile ]] || configure
+  step "Building"
+  cmake --build "$build_dir" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" \
+    --target "${@:-all}" >&2
+}
+
+# Puts the pinned Python packages first on the path.
+activate_venv() {
+  local requirements=$source_dir/python/requirements.txt
+  local installed=$venv_dir/installed-requirements.txt
+  if ! cmp -s "$requirements" "$installed" || [[ ! -x $venv_dir/bin/python ]]; then
+    install_packages python3-venv
+    step "Installing the Python packages into $venv_dir"
+    [[ -x $venv_dir/bin/python && -x $venv_dir/bin/pip ]] || python3 -m venv "$venv_dir"
+    "$venv_dir/bin/python" -m pip install --quiet --disable-pip-version-check -r "$requirements" >&2
+    cp "$requirements" "$installed"
+  fi
+  export PATH=$venv_dir/bin:$PATH
+  export PYTHONPATH=$source_dir/python${PYTHONPATH:+:$PYTHONPATH}
+}
