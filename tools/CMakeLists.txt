@@ -1,2 +1,3 @@
 # The programs.
 add_subdirectory(carina)
+add_subdirectory(carina-translate)

@@ -1,5 +1,16 @@
 carina_add_library(CarinaImport MLIR
+  LoadModel.cpp
   ModelInterface.cpp
+  TFLite/Activations.cpp
+  TFLite/Arithmetic.cpp
+  TFLite/DataMovement.cpp
+  TFLite/Graph.cpp
+  TFLite/Import.cpp
+  TFLite/Kernels.cpp
+  TFLite/Operators.cpp
+  TFLite/Rules.cpp
+  TFLite/Softmax.cpp
+  TosaBuilder.cpp
 
   LINK CarinaFormats CarinaSupport MLIRArithDialect MLIRFuncDialect MLIRParser
   MLIRTosaDialect MLIRTranslateLib

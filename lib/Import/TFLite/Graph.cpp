@@ -1,0 +1,156 @@
+//===- Graph.cpp - The tensors of a TFLite model --------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#include "Graph.h"
+
+#include "carina/Support/Error.h"
+
+#include "mlir/IR/BuiltinDialect.h"
+#include "mlir/IR/DialectResourceBlobManager.h"
+#include "llvm/Support/Endian.h"
+
+#include <cmath>
+
+using namespace carina;
+using namespace carina::tflite;
+using namespace mlir;
+using llvm::Error;
+using llvm::Expected;
+
+/// Larger constants become resources, which keeps the printed IR readable.
+static constexpr int64_t kMaxInlineElements = 256;
+
+SmallVector<int64_t> GraphTensor::readIndices() const {
+  using llvm::support::endian::read;
+  constexpr auto little = llvm::endianness::little;
+  SmallVector<int64_t> indices;
+  for (size_t at = 0; at < data.size(); at += getElementBytes(type))
+    indices.push_back(type == ElementType::Int64
+                          ? read<int64_t>(&data[at], little)
+                          : read<int32_t>(&data[at], little));
+  return indices;
+}
+
+std::string tflite::formatShape(ArrayRef<int64_t> shape) {
+  return llvm::formatv("[{0}]", llvm::iterator_range(shape));
+}
+
+static Error checkQuantization(const GraphTensor &tensor) {
+  int64_t count = std::ssize(tensor.scales), axis = tensor.quantizedDimension;
+  if (count > 1 && (axis < 0 || axis >= tensor.getRank()))
+    return makeError("tensor {0} of shape {1} is quantised along dimension "
+                     "{2}, which it does not have",
+                     tensor.label, formatShape(tensor.shape), axis);
+  if (count > 1 && count != tensor.shape[axis])
+    return makeError("tensor {0} has {1} scales for the {2} channels of "
+                     "dimension {3}",
+                     tensor.label, count, tensor.shape[axis], axis);
+  for (float scale : tensor.scales)
+    if (!std::isfinite(scale) || scale < 0)
+      return makeError("tensor {0} has the scale {1}, expected a positive "
+                       "number",
+                       tensor.label, scale);
+  unsigned bits = 8 * getElementBytes(tensor.type);
+  for (int64_t zeroPoint : tensor.zeroPoints)
+    if (tensor.type == ElementType::UInt8 ? !llvm::isUIntN(bits, zeroPoint)
+                                          : !llvm::isIntN(bits, zeroPoint))
+      return makeError("tensor {0} has the zero point {1}, which is outside "
+                       "the range of {2}",
+                       tensor.label, zeroPoint,
+                       getElementTypeName(tensor.type));
+  return Error::success();
+}
+
+static Error checkStorage(const GraphTensor &tensor,
+                          const tflite::Tensor &entry) {
+  if (entry.is_variable())
+    return makeError("tensor {0} is a variable, which is not supported",
+                     tensor.label);
+  if (entry.sparsity())
+    return makeError("tensor {0} is stored in a sparse format, which is not "
+                     "supported",
+                     tensor.label);
+  if (entry.quantization() &&
+      entry.quantization()->details_type() != QuantizationDetails::NONE)
+    return makeError("tensor {0} has custom or blockwise quantisation, which "
+                     "is not supported",
+                     tensor.label);
+  if (llvm::is_contained(tensor.shape, 0))
+    return makeError("tensor {0} of shape {1} has no elements", tensor.label,
+                     formatShape(tensor.shape));
+  int64_t bytes = llvm::product_of(tensor.shape) * getElementBytes(tensor.type);
+  if (tensor.isConstant() && std::ssize(tensor.data) != bytes)
+    return makeError("tensor {0} of shape {1} needs {2} bytes, but its buffer "
+                     "has {3}",
+                     tensor.label, formatShape(tensor.shape), bytes,
+                     tensor.data.size());
+  return Error::success();
+}
+
+Expected<GraphTensor> Graph::readTensor(int64_t index) {
+  GraphTensor tensor;
+  if (Error error = getTensorInfo(model, index).moveInto<TensorInfo>(tensor))
+    return error;
+  tensor.label = tensor.name.empty() ? "#" + std::to_string(index)
+                                     : "'" + tensor.name + "'";
+  // Old converters copied the dimension of the weights to their bias.
+  if (tensor.getRank() == 1 || tensor.scales.size() == 1)
+    tensor.quantizedDimension = 0;
+
+  const Tensor &entry = *model.subgraphs()->Get(0)->tensors()->Get(index);
+  tensor.buffer = entry.buffer();
+  if (Error error =
+          getBufferData(file, model, tensor.buffer).moveInto(tensor.data))
+    return makeError("tensor {0}: {1}", tensor.label,
+                     toString(std::move(error)));
+  if (Error error = checkStorage(tensor, entry))
+    return error;
+  if (Error error = checkQuantization(tensor))
+    return error;
+  return tensor;
+}
+
+Expected<GraphTensor &> Graph::getTensor(int64_t index) {
+  if (auto known = tensors.find(index); known != tensors.end())
+    return known->second;
+  Expected<GraphTensor> tensor = readTensor(index);
+  if (!tensor)
+    return tensor.takeError();
+  return tensors[index] = std::move(*tensor);
+}
+
+RankedTensorType Graph::getType(const GraphTensor &tensor) {
+  Type element = builder.getIntegerType(8 * getElementBytes(tensor.type));
+  if (tensor.type == ElementType::Float32)
+    element = builder.getF32Type();
+  else if (tensor.type == ElementType::Bool)
+    element = builder.getI1Type();
+  return RankedTensorType::get(tensor.shape, element);
+}
+
+Value Graph::getValue(const GraphTensor &tensor, ArrayRef<int64_t> shape) {
+  if (!tensor.isConstant())
+    return builder.reshape(tensor.value, shape);
+
+  RankedTensorType type = getType(tensor).clone(shape);
+  if (tensor.type == ElementType::Bool) {
+    SmallVector<bool> values(tensor.data.begin(), tensor.data.end());
+    return builder.constant(DenseElementsAttr::get(type, values));
+  }
+  ArrayRef bytes(reinterpret_cast<const char *>(tensor.data.data()),
+                 tensor.data.size());
+  if (type.getNumElements() <= kMaxInlineElements)
+    return builder.constant(DenseElementsAttr::getFromRawBuffer(type, bytes));
+
+  DenseResourceElementsAttr &first = resources[tensor.buffer];
+  if (!first)
+    first = DenseResourceElementsAttr::get(
+        type, "buffer_" + std::to_string(tensor.buffer),
+        HeapAsmResourceBlob::allocateAndCopyWithAlign(bytes, alignof(int64_t),
+                                                      /*dataIsMutable=*/false));
+  return builder.constant(
+      DenseResourceElementsAttr::get(type, first.getRawHandle()));
+}

@@ -1,0 +1,81 @@
+//===- Array.cpp - The interpreter's values -------------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#include "Array.h"
+
+#include "mlir/IR/BuiltinAttributes.h"
+#include "mlir/IR/DialectResourceBlobManager.h"
+
+using namespace carina;
+using namespace carina::interpreter;
+using namespace mlir;
+
+Array::Array(ArrayRef<int64_t> shape, unsigned bits)
+    : shape(shape), bits(bits), elements(llvm::product_of(shape)) {}
+
+/// Reads little-endian elements, each padded to whole bytes.
+template <typename Byte>
+static LogicalResult readBytes(Array &array, ArrayRef<Byte> bytes) {
+  size_t size = llvm::divideCeil(array.bits, 8);
+  if (bytes.size() != size * array.elements.size())
+    return failure();
+  const Byte *next = bytes.data();
+  for (int64_t &element : array.elements) {
+    uint64_t value = 0;
+    for (size_t byte = 0; byte < size; ++byte)
+      value |= uint64_t{static_cast<uint8_t>(*next++)} << 8 * byte;
+    element = array.wrap(value);
+  }
+  return success();
+}
+
+Array Array::fromTensor(const Tensor &tensor) {
+  Array array(tensor.shape, tensor.type == ElementType::Bool
+                                ? 1
+                                : 8 * getElementBytes(tensor.type));
+  [[maybe_unused]] LogicalResult result =
+      readBytes(array, ArrayRef(tensor.bytes));
+  assert(succeeded(result) && "the caller checks the size");
+  return array;
+}
+
+Tensor Array::toTensor(ElementType type) const {
+  Tensor tensor{type, {shape.begin(), shape.end()}};
+  int64_t size = getElementBytes(type);
+  for (int64_t element : elements)
+    for (int64_t byte = 0; byte < size; ++byte)
+      tensor.bytes.push_back(static_cast<uint8_t>(element >> 8 * byte));
+  return tensor;
+}
+
+LogicalResult Array::read(ElementsAttr attr) {
+  if (auto resource = dyn_cast<DenseResourceElementsAttr>(attr))
+    return readBytes(*this, resource.getData());
+  auto dense = dyn_cast<DenseIntElementsAttr>(attr);
+  if (!dense || dense.size() != std::ssize(elements))
+    return failure();
+  for (auto [element, value] : llvm::zip_equal(elements, dense))
+    element = wrap(value.getZExtValue());
+  return success();
+}
+
+Shape interpreter::getStrides(ArrayRef<int64_t> shape) {
+  Shape strides(shape.size(), 1);
+  for (int64_t axis = std::ssize(shape) - 1; axis > 0; --axis)
+    strides[axis - 1] = strides[axis] * shape[axis];
+  return strides;
+}
+
+std::vector<int64_t> interpreter::readView(const Array &source,
+                                           ArrayRef<int64_t> shape,
+                                           ArrayRef<int64_t> strides,
+                                           int64_t offset) {
+  std::vector<int64_t> elements;
+  elements.reserve(llvm::product_of(shape));
+  forEachOffset(shape, strides, offset,
+                [&](int64_t at) { elements.push_back(source.elements[at]); });
+  return elements;
+}

@@ -1,0 +1,235 @@
+//===- Elementwise.cpp - Elementwise operations ---------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#include "Evaluation.h"
+#include "carina/Support/FixedPoint.h"
+
+#include "llvm/ADT/TypeSwitch.h"
+
+#include <bit>
+
+using namespace carina;
+using namespace carina::interpreter;
+using namespace mlir;
+
+/// The elements of an operand in the result's shape.
+static FailureOr<std::vector<int64_t>> broadcast(const Evaluation &eval,
+                                                 size_t index) {
+  const Array &input = eval[index];
+  Shape shape = input.shape, strides = getStrides(input.shape);
+  for (auto [size, stride, target] :
+       llvm::zip(shape, strides, eval.result.shape))
+    if (size == 1)
+      size = target, stride = 0;
+  if (failed(eval.checkResultShape(shape)))
+    return failure();
+  return readView(input, shape, strides, 0);
+}
+
+template <typename Function>
+static LogicalResult mapUnary(const Evaluation &eval, Function function) {
+  if (failed(eval.checkResultShape(eval[0].shape)))
+    return failure();
+  llvm::transform(eval[0].elements, eval.result.elements.begin(), function);
+  return success();
+}
+
+template <typename Function>
+static LogicalResult mapBinary(const Evaluation &eval, Function function) {
+  FailureOr<std::vector<int64_t>> lhs = broadcast(eval, 0), rhs;
+  if (failed(lhs) || failed(rhs = broadcast(eval, 1)))
+    return failure();
+  std::transform(lhs->begin(), lhs->end(), rhs->begin(),
+                 eval.result.elements.begin(), function);
+  return success();
+}
+
+template <typename Function>
+static LogicalResult mapShift(const Evaluation &eval, Function function) {
+  if (failed(eval.checkRange("shifts", eval[1].elements, 0, eval[0].bits - 1)))
+    return failure();
+  return mapBinary(eval, function);
+}
+
+static LogicalResult select(const Evaluation &eval) {
+  FailureOr<std::vector<int64_t>> conditions = broadcast(eval, 0), lhs, rhs;
+  if (failed(conditions) || failed(lhs = broadcast(eval, 1)) ||
+      failed(rhs = broadcast(eval, 2)))
+    return failure();
+  for (auto [result, condition, ifTrue, ifFalse] :
+       llvm::zip_equal(eval.result.elements, *conditions, *lhs, *rhs))
+    result = condition ? ifTrue : ifFalse;
+  return success();
+}
+
+static LogicalResult multiply(const Evaluation &eval) {
+  int64_t shift = eval.getScalar(2);
+  if (failed(eval.checkRange("a shift", shift, 0, eval[0].bits == 32 ? 63 : 0)))
+    return failure();
+  return mapBinary(eval, [&](int64_t lhs, int64_t rhs) {
+    return shift == 0 ? eval.result.wrap(lhs * rhs)
+                      : roundingShiftRight(lhs * rhs, shift);
+  });
+}
+
+static LogicalResult divide(const Evaluation &eval) {
+  if (llvm::is_contained(eval[1].elements, 0))
+    return eval.op->emitOpError() << "divides by zero";
+  return mapBinary(eval, std::divides());
+}
+
+static LogicalResult negate(const Evaluation &eval) {
+  const Array &result = eval.result;
+  int64_t inputZp = eval.getScalar(1), outputZp = eval.getScalar(2);
+  return mapUnary(eval, [&](int64_t value) {
+    int64_t negated = outputZp - (value - inputZp);
+    // It is worked out in 32 bits, so only narrower types can saturate.
+    return result.bits == 32
+               ? negated
+               : std::clamp(negated, result.getMin(), result.getMax());
+  });
+}
+
+static LogicalResult clamp(const Evaluation &eval, tosa::ClampOp op) {
+  int64_t min = cast<IntegerAttr>(op.getMinVal()).getInt();
+  int64_t max = cast<IntegerAttr>(op.getMaxVal()).getInt();
+  return mapUnary(
+      eval, [&](int64_t value) { return std::min(std::max(value, min), max); });
+}
+
+static LogicalResult lookUp(const Evaluation &eval) {
+  ArrayRef<int64_t> table = eval[1].elements;
+  if (eval[0].bits != 8 && eval[0].bits != 16)
+    return eval.op->emitOpError() << "requires an input of 8 or 16 bits";
+  if (failed(eval.checkShape("table", eval[1].shape,
+                             eval[0].bits == 8 ? 256 : 513)))
+    return failure();
+  if (eval[0].bits == 8)
+    return mapUnary(eval, [&](int64_t value) { return table[value + 128]; });
+
+  // Interpolates with 7 fraction bits.
+  SmallVector<int64_t> slopes;
+  for (int64_t value : eval[0].elements)
+    slopes.push_back(table[(value >> 7) + 257] - table[(value >> 7) + 256]);
+  if (failed(eval.checkRange("slopes", slopes, INT16_MIN, INT16_MAX)))
+    return failure();
+  const int64_t *slope = slopes.begin();
+  return mapUnary(eval, [&](int64_t value) {
+    return table[(value >> 7) + 256] * 128 + *slope++ * (value & 127);
+  });
+}
+
+static LogicalResult checkScales(const Evaluation &eval, tosa::RescaleOp op) {
+  const Array &input = eval[0], &multipliers = eval[1], &shifts = eval[2];
+  if (input.bits > 32 && op.getScale32())
+    return op.emitOpError() << "cannot apply a 32-bit scale to 48-bit values";
+  if (!op.getScale32() &&
+      op.getRoundingMode() == tosa::RoundingMode::DOUBLE_ROUND)
+    return op.emitOpError() << "cannot round twice with a 16-bit scale";
+  int64_t channels =
+      op.getPerChannel() && input.getRank() > 0 ? input.shape.back() : 1;
+  return success(
+      succeeded(eval.checkResultShape(input.shape)) &&
+      succeeded(eval.checkShape("multiplier", multipliers.shape, channels)) &&
+      succeeded(eval.checkShape("shift", shifts.shape, channels)) &&
+      succeeded(eval.checkRange("multipliers", multipliers.elements, 0,
+                                multipliers.getMax())) &&
+      succeeded(eval.checkRange("shifts", shifts.elements,
+                                FixedPointScale::kMinShift,
+                                FixedPointScale::kMaxShift)));
+}
+
+static LogicalResult rescale(const Evaluation &eval, tosa::RescaleOp op) {
+  if (failed(checkScales(eval, op)))
+    return failure();
+  const Array &input = eval[0];
+  Array &result = eval.result;
+  bool fromUnsigned = op.getInputUnsigned(),
+       toUnsigned = op.getOutputUnsigned();
+  bool isScale32 = op.getScale32();
+  bool roundTwice = op.getRoundingMode() == tosa::RoundingMode::DOUBLE_ROUND;
+  auto extend = [](const Array &array, int64_t value, bool isUnsigned) {
+    return isUnsigned ? int64_t(array.zeroExtend(value)) : value;
+  };
+  int64_t inputZp = extend(input, eval.getScalar(3), fromUnsigned);
+  int64_t outputZp = extend(result, eval.getScalar(4), toUnsigned);
+  int64_t min = toUnsigned ? 0 : result.getMin();
+  int64_t max = toUnsigned ? llvm::maxUIntN(result.bits) : result.getMax();
+
+  size_t channel = 0, channels = eval[1].elements.size();
+  for (auto [element, stored] :
+       llvm::zip_equal(result.elements, input.elements)) {
+    FixedPointScale scale{static_cast<int32_t>(eval[1].elements[channel]),
+                          static_cast<int>(eval[2].elements[channel])};
+    channel = channel + 1 == channels ? 0 : channel + 1;
+    int64_t value = extend(input, stored, fromUnsigned) - inputZp;
+    if (isScale32 && !llvm::isIntN(scale.shift, value))
+      return eval.checkRange("inputs", value, llvm::minIntN(scale.shift),
+                             llvm::maxIntN(scale.shift));
+    int64_t scaled =
+        outputZp + (roundTwice ? scaleRoundingTwice(value, scale)
+                               : roundingShiftRight(value * scale.multiplier,
+                                                    scale.shift));
+    if (!llvm::isInt<32>(scaled))
+      return eval.checkRange("scaled values", scaled, INT32_MIN, INT32_MAX);
+    element = result.wrap(std::clamp(scaled, min, max));
+  }
+  return success();
+}
+
+Outcome carina::interpreter::evaluateElementwise(const Evaluation &eval) {
+  using namespace tosa;
+  const Array &result = eval.result;
+  auto unary = [&](auto function) {
+    return [&eval, function](Operation *) { return mapUnary(eval, function); };
+  };
+  auto binary = [&](auto function) {
+    return [&eval, function](Operation *) { return mapBinary(eval, function); };
+  };
+  auto shift = [&](auto function) {
+    return [&eval, function](Operation *) { return mapShift(eval, function); };
+  };
+  return TypeSwitch<Operation *, Outcome>(eval.op)
+      .Case<AbsOp>(unary([](int64_t value) { return std::abs(value); }))
+      .Case<BitwiseNotOp, LogicalNotOp>(
+          unary([&](int64_t value) { return result.wrap(~value); }))
+      .Case<CastOp>(unary([&](int64_t value) {
+        return result.wrap(result.bits == 1 ? value != 0 : value);
+      }))
+      .Case<ClzOp>(unary([&](int64_t value) {
+        return result.bits - std::bit_width(result.zeroExtend(value));
+      }))
+      .Case<AddOp>(binary(std::plus()))
+      .Case<SubOp>(binary(std::minus()))
+      .Case<BitwiseAndOp, LogicalAndOp>(binary(std::bit_and()))
+      .Case<BitwiseOrOp, LogicalOrOp>(binary(std::bit_or()))
+      .Case<BitwiseXorOp, LogicalXorOp>(binary(std::bit_xor()))
+      .Case<EqualOp>(binary(std::equal_to()))
+      .Case<GreaterOp>(binary(std::greater()))
+      .Case<GreaterEqualOp>(binary(std::greater_equal()))
+      .Case<MaximumOp>(binary(std::ranges::max))
+      .Case<MinimumOp>(binary(std::ranges::min))
+      .Case<LogicalLeftShiftOp>(shift([&](int64_t value, int64_t amount) {
+        return result.wrap(value << amount);
+      }))
+      .Case<LogicalRightShiftOp>(shift([&](int64_t value, int64_t amount) {
+        return result.wrap(result.zeroExtend(value) >> amount);
+      }))
+      .Case([&](ArithmeticRightShiftOp op) {
+        return mapShift(eval, [round = op.getRound()](int64_t value,
+                                                      int64_t amount) {
+          return round ? roundingShiftRight(value, amount) : value >> amount;
+        });
+      })
+      .Case([&](ClampOp op) { return clamp(eval, op); })
+      .Case([&](IntDivOp) { return divide(eval); })
+      .Case([&](MulOp) { return multiply(eval); })
+      .Case([&](NegateOp) { return negate(eval); })
+      .Case([&](RescaleOp op) { return rescale(eval, op); })
+      .Case([&](SelectOp) { return select(eval); })
+      .Case([&](TableOp) { return lookUp(eval); })
+      .Default([](Operation *) { return std::nullopt; });
+}

@@ -1,0 +1,172 @@
+//===- Interpreter.cpp - Reference execution of TOSA ----------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#include "carina/Interpreter/Interpreter.h"
+
+#include "Evaluation.h"
+#include "carina/Import/ModelInterface.h"
+
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace carina;
+using namespace carina::interpreter;
+using namespace mlir;
+
+/// 2 GiB of the interpreter's 64-bit elements.
+static constexpr uint64_t kMaxElements = 1 << 28;
+
+LogicalResult Evaluation::checkShape(StringRef what, ArrayRef<int64_t> actual,
+                                     ArrayRef<int64_t> expected) const {
+  if (actual == expected)
+    return success();
+  return op->emitOpError() << "has a " << what << " of shape [" << actual
+                           << "], expected [" << expected << "]";
+}
+
+LogicalResult Evaluation::checkRange(StringRef what, ArrayRef<int64_t> values,
+                                     int64_t min, int64_t max) const {
+  for (int64_t value : values)
+    if (value < min || value > max)
+      return op->emitOpError() << "requires " << what << " from " << min
+                               << " to " << max << ", but got " << value;
+  return success();
+}
+
+/// Whether the kernels can take `type` as an operand or result of `op`.
+static bool isSupported(Type type, Operation *op) {
+  if (isa<tosa::shapeType>(type))
+    return true;
+  auto tensor = dyn_cast<RankedTensorType>(type);
+  auto element = dyn_cast<IntegerType>(getElementTypeOrSelf(type));
+  if (!tensor || !tensor.hasStaticShape() || !element || !element.getWidth())
+    return false;
+  if (element.isSignless() && element.getWidth() <= 32)
+    return true;
+  if (op->hasTrait<OpTrait::ConstantLike>() ||
+      isa<tosa::RescaleOp, tosa::ReshapeOp, tosa::IdentityOp>(op))
+    return element.getWidth() <= 48;
+  return element.isSignlessInteger(48) &&
+         isa<tosa::Conv2DOp, tosa::DepthwiseConv2DOp, tosa::MatMulOp>(op);
+}
+
+static FailureOr<Array> allocateResult(Operation *op) {
+  Type type = op->getResult(0).getType();
+  if (auto shape = dyn_cast<tosa::shapeType>(type))
+    return Array(shape.getRank(), 64);
+  auto tensor = cast<RankedTensorType>(type);
+  uint64_t count = 1;
+  for (uint64_t size : tensor.getShape())
+    count = llvm::SaturatingMultiply(count, size);
+  if (count > kMaxElements)
+    return op->emitOpError() << "has a result of type " << type
+                             << ", which is too large for the interpreter";
+  return Array(tensor.getShape(), tensor.getElementTypeBitWidth());
+}
+
+static FailureOr<Array> evaluate(Operation *op,
+                                 ArrayRef<const Array *> operands) {
+  auto emitUnsupported = [&] {
+    return op->emitOpError() << "is not supported by the interpreter";
+  };
+  if (op->getNumResults() != 1)
+    return emitUnsupported();
+  for (TypeRange types :
+       {TypeRange(op->getOperandTypes()), TypeRange(op->getResultTypes())})
+    for (Type type : types)
+      if (!isSupported(type, op))
+        return emitUnsupported() << " on " << type;
+
+  FailureOr<Array> result = allocateResult(op);
+  if (failed(result))
+    return failure();
+  Evaluation eval{op, operands, *result};
+  for (auto *group : {evaluateDataMovement, evaluateElementwise, evaluateKernel,
+                      evaluateReduction}) {
+    Outcome outcome = group(eval);
+    if (!outcome)
+      continue;
+    if (failed(*outcome) ||
+        failed(eval.checkRange("results", result->elements, result->getMin(),
+                               result->getMax())))
+      return failure();
+    return result;
+  }
+  return emitUnsupported();
+}
+
+static std::string describe(ElementType type, ArrayRef<int64_t> shape) {
+  return llvm::formatv("{0} of shape [{1}]", getElementTypeName(type),
+                       llvm::iterator_range(shape));
+}
+
+static LogicalResult checkInputs(func::FuncOp function,
+                                 ArrayRef<Tensor> inputs) {
+  Location loc = function.getLoc();
+  if (inputs.size() != function.getNumArguments())
+    return emitError(loc) << "the model takes " << function.getNumArguments()
+                          << " inputs, but got " << inputs.size();
+  for (auto [index, input] : llvm::enumerate(inputs)) {
+    FailureOr<TensorInfo> info = getTensorInfo(
+        loc, dyn_cast<ShapedType>(function.getArgumentTypes()[index]),
+        function.getArgAttrDict(index), "input_" + Twine(index));
+    if (failed(info))
+      return failure();
+    if (input.type != info->type || input.shape != info->shape)
+      return emitError(loc)
+             << "input " << index << " ('" << info->name << "') must be "
+             << describe(info->type, info->shape) << ", but got "
+             << describe(input.type, input.shape);
+    int64_t bytes = llvm::product_of(input.shape) * getElementBytes(input.type);
+    if (std::ssize(input.bytes) != bytes)
+      return emitError(loc)
+             << "input " << index << " has " << input.bytes.size()
+             << " bytes, expected " << bytes;
+  }
+  return success();
+}
+
+FailureOr<std::vector<Tensor>> carina::interpret(func::FuncOp function,
+                                                 ArrayRef<Tensor> inputs) {
+  if (!function.getBody().hasOneBlock() ||
+      !isa<func::ReturnOp>(function.front().back()))
+    return emitError(function.getLoc())
+           << "the interpreter needs a function of one block that returns";
+  if (failed(checkInputs(function, inputs)))
+    return failure();
+
+  Block &body = function.front();
+  DenseMap<Value, Array> values;
+  for (auto [argument, input] : llvm::zip_equal(body.getArguments(), inputs))
+    values[argument] = Array::fromTensor(input);
+  DenseMap<Value, Operation *> lastUsers;
+  for (Operation &op : body)
+    for (Value operand : op.getOperands())
+      lastUsers[operand] = &op;
+
+  for (Operation &op : body.without_terminator()) {
+    SmallVector<const Array *> operands;
+    for (Value operand : op.getOperands())
+      operands.push_back(&values.at(operand));
+    FailureOr<Array> result = evaluate(&op, operands);
+    if (failed(result))
+      return failure();
+    for (Value operand : op.getOperands())
+      if (lastUsers[operand] == &op)
+        values.erase(operand);
+    values[op.getResult(0)] = std::move(*result);
+  }
+
+  std::vector<Tensor> outputs;
+  for (auto [index, value] : llvm::enumerate(body.back().getOperands())) {
+    FailureOr<TensorInfo> info = getTensorInfo(
+        function.getLoc(), dyn_cast<ShapedType>(value.getType()),
+        function.getResultAttrDict(index), "output_" + Twine(index));
+    if (failed(info))
+      return failure();
+    outputs.push_back(values.at(value).toTensor(info->type));
+  }
+  return outputs;
+}

@@ -1,0 +1,15 @@
+//===- carina-translate.cpp - Files to IR and back ------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#include "carina/Import/TFLite.h"
+
+#include "mlir/Tools/mlir-translate/MlirTranslateMain.h"
+
+int main(int argc, char **argv) {
+  carina::registerImportTFLiteTranslation();
+  return llvm::failed(
+      mlir::mlirTranslateMain(argc, argv, "Carina translation tool"));
+}
