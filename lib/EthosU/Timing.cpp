@@ -186,7 +186,7 @@ static double getTransferCycles(const Accelerator &accelerator,
     piecesPerRow = columns.pieces;
   }
   double bytesPerRow =
-      std::max(double(columns.length) * (channels.length * format.bits / 8),
+      std::max(double(columns.length) * channels.length * format.bits / 8,
                double(piecesPerRow) * memory.burstBytes);
   return rows.length * bytesPerRow * getCyclesPerByte(accelerator, memory);
 }

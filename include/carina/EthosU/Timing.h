@@ -36,9 +36,7 @@ struct KernelCycles {
   double latency = 0;
 
   /// The time of the busiest unit.
-  double getBusy() const {
-    return std::max({mac, output, ports[0], ports[1]});
-  }
+  double getBusy() const { return std::max({mac, output, ports[0], ports[1]}); }
 };
 
 /// How often a kernel operation reads its weight and scale streams.
