@@ -17,6 +17,15 @@ from carina_testing.comparison import Figures, Metric, Row, format_table
 from carina_testing.tools import Compilation, Target
 from carina_testing.vela import vela_compilation
 
+GENERATED_MODELS = (
+    "classifier",
+    "residual_blocks",
+    "squeeze_and_excite",
+    "fc_large",
+    "chain_of_convs",
+    "chain_of_inverted_residuals",
+)
+
 KIB = 1024
 SIZES = (
     Metric("arena_bytes", "Arena KiB", KIB, 1),
@@ -69,7 +78,11 @@ def compare_encoders(model: Path, accelerator: str, repeats: int) -> Row:
 
 def find_models(names: Sequence[str]) -> list[Path]:
     if not names and tools.models_dir() is None:
-        return sorted((tools.build_dir() / "examples").glob("*[!0-9].tflite"))
+        # Only here, because it loads TensorFlow.
+        from carina_testing import generated
+
+        folder = tools.build_dir() / "benchmark"
+        return [generated.write_model(name, folder) for name in GENERATED_MODELS]
     models = [
         Path(name) if name.endswith(".tflite") else tools.public_model(name)
         for name in names or tools.MODELS
