@@ -32,7 +32,7 @@ std::vector<uint32_t> container::toWords(ArrayRef<uint8_t> bytes) {
   return words;
 }
 
-Error container::checkPlacement(const EthosUModel &model) {
+Error carina::checkPlacement(const EthosUModel &model) {
   for (const auto &[info, offset] :
        concat<const ArenaTensor>(model.inputs, model.outputs)) {
     int64_t bytes = getByteSize(info);

@@ -38,9 +38,6 @@ llvm::Expected<ethosu::System> readSystem(llvm::ArrayRef<uint8_t> record);
 std::vector<uint8_t> toBytes(llvm::ArrayRef<uint32_t> words);
 std::vector<uint32_t> toWords(llvm::ArrayRef<uint8_t> bytes);
 
-/// Fails unless the inputs and outputs are aligned and inside the arena.
-llvm::Error checkPlacement(const EthosUModel &model);
-
 } // namespace carina::container
 
 #endif // CARINA_LIB_FORMATS_ETHOSUCONTAINER_H

@@ -3,4 +3,5 @@ carina_add_library(CarinaSupport
   FixedPoint.cpp
   Npy.cpp
   Tensor.cpp
+  TensorInfo.cpp
 )

@@ -1,9 +1,18 @@
 carina_add_executable(carina MLIR
   Command.cpp
+  Disasm.cpp
   Main.cpp
+  Report.cpp
+  Run.cpp
+  Runnable.cpp
+  Verify.cpp
 
   LINK
   CarinaFormats
+  CarinaImport
+  CarinaInterpreter
+  CarinaReport
+  CarinaSimulator
   MLIRIR
 )
 set_source_files_properties(Main.cpp PROPERTIES

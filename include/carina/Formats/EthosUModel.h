@@ -45,6 +45,9 @@ struct CompiledFile {
   int64_t arenaBytes = 0;
 };
 
+/// Fails unless the inputs and outputs are aligned and inside the arena.
+llvm::Error checkPlacement(const EthosUModel &model);
+
 /// Whether `file` is a valid TFLite file that has an `ethos-u` operator.
 bool isEthosUModel(llvm::ArrayRef<uint8_t> file);
 

@@ -9,6 +9,10 @@
 
 #include "carina/Support/Tensor.h"
 
+#include "llvm/ADT/ArrayRef.h"
+#include "llvm/Support/Error.h"
+
+#include <random>
 #include <string>
 
 namespace carina {
@@ -35,6 +39,17 @@ inline int64_t getByteSize(const TensorInfo &info) {
     bytes *= size;
   return bytes;
 }
+
+/// "int8[1, 12]", for messages.
+std::string formatType(ElementType type, llvm::ArrayRef<int64_t> shape);
+
+/// Fails unless `tensor` can be given as the input that `info` describes.
+llvm::Error checkMatches(const Tensor &tensor, const TensorInfo &info);
+
+/// Uniform noise. Integers lie around the zero point, in their type's range
+/// halved `narrowing` times, which may be 0 to 7.
+Tensor makeRandomTensor(const TensorInfo &info, int narrowing,
+                        std::mt19937_64 &random);
 
 } // namespace carina
 

@@ -1,0 +1,5 @@
+carina_add_library(CarinaReport
+  Report.cpp
+
+  LINK CarinaSimulator
+)

@@ -1,0 +1,120 @@
+//===- Report.cpp - What a compiled model costs ---------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#include "carina/Report/Report.h"
+
+#include "carina/Support/Error.h"
+
+#include "llvm/Support/JSON.h"
+
+using namespace carina;
+using llvm::formatv;
+
+/// Goes up when a key of the JSON report goes or changes its meaning.
+static constexpr int kJsonVersion = 1;
+
+llvm::Expected<Report> carina::makeReport(const CompiledFile &file,
+                                          const ethosu::System &system,
+                                          int64_t fileBytes) {
+  Report report = {file.npuOperators.front().accelerator, system};
+  report.arenaBytes = file.arenaBytes;
+  report.fileBytes = fileBytes;
+  report.cpuOperators = file.cpuOperators;
+  std::vector<llvm::ArrayRef<uint8_t>> constants;
+  for (const EthosUModel &model : file.npuOperators) {
+    auto estimate = estimateStream(model, system);
+    if (!estimate)
+      return estimate.takeError();
+    report.estimate.cycles += estimate->cycles;
+    report.estimate.kernelCycles += estimate->kernelCycles;
+    report.estimate.dmaCycles += estimate->dmaCycles;
+    report.estimate.kernelOperations += estimate->kernelOperations;
+    report.estimate.dmaTransfers += estimate->dmaTransfers;
+    report.estimate.usesFastScratch |= estimate->usesFastScratch;
+    if (estimate->usesFastScratch)
+      report.fastScratchBytes =
+          std::max(report.fastScratchBytes, model.fastScratchBytes);
+    report.commandBytes += model.commands.size() * sizeof(uint32_t);
+    // Operators may share their constants.
+    if (!llvm::is_contained(constants, llvm::ArrayRef(model.constants)))
+      report.constantBytes += constants.emplace_back(model.constants).size();
+  }
+  return report;
+}
+
+void Report::printSummary(llvm::raw_ostream &os) const {
+  auto printSize = [&](llvm::StringRef label, int64_t bytes,
+                       std::optional<ethosu::Region> region) {
+    os << formatv("{0,-14}{1,12:F1} KiB", label, bytes / 1024.0);
+    if (region)
+      os << " in " << getName(system.getMemory(*region).kind);
+    os << "\n";
+  };
+  os << formatv("{0}, {1}, {2}\n", accelerator->name, system.name,
+                system.memoryMode);
+  printSize("Arena", arenaBytes, ethosu::Region::Arena);
+  if (fastScratchBytes)
+    printSize("Fast scratch", fastScratchBytes, ethosu::Region::FastScratch);
+  printSize("Constants", constantBytes, ethosu::Region::Constants);
+  printSize("Commands", commandBytes, ethosu::Region::Constants);
+  printSize("File", fileBytes, std::nullopt);
+  os << formatv("{0,-14}{1,12:N} estimated, {2:F3} ms at {3:F0} MHz\n",
+                "Cycles", std::llround(estimate.cycles),
+                1e3 * estimate.cycles / system.coreClock,
+                system.coreClock / 1e6);
+  os << formatv("{0,-14}{1,12:N} and {2:N} DMA transfers\n", "NPU operations",
+                estimate.kernelOperations, estimate.dmaTransfers);
+  os << formatv("{0,-14}{1,12:N}", "CPU operators", cpuOperators.size());
+  if (!cpuOperators.empty())
+    os << formatv(" not in the estimate: {0}",
+                  llvm::iterator_range(cpuOperators));
+  os << "\n";
+}
+
+void Report::printJson(llvm::raw_ostream &os) const {
+  // A damaged file can hold any bytes as a name.
+  auto text = [](const std::string &name) {
+    return llvm::json::isUTF8(name) ? name : llvm::json::fixUTF8(name);
+  };
+  llvm::json::OStream json(os, /*IndentSize=*/2);
+  json.object([&] {
+    json.attribute("version", kJsonVersion);
+    json.attribute("accelerator", accelerator->name);
+    json.attribute("system_config", text(system.name));
+    json.attribute("memory_mode", text(system.memoryMode));
+    json.attribute("clock_hz", std::llround(system.coreClock));
+    json.attribute("arena_bytes", arenaBytes);
+    json.attribute("fast_scratch_bytes", fastScratchBytes);
+    json.attribute("constant_bytes", constantBytes);
+    json.attribute("command_bytes", commandBytes);
+    json.attribute("file_bytes", fileBytes);
+    json.attribute("cycles", std::llround(estimate.cycles));
+    json.attribute("kernel_cycles", std::llround(estimate.kernelCycles));
+    json.attribute("dma_cycles", std::llround(estimate.dmaCycles));
+    json.attribute("kernel_operations", estimate.kernelOperations);
+    json.attribute("dma_transfers", estimate.dmaTransfers);
+    json.attribute("cpu_operators", cpuOperators.size());
+    json.attributeArray("cpu_operator_names", [&] {
+      for (const std::string &name : cpuOperators)
+        json.value(text(name));
+    });
+  });
+  os << "\n";
+}
+
+llvm::Error carina::printSummary(const EthosUModel &model, int64_t fileBytes,
+                                 llvm::raw_ostream &os) {
+  std::optional<ethosu::System> system = model.system;
+  if (!system)
+    if (llvm::Error error =
+            resolveSystem(*model.accelerator, "", "").moveInto(system))
+      return error;
+  auto report = makeReport({{model}, {}, model.arenaBytes}, *system, fileBytes);
+  if (!report)
+    return report.takeError();
+  report->printSummary(os);
+  return llvm::Error::success();
+}

@@ -1,0 +1,17 @@
+carina_add_library(CarinaSimulator
+  BlockRules.cpp
+  DataFlowRules.cpp
+  Decoder.cpp
+  Disassembler.cpp
+  FeatureMap.cpp
+  Footprint.cpp
+  Kernels.cpp
+  OperationRules.cpp
+  OutputStage.cpp
+  Program.cpp
+  Simulator.cpp
+  Timeline.cpp
+  Weights.cpp
+
+  LINK CarinaEthosU CarinaFormats CarinaSupport
+)

@@ -1,0 +1,297 @@
+//===- Kernels.cpp - What kernel operations compute -----------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#include "Kernels.h"
+
+#include "OutputStage.h"
+#include "carina/Support/Error.h"
+
+#include "llvm/Support/Endian.h"
+
+#include <numeric>
+
+using namespace carina;
+using namespace carina::sim;
+using llvm::ArrayRef;
+using llvm::Error;
+using llvm::MutableArrayRef;
+using enum ethosu::KernelKind;
+
+//===----------------------------------------------------------------------===//
+// Inputs
+//===----------------------------------------------------------------------===//
+
+namespace {
+/// A feature map as a plain array, with the zero point subtracted.
+template <typename T>
+struct Dense {
+  explicit Dense(Shape shape) : shape(shape), values(shape.getNumElements()) {}
+
+  T *getPixel(int64_t y, int64_t x) {
+    return values.data() + (y * shape.width + x) * shape.depth;
+  }
+
+  Shape shape;
+  std::vector<T> values;
+};
+} // namespace
+
+template <typename Stored, typename T>
+static void loadAs(const FeatureMap &map, const uint8_t *bytes,
+                   Dense<T> &dense) {
+  map.forEachRun(map.getBox(), [&, zeroPoint = T(map.zeroPoint)](Run run) {
+    T *to = dense.getPixel(run.y, run.x) + run.channel;
+    const uint8_t *from = bytes + run.address;
+    for (int64_t i = 0; i < run.count; ++i, from += sizeof(Stored))
+      to[i] =
+          llvm::support::endian::read<Stored>(from, llvm::endianness::little) -
+          zeroPoint;
+  });
+}
+
+template <typename T>
+static Dense<T> load(const FeatureMap &map, Memory &memory) {
+  Dense<T> dense(map.shape);
+  auto [bits, isSigned] = map.type;
+  auto loader = bits == 8 ? isSigned ? loadAs<int8_t, T> : loadAs<uint8_t, T>
+                : bits == 16
+                    ? isSigned ? loadAs<int16_t, T> : loadAs<uint16_t, T>
+                : isSigned ? loadAs<int32_t, T>
+                           : loadAs<uint32_t, T>;
+  loader(map, memory[map.space].data(), dense);
+  return dense;
+}
+
+/// The IFM as the windows see it: upscaled, and padded with zeros.
+template <typename T>
+static Dense<T> loadPadded(const KernelOp &op, Memory &memory) {
+  Dense<T> ifm = load<T>(op.ifm, memory);
+  int64_t factor = op.getUpscaleFactor();
+  if (!op.isPadded() && factor == 1)
+    return ifm;
+  auto [height, width, depth] = op.ofm.shape;
+  Dense<T> padded(
+      {op.y.getPaddedSize(height), op.x.getPaddedSize(width), ifm.shape.depth});
+  int64_t step = op.upscale == ethosu::Upscale::Zeros ? 2 : 1;
+  for (int64_t y = 0; y < op.y.getInnerSize(height); y += step)
+    for (int64_t x = 0; x < op.x.getInnerSize(width); x += step)
+      std::copy_n(ifm.getPixel(y / factor, x / factor), ifm.shape.depth,
+                  padded.getPixel(y + op.y.padBefore, x + op.x.padBefore));
+  return padded;
+}
+
+//===----------------------------------------------------------------------===//
+// Operations with a window
+//===----------------------------------------------------------------------===//
+
+/// Calls `accumulate(y, x, sums)` for each pixel of the OFM, and sends the sums
+/// on through the scales and the output stage.
+template <typename Sum, typename Accumulate>
+static Error produce(const KernelOp &op, Memory &memory,
+                     Accumulate accumulate) {
+  auto scales = readScales(op, memory);
+  if (!scales)
+    return scales.takeError();
+  auto [height, width, depth] = op.ofm.shape;
+  OutputStage output(op, memory);
+  std::vector<Sum> sums(depth);
+  std::vector<int64_t> values(depth);
+  for (int64_t y = 0; y < height; ++y)
+    for (int64_t x = 0; x < width; ++x) {
+      accumulate(y, x, MutableArrayRef(sums));
+      for (int64_t c = 0; c < depth; ++c) {
+        if (sizeof(Sum) > 4 && !llvm::isIntN(op.accumulatorBits, sums[c]))
+          return makeError("the sum {0} overflows the {1}-bit accumulator of "
+                           "OFM element ({2}, {3}, {4})",
+                           sums[c], op.accumulatorBits, y, x, c);
+        const ChannelScale &entry = (*scales)[c];
+        values[c] = applyScale(sums[c] + entry.bias, entry.scale, op.rounding);
+      }
+      output.store(y, x, values);
+    }
+  return Error::success();
+}
+
+/// Calls `visit(tap, pixel)` for the taps of the window of one output pixel.
+template <typename T, typename Visitor>
+static void forEachTap(const KernelOp &op, Dense<T> &ifm, int64_t y, int64_t x,
+                       Visitor visit) {
+  for (int64_t row = 0, tap = 0; row < op.y.taps; ++row)
+    for (int64_t column = 0; column < op.x.taps; ++column, ++tap)
+      visit(tap, ifm.getPixel(y * op.y.stride + row * op.y.dilation,
+                              x * op.x.stride + column * op.x.dilation));
+}
+
+template <typename T, typename Sum>
+static Error convolve(const KernelOp &op, const Weights &weights,
+                      Memory &memory) {
+  Dense<T> ifm = loadPadded<T>(op, memory);
+  int64_t depth = ifm.shape.depth;
+  if (op.kind == Depthwise)
+    return produce<Sum>(op, memory, [&](int64_t y, int64_t x, auto sums) {
+      llvm::fill(sums, 0);
+      forEachTap(op, ifm, y, x, [&, to = sums.data()](int64_t tap, T *pixel) {
+        const int16_t *factors = &weights.values[tap * depth];
+        for (int64_t c = 0; c < depth; ++c)
+          to[c] += Sum{pixel[c]} * factors[c];
+      });
+    });
+
+  std::vector<T> patch(op.y.taps * op.x.taps * depth);
+  return produce<Sum>(op, memory, [&](int64_t y, int64_t x, auto sums) {
+    forEachTap(op, ifm, y, x, [&](int64_t tap, T *pixel) {
+      std::copy_n(pixel, depth, &patch[tap * depth]);
+    });
+    const int16_t *factors = weights.values.data();
+    for (Sum &sum : sums) {
+      sum = std::inner_product(patch.begin(), patch.end(), factors, Sum{0});
+      factors += patch.size();
+    }
+  });
+}
+
+/// The taps of the window at `output` that are not padding, as positions in the
+/// padded IFM.
+static Range clipWindow(const Window &window, int64_t output, int64_t outputs) {
+  int64_t begin = output * window.stride;
+  return {std::max(begin, window.padBefore),
+          std::min(begin + window.taps,
+                   window.padBefore + window.getInnerSize(outputs))};
+}
+
+static Error pool(const KernelOp &op, Memory &memory) {
+  Dense<int64_t> ifm = loadPadded<int64_t>(op, memory);
+  return produce<int64_t>(op, memory, [&](int64_t y, int64_t x, auto sums) {
+    Range rows = clipWindow(op.y, y, op.ofm.shape.height);
+    Range columns = clipWindow(op.x, x, op.ofm.shape.width);
+    llvm::fill(sums, op.kind == MaxPool ? INT64_MIN : 0);
+    for (int64_t row = rows.begin; row < rows.end; ++row)
+      for (int64_t column = columns.begin; column < columns.end; ++column) {
+        const int64_t *pixel = ifm.getPixel(row, column);
+        for (int64_t c = 0; c < ifm.shape.depth; ++c) {
+          int64_t &sum = sums[op.kind == ReduceSum ? 0 : c];
+          sum = op.kind == MaxPool ? std::max(sum, pixel[c]) : sum + pixel[c];
+        }
+      }
+    if (op.kind != AveragePool || !op.isPadded())
+      return;
+    int64_t taps = rows.size() * columns.size();
+    for (int64_t &sum : sums)
+      sum = (sum + (sum < 0 ? -taps : taps) / 2) / taps;
+  });
+}
+
+//===----------------------------------------------------------------------===//
+// Elementwise operations
+//===----------------------------------------------------------------------===//
+
+static std::pair<int64_t, int64_t> scaleOperands(const KernelOp &op, int64_t a,
+                                                 int64_t b) {
+  if (op.operandScaleMode == 0)
+    return {a * op.operandScaleA.multiplier, b * op.operandScaleB.multiplier};
+  int64_t headroom = op.ifm.type.bits == 8 ? 20 : 15;
+  auto scale = [&](int64_t value) {
+    auto [multiplier, shift] = op.operandScaleA;
+    return applyScale(value << headroom, {multiplier, shift + headroom},
+                      op.operandRounding);
+  };
+  if (op.operandScaleMode == 1)
+    return {scale(a), b << (headroom - 1)};
+  return {a << (headroom - 1), scale(b)};
+}
+
+/// Gives nothing where the hardware's result is not known.
+static std::optional<int64_t> combine(const KernelOp &op, int64_t a,
+                                      int64_t b) {
+  auto scale = [&](int64_t value) {
+    auto [multiplier, shift] = op.ofmScale;
+    return applyScale(value, {op.ifm.type.bits == 32 ? 1 : multiplier, shift},
+                      op.rounding);
+  };
+  int64_t product = 0;
+  switch (op.kind) {
+  case Mul:
+    if (llvm::MulOverflow(a, b, product))
+      return std::nullopt;
+    return scale(product);
+  case Add:
+  case Sub:
+    std::tie(a, b) = scaleOperands(op, a, b);
+    return scale(op.kind == Add ? a + b : a - b);
+  case Min:
+    return std::min(a, b);
+  case Max:
+    return std::max(a, b);
+  case LeakyRelu:
+    return a >= 0 ? a : scale(a);
+  case Abs:
+    return scale(std::abs(a));
+  case Clz:
+    return llvm::countl_zero(static_cast<uint32_t>(a));
+  case Shr:
+    if (b < 0 || b > 63)
+      return std::nullopt;
+    return applyScale(a, {1, b}, op.rounding);
+  case Shl:
+    if (b < 0 || b > 31 || !llvm::isInt<32>(a << b))
+      return std::nullopt;
+    return a << b;
+  default:
+    llvm_unreachable("not an elementwise operation");
+  }
+}
+
+static Error computeElementwise(const KernelOp &op, Memory &memory) {
+  Dense<int64_t> first = load<int64_t>(op.ifm, memory), second(Shape{});
+  second.values[0] = op.scalar;
+  if (op.ifm2)
+    second = load<int64_t>(*op.ifm2, memory);
+  // An axis of IFM2 is either whole, or broadcast from its only index.
+  auto broadcast = [](int64_t index, int64_t size) {
+    return size == 1 ? 0 : index;
+  };
+
+  OutputStage output(op, memory);
+  auto [height, width, depth] = op.ofm.shape;
+  for (int64_t y = 0; y < height; ++y)
+    for (int64_t x = 0; x < width; ++x) {
+      MutableArrayRef values(first.getPixel(y, x), depth);
+      const int64_t *others = second.getPixel(broadcast(y, second.shape.height),
+                                              broadcast(x, second.shape.width));
+      for (auto [c, value] : llvm::enumerate(values)) {
+        int64_t a = value, b = others[broadcast(c, second.shape.depth)];
+        if (op.swapsOperands)
+          std::swap(a, b);
+        std::optional<int64_t> result = combine(op, a, b);
+        if (!result)
+          return makeError("{0} of {1} and {2} overflows at OFM element ({3}, "
+                           "{4}, {5})",
+                           getName(op.kind), a, b, y, x, c);
+        value = *result;
+      }
+      output.store(y, x, values);
+    }
+  return Error::success();
+}
+
+Error sim::execute(const Accelerator &accelerator, const KernelOp &op,
+                   Memory &memory, WeightCache &cache) {
+  if (ethosu::isElementwise(op.kind))
+    return computeElementwise(op, memory);
+  if (!ethosu::hasWeights(op.kind))
+    return pool(op, memory);
+
+  auto weights = cache.get(accelerator, op, memory);
+  if (!weights)
+    return weights.takeError();
+  // Narrow arithmetic is several times faster, so use it where it is exact.
+  int64_t largestInput = std::max(op.ifm.zeroPoint - op.ifm.type.getMin(),
+                                  op.ifm.type.getMax() - op.ifm.zeroPoint);
+  if (largestInput <= INT16_MAX &&
+      largestInput * weights->largestSum <= INT32_MAX)
+    return convolve<int16_t, int32_t>(op, *weights, memory);
+  return convolve<int64_t, int64_t>(op, *weights, memory);
+}

@@ -1,0 +1,61 @@
+//===- Weights.h - Weight and scale streams, unpacked -----------*- C++ -*-===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef CARINA_LIB_SIMULATOR_WEIGHTS_H
+#define CARINA_LIB_SIMULATOR_WEIGHTS_H
+
+#include "Program.h"
+
+#include <map>
+
+namespace carina::sim {
+
+/// The contents of each space.
+class Memory {
+public:
+  std::vector<uint8_t> &operator[](Space space) {
+    return spaces[static_cast<int>(space)];
+  }
+  llvm::ArrayRef<uint8_t> read(Space space, Range range) const {
+    return llvm::ArrayRef(spaces[static_cast<int>(space)])
+        .slice(range.begin, range.size());
+  }
+
+private:
+  std::array<std::vector<uint8_t>, kNumSpaces> spaces;
+};
+
+struct Weights {
+  /// For a convolution by output channel, row, column and input channel. For a
+  /// depthwise one by row, column and channel.
+  std::vector<int16_t> values;
+  /// The largest sum of the magnitudes of one output channel's weights.
+  int64_t largestSum = 0;
+};
+
+/// Stripes share their weights, so each stream is unpacked only once.
+class WeightCache {
+public:
+  llvm::Expected<const Weights &> get(const Accelerator &accelerator,
+                                      const KernelOp &op, const Memory &memory);
+
+private:
+  /// By a hash of the streams and by all that decides their order.
+  std::map<std::vector<uint64_t>, Weights> entries;
+};
+
+struct ChannelScale {
+  int64_t bias = 0;
+  Scale scale;
+};
+
+/// One entry for each output channel, from the scale streams or OFM_SCALE.
+llvm::Expected<std::vector<ChannelScale>> readScales(const KernelOp &op,
+                                                     const Memory &memory);
+
+} // namespace carina::sim
+
+#endif // CARINA_LIB_SIMULATOR_WEIGHTS_H

@@ -1,0 +1,33 @@
+//===- Disasm.cpp - carina disasm -----------------------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#include "Command.h"
+#include "carina/Simulator/Disassembler.h"
+#include "carina/Support/Files.h"
+
+using namespace carina;
+using namespace carina::tool;
+
+static ExitStatus run();
+static Command command("disasm", "Print the command stream of a compiled model",
+                       run);
+static cl::opt<std::string> path(cl::Positional, cl::Required,
+                                 cl::desc("COMPILED"), cl::sub(command));
+
+static ExitStatus run() {
+  auto bytes = readFile(path);
+  if (!bytes)
+    return refuse(bytes.takeError());
+  auto file = readCompiledFile(*bytes);
+  if (!file)
+    return refuse(path, file.takeError());
+  for (const EthosUModel &model : file->npuOperators)
+    if (llvm::Error error = disassemble(model, llvm::outs())) {
+      llvm::outs().flush();
+      return refuse(path, std::move(error));
+    }
+  return ExitStatus::Success;
+}

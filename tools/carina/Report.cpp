@@ -1,0 +1,48 @@
+//===- Report.cpp - carina report -----------------------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#include "carina/Report/Report.h"
+
+#include "Command.h"
+#include "carina/Support/Files.h"
+
+using namespace carina;
+using namespace carina::tool;
+
+static ExitStatus run();
+static Command
+    command("report",
+            "Show the memory and the time that a compiled model needs", run);
+static cl::opt<std::string> path(cl::Positional, cl::Required,
+                                 cl::desc("COMPILED"), cl::sub(command));
+static cl::opt<bool> json("json", cl::desc("Print JSON instead of a summary"),
+                          cl::sub(command), cl::cat(getCategory()));
+static SystemOptions systemOptions(command);
+
+static ExitStatus run() {
+  auto bytes = readFile(path);
+  if (!bytes)
+    return refuse(bytes.takeError());
+  auto file = readCompiledFile(*bytes);
+  if (!file)
+    return refuse(path, file.takeError());
+  const EthosUModel &first = file->npuOperators.front();
+  auto system = systemOptions.resolve(*first.accelerator, first.system);
+  if (!system)
+    return refuse(system.takeError());
+  auto report = makeReport(*file, *system, bytes->size());
+  if (!report)
+    return refuse(path, report.takeError());
+
+  if (report->estimate.usesFastScratch && !system->hasDedicatedSram())
+    warn("the model uses a dedicated SRAM, but memory mode '" +
+         system->memoryMode + "' has none");
+  if (json)
+    report->printJson(llvm::outs());
+  else
+    report->printSummary(llvm::outs());
+  return ExitStatus::Success;
+}
