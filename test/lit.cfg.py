@@ -17,6 +17,7 @@ config.environment["PATH"] = os.pathsep.join(
     [str(binary_dir / "bin"), config.llvm_tools_dir, os.environ["PATH"]]
 )
 
-# `%tflite -o DIR NAME.json` writes DIR/NAME.tflite.
+# `%tflite -o DIR %schema NAME.json` writes DIR/NAME.tflite.
 schema = source_dir / "include/carina/Formats/TFLite.fbs"
-config.substitutions.append(("%tflite", f"{config.flatc} --binary {schema}"))
+config.substitutions.append(("%tflite", f"{config.flatc} --binary"))
+config.substitutions.append(("%schema", str(schema)))

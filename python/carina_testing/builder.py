@@ -35,7 +35,7 @@ class Tensor:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return self.sample.shape
+        return tuple(self.sample.shape)
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Runs TFLite's reference kernels, which define the right result of a model."""
 
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -32,10 +33,12 @@ def _load(model: Model) -> Any:
     for tensor in objects.subgraphs[0].tensors:
         if tensor.quantization and tensor.shape is not None and len(tensor.shape) == 1:
             tensor.quantization.quantizedDimension = 0
-    interpreter = tflite.Interpreter(
-        model_content=pack(objects),
-        experimental_op_resolver_type=tflite.OpResolverType.BUILTIN_REF,
-    )
+    # It recommends LiteRT, which rounds some operators differently from TFLite Micro.
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        interpreter = tflite.Interpreter(
+            model_content=pack(objects),
+            experimental_op_resolver_type=tflite.OpResolverType.BUILTIN_REF,
+        )
     interpreter.allocate_tensors()
     return interpreter
 
