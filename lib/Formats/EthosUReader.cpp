@@ -8,6 +8,10 @@
 #include "carina/Formats/TFLiteFile.h"
 #include "carina/Support/Error.h"
 
+#include "llvm/ADT/StringExtras.h"
+
+#include <map>
+
 using namespace carina;
 using namespace carina::container;
 using llvm::ArrayRef;
@@ -36,6 +40,8 @@ private:
   Error readRegions(ArrayRef<int32_t> operands, EthosUModel &result);
   Expected<EthosUModel> readOperator(const tflite::Operator &op);
   int64_t measureArena();
+  void placeUntouched(ArrayRef<int32_t> indices, ArrayRef<int32_t> operands,
+                      EthosUModel &result);
 
   ArrayRef<uint8_t> file;
   const tflite::Model &model;
@@ -140,6 +146,23 @@ Error Reader::readRegions(ArrayRef<int32_t> operands, EthosUModel &result) {
   return Error::success();
 }
 
+/// The plan may leave to the runtime the inputs and outputs that the NPU never
+/// touches. This puts them behind everything else.
+void Reader::placeUntouched(ArrayRef<int32_t> indices,
+                            ArrayRef<int32_t> operands, EthosUModel &result) {
+  for (int32_t index : indices) {
+    auto info = llvm::expectedToOptional(tflite::getTensorInfo(model, index));
+    if (!info || offsets[index] != kUnplanned ||
+        llvm::is_contained(operands, index))
+      continue;
+    int64_t offset = llvm::alignTo(result.arenaBytes, ethosu::kAlignment);
+    if (offset + getByteSize(*info) > INT32_MAX)
+      continue;
+    offsets[index] = offset;
+    result.arenaBytes = offset + getByteSize(*info);
+  }
+}
+
 Expected<EthosUModel> Reader::readOperator(const tflite::Operator &op) {
   auto operands = tflite::toVector<int32_t>(op.inputs());
   if (operands.size() < kFirstInput)
@@ -168,6 +191,8 @@ Expected<EthosUModel> Reader::readOperator(const tflite::Operator &op) {
               : ArrayRef(operands).slice(kFirstInput).vec();
   auto outputs =
       tflite::toVector<int32_t>(isAlone ? graph.outputs() : op.outputs());
+  llvm::append_range(operands, tflite::toVector<int32_t>(op.outputs()));
+  placeUntouched(inputs, operands, result);
   if (Error error = readPlanned(inputs, result.inputs))
     return error;
   if (Error error = readPlanned(outputs, result.outputs))
@@ -205,6 +230,9 @@ Expected<CompiledFile> Reader::read() {
   if (result.npuOperators.empty())
     return makeError("the model has no '{0}' operator", kOperatorName);
   result.arenaBytes = measureArena();
+  result.hasVariables = llvm::any_of(*graph.tensors(), [](const auto *tensor) {
+    return tensor->is_variable();
+  });
   return result;
 }
 
@@ -228,6 +256,17 @@ Expected<CompiledFile> carina::readCompiledFile(ArrayRef<uint8_t> file) {
   return Reader(file, **model).read();
 }
 
+std::string carina::countNames(ArrayRef<std::string> names) {
+  std::map<StringRef, int64_t> counts;
+  for (const std::string &name : names)
+    ++counts[name];
+  std::string text;
+  llvm::ListSeparator separator;
+  for (auto [name, count] : counts)
+    text += llvm::formatv("{0}{1} {2}", StringRef(separator), count, name);
+  return text;
+}
+
 Expected<EthosUModel> carina::readEthosUModel(ArrayRef<uint8_t> file) {
   auto compiled = readCompiledFile(file);
   if (!compiled)
@@ -235,7 +274,10 @@ Expected<EthosUModel> carina::readEthosUModel(ArrayRef<uint8_t> file) {
   if (!compiled->cpuOperators.empty())
     return makeError("the model does not run wholly on the NPU: it leaves {0} "
                      "to the CPU",
-                     llvm::iterator_range(compiled->cpuOperators));
+                     countNames(compiled->cpuOperators));
+  if (compiled->hasVariables)
+    return makeError(
+        "the model keeps state in variable tensors, which is not supported");
   if (compiled->npuOperators.size() != 1)
     return makeError("the model has {0} '{1}' operators, expected one",
                      compiled->npuOperators.size(), kOperatorName);

@@ -69,8 +69,7 @@ void Report::printSummary(llvm::raw_ostream &os) const {
                 estimate.kernelOperations, estimate.dmaTransfers);
   os << formatv("{0,-14}{1,12:N}", "CPU operators", cpuOperators.size());
   if (!cpuOperators.empty())
-    os << formatv(" not in the estimate: {0}",
-                  llvm::iterator_range(cpuOperators));
+    os << formatv(" not in the estimate: {0}", countNames(cpuOperators));
   os << "\n";
 }
 

@@ -91,6 +91,9 @@ static Error checkAddresses(const EthosUModel &model, const KernelOp &op) {
     return makeError("the OFM is in the constants, which are read-only");
   if (Error error = checkMap(model, "OFM", op.ofm))
     return error;
+  if (op.ofm.shape.getNumElements() > getSize(model, op.ofm.space))
+    return makeError("the OFM has more elements than {0} has bytes",
+                     getName(op.ofm.space));
   for (auto [name, map] : op.getInputs())
     if (Error error = checkMap(model, name, *map))
       return error;

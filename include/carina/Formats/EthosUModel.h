@@ -43,7 +43,11 @@ struct CompiledFile {
   std::vector<std::string> cpuOperators;
   /// The end of the last tensor that has a place in the arena.
   int64_t arenaBytes = 0;
+  bool hasVariables = false;
 };
+
+/// "2 ADD, 1 MUL", for a list of operators.
+std::string countNames(llvm::ArrayRef<std::string> names);
 
 /// Fails unless the inputs and outputs are aligned and inside the arena.
 llvm::Error checkPlacement(const EthosUModel &model);

@@ -1,0 +1,66 @@
+"""Runs compiled files, and edits their command streams."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from carina_testing.reference import Array, pack, unpack
+from carina_testing.tools import run
+
+_HEADER_WORDS = 8
+_LONG = 0x4000
+
+
+def run_file(model: Path, inputs: Sequence[Array], folder: Path) -> list[Array]:
+    """What `carina run` makes of the inputs. It keeps its files in `folder`."""
+    options = [f"--output-dir={folder}"]
+    for index, value in enumerate(inputs):
+        np.save(folder / f"input_{index}.npy", value)
+        options.append(f"--input={folder}/input_{index}.npy")
+    run("carina", "run", model, *options)
+    count = len(unpack(model).subgraphs[0].outputs)
+    return [np.load(folder / f"output_{index}.npy") for index in range(count)]
+
+
+@dataclass
+class Command:
+    name: str
+    code: int
+    # The data word of a long command, and the parameter of a short one.
+    value: int
+    long_parameter: int = 0
+
+    def words(self) -> list[int]:
+        if self.code & _LONG:
+            return [self.code | self.long_parameter << 16, self.value]
+        return [self.code | self.value << 16]
+
+
+def edit_stream(model: Path, output: Path, edit: Callable[[list[Command]], list[Command]]) -> Path:
+    """Writes a copy of `model` with other commands."""
+    objects = unpack(model)
+    graph = objects.subgraphs[0]
+    tensor = graph.tensors[graph.operators[0].inputs[0]]
+    payload = objects.buffers[tensor.buffer].data.view("<u4").tolist()
+
+    commands, words = [], iter(payload[_HEADER_WORDS:])
+    for line in run("carina", "disasm", model).stdout.splitlines():
+        parameter, code = divmod(next(words), 1 << 16)
+        values = (next(words), parameter) if code & _LONG else (parameter,)
+        commands.append(Command(line.split()[1], code, *values))
+
+    stream = [word for command in edit(commands) for word in command.words()]
+    action = 2 | len(stream) >> 16 << 8 | (len(stream) & 0xFFFF) << 16
+    data = np.array([*payload[: _HEADER_WORDS - 1], action, *stream], "<u4").view(np.uint8)
+    objects.buffers[tensor.buffer].data, tensor.shape = data, [len(data)]
+
+    # TensorFlow's writer does not align buffers, so they go behind the flatbuffer.
+    blobs = [(buffer, buffer.data.tobytes()) for buffer in objects.buffers if np.any(buffer.data)]
+    start, tail = len(pack(objects)) // 16 * 16 + 4096, b""
+    for buffer, blob in blobs:
+        buffer.data, buffer.offset, buffer.size = None, start + len(tail), len(blob)
+        tail += blob + bytes(-len(blob) % 16)
+    output.write_bytes(pack(objects).ljust(start, b"\0") + tail)
+    return output
