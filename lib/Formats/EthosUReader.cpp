@@ -9,6 +9,7 @@
 #include "carina/Support/Error.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/MathExtras.h"
 
 #include <map>
 

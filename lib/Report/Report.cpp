@@ -10,6 +10,8 @@
 
 #include "llvm/Support/JSON.h"
 
+#include <cmath>
+
 using namespace carina;
 using llvm::formatv;
 

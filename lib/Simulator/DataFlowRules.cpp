@@ -13,6 +13,7 @@
 #include "carina/Support/Error.h"
 
 #include "llvm/ADT/BitVector.h"
+#include "llvm/Support/MathExtras.h"
 
 #include <deque>
 

@@ -6,6 +6,8 @@
 
 #include "RegisterFile.h"
 
+#include "llvm/Support/MathExtras.h"
+
 using namespace carina;
 using namespace carina::sim;
 using namespace carina::ethosu::fields;

@@ -10,6 +10,7 @@
 #include "carina/Support/Error.h"
 
 #include "llvm/Support/Endian.h"
+#include "llvm/Support/MathExtras.h"
 
 #include <numeric>
 
