@@ -10,6 +10,7 @@
 #include "carina/Import/ModelInterface.h"
 
 #include "mlir/IR/TypeUtilities.h"
+#include "llvm/Support/FormatVariadic.h"
 
 using namespace carina;
 using namespace carina::interpreter;
