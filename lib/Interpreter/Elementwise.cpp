@@ -15,18 +15,24 @@ using namespace carina;
 using namespace carina::interpreter;
 using namespace mlir;
 
-/// The elements of an operand in the result's shape.
-static FailureOr<std::vector<int64_t>> broadcast(const Evaluation &eval,
-                                                 size_t index) {
-  const Array &input = eval[index];
-  Shape shape = input.shape, strides = getStrides(input.shape);
-  for (auto [size, stride, target] :
-       llvm::zip(shape, strides, eval.result.shape))
-    if (size == 1)
-      size = target, stride = 0;
-  if (failed(eval.checkResultShape(shape)))
-    return failure();
-  return readView(input, shape, strides, 0);
+/// The elements of the first `count` operands, in the result's shape.
+static FailureOr<SmallVector<std::vector<int64_t>, 3>>
+broadcast(const Evaluation &eval, size_t count) {
+  SmallVector<std::vector<int64_t>, 3> operands;
+  for (const Array *input : eval.operands.take_front(count)) {
+    Shape shape = input->shape, strides = getStrides(shape);
+    for (auto [size, stride, target] :
+         llvm::zip(shape, strides, eval.result.shape)) {
+      if (size == 1) {
+        size = target;
+        stride = 0;
+      }
+    }
+    if (failed(eval.checkResultShape(shape)))
+      return failure();
+    operands.push_back(readView(*input, shape, strides, 0));
+  }
+  return operands;
 }
 
 template <typename Function>
@@ -39,11 +45,11 @@ static LogicalResult mapUnary(const Evaluation &eval, Function function) {
 
 template <typename Function>
 static LogicalResult mapBinary(const Evaluation &eval, Function function) {
-  FailureOr<std::vector<int64_t>> lhs = broadcast(eval, 0), rhs;
-  if (failed(lhs) || failed(rhs = broadcast(eval, 1)))
+  auto operands = broadcast(eval, 2);
+  if (failed(operands))
     return failure();
-  std::transform(lhs->begin(), lhs->end(), rhs->begin(),
-                 eval.result.elements.begin(), function);
+  std::ranges::transform((*operands)[0], (*operands)[1],
+                         eval.result.elements.begin(), function);
   return success();
 }
 
@@ -55,12 +61,12 @@ static LogicalResult mapShift(const Evaluation &eval, Function function) {
 }
 
 static LogicalResult select(const Evaluation &eval) {
-  FailureOr<std::vector<int64_t>> conditions = broadcast(eval, 0), lhs, rhs;
-  if (failed(conditions) || failed(lhs = broadcast(eval, 1)) ||
-      failed(rhs = broadcast(eval, 2)))
+  auto operands = broadcast(eval, 3);
+  if (failed(operands))
     return failure();
   for (auto [result, condition, ifTrue, ifFalse] :
-       llvm::zip_equal(eval.result.elements, *conditions, *lhs, *rhs))
+       llvm::zip_equal(eval.result.elements, (*operands)[0], (*operands)[1],
+                       (*operands)[2]))
     result = condition ? ifTrue : ifFalse;
   return success();
 }

@@ -35,9 +35,11 @@ static LogicalResult reduce(const Evaluation &eval, unsigned axis,
 /// The sum, or the first partial sum that overflows 32 bits.
 static int64_t getSum(ArrayRef<int64_t> line) {
   int64_t sum = 0;
-  for (int64_t value : line)
-    if (!llvm::isInt<32>(sum += value))
+  for (int64_t value : line) {
+    sum += value;
+    if (!llvm::isInt<32>(sum))
       break;
+  }
   return sum;
 }
 

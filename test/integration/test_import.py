@@ -152,7 +152,7 @@ def test_softmax_whose_reciprocal_saturates(tmp_path):
 
 
 def test_softmax_of_ties_among_many_classes(tmp_path):
-    """From 512 ties on the reference shifts too far, so the expected values are the exact ones."""
+    """From 512 ties on the reference aborts, so the expected values are the exact ones."""
     ties = np.array([1, 2, 3, 100, 256, 511, 513, 1024, 2048, 4095]).reshape(-1, 1)
     is_tied = np.arange(4095) < ties
     m = ModelBuilder()
