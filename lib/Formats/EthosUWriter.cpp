@@ -107,8 +107,9 @@ std::vector<uint8_t> Writer::write(const EthosUModel &model,
   std::vector subgraphs = {tflite::CreateSubGraphDirect(
       builder, &tensors, &inputs, &outputs, &operators, "main")};
   constexpr auto custom = tflite::BuiltinOperator::CUSTOM;
-  std::vector codes = {tflite::CreateOperatorCodeDirect(
-      builder, static_cast<int8_t>(custom), kOperatorName.data(), 1, custom)};
+  std::vector codes = {
+      tflite::CreateOperatorCodeDirect(builder, static_cast<int8_t>(custom),
+                                       kOperatorName.str().c_str(), 1, custom)};
 
   std::vector<uint32_t> plan = {kPlanVersion, 1, uint32_t(offsets.size())};
   llvm::append_range(plan, offsets);

@@ -16,7 +16,6 @@
 
 using namespace carina;
 using namespace carina::sim;
-using llvm::ArrayRef;
 using llvm::Error;
 using llvm::MutableArrayRef;
 using enum ethosu::KernelKind;

@@ -75,6 +75,7 @@ Expected<std::vector<Tensor>> Simulator::run(llvm::ArrayRef<Tensor> inputs) {
   }
 
   std::vector<Tensor> outputs;
+  outputs.reserve(model.outputs.size());
   for (const auto &[info, offset] : model.outputs)
     outputs.push_back(
         {info.type, info.shape,
