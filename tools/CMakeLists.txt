@@ -1,3 +1,4 @@
 # The programs.
 add_subdirectory(carina)
+add_subdirectory(carina-opt)
 add_subdirectory(carina-translate)

@@ -1,4 +1,5 @@
 carina_add_library(CarinaSupport
+  Allocator.cpp
   Files.cpp
   FixedPoint.cpp
   Npy.cpp

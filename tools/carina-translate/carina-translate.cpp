@@ -5,11 +5,13 @@
 //===----------------------------------------------------------------------===//
 
 #include "carina/Import/TFLite.h"
+#include "carina/Target/EthosU.h"
 
 #include "mlir/Tools/mlir-translate/MlirTranslateMain.h"
 
 int main(int argc, char **argv) {
   carina::registerImportTFLiteTranslation();
+  carina::registerEmitEthosUTranslation();
   return llvm::failed(
       mlir::mlirTranslateMain(argc, argv, "Carina translation tool"));
 }

@@ -1,5 +1,6 @@
 carina_add_executable(carina MLIR
   Command.cpp
+  Compile.cpp
   Disasm.cpp
   Main.cpp
   Report.cpp
@@ -11,6 +12,7 @@ carina_add_executable(carina MLIR
   CarinaFormats
   CarinaImport
   CarinaInterpreter
+  CarinaPipelines
   CarinaReport
   CarinaSimulator
   MLIRIR

@@ -1,0 +1,43 @@
+//===- Liveness.h - When buffers are alive ----------------------*- C++ -*-===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef CARINA_DIALECT_NPU_ANALYSIS_LIVENESS_H
+#define CARINA_DIALECT_NPU_ANALYSIS_LIVENESS_H
+
+#include "carina/Dialect/NPU/IR/NPU.h"
+#include "carina/Support/Allocator.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+namespace carina::npu {
+
+/// The buffers of one memory space, in the order of their definitions.
+struct LiveBuffers {
+  std::vector<PlacedOpInterface> ops;
+  std::vector<Request> requests;
+};
+
+/// Live ranges in a function at the buffer level. Step n is its n-th
+/// `npu.compute`, and all that stands between that and the one before. Inputs
+/// are alive from the start, and outputs to the end.
+class Liveness {
+public:
+  explicit Liveness(mlir::func::FuncOp function);
+
+  const LiveBuffers &getBuffers(MemorySpace space) const {
+    return spaces[llvm::to_underlying(space)];
+  }
+  /// The operation of each step.
+  llvm::ArrayRef<ComputeOp> getSteps() const { return steps; }
+
+private:
+  std::array<LiveBuffers, 4> spaces;
+  std::vector<ComputeOp> steps;
+};
+
+} // namespace carina::npu
+
+#endif // CARINA_DIALECT_NPU_ANALYSIS_LIVENESS_H

@@ -1,0 +1,171 @@
+//===- BufferOps.td - Operations on buffers ----------------*- tablegen -*-===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+//
+// A function at this level is a straight line of hardware operations. A buffer
+// is alive from the first `npu.compute` after its definition to its last use.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef CARINA_DIALECT_NPU_IR_BUFFEROPS_TD
+#define CARINA_DIALECT_NPU_IR_BUFFEROPS_TD
+
+include "carina/Dialect/NPU/IR/GraphOps.td"
+include "carina/Dialect/NPU/IR/NPUTypes.td"
+
+def NPU_PlacedOpInterface : OpInterface<"PlacedOpInterface"> {
+  let cppNamespace = NPU_Dialect.cppNamespace;
+  let description = "Defines a buffer, to which allocation gives an offset.";
+  let methods = [
+    InterfaceMethod<"", "std::optional<int64_t>", "getOffset">,
+    InterfaceMethod<"", "void", "setOffset",
+                    (ins "std::optional<int64_t>":$offset)>,
+    InterfaceMethod<"", "::mlir::TypedValue<::carina::npu::BufferType>",
+                    "getBuffer">
+  ];
+}
+
+class NPU_PlacedOp<string mnemonic, list<Trait> traits = []>
+    : NPU_Op<mnemonic, traits # [NPU_PlacedOpInterface]> {
+  dag placement = (ins OptionalAttr<NPU_BytesAttr>:$offset);
+  let hasVerifier = 1;
+}
+
+def NPU_AllocOp : NPU_PlacedOp<"alloc"> {
+  let summary = "A buffer in the arena, the fast scratch or SHRAM";
+  let description = [{
+    `double_buffered` and `prefetched` are requests to `npu-double-buffer`,
+    which removes them.
+  }];
+  let arguments = !con(placement, (ins UnitAttr:$double_buffered,
+                                       UnitAttr:$prefetched));
+  let results = (outs Res<NPU_BufferType, "", [MemAlloc]>:$buffer);
+  let builders = [OpBuilder<(ins "BufferType":$type), [{
+    $_state.addTypes(type);
+  }]>];
+  let assemblyFormat = [{
+    oilist(`at` $offset | `double_buffered` $double_buffered
+           | `prefetched` $prefetched) attr-dict `:` qualified(type($buffer))
+  }];
+}
+
+def NPU_ConstantOp : NPU_PlacedOp<"constant", [Pure]> {
+  let summary = "Streams, a table or a feature map among the constants";
+  let arguments = !con((ins ElementsAttr:$data), placement);
+  let results = (outs NPU_BufferType:$buffer);
+  let assemblyFormat = [{
+    `(` $data `)` (`at` $offset^)? attr-dict `:` qualified(type($buffer))
+  }];
+}
+
+def NPU_InputOp : NPU_PlacedOp<"input"> {
+  let summary = "The buffer into which the application writes an argument";
+  let arguments = !con((ins NPU_Tensor:$tensor), placement);
+  let results = (outs NPU_MapBuffer:$buffer);
+  let assemblyFormat = [{
+    $tensor (`at` $offset^)? attr-dict
+    `:` type($tensor) `->` qualified(type($buffer))
+  }];
+}
+
+def NPU_OutputOp : NPU_Op<"output"> {
+  let summary = "Hands a buffer to the application as a result";
+  let arguments = (ins Arg<NPU_MapBuffer, "", [MemRead]>:$buffer);
+  let results = (outs NPU_Tensor:$tensor);
+  let assemblyFormat = [{
+    $buffer attr-dict `:` qualified(type($buffer)) `->` type($tensor)
+  }];
+  let hasVerifier = 1;
+}
+
+def NPU_ViewOp : NPU_Op<"view", [Pure]> {
+  let summary = "A box within a buffer: a stripe, a slice or a run of bytes";
+  let arguments = (ins NPU_BufferType:$source, DenseI64ArrayAttr:$origin);
+  let results = (outs NPU_BufferType:$result);
+  let assemblyFormat = [{
+    $source `` $origin attr-dict
+    `:` qualified(type($source)) `->` qualified(type($result))
+  }];
+  let hasVerifier = 1;
+}
+
+def NPU_ReinterpretOp : NPU_Op<"reinterpret", [Pure]> {
+  let summary = "A whole NHWC buffer under another shape";
+  let arguments = (ins NPU_MapBuffer:$source);
+  let results = (outs NPU_MapBuffer:$result);
+  let assemblyFormat = [{
+    $source attr-dict `:` qualified(type($source)) `->` qualified(type($result))
+  }];
+  let hasVerifier = 1;
+}
+
+def NPU_DmaOp : NPU_Op<"dma"> {
+  let summary = "Starts a transfer";
+  let arguments = (ins Arg<NPU_ByteBuffer, "", [MemRead]>:$source,
+                       Arg<NPU_ByteBuffer, "", [MemWrite]>:$destination);
+  let assemblyFormat = [{
+    $source `to` $destination attr-dict
+    `:` qualified(type($source)) `to` qualified(type($destination))
+  }];
+  let hasVerifier = 1;
+}
+
+def NPU_ComputeOp : NPU_Op<"compute", [AttrSizedOperandSegments]> {
+  let summary = "Starts one hardware operation";
+  let description = [{
+    The IFM is exactly what the windows read, and the window's padding exactly
+    what they overlap. With two cores, `second_core` says where the second
+    one's streams begin within `weights` and `scales`. Without a `blockdep`,
+    the operation does not overlap the one before.
+
+    ```mlir
+    npu.compute<depthwise> %in weights %w scales %s to %out
+        window<kernel = [3, 3]> output<zp = -128> blocking<[4, 8, 16]>
+        : !npu.buffer<6x10x16xi8, arena>, !npu.buffer<160xi8, arena>,
+          !npu.buffer<160xi8, constants> -> !npu.buffer<4x8x16xi8, arena>
+    ```
+  }];
+  let arguments = (ins NPU_KernelKindAttr:$kind,
+      Arg<NPU_MapBuffer, "", [MemRead]>:$ifm,
+      Arg<Optional<NPU_MapBuffer>, "", [MemRead]>:$ifm2,
+      Arg<Optional<NPU_ByteBuffer>, "", [MemRead]>:$weights,
+      Arg<Optional<NPU_ByteBuffer>, "", [MemRead]>:$scales,
+      Arg<Optional<NPU_ByteBuffer>, "", [MemRead]>:$table,
+      Arg<NPU_MapBuffer, "", [MemWrite]>:$ofm,
+      NPU_WindowAttr:$window, NPU_InputStageAttr:$input,
+      NPU_OutputStageAttr:$output, NPU_BlockingAttr:$blocking,
+      OptionalAttr<ConfinedAttr<DenseI64ArrayAttr,
+                                [DenseArrayCount<2>]>>:$second_core,
+      OptionalAttr<ConfinedAttr<NPU_CountAttr, [IntMaxValue<3>]>>:$blockdep);
+  let assemblyFormat = [{
+    `` $kind $ifm (`,` $ifm2^)? (`weights` $weights^)? (`scales` $scales^)?
+    (`table` $table^)? `to` $ofm
+    `window` `` $window `input` `` $input `output` `` $output
+    `blocking` `` $blocking
+    oilist(`second_core` $second_core | `blockdep` $blockdep) attr-dict
+    `:` functional-type(operands, results)
+  }];
+  let hasVerifier = 1;
+  let extraClassDeclaration = [{
+    /// The operation as the block rules and the timing model see it.
+    ethosu::Kernel getKernel();
+  }];
+}
+
+class NPU_WaitOp<string mnemonic, int most> : NPU_Op<mnemonic> {
+  let arguments = (ins
+      ConfinedAttr<NPU_CountAttr, [IntMaxValue<most>]>:$unfinished);
+  let assemblyFormat = "$unfinished attr-dict";
+}
+
+def NPU_DmaWaitOp : NPU_WaitOp<"dma_wait", 1> {
+  let summary = "Waits until at most so many transfers are unfinished";
+}
+
+def NPU_KernelWaitOp : NPU_WaitOp<"kernel_wait", 3> {
+  let summary = "Waits until at most so many computations are unfinished";
+}
+
+#endif // CARINA_DIALECT_NPU_IR_BUFFEROPS_TD

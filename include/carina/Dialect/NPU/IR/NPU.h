@@ -1,0 +1,75 @@
+//===- NPU.h - The npu dialect ----------------------------------*- C++ -*-===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef CARINA_DIALECT_NPU_IR_NPU_H
+#define CARINA_DIALECT_NPU_IR_NPU_H
+
+#include "carina/Dialect/NPU/IR/NPUEnums.h"
+
+#include "mlir/Bytecode/BytecodeOpInterface.h"
+#include "mlir/IR/BuiltinTypes.h"
+#include "mlir/IR/Dialect.h"
+#include "mlir/IR/OpDefinition.h"
+#include "mlir/IR/OpImplementation.h"
+#include "mlir/Interfaces/SideEffectInterfaces.h"
+
+#include "carina/Dialect/NPU/IR/NPUDialect.h.inc"
+
+#define GET_ATTRDEF_CLASSES
+#include "carina/Dialect/NPU/IR/NPUAttrs.h.inc"
+
+#define GET_TYPEDEF_CLASSES
+#include "carina/Dialect/NPU/IR/NPUTypes.h.inc"
+
+namespace carina::npu {
+
+/// Module attributes: a `#npu.target`, and the version of the dialect.
+constexpr llvm::StringLiteral kTargetAttrName = "npu.target";
+constexpr llvm::StringLiteral kVersionAttrName = "npu.ir_version";
+constexpr int64_t kIrVersion = 1;
+/// A function attribute: the most bytes that its SRAM region may take.
+constexpr llvm::StringLiteral kSramBudgetAttrName = "npu.sram_budget";
+
+/// The target of the module around `op`. Emits an error if it has none.
+mlir::FailureOr<TargetAttr> lookUpTarget(mlir::Operation *op);
+
+/// The most that the hardware's size registers hold.
+constexpr int64_t kMaxMapExtent = 65536;
+/// The most that a TFLite tensor, and so a region, can hold.
+constexpr int64_t kMaxRegionBytes = INT32_MAX;
+
+/// Whether a ranked tensor type has elements, and less than 2 GiB of them.
+bool isAddressable(mlir::Type type);
+/// Whether it also has three dimensions within `kMaxMapExtent`.
+bool isFeatureMapShape(mlir::Type type);
+
+/// A shape of any rank as a feature map: the leading dimensions are its height.
+ethosu::Shape getMapShape(llvm::ArrayRef<int64_t> shape);
+ethosu::Shape getMapShape(mlir::Value tensor);
+mlir::RankedTensorType getMapType(ethosu::Shape shape, mlir::Type elementType);
+int64_t getElementBits(mlir::Value tensor);
+
+/// Which limit of the hardware a window breaks, if any does.
+std::optional<std::string> findWindowFault(ethosu::KernelKind kind,
+                                           WindowAttr window);
+
+/// One command of a stream. Only long commands have data.
+struct Command {
+  ethosu::Opcode opcode = ethosu::Opcode::Stop;
+  uint16_t parameter = 0;
+  uint32_t data = 0;
+
+  bool operator==(const Command &) const = default;
+};
+
+} // namespace carina::npu
+
+#include "carina/Dialect/NPU/IR/NPUInterfaces.h.inc"
+
+#define GET_OP_CLASSES
+#include "carina/Dialect/NPU/IR/NPUOps.h.inc"
+
+#endif // CARINA_DIALECT_NPU_IR_NPU_H

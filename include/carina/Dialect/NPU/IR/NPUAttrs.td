@@ -1,0 +1,177 @@
+//===- NPUAttrs.td - Attributes of the npu dialect ---------*- tablegen -*-===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef CARINA_DIALECT_NPU_IR_NPUATTRS_TD
+#define CARINA_DIALECT_NPU_IR_NPUATTRS_TD
+
+include "carina/Dialect/NPU/IR/NPUBase.td"
+
+def NPU_KernelKindAttr : NPU_EnumAttr<NPU_KernelKind, "kernel_kind">;
+def NPU_PoolKindAttr : NPU_EnumAttr<NPU_PoolKind, "pool_kind">;
+def NPU_RoundingAttr : NPU_EnumAttr<NPU_Rounding, "rounding">;
+
+class NPU_Attr<string name, string keyword> : AttrDef<NPU_Dialect, name> {
+  let mnemonic = keyword;
+  let assemblyFormat = "`<` struct(params) `>`";
+  let genVerifyDecl = 1;
+}
+
+class NPU_IntParam<string default = "0">
+    : DefaultValuedParameter<"int64_t", default>;
+class NPU_ListParam<string default>
+    : DefaultValuedParameter<"::mlir::DenseI64ArrayAttr",
+        "::mlir::DenseI64ArrayAttr::get($_ctxt, {" # default # "})">;
+class NPU_EnumParam<EnumInfo info, string default> : EnumParameter<info> {
+  let defaultValue = info.cppType # "::" # default;
+}
+def NPU_FlagParam : DefaultValuedParameter<"bool", "false"> {
+  let printer = [{ $_printer << ($_self ? "true" : "false") }];
+}
+
+def NPU_TargetAttr : NPU_Attr<"Target", "target"> {
+  let summary = "An accelerator and its memories";
+  let description = [{
+    The system configuration and the memory mode are looked up in `config`, the
+    text of an .ini file, and then among the built-in ones. Without a name, the
+    accelerator's default is taken.
+
+    ```mlir
+    #npu.target<accelerator = "ethos-u55-128", memory_mode = "Shared_Sram">
+    ```
+  }];
+  let parameters = (ins StringRefParameter<>:$accelerator,
+                        StringRefParameter<"", [{""}]>:$system_config,
+                        StringRefParameter<"", [{""}]>:$memory_mode,
+                        StringRefParameter<"", [{""}]>:$config);
+  let builders = [AttrBuilder<(ins
+      "const ::carina::ethosu::Accelerator &":$accelerator,
+      "const ::carina::ethosu::System &":$system)>];
+  let extraClassDeclaration = [{
+    const ethosu::Accelerator &getHardware() const;
+    ethosu::System getSystem() const;
+  }];
+}
+
+def NPU_WindowAttr : NPU_Attr<"Window", "window"> {
+  let summary = "The window of a convolution or pool";
+  let description = [{
+    Pairs are (y, x), and `pad` is (top, bottom, left, right). The result may end
+    before the windows have used up the input.
+  }];
+  let parameters = (ins NPU_ListParam<"1, 1">:$kernel,
+                        NPU_ListParam<"1, 1">:$stride,
+                        NPU_ListParam<"1, 1">:$dilation,
+                        NPU_ListParam<"0, 0, 0, 0">:$pad);
+  let builders = [AttrBuilder<(ins CArg<"::carina::ethosu::Axis", "{}">:$y,
+      CArg<"::carina::ethosu::Axis", "{}">:$x,
+      CArg<"::std::array<int64_t, 4>", "{}">:$pad)>];
+  let extraClassDeclaration = [{
+    /// `axis` is 0 for y and 1 for x.
+    ethosu::Axis getAxis(int axis) const {
+      return {getKernel()[axis], getStride()[axis], getDilation()[axis]};
+    }
+    Reach getReach(int axis, int64_t inputSize) const {
+      return {getStride()[axis], getAxis(axis).getExtent(), getPad()[2 * axis],
+              inputSize};
+    }
+    int64_t getOutputSize(int axis, int64_t inputSize) const;
+    bool hasPadding() const;
+  }];
+}
+
+def NPU_BlockingAttr : NPU_Attr<"Blocking", "blocking"> {
+  let summary = "The OFM block, and the order of the weights within it";
+  let parameters = (ins "::mlir::DenseI64ArrayAttr":$block,
+                        NPU_EnumParam<NPU_Traversal, "DepthFirst">:$traversal);
+  let assemblyFormat = "`<` $block (`,` $traversal^)? `>`";
+  let extraClassDeclaration = [{
+    ethosu::Shape getShape() const {
+      return {getBlock()[0], getBlock()[1], getBlock()[2]};
+    }
+  }];
+}
+
+def NPU_ScheduleAttr : NPU_Attr<"Schedule", "schedule"> {
+  let summary = "How a pass is cut into hardware operations";
+  let description = [{
+    - `stripe` and `slice`: the most rows and channels in one operation. By
+      default, all.
+    - `buffering`: whether the weights are read where they are, or brought into
+      one SRAM buffer, or into two in turn.
+    - `prefetch`: the first weights arrive while the operation before runs.
+    - `in_place`: the operand whose buffer the result takes over.
+  }];
+  let parameters = (ins "BlockingAttr":$blocking,
+                        NPU_IntParam<>:$stripe, NPU_IntParam<>:$slice,
+                        NPU_EnumParam<NPU_Buffering, "None">:$buffering,
+                        NPU_FlagParam:$prefetch,
+                        OptionalParameter<"std::optional<unsigned>">:$in_place);
+}
+
+def NPU_StorageAttr : NPU_Attr<"Storage", "storage"> {
+  let summary = "Where the result of a pass is kept";
+  let description = [{
+    With `rolling`, only that many rows are held at a time, and the pass is in
+    one cascade with its readers.
+  }];
+  let parameters = (ins NPU_EnumParam<NPU_MemorySpace, "Arena">:$space,
+                        NPU_EnumParam<NPU_Layout, "NHWC">:$layout,
+                        NPU_IntParam<>:$rolling);
+}
+
+class NPU_StreamsAttr<string name, string keyword> : NPU_Attr<name, keyword> {
+  let description = [{
+    `data` holds one stream for each depth slice and, within it, for each core.
+    `bounds` says where each begins and where the last one ends.
+  }];
+  let parameters = (ins "::mlir::ElementsAttr":$data,
+                        "::mlir::DenseI64ArrayAttr":$bounds);
+  let assemblyFormat = "`<` $data `,` `bounds` `=` $bounds `>`";
+}
+
+def NPU_EncodedWeightsAttr
+    : NPU_StreamsAttr<"EncodedWeights", "encoded_weights"> {
+  let summary = "Weights as MLW bitstreams";
+}
+
+def NPU_EncodedScalesAttr : NPU_StreamsAttr<"EncodedScales", "encoded_scales"> {
+  let summary = "Biases, multipliers and shifts as the hardware reads them";
+}
+
+def NPU_InputStageAttr : NPU_Attr<"InputStage", "input_stage"> {
+  let summary = "What a hardware operation does to its inputs";
+  let description = [{
+    The zero points are subtracted from the IFM and IFM2. These are the
+    operands A and B, or B and A with `swap`. Addition and subtraction then
+    scale them, by `mode`:
+
+    | Mode | A | B |
+    |---|---|---|
+    | 0 | times `scale` | times `scale_b` |
+    | 1 | times 2^20, then rescaled by `scale` and `shift` + 20 | times 2^19 |
+    | 2 | times 2^19 | as A in mode 1 |
+  }];
+  let parameters = (ins NPU_IntParam<>:$ifm_zp, NPU_IntParam<>:$ifm2_zp,
+                        NPU_FlagParam:$swap, NPU_IntParam<>:$mode,
+                        NPU_IntParam<"1">:$scale, NPU_IntParam<>:$shift,
+                        NPU_IntParam<"1">:$scale_b,
+                        NPU_EnumParam<NPU_Rounding, "Double">:$rounding);
+}
+
+def NPU_OutputStageAttr : NPU_Attr<"OutputStage", "output_stage"> {
+  let summary = "What a hardware operation does to its results";
+  let description = [{
+    They are scaled (by the scale stream, if the operation has weights), the
+    zero point is added, and they are clamped. A 32-bit result is only scaled,
+    unless it comes from a table.
+  }];
+  let parameters = (ins NPU_IntParam<"1">:$scale, NPU_IntParam<>:$shift,
+                        NPU_EnumParam<NPU_Rounding, "Double">:$rounding,
+                        NPU_IntParam<>:$zp, NPU_IntParam<"-128">:$min,
+                        NPU_IntParam<"127">:$max);
+}
+
+#endif // CARINA_DIALECT_NPU_IR_NPUATTRS_TD

@@ -1,0 +1,104 @@
+//===- Plan.h - What the planner takes and gives ----------------*- C++ -*-===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef CARINA_DIALECT_NPU_PLANNING_PLAN_H
+#define CARINA_DIALECT_NPU_PLANNING_PLAN_H
+
+#include "carina/Dialect/NPU/Planning/Stripes.h"
+#include "carina/Dialect/NPU/Planning/WeightCache.h"
+#include "carina/EthosU/System.h"
+
+namespace carina::npu {
+
+/// The bytes of a feature map, rounded up to the alignment of buffers.
+int64_t getStorageBytes(ethosu::Shape shape, int64_t bits,
+                        ethosu::Layout layout);
+
+/// Whether constants are read faster from SRAM than from where they are.
+bool isSramFaster(const ethosu::System &system);
+
+/// What the planner needs to know of a function: sizes, but no arithmetic.
+struct Network {
+  enum class Role { Input, Constant, Intermediate, Output };
+
+  struct Tensor {
+    ethosu::Shape shape;
+    int64_t bits = 8;
+    Role role = Role::Intermediate;
+    /// Whether some layer reads it under another shape.
+    bool isReshaped = false;
+    /// The layer that computes it, if any does.
+    int producer = -1;
+  };
+
+  struct Input {
+    int tensor = 0;
+    Reach rows;
+  };
+
+  /// One hardware operation, before it is cut into stripes and slices.
+  struct Layer {
+    /// The planner chooses the layouts and the traversal.
+    ethosu::Kernel kernel;
+    /// The IFM, and the IFM2 if there is one.
+    llvm::SmallVector<Input, 2> inputs;
+    int output = 0;
+    std::optional<ethosu::WeightTensor> weights;
+    bool canBeStriped = true;
+  };
+
+  std::vector<Tensor> tensors;
+  /// In the order in which they run.
+  std::vector<Layer> layers;
+};
+
+enum class Objective { Size, Performance };
+
+struct PlannerOptions {
+  Objective objective = Objective::Performance;
+  /// A hard limit on the SRAM region.
+  std::optional<int64_t> sramLimit;
+  /// The techniques that a plan may rely on.
+  bool cascade = true;
+  bool doubleBuffer = true;
+  bool promoteScales = true;
+};
+
+/// In how many SRAM buffers a layer's weights are staged.
+enum class Buffering : uint32_t { None, Single, Double };
+
+/// The choices for one layer and its result.
+struct LayerPlan {
+  ethosu::Shape block;
+  ethosu::Traversal traversal = ethosu::Traversal::DepthFirst;
+  /// The most rows and channels that one operation computes; 0 for all.
+  int64_t stripe = 0;
+  int64_t slice = 0;
+  Buffering buffering = Buffering::None;
+  /// Whether its first weights arrive while the operation before it runs.
+  bool prefetch = false;
+  /// The input that its result overwrites.
+  std::optional<int> inPlace;
+
+  ethosu::Layout layout = ethosu::Layout::NHWC;
+  ethosu::Region region = ethosu::Region::Arena;
+  /// If not 0, the result passes through a rolling buffer of this many rows,
+  /// and the next layer belongs to the same cascade.
+  int64_t rollingRows = 0;
+};
+
+/// The order of a kernel's weights under a block depth and a traversal.
+ethosu::WeightOrder getWeightOrder(const ethosu::Kernel &kernel,
+                                   int64_t blockDepth,
+                                   ethosu::Traversal traversal);
+
+/// The layers [first, first + plans.size()) as the stages of a cascade.
+llvm::SmallVector<Stage> getStages(const Network &network, int first,
+                                   llvm::ArrayRef<LayerPlan> plans);
+
+} // namespace carina::npu
+
+#endif // CARINA_DIALECT_NPU_PLANNING_PLAN_H

@@ -1,0 +1,145 @@
+//===- Passes.td - Passes of the npu dialect ---------------*- tablegen -*-===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef CARINA_DIALECT_NPU_TRANSFORMS_PASSES_TD
+#define CARINA_DIALECT_NPU_TRANSFORMS_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+class NPU_FunctionPass<string name> : Pass<name, "::mlir::func::FuncOp">;
+
+def SetTargetPass : Pass<"npu-set-target", "::mlir::ModuleOp"> {
+  let summary = "Describes the hardware on the module";
+  let description = [{
+    Sets `npu.target` and `npu.ir_version`. Without an accelerator, the module
+    keeps the target that it has.
+  }];
+  let options = [
+    Option<"accelerator", "accelerator", "std::string", "",
+           "For example ethos-u55-128">,
+    ListOption<"configs", "config", "std::string", ".ini files to read">,
+    Option<"systemConfig", "system-config", "std::string", "",
+           "The name of a system configuration">,
+    Option<"memoryMode", "memory-mode", "std::string", "",
+           "The name of a memory mode">
+  ];
+  let dependentDialects = ["NPUDialect"];
+}
+
+def PackPassesPass : NPU_FunctionPass<"npu-pack-passes"> {
+  let summary = "Groups graph operations into hardware operations";
+  let description = [{
+    Each convolution, pool, sum and elementwise operation takes in the
+    reshapes, pad and rescales before it, and the rescale, clamp and table after
+    it. What is left over gets an operation that computes nothing else. So does
+    a result that is an argument, a constant or another result.
+  }];
+  let dependentDialects = ["NPUDialect"];
+}
+
+def PlanPass : NPU_FunctionPass<"npu-plan"> {
+  let summary = "Chooses cascades, stripes, blocks, layouts and buffering";
+  let description = [{
+    Writes a `#npu.schedule` and a `#npu.storage` on every pass, and on the
+    function the `npu.sram_budget` within which later passes stay. If no plan
+    meets the limit, the error gives the smallest limit that one does, and the
+    tensors alive at its peak.
+  }];
+  let options = [
+    Option<"objective", "optimise", "Objective", "Objective::Performance",
+           "What to minimise", "getObjectiveValues()">,
+    Option<"sramLimit", "sram-limit", "int64_t", "-1",
+           "The most bytes of SRAM to use; negative for no limit">,
+    Option<"cascade", "cascade", "bool", "true", "Allow cascades">,
+    Option<"doubleBuffer", "double-buffer", "bool", "true",
+           "Allow transfers that overlap computation">,
+    Option<"promoteScales", "promote-scales", "bool", "true",
+           "Leave room for npu-promote-scales">
+  ];
+}
+
+def FormCascadesPass : NPU_FunctionPass<"npu-form-cascades"> {
+  let summary = "Groups passes with rolling results into cascades";
+  let description = [{
+    A run of passes with rolling storage, and the pass after it, become one
+    `npu.cascade`.
+  }];
+}
+
+def EncodeWeightsPass : NPU_FunctionPass<"npu-encode-weights"> {
+  let summary = "Attaches weight and scale streams to convolutions";
+  let description = [{
+    An encoding depends on the weights, the block depth, the traversal, the
+    dilation, the slices and the cores. Passes whose streams are equal share
+    one attribute.
+  }];
+}
+
+def BufferizePass : NPU_FunctionPass<"npu-bufferize"> {
+  let summary = "Spells the schedule out as operations on buffers";
+  let description = [{
+    Every stripe and slice becomes an `npu.compute` on views. Buffered weights
+    pass through one buffer, and tables are loaded when SHRAM does not hold them.
+    The bodies of the passes are lost.
+  }];
+}
+
+def DoubleBufferPass : NPU_FunctionPass<"npu-double-buffer"> {
+  let summary = "Lets transfers overlap the computation before them";
+  let description = [{
+    A `double_buffered` buffer becomes two that are filled in turn, each as
+    large as its own largest slice. The second one, and a `prefetched` one, are
+    defined ahead of the computation that precedes their first transfer. They
+    then share no memory with it, and the transfer need not wait for it.
+  }];
+}
+
+def PromoteScalesPass : NPU_FunctionPass<"npu-promote-scales"> {
+  let summary = "Moves scales that are read repeatedly to SRAM";
+  let description = [{
+    The hardware reads an operation's scales again for every block. Those read
+    most are copied to SRAM, as long as the function can still be allocated in
+    its `npu.sram_budget`, or without one in the size that it needs anyway.
+    Weights are encoded by now, so what they leave free is known exactly.
+  }];
+}
+
+def AllocatePass : NPU_FunctionPass<"npu-allocate"> {
+  let summary = "Gives every buffer an offset";
+  let description = [{
+    Buffers share memory unless they are alive together, and equal constants are
+    stored once. Exceeding `npu.sram_budget` is an error.
+  }];
+}
+
+def InsertWaitsPass : NPU_FunctionPass<"npu-insert-waits"> {
+  let summary = "Orders transfers and computations that share bytes";
+}
+
+def SetBlockDependenciesPass : NPU_FunctionPass<"npu-set-block-dependencies"> {
+  let summary = "Overlaps each computation with the one before as far as is safe";
+}
+
+def ProgramRegistersPass : NPU_FunctionPass<"npu-program-registers"> {
+  let summary = "Turns operations on buffers into an npu.program";
+  let description = [{
+    Each operation writes all registers that it reads. No waits are added.
+  }];
+}
+
+def DropRepeatedWritesPass : NPU_FunctionPass<"npu-drop-repeated-writes"> {
+  let summary = "Removes writes of the value that a register already has";
+}
+
+def LowerToCommandsPass : NPU_FunctionPass<"npu-lower-to-commands"> {
+  let summary = "Turns allocated buffers into a safe and short command stream";
+  let description = [{
+    Runs `npu-insert-waits`, `npu-set-block-dependencies`,
+    `npu-program-registers` and `npu-drop-repeated-writes`.
+  }];
+}
+
+#endif // CARINA_DIALECT_NPU_TRANSFORMS_PASSES_TD

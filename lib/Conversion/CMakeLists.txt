@@ -1,0 +1,9 @@
+carina_add_library(CarinaTosaToNPU MLIR
+  TosaToNPU/Convolutions.cpp
+  TosaToNPU/DataMovement.cpp
+  TosaToNPU/Elementwise.cpp
+  TosaToNPU/Patterns.cpp
+  TosaToNPU/Pools.cpp
+  TosaToNPU/TosaToNPU.cpp
+  LINK CarinaNPUDialect MLIRFuncDialect MLIRPass MLIRTosaDialect
+       MLIRTransformUtils)

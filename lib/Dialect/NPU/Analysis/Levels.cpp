@@ -1,0 +1,214 @@
+//===- Levels.cpp - The borders between levels ----------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#include "carina/Dialect/NPU/Analysis/Levels.h"
+
+#include "carina/Dialect/NPU/Analysis/Liveness.h"
+#include "carina/Dialect/NPU/IR/Fusion.h"
+#include "carina/Dialect/Utils/Constants.h"
+#include "carina/EthosU/Blocks.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+
+using namespace mlir;
+using namespace carina;
+using namespace carina::ethosu;
+using namespace carina::npu;
+
+static bool belongsTo(Operation *op, Level level) {
+  if (level >= Level::Buffers)
+    return isa<PlacedOpInterface, OutputOp, ViewOp, ReinterpretOp, DmaOp,
+               ComputeOp, DmaWaitOp, KernelWaitOp>(op);
+  if (isa<PassOp, arith::ConstantOp>(op))
+    return true;
+  if (level == Level::Scheduled)
+    return isa<CascadeOp>(op);
+  return level == Level::Graph &&
+         (isCore(op) || isa<RescaleOp, ClampOp, TableOp, PadOp, ReshapeOp>(op));
+}
+
+static StringRef describe(Level level) {
+  switch (level) {
+  case Level::Graph:
+    return "graph operations (see convert-tosa-to-npu)";
+  case Level::Packed:
+    return "passes (see npu-pack-passes)";
+  case Level::Scheduled:
+    return "scheduled passes (see npu-plan)";
+  case Level::Buffers:
+    return "operations on buffers (see npu-bufferize)";
+  case Level::Allocated:
+    return "operations on allocated buffers (see npu-allocate)";
+  }
+  llvm_unreachable("unknown level");
+}
+
+static LogicalResult refuse(Operation *op, Level level) {
+  return emitError(op->getLoc()) << "expected only " << describe(level)
+                                 << ", but found '" << op->getName() << "'";
+}
+
+static LogicalResult verifySignature(func::FuncOp function) {
+  if (!function.getBody().hasOneBlock() || !function.getNumResults())
+    return emitError(function.getLoc())
+           << "a model must be one block with at least one result";
+  for (Type type : llvm::concat<const Type>(function.getArgumentTypes(),
+                                            function.getResultTypes())) {
+    auto tensor = dyn_cast<RankedTensorType>(type);
+    if (!tensor || !isAddressable(tensor) ||
+        !(tensor.getElementType().isSignlessInteger(8) ||
+          tensor.getElementType().isSignlessInteger(32)))
+      return emitError(function.getLoc())
+             << "inputs and outputs must be static tensors of i8 or i32, not "
+             << type;
+  }
+  return success();
+}
+
+static LogicalResult verifyTensors(Block &body, Level level) {
+  for (auto constant : body.getOps<arith::ConstantOp>())
+    if (auto data = dyn_cast<ElementsAttr>(constant.getValue());
+        !data || !hasData(data))
+      return emitError(constant.getLoc()) << "this constant has no tensor data";
+  if (level == Level::Graph)
+    return success();
+  DenseSet<Value> seen;
+  for (OpOperand &result : body.getTerminator()->getOpOperands())
+    if (!isa_and_present<PassOp, CascadeOp>(result.get().getDefiningOp()) ||
+        !seen.insert(result.get()).second)
+      return emitError(body.getTerminator()->getLoc())
+             << "result " << result.getOperandNumber()
+             << " needs a pass of its own (see npu-pack-passes)";
+  return success();
+}
+
+static LogicalResult verifySpace(Operation *op, MemorySpace space,
+                                 const System &system) {
+  if (space == MemorySpace::FastScratch && !system.hasDedicatedSram())
+    return emitError(op->getLoc())
+           << "memory mode '" << system.memoryMode << "' has no fast scratch";
+  return success();
+}
+
+static LogicalResult verifyBlock(Operation *op, const Accelerator &accelerator,
+                                 const Kernel &kernel, Shape block) {
+  if (partitionShram(accelerator, kernel, block))
+    return success();
+  return emitError(op->getLoc())
+         << "a block of " << block.height << "x" << block.width << "x"
+         << block.depth << " is illegal or too large for this operation on "
+         << accelerator.name;
+}
+
+static LogicalResult verifySchedule(PassOp pass, const Accelerator &accelerator,
+                                    const System &system) {
+  ScheduleAttr schedule = pass.getScheduleAttr();
+  if (!schedule)
+    return emitError(pass.getLoc())
+           << "this pass has no schedule (see npu-plan)";
+  Kernel kernel = getFusion(pass).getKernel();
+  kernel.traversal = schedule.getBlocking().getTraversal();
+  kernel.ofm.height =
+      splitEvenly(kernel.ofm.height, schedule.getStripe()).front().size();
+  kernel.ofm.depth =
+      splitEvenly(kernel.ofm.depth, schedule.getSlice()).front().size();
+  if (failed(verifySpace(pass, pass.getStorageAttr().getSpace(), system)))
+    return failure();
+  return verifyBlock(pass, accelerator, kernel,
+                     schedule.getBlocking().getShape());
+}
+
+static LogicalResult verifyBuffers(Block &body, const Accelerator &accelerator,
+                                   const System &system) {
+  for (BlockArgument argument : body.getArguments())
+    if (!argument.hasOneUse() || !isa<InputOp>(*argument.user_begin()))
+      return emitError(argument.getLoc())
+             << "each argument must be read by one 'npu.input'";
+  for (Value result : body.getTerminator()->getOperands())
+    if (!result.getDefiningOp<OutputOp>())
+      return emitError(result.getLoc())
+             << "each result must come from an 'npu.output'";
+
+  for (Operation &op : body) {
+    if (auto input = dyn_cast<InputOp>(op);
+        input && !isa<BlockArgument>(input.getTensor()))
+      return emitError(op.getLoc()) << "'npu.input' must read an argument";
+    if (auto alloc = dyn_cast<AllocOp>(op);
+        alloc && failed(verifySpace(alloc, alloc.getType().getSpace(), system)))
+      return failure();
+    auto compute = dyn_cast<ComputeOp>(op);
+    if (!compute)
+      continue;
+    if (failed(verifyBlock(compute, accelerator, compute.getKernel(),
+                           compute.getBlocking().getShape())))
+      return failure();
+    if (compute.getSecondCore().has_value() !=
+        (compute.getWeights() && accelerator.cores == 2))
+      return emitError(op.getLoc())
+             << "expected streams for " << accelerator.cores << " core(s)";
+  }
+  return success();
+}
+
+static LogicalResult verifyOffsets(func::FuncOp function) {
+  for (auto op : function.getOps<PlacedOpInterface>())
+    if (!op.getOffset())
+      return emitError(op.getLoc())
+             << "this buffer has no offset (see npu-allocate)";
+
+  Liveness liveness(function);
+  for (MemorySpace space :
+       {MemorySpace::Arena, MemorySpace::FastScratch, MemorySpace::Shram}) {
+    const LiveBuffers &buffers = liveness.getBuffers(space);
+    auto offsets = llvm::map_to_vector(
+        buffers.ops, [](PlacedOpInterface op) { return *op.getOffset(); });
+    if (auto collision = findCollision(buffers.requests, offsets)) {
+      InFlightDiagnostic error =
+          emitError(buffers.ops[collision->second]->getLoc())
+          << "this buffer overlaps another that is alive at the same time";
+      error.attachNote(buffers.ops[collision->first]->getLoc())
+          << "the other buffer";
+      return error;
+    }
+    for (auto [op, request, offset] :
+         llvm::zip_equal(buffers.ops, buffers.requests, offsets))
+      if (space == MemorySpace::Shram &&
+          (offset % request.alignment ||
+           offset + request.size > kTableBanks * kBankBytes))
+        return emitError(op->getLoc())
+               << "a table must be aligned to its size and within the "
+               << kTableBanks * kBankBytes << " bytes that SHRAM has for them";
+  }
+  return success();
+}
+
+LogicalResult npu::verifyLevel(func::FuncOp function, Level level) {
+  if (failed(verifySignature(function)))
+    return failure();
+  Block &body = function.front();
+  for (Operation &op : body)
+    if (!isa<func::ReturnOp>(op) && !belongsTo(&op, level))
+      return refuse(&op, level);
+  if (level < Level::Buffers && failed(verifyTensors(body, level)))
+    return failure();
+  if (level < Level::Scheduled)
+    return success();
+
+  FailureOr<TargetAttr> target = lookUpTarget(function);
+  if (failed(target))
+    return failure();
+  const Accelerator &accelerator = target->getHardware();
+  System system = target->getSystem();
+  if (level == Level::Scheduled) {
+    WalkResult walk = function.walk([&](PassOp pass) -> WalkResult {
+      return verifySchedule(pass, accelerator, system);
+    });
+    return failure(walk.wasInterrupted());
+  }
+  if (failed(verifyBuffers(body, accelerator, system)))
+    return failure();
+  return level == Level::Allocated ? verifyOffsets(function) : success();
+}

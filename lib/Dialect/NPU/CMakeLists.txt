@@ -1,0 +1,47 @@
+carina_add_library(CarinaNPUPlanning
+  Planning/CostModel.cpp
+  Planning/Footprint.cpp
+  Planning/Plan.cpp
+  Planning/Planner.cpp
+  Planning/Segments.cpp
+  Planning/Stripes.cpp
+  Planning/WeightCache.cpp
+  LINK CarinaEthosU CarinaSupport)
+
+carina_add_library(CarinaNPUDialect MLIR
+  IR/BufferOps.cpp
+  IR/CommandOps.cpp
+  IR/Fusion.cpp
+  IR/GraphOps.cpp
+  IR/NPUAttrs.cpp
+  IR/NPUDialect.cpp
+  IR/NPUOps.cpp
+  IR/NPUTypes.cpp
+  IR/ScheduleOps.cpp
+  LINK CarinaDialectUtils CarinaNPUPlanning MLIRArithDialect MLIRIR MLIRSideEffectInterfaces)
+
+carina_add_library(CarinaNPUAnalysis MLIR
+  Analysis/Levels.cpp
+  Analysis/Liveness.cpp
+  Analysis/Placement.cpp
+  Analysis/WeightEncodings.cpp
+  LINK CarinaNPUDialect MLIRFuncDialect)
+
+carina_add_library(CarinaNPUTransforms MLIR
+  Transforms/Allocate.cpp
+  Transforms/Bufferize.cpp
+  Transforms/Carriers.cpp
+  Transforms/DoubleBuffer.cpp
+  Transforms/DropRepeatedWrites.cpp
+  Transforms/EncodeWeights.cpp
+  Transforms/FormCascades.cpp
+  Transforms/InsertWaits.cpp
+  Transforms/LowerToCommands.cpp
+  Transforms/PackPasses.cpp
+  Transforms/Plan.cpp
+  Transforms/ProgramRegisters.cpp
+  Transforms/PromoteScales.cpp
+  Transforms/RegisterWriter.cpp
+  Transforms/SetBlockDependencies.cpp
+  Transforms/SetTarget.cpp
+  LINK CarinaNPUAnalysis CarinaSupport MLIRPass)

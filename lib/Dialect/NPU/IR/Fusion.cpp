@@ -1,0 +1,340 @@
+//===- Fusion.cpp - What one hardware operation can do --------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#include "carina/Dialect/NPU/IR/Fusion.h"
+
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using namespace carina;
+using namespace carina::ethosu;
+using namespace carina::npu;
+
+/// How far the hardware shifts an 8-bit operand up before it rescales it.
+constexpr int64_t kOperandShift = 20;
+
+bool npu::isCore(Operation *op) {
+  return isa<ConvOp, PoolOp, ReduceSumOp, ElementwiseOp>(op);
+}
+
+//===----------------------------------------------------------------------===//
+// Before the core
+//===----------------------------------------------------------------------===//
+
+static void prepend(Fusion::Input &input, Operation *op) {
+  input.ops.insert(input.ops.begin(), op);
+  input.source = op->getOperand(0);
+}
+
+static void takeReshapes(Fusion::Input &input) {
+  while (auto reshape = input.source.getDefiningOp<ReshapeOp>())
+    prepend(input, reshape);
+}
+
+static Fusion::Input getPlainInput(Value operand) {
+  Fusion::Input input{operand, getMapShape(operand)};
+  takeReshapes(input);
+  return input;
+}
+
+/// Takes in a pad whose value is what the hardware's own padding amounts to.
+static void takePad(Fusion &fusion, int64_t neutral) {
+  auto pad = fusion.core->getOperand(0).getDefiningOp<PadOp>();
+  if (!pad || pad.getValue() != neutral || pad.getAmounts()[4] ||
+      pad.getAmounts()[5])
+    return;
+  std::array<int64_t, 4> amounts;
+  for (int side = 0; side < 4; ++side)
+    amounts[side] = std::min(
+        fusion.window.getPad()[side] + pad.getAmounts()[side], kMaxMapExtent);
+  auto window = WindowAttr::get(pad.getContext(), fusion.window.getAxis(0),
+                                fusion.window.getAxis(1), amounts);
+  if (findWindowFault(fusion.kind, window))
+    return;
+  fusion.window = window;
+  fusion.inputs.front() = getPlainInput(pad.getInput());
+  fusion.inputs.front().ops.push_back(pad);
+}
+
+namespace {
+/// A 32-bit operand that is a rescaled 8-bit value.
+struct WidenedInput {
+  Fusion::Input input;
+  int64_t zeroPoint = 0;
+  /// Of the rescale that widens it.
+  int64_t factor = 1;
+  /// A further rescale, if there is one.
+  RescaleOp second;
+};
+} // namespace
+
+static std::optional<WidenedInput> matchWidened(Value operand) {
+  WidenedInput widened{getPlainInput(operand)};
+  while (auto rescale = widened.input.source.getDefiningOp<RescaleOp>()) {
+    prepend(widened.input, rescale);
+    takeReshapes(widened.input);
+    if (getElementBits(rescale.getInput()) == 8) {
+      std::optional<int64_t> factor = rescale.getWholeFactor();
+      if (!factor)
+        break;
+      widened.factor = *factor;
+      widened.zeroPoint = rescale.getInputZp();
+      return widened;
+    }
+    if (widened.second || rescale.isPerChannel())
+      break;
+    widened.second = rescale;
+  }
+  return std::nullopt;
+}
+
+/// The input stage that widens both operands, if the hardware has one.
+static InputStageAttr getWideningStage(ElementwiseOp op, WidenedInput a,
+                                       WidenedInput b, bool swap) {
+  auto get = [&](int64_t mode, int64_t scale, int64_t shift, int64_t scaleB,
+                 Rounding rounding = Rounding::Double) {
+    return InputStageAttr::get(op.getContext(), (swap ? b : a).zeroPoint,
+                               (swap ? a : b).zeroPoint, swap, mode, scale,
+                               shift, scaleB, rounding);
+  };
+  auto isPlain = [](WidenedInput &input, int64_t factor) {
+    return !input.second && input.factor == factor;
+  };
+  if (op.getKind() == KernelKind::Mul)
+    return isPlain(a, 1) && isPlain(b, 1) && !op.getShift() ? get(0, 1, 0, 1)
+                                                            : nullptr;
+  if (op.getKind() != KernelKind::Add && op.getKind() != KernelKind::Sub)
+    return nullptr;
+  if (!a.second && !b.second && std::max(a.factor, b.factor) <= UINT16_MAX)
+    return get(0, a.factor, 0, b.factor);
+
+  constexpr int64_t kHalf = 1 << (kOperandShift - 1);
+  for (int64_t mode : {1, 2}) {
+    WidenedInput &scaled = mode == 1 ? a : b;
+    if (!isPlain(mode == 1 ? b : a, kHalf))
+      continue;
+    if (isPlain(scaled, kHalf))
+      return get(mode, 1 << 30, 31 - kOperandShift, 1);
+    if (RescaleOp second = scaled.second;
+        second && scaled.factor == 2 * kHalf &&
+        second.getShifts().front() >= kOperandShift)
+      return get(mode, second.getMultipliers().front(),
+                 second.getShifts().front() - kOperandShift, 1,
+                 second.getRounding());
+  }
+  return nullptr;
+}
+
+//===----------------------------------------------------------------------===//
+// After the core
+//===----------------------------------------------------------------------===//
+
+/// Takes the next operation, and any reshapes before it, if it is an `OpT` that
+/// satisfies `accept` and nothing else reads the values on the way.
+template <typename OpT>
+static OpT takeNext(
+    Fusion &fusion, function_ref<bool(OpT)> accept = [](OpT) { return true; }) {
+  SmallVector<Operation *> path;
+  for (Value value = fusion.getResult(); value.hasOneUse();) {
+    Operation *user = path.emplace_back(*value.user_begin());
+    if (auto op = dyn_cast<OpT>(user); op && accept(op)) {
+      llvm::append_range(fusion.outputOps, path);
+      return op;
+    }
+    if (!isa<ReshapeOp>(user))
+      break;
+    value = user->getResult(0);
+  }
+  return nullptr;
+}
+
+/// Whether the output stage of the core can do `rescale`.
+static bool canTakeRescale(const Fusion &fusion, RescaleOp rescale) {
+  if (getElementBits(rescale.getInput()) != 32)
+    return false;
+  if (rescale.isPerChannel())
+    return hasWeights(fusion.kind) && getMapShape(rescale.getInput()).depth ==
+                                          fusion.getOutputShape().depth;
+  bool isUnit = rescale.getWholeFactor() == 1;
+  if (!isElementwise(fusion.kind))
+    return isUnit || fusion.canBeStriped();
+  if (fusion.kind == KernelKind::Clz || fusion.kind == KernelKind::Shl)
+    return false;
+  // The multiplier applies only from narrow operands to a narrow result.
+  return isUnit || (getElementBits(fusion.inputs.front().source) == 8 &&
+                    getElementBits(rescale.getResult()) == 8);
+}
+
+static void takeOutputOps(Fusion &fusion) {
+  int64_t scale = 1, shift = 0, zeroPoint = 0, min = INT8_MIN, max = INT8_MAX;
+  Rounding rounding = Rounding::Double;
+  if (auto elementwise = dyn_cast<ElementwiseOp>(fusion.core)) {
+    shift = elementwise.getShift();
+    rounding = elementwise.getRounding();
+  }
+
+  fusion.outputOps.clear();
+  fusion.rescale = takeNext<RescaleOp>(
+      fusion, [&](RescaleOp op) { return canTakeRescale(fusion, op); });
+  if (RescaleOp rescale = fusion.rescale) {
+    zeroPoint = rescale.getOutputZp();
+    if (hasWeights(fusion.kind)) {
+      rounding = rescale.getRounding();
+    } else if (rescale.getWholeFactor() != 1) {
+      scale = rescale.getMultipliers().front();
+      shift = rescale.getShifts().front();
+      rounding = rescale.getRounding();
+    }
+  }
+  if (auto clamp = takeNext<ClampOp>(fusion)) {
+    min = clamp.getMin();
+    max = clamp.getMax();
+  }
+  fusion.table = takeNext<TableOp>(fusion);
+  while (takeNext<ReshapeOp>(fusion))
+    ;
+  fusion.outputStage = OutputStageAttr::get(
+      fusion.core->getContext(), scale, shift, rounding, zeroPoint, min, max);
+}
+
+//===----------------------------------------------------------------------===//
+// Fusion
+//===----------------------------------------------------------------------===//
+
+static InputStageAttr getPlainStage(MLIRContext *context, int64_t zeroPoint,
+                                    bool swap = false) {
+  return InputStageAttr::get(context, zeroPoint, 0, swap, 0, 1, 0, 1,
+                             Rounding::Double);
+}
+
+/// Tries to let the hardware read both operands as 8-bit values.
+static std::optional<Fusion> fuseNarrow(Fusion fusion, ElementwiseOp op) {
+  if (!isBinary(op.getKind()) || getElementBits(op.getInputs()[0]) != 32)
+    return std::nullopt;
+  std::optional<WidenedInput> a = matchWidened(op.getInputs()[0]);
+  std::optional<WidenedInput> b = matchWidened(op.getInputs()[1]);
+  if (!a || !b)
+    return std::nullopt;
+  fusion.inputStage = getWideningStage(op, *a, *b, fusion.inputStage.getSwap());
+  if (!fusion.inputStage)
+    return std::nullopt;
+  fusion.inputs = {a->input, b->input};
+  takeOutputOps(fusion);
+  // Narrow operands cannot be scaled on their way to a wide result.
+  if (getElementBits(fusion.getResult()) == 32 &&
+      (a->factor != 1 || b->factor != 1))
+    return std::nullopt;
+  return fusion;
+}
+
+/// A sum reads no padding, even if its window has some.
+static WindowAttr dropUnreadPadding(PoolOp pool) {
+  WindowAttr window = pool.getWindow();
+  if (pool.getKind() != PoolKind::Sum)
+    return window;
+  return WindowAttr::get(pool.getContext(), window.getAxis(0),
+                         window.getAxis(1));
+}
+
+Fusion npu::fuse(Operation *core) {
+  MLIRContext *context = core->getContext();
+  Fusion fusion;
+  fusion.core = core;
+  fusion.window = WindowAttr::get(context);
+  for (Value operand : core->getOperands())
+    fusion.inputs.push_back(getPlainInput(operand));
+
+  llvm::TypeSwitch<Operation *>(core)
+      .Case([&](ConvOp conv) {
+        fusion.kind =
+            conv.isDepthwise() ? KernelKind::Depthwise : KernelKind::Conv;
+        fusion.window = conv.getWindow();
+        fusion.inputStage = getPlainStage(context, conv.getInputZp());
+        takePad(fusion, conv.getInputZp());
+      })
+      .Case([&](PoolOp pool) {
+        bool isMax = pool.getKind() == PoolKind::Max;
+        fusion.kind = isMax ? KernelKind::MaxPool : KernelKind::AveragePool;
+        fusion.window = dropUnreadPadding(pool);
+        fusion.inputStage = getPlainStage(context, pool.getInputZp());
+        if (isMax)
+          takePad(fusion, INT8_MIN);
+      })
+      .Case([&](ReduceSumOp) {
+        fusion.kind = KernelKind::ReduceSum;
+        fusion.inputStage = getPlainStage(context, 0);
+      })
+      .Case([&](ElementwiseOp op) {
+        fusion.kind = op.getKind();
+        // Only the IFM2 can be broadcast.
+        bool swap = fusion.inputs.front().shape != fusion.getOutputShape();
+        fusion.inputStage = getPlainStage(context, 0, swap);
+      });
+
+  if (auto elementwise = dyn_cast<ElementwiseOp>(core))
+    if (std::optional<Fusion> narrow = fuseNarrow(fusion, elementwise))
+      return *narrow;
+  takeOutputOps(fusion);
+  return fusion;
+}
+
+Fusion npu::getFusion(PassOp pass) {
+  return fuse(&*llvm::find_if(*pass.getBody(),
+                              [](Operation &op) { return isCore(&op); }));
+}
+
+SmallVector<unsigned, 2> Fusion::getHardwareOrder() const {
+  if (inputs.size() == 1)
+    return {0};
+  unsigned ifm = inputStage.getSwap();
+  return {ifm, 1 - ifm};
+}
+
+Reach Fusion::getReach(unsigned input, int axis) const {
+  Shape shape = inputs[input].shape;
+  int64_t size = axis == 0 ? shape.height : shape.width;
+  Reach reach = window.getReach(axis, size);
+  if (isElementwise(kind) && size == 1)
+    reach.stride = 0;
+  return reach;
+}
+
+Kernel Fusion::getKernel() const {
+  SmallVector<unsigned, 2> order = getHardwareOrder();
+  const Input &ifm = inputs[order.front()];
+  Kernel kernel;
+  kernel.kind = kind;
+  kernel.ofm = getOutputShape();
+  kernel.ifmDepth = ifm.shape.depth;
+  kernel.y = window.getAxis(0);
+  kernel.x = window.getAxis(1);
+  kernel.ifmFormat.bits = kernel.ifm2Format.bits = getElementBits(ifm.source);
+  kernel.ofmFormat.bits = getElementBits(getResult());
+  if (isBinary(kind))
+    kernel.ifm2 = inputs[order.back()].shape;
+  kernel.scalesOperand = inputStage.getMode() != 0;
+  kernel.usesTable = table != nullptr;
+  return kernel;
+}
+
+SmallVector<Stage> npu::getStages(ArrayRef<PassOp> passes) {
+  SmallVector<Stage> stages;
+  for (PassOp pass : passes) {
+    Fusion fusion = getFusion(pass);
+    Stage &stage = stages.emplace_back();
+    stage.height = fusion.getOutputShape().height;
+    int64_t stripe = pass.getScheduleAttr().getStripe();
+    stage.stripe = stripe ? stripe : stage.height;
+    for (unsigned index : fusion.getHardwareOrder()) {
+      const PassOp *producer =
+          llvm::find(passes, pass.getOperand(index).getDefiningOp<PassOp>());
+      if (producer != passes.end())
+        stage.inputs.push_back(
+            {int(producer - passes.begin()), fusion.getReach(index, 0)});
+    }
+  }
+  return stages;
+}

@@ -1,0 +1,178 @@
+//===- GraphOps.cpp - Operations on tensors -------------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#include "carina/Dialect/NPU/IR/NPU.h"
+#include "carina/Dialect/Utils/Constants.h"
+
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+using namespace carina;
+using namespace carina::ethosu;
+using namespace carina::npu;
+
+static LogicalResult verifyResultType(Operation *op, Shape shape,
+                                      unsigned bits) {
+  Value result = op->getResult(0);
+  if (getMapShape(result) != shape || getElementBits(result) != bits)
+    return op->emitOpError() << "gives " << shape.height << "x" << shape.width
+                             << "x" << shape.depth << "xi" << bits
+                             << ", but its result is " << result.getType();
+  return success();
+}
+
+static LogicalResult verifyWindow(Operation *op, KernelKind kind,
+                                  WindowAttr window, int64_t depth,
+                                  unsigned bits) {
+  if (std::optional<std::string> fault = findWindowFault(kind, window))
+    return op->emitOpError() << "has an illegal window: " << *fault;
+  Shape input = getMapShape(op->getOperand(0));
+  Shape result = getMapShape(op->getResult(0));
+  return verifyResultType(
+      op,
+      {std::min(window.getOutputSize(0, input.height), result.height),
+       std::min(window.getOutputSize(1, input.width), result.width), depth},
+      bits);
+}
+
+static LogicalResult verifyConstant(Operation *op, StringRef name,
+                                    ElementsAttr attr, ArrayRef<int64_t> shape,
+                                    unsigned bits) {
+  auto type =
+      RankedTensorType::get(shape, IntegerType::get(op->getContext(), bits));
+  if (attr.getType() != type)
+    return op->emitOpError() << "expects " << name << " of type " << type
+                             << ", but has " << attr.getType();
+  if (!hasData(attr))
+    return op->emitOpError() << "has no data for its " << name;
+  return success();
+}
+
+LogicalResult ConvOp::verify() {
+  int64_t inputs = getMapShape(getInput()).depth;
+  int64_t outputs = isDepthwise() ? inputs : getMapShape(getResult()).depth;
+  SmallVector<int64_t> shape(getWindow().getKernel().asArrayRef());
+  shape.push_back(inputs);
+  if (!isDepthwise())
+    shape.insert(shape.begin(), outputs);
+  if (failed(verifyConstant(*this, "weights", getWeights(), shape, 8)) ||
+      failed(verifyConstant(*this, "bias", getBias(), outputs, 32)))
+    return failure();
+  return verifyWindow(*this, KernelKind::Conv, getWindow(), outputs, 32);
+}
+
+LogicalResult PoolOp::verify() {
+  int64_t depth = getMapShape(getInput()).depth;
+  if (getKind() == PoolKind::Max) {
+    if (getInputZp())
+      return emitOpError("takes a maximum, and so no zero point");
+    return verifyWindow(*this, KernelKind::MaxPool, getWindow(), depth, 8);
+  }
+  // The hardware divides if and only if some window overlaps the padding.
+  bool overlapsPadding = false;
+  for (int axis : {0, 1}) {
+    int64_t size = getInput().getType().getDimSize(axis);
+    Span span = getWindow()
+                    .getReach(axis, size)
+                    .getPaddedInputs({0, getType().getDimSize(axis)});
+    overlapsPadding |= span.begin < 0 || span.end > size;
+  }
+  if (overlapsPadding != (getKind() == PoolKind::Average))
+    return emitOpError("must be an average if it reads padding, else a sum");
+  return verifyWindow(*this, KernelKind::AveragePool, getWindow(), depth, 32);
+}
+
+LogicalResult ReduceSumOp::verify() {
+  Shape input = getMapShape(getInput());
+  return verifyResultType(*this, {input.height, input.width, 1}, 32);
+}
+
+LogicalResult ElementwiseOp::verify() {
+  KernelKind kind = getKind();
+  if (!isElementwise(kind) || kind == KernelKind::LeakyRelu)
+    return emitOpError() << "cannot be '" << stringifyKernelKind(kind) << "'";
+  if (size_t count = isBinary(kind) ? 2 : 1; getInputs().size() != count)
+    return emitOpError() << "expects " << count << " operand(s), but has "
+                         << getInputs().size();
+  if (getShift() && kind != KernelKind::Mul)
+    return emitOpError("can only shift a product");
+
+  Value lhs = getInputs().front(), rhs = getInputs().back();
+  int64_t bits = getElementBits(lhs);
+  bool keepsType = kind == KernelKind::Min || kind == KernelKind::Max;
+  if (getElementBits(rhs) != bits)
+    return emitOpError("expects operands of one element type");
+  if (bits != 32 && !keepsType && (kind != KernelKind::Mul || getShift()))
+    return emitOpError("expects 32-bit operands");
+
+  if (getMapShape(lhs) != getMapShape(getResult()))
+    std::swap(lhs, rhs);
+  for (auto [whole, part] :
+       llvm::zip_equal(cast<ShapedType>(lhs.getType()).getShape(),
+                       cast<ShapedType>(rhs.getType()).getShape()))
+    if (part != whole && part != 1)
+      return emitOpError("can broadcast only one operand, from a size of 1");
+  return verifyResultType(*this, getMapShape(lhs), keepsType ? bits : 32);
+}
+
+LogicalResult RescaleOp::verify() {
+  int64_t count = getMultipliers().size();
+  int64_t depth = getMapShape(getInput()).depth;
+  if (int64_t(getShifts().size()) != count || (count != 1 && count != depth))
+    return emitOpError() << "expects 1 or " << depth
+                         << " multipliers, and as many shifts";
+  if (*llvm::min_element(getMultipliers()) < 0)
+    return emitOpError("has a negative multiplier");
+  if (llvm::any_of(getShifts(), [](int8_t s) { return s < 0 || s > 63; }))
+    return emitOpError("expects shifts between 0 and 63");
+  if ((getInputZp() && getElementBits(getInput()) == 32) ||
+      (getOutputZp() && getElementBits(getResult()) == 32))
+    return emitOpError("has a zero point for 32-bit values");
+  return success();
+}
+
+std::optional<int64_t> RescaleOp::getWholeFactor() {
+  uint64_t multiplier = getMultipliers().front();
+  int shift = getShifts().front();
+  if (isPerChannel() || multiplier >> shift << shift != multiplier)
+    return std::nullopt;
+  return multiplier >> shift;
+}
+
+LogicalResult ClampOp::verify() {
+  if (getMin() < INT8_MIN || getMin() > getMax() || getMax() > INT8_MAX)
+    return emitOpError("expects a range within that of its type");
+  return success();
+}
+
+LogicalResult TableOp::verify() {
+  return verifyConstant(*this, "entries", getEntries(), 256,
+                        getElementBits(getResult()));
+}
+
+LogicalResult PadOp::verify() {
+  ArrayRef<int64_t> amounts = getAmounts();
+  if (*llvm::max_element(amounts) > kMaxMapExtent)
+    return emitOpError() << "adds more than " << kMaxMapExtent << " elements";
+  Shape input = getMapShape(getInput());
+  return verifyResultType(*this,
+                          {input.height + amounts[0] + amounts[1],
+                           input.width + amounts[2] + amounts[3],
+                           input.depth + amounts[4] + amounts[5]},
+                          8);
+}
+
+OpFoldResult ReshapeOp::fold(FoldAdaptor) {
+  Value source = getInput();
+  if (auto earlier = source.getDefiningOp<ReshapeOp>())
+    source = earlier.getInput();
+  if (source.getType() == getType())
+    return source;
+  if (source == getInput())
+    return {};
+  getInputMutable().assign(source);
+  return getResult();
+}

@@ -1,0 +1,251 @@
+//===- NPUAttrs.cpp - Attributes of the npu dialect -----------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#include "carina/Dialect/NPU/IR/NPU.h"
+#include "carina/Dialect/Utils/Constants.h"
+
+#include "mlir/IR/Builders.h"
+#include "mlir/IR/DialectImplementation.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using namespace carina;
+using namespace carina::ethosu;
+using namespace carina::npu;
+
+#include "carina/Dialect/NPU/IR/NPUEnums.cpp.inc"
+
+#define GET_ATTRDEF_CLASSES
+#include "carina/Dialect/NPU/IR/NPUAttrs.cpp.inc"
+
+using ErrorEmitter = function_ref<InFlightDiagnostic()>;
+
+void NPUDialect::registerAttributes() {
+  addAttributes<
+#define GET_ATTRDEF_LIST
+#include "carina/Dialect/NPU/IR/NPUAttrs.cpp.inc"
+      >();
+}
+
+static LogicalResult verifyRange(ErrorEmitter emitError, StringRef name,
+                                 int64_t value, int64_t min, int64_t max) {
+  if (value < min || value > max)
+    return emitError() << "'" << name << "' must be between " << min << " and "
+                       << max << ", but is " << value;
+  return success();
+}
+
+static LogicalResult verifyList(ErrorEmitter emitError, StringRef name,
+                                ArrayRef<int64_t> values, size_t count,
+                                int64_t min) {
+  if (values.size() != count)
+    return emitError() << "'" << name << "' must have " << count
+                       << " entries, but has " << values.size();
+  return success(llvm::all_of(values, [&](int64_t value) {
+    return succeeded(verifyRange(emitError, name, value, min, kMaxMapExtent));
+  }));
+}
+
+//===----------------------------------------------------------------------===//
+// TargetAttr
+//===----------------------------------------------------------------------===//
+
+static llvm::Expected<System> resolve(const Accelerator &accelerator,
+                                      StringRef systemConfig,
+                                      StringRef memoryMode, StringRef config) {
+  SmallVector<ConfigFile, 1> files;
+  if (!config.empty())
+    files.push_back({"config", config.str()});
+  return resolveSystem(accelerator, systemConfig, memoryMode, files);
+}
+
+TargetAttr TargetAttr::get(MLIRContext *context, const Accelerator &accelerator,
+                           const System &system) {
+  bool isBuiltIn =
+      llvm::expectedToOptional(
+          resolve(accelerator, system.name, system.memoryMode, "")) == system;
+  return get(context, accelerator.name, system.name, system.memoryMode,
+             isBuiltIn ? "" : formatAsConfig(system));
+}
+
+LogicalResult TargetAttr::verify(ErrorEmitter emitError, StringRef name,
+                                 StringRef systemConfig, StringRef memoryMode,
+                                 StringRef config) {
+  const Accelerator *accelerator = Accelerator::fromName(name);
+  if (!accelerator)
+    return emitError() << "unknown accelerator '" << name << "'";
+  if (llvm::Error error =
+          resolve(*accelerator, systemConfig, memoryMode, config).takeError())
+    return emitError() << toString(std::move(error));
+  return success();
+}
+
+const Accelerator &TargetAttr::getHardware() const {
+  return *Accelerator::fromName(getAccelerator());
+}
+
+System TargetAttr::getSystem() const {
+  return cantFail(
+      resolve(getHardware(), getSystemConfig(), getMemoryMode(), getConfig()));
+}
+
+//===----------------------------------------------------------------------===//
+// WindowAttr
+//===----------------------------------------------------------------------===//
+
+WindowAttr WindowAttr::get(MLIRContext *context, Axis y, Axis x,
+                           std::array<int64_t, 4> pad) {
+  Builder builder(context);
+  return get(context, builder.getDenseI64ArrayAttr({y.taps, x.taps}),
+             builder.getDenseI64ArrayAttr({y.stride, x.stride}),
+             builder.getDenseI64ArrayAttr({y.dilation, x.dilation}),
+             builder.getDenseI64ArrayAttr(pad));
+}
+
+LogicalResult WindowAttr::verify(ErrorEmitter emitError,
+                                 DenseI64ArrayAttr kernel,
+                                 DenseI64ArrayAttr stride,
+                                 DenseI64ArrayAttr dilation,
+                                 DenseI64ArrayAttr pad) {
+  return success(succeeded(verifyList(emitError, "kernel", kernel, 2, 1)) &&
+                 succeeded(verifyList(emitError, "stride", stride, 2, 1)) &&
+                 succeeded(verifyList(emitError, "dilation", dilation, 2, 1)) &&
+                 succeeded(verifyList(emitError, "pad", pad, 4, 0)));
+}
+
+int64_t WindowAttr::getOutputSize(int axis, int64_t inputSize) const {
+  int64_t padded = inputSize + getPad()[2 * axis] + getPad()[2 * axis + 1];
+  return llvm::divideFloorSigned(padded - getAxis(axis).getExtent(),
+                                 getStride()[axis]) +
+         1;
+}
+
+bool WindowAttr::hasPadding() const {
+  return *llvm::max_element(getPad().asArrayRef()) > 0;
+}
+
+std::optional<std::string> npu::findWindowFault(KernelKind kind,
+                                                WindowAttr window) {
+  auto exceeds = [](StringRef what, int64_t value, int64_t limit) {
+    return llvm::formatv("its {0} is {1}, but the NPU allows at most {2}", what,
+                         value, limit)
+        .str();
+  };
+  Axis y = window.getAxis(0), x = window.getAxis(1);
+  int64_t maxHeight = 256, maxArea = 65536, maxDilation = 1;
+  if (hasWeights(kind))
+    maxHeight = 64, maxArea = 4096, maxDilation = 2;
+  else if (kind == KernelKind::AveragePool && window.hasPadding())
+    if (int64_t side = std::max(y.taps, x.taps); side > 8)
+      return exceeds("padded kernel's size", side, 8);
+
+  if (int64_t stride = std::max(y.stride, x.stride); stride > 3)
+    return exceeds("stride", stride, 3);
+  if (int64_t most = std::max(y.dilation, x.dilation); most > maxDilation)
+    return exceeds("dilation", most, maxDilation);
+  if (y.getExtent() > maxHeight)
+    return exceeds("kernel height", y.getExtent(), maxHeight);
+  if (int64_t area = y.getExtent() * x.getExtent(); area > maxArea)
+    return exceeds("kernel area", area, maxArea);
+  for (auto [side, pad] : llvm::enumerate(window.getPad().asArrayRef())) {
+    // No window may lie wholly in the padding.
+    int64_t limit = std::min<int64_t>((side < 2 ? y : x).getExtent() - 1, 127);
+    if (pad > limit)
+      return exceeds("padding", pad, limit);
+  }
+  return std::nullopt;
+}
+
+//===----------------------------------------------------------------------===//
+// Schedules
+//===----------------------------------------------------------------------===//
+
+LogicalResult BlockingAttr::verify(ErrorEmitter emitError,
+                                   DenseI64ArrayAttr block, Traversal) {
+  return verifyList(emitError, "block", block, 3, 1);
+}
+
+LogicalResult ScheduleAttr::verify(ErrorEmitter emitError, BlockingAttr,
+                                   int64_t stripe, int64_t slice,
+                                   Buffering buffering, bool prefetch,
+                                   std::optional<unsigned>) {
+  if (failed(verifyRange(emitError, "stripe", stripe, 0, kMaxMapExtent)) ||
+      failed(verifyRange(emitError, "slice", slice, 0, kMaxMapExtent)))
+    return failure();
+  if (slice % kBrickDepth)
+    return emitError() << "'slice' must be a multiple of " << kBrickDepth
+                       << ", but is " << slice;
+  if (prefetch && buffering == Buffering::None)
+    return emitError() << "'prefetch' needs a buffer to fetch into";
+  return success();
+}
+
+LogicalResult StorageAttr::verify(ErrorEmitter emitError, MemorySpace space,
+                                  Layout, int64_t rolling) {
+  if (space != MemorySpace::Arena && space != MemorySpace::FastScratch)
+    return emitError() << "a result must be in the arena or the fast scratch";
+  return verifyRange(emitError, "rolling", rolling, 0, kMaxMapExtent);
+}
+
+/// A resource's data comes after its uses in a file, so it is not checked here.
+static LogicalResult verifyStreams(ErrorEmitter emitError, ElementsAttr data,
+                                   ArrayRef<int64_t> bounds) {
+  if (!data.getElementType().isSignlessInteger(8))
+    return emitError() << "streams must be i8 elements";
+  if (bounds.size() < 2 || bounds.front() != 0 || !llvm::is_sorted(bounds) ||
+      bounds.back() != data.getNumElements())
+    return emitError() << "'bounds' must rise from 0 to the data's size, "
+                       << data.getNumElements();
+  for (int64_t bound : bounds)
+    if (bound % kAlignment)
+      return emitError() << "a stream's bounds must be multiples of "
+                         << kAlignment << ", but one is " << bound;
+  return success();
+}
+
+LogicalResult EncodedWeightsAttr::verify(ErrorEmitter emitError,
+                                         ElementsAttr data,
+                                         DenseI64ArrayAttr bounds) {
+  return verifyStreams(emitError, data, bounds);
+}
+
+LogicalResult EncodedScalesAttr::verify(ErrorEmitter emitError,
+                                        ElementsAttr data,
+                                        DenseI64ArrayAttr bounds) {
+  return verifyStreams(emitError, data, bounds);
+}
+
+//===----------------------------------------------------------------------===//
+// The stages of a hardware operation
+//===----------------------------------------------------------------------===//
+
+LogicalResult InputStageAttr::verify(ErrorEmitter emitError, int64_t ifmZp,
+                                     int64_t ifm2Zp, bool, int64_t mode,
+                                     int64_t scale, int64_t shift,
+                                     int64_t scaleB, Rounding) {
+  auto check = [&](StringRef name, int64_t value, int64_t min, int64_t max) {
+    return succeeded(verifyRange(emitError, name, value, min, max));
+  };
+  return success(check("ifm_zp", ifmZp, INT8_MIN, INT8_MAX) &&
+                 check("ifm2_zp", ifm2Zp, INT8_MIN, INT8_MAX) &&
+                 check("mode", mode, 0, 2) &&
+                 check("scale", scale, 0, mode ? UINT32_MAX : UINT16_MAX) &&
+                 check("shift", shift, 0, 63) &&
+                 check("scale_b", scaleB, 0, UINT16_MAX));
+}
+
+LogicalResult OutputStageAttr::verify(ErrorEmitter emitError, int64_t scale,
+                                      int64_t shift, Rounding, int64_t zp,
+                                      int64_t min, int64_t max) {
+  auto check = [&](StringRef name, int64_t value, int64_t low, int64_t high) {
+    return succeeded(verifyRange(emitError, name, value, low, high));
+  };
+  return success(check("scale", scale, 0, UINT32_MAX) &&
+                 check("shift", shift, 0, 63) &&
+                 check("zp", zp, INT8_MIN, INT8_MAX) &&
+                 check("min", min, INT8_MIN, INT8_MAX) &&
+                 check("max", max, min, INT8_MAX));
+}

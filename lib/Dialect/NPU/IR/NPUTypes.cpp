@@ -1,0 +1,114 @@
+//===- NPUTypes.cpp - Types of the npu dialect ----------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#include "carina/Dialect/NPU/IR/NPU.h"
+
+#include "mlir/IR/Builders.h"
+#include "mlir/IR/DialectImplementation.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using namespace carina;
+using namespace carina::npu;
+using ethosu::Layout;
+
+#define GET_TYPEDEF_CLASSES
+#include "carina/Dialect/NPU/IR/NPUTypes.cpp.inc"
+
+void NPUDialect::registerTypes() {
+  addTypes<
+#define GET_TYPEDEF_LIST
+#include "carina/Dialect/NPU/IR/NPUTypes.cpp.inc"
+      >();
+}
+
+Type BufferType::parse(AsmParser &parser) {
+  SMLoc loc = parser.getCurrentLocation();
+  SmallVector<int64_t, 3> shape;
+  Type elementType;
+  StringRef keyword;
+  if (parser.parseLess() ||
+      parser.parseDimensionList(shape, /*allowDynamic=*/false) ||
+      parser.parseType(elementType) || parser.parseComma() ||
+      parser.parseKeyword(&keyword))
+    return {};
+  std::optional<MemorySpace> space = symbolizeMemorySpace(keyword);
+  if (!space) {
+    parser.emitError(loc) << "unknown memory space '" << keyword << "'";
+    return {};
+  }
+
+  Layout layout = Layout::NHWC;
+  int64_t rollingRows = 0;
+  while (succeeded(parser.parseOptionalComma())) {
+    if (parser.parseKeyword(&keyword))
+      return {};
+    if (std::optional<Layout> named = ethosu::symbolizeLayout(keyword)) {
+      layout = *named;
+    } else if (keyword != "rolling") {
+      parser.emitError(loc) << "expected a layout or 'rolling'";
+      return {};
+    } else if (parser.parseInteger(rollingRows)) {
+      return {};
+    }
+  }
+  if (parser.parseGreater())
+    return {};
+  return parser.getChecked<BufferType>(loc, parser.getContext(), shape,
+                                       elementType, *space, layout,
+                                       rollingRows);
+}
+
+void BufferType::print(AsmPrinter &printer) const {
+  printer << '<';
+  printer.printDimensionList(getShape());
+  printer << 'x' << getElementType() << ", "
+          << stringifyMemorySpace(getSpace());
+  if (getLayout() != Layout::NHWC)
+    printer << ", " << stringifyLayout(getLayout());
+  if (getRollingRows())
+    printer << ", rolling " << getRollingRows();
+  printer << '>';
+}
+
+LogicalResult BufferType::verify(function_ref<InFlightDiagnostic()> emitError,
+                                 ArrayRef<int64_t> shape, Type elementType,
+                                 MemorySpace space, Layout layout,
+                                 int64_t rollingRows) {
+  if (!elementType.isSignlessInteger(8) && !elementType.isSignlessInteger(32))
+    return emitError() << "a buffer holds i8 or i32, not " << elementType;
+  double elements = 1;
+  for (int64_t size : shape)
+    elements *= size;
+  if (elements < 1 || elements >= 0x1p31)
+    return emitError() << "a buffer must have between 1 and 2^31 elements";
+
+  if (shape.size() == 1) {
+    if (!elementType.isInteger(8) || layout != Layout::NHWC || rollingRows)
+      return emitError() << "a buffer of one dimension holds plain bytes";
+    return success();
+  }
+  if (shape.size() != 3)
+    return emitError() << "a buffer has one or three dimensions, not "
+                       << shape.size();
+  if (space == MemorySpace::Shram)
+    return emitError() << "SHRAM holds only tables";
+  if (rollingRows < 0 || rollingRows > shape.front())
+    return emitError() << "cannot roll " << shape.front() << " rows through "
+                       << rollingRows;
+  return success();
+}
+
+ethosu::Shape BufferType::getMapShape() const {
+  return npu::getMapShape(getShape());
+}
+
+int64_t BufferType::getStorageBytes() const {
+  ethosu::Shape shape = getMapShape();
+  if (getRollingRows())
+    shape.height = getRollingRows();
+  return npu::getStorageBytes(shape, getBits(), getLayout());
+}

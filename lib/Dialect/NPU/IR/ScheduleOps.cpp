@@ -1,0 +1,157 @@
+//===- ScheduleOps.cpp - Passes and cascades ------------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#include "carina/Dialect/NPU/IR/Fusion.h"
+#include "carina/Dialect/Utils/Constants.h"
+
+#include "llvm/ADT/SmallPtrSet.h"
+
+using namespace mlir;
+using namespace carina;
+using namespace carina::ethosu;
+using namespace carina::npu;
+
+static bool yields(Block *body, Value value) {
+  auto yield = dyn_cast<YieldOp>(body->back());
+  return yield && yield.getValue() == value;
+}
+
+LogicalResult YieldOp::verify() {
+  Type type = (*this)->getParentOp()->getResult(0).getType();
+  if (getValue().getType() != type)
+    return emitOpError() << "must yield a value of type " << type;
+  return success();
+}
+
+//===----------------------------------------------------------------------===//
+// PassOp
+//===----------------------------------------------------------------------===//
+
+static LogicalResult verifyBody(PassOp pass, const Fusion &fusion) {
+  Block *body = pass.getBody();
+  SmallPtrSet<Operation *, 8> fused(llvm::from_range, fusion.outputOps);
+  fused.insert(fusion.core);
+  for (const Fusion::Input &input : fusion.inputs)
+    fused.insert_range(input.ops);
+  for (Operation &op : body->without_terminator()) {
+    if (fused.contains(&op))
+      continue;
+    InFlightDiagnostic error =
+        pass.emitOpError("is more than one hardware operation");
+    error.attachNote(op.getLoc())
+        << "'" << op.getName() << "' cannot be fused with '"
+        << fusion.core->getName() << "'";
+    return error;
+  }
+
+  auto sources = llvm::map_range(
+      fusion.inputs, [](auto &input) -> Value { return input.source; });
+  if (!llvm::equal(sources, body->getArguments()))
+    return pass.emitOpError("must have one argument for each operand of '")
+           << fusion.core->getName() << "', in order";
+  if (!yields(body, fusion.getResult()))
+    return pass.emitOpError("must yield the result of its last operation");
+  return success();
+}
+
+static LogicalResult verifySchedule(PassOp pass, const Fusion &fusion) {
+  ScheduleAttr schedule = pass.getScheduleAttr();
+  if (!hasWeights(fusion.kind) &&
+      (schedule.getSlice() || schedule.getBuffering() != Buffering::None))
+    return pass.emitOpError("has no weights to slice or buffer");
+  if (fusion.kind != KernelKind::Conv &&
+      schedule.getBlocking().getTraversal() != Traversal::DepthFirst)
+    return pass.emitOpError("is no convolution, so cannot go part-kernel");
+  Shape output = fusion.getOutputShape();
+  if (!fusion.canBeStriped() && (schedule.getStripe() || pass.getRollingRows()))
+    return pass.emitOpError("is a padded average, which cannot be striped");
+  if (pass.getRollingRows() > output.height)
+    return pass.emitOpError() << "cannot roll " << output.height
+                              << " rows through " << pass.getRollingRows();
+
+  std::optional<unsigned> inPlace = schedule.getInPlace();
+  if (!inPlace)
+    return success();
+  bool isCopy = fusion.kind == KernelKind::AveragePool &&
+                fusion.window == WindowAttr::get(pass.getContext());
+  if (!isElementwise(fusion.kind) && !isCopy)
+    return pass.emitOpError("has a window, so cannot work in place");
+  if (*inPlace >= fusion.inputs.size() ||
+      fusion.inputs[*inPlace].shape != output ||
+      getElementBits(pass.getOperand(*inPlace)) != getElementBits(pass))
+    return pass.emitOpError() << "has no operand " << *inPlace
+                              << " of its result's shape and type to overwrite";
+  return success();
+}
+
+LogicalResult PassOp::verifyRegions() {
+  if (getBody()->getArgumentTypes() != getOperandTypes())
+    return emitOpError("must have arguments of its operands' types");
+  if (llvm::none_of(*getBody(), [](Operation &op) { return isCore(&op); }))
+    return emitOpError("needs a convolution, pool, sum or elementwise op");
+  Fusion fusion = getFusion(*this);
+  if (failed(verifyBody(*this, fusion)))
+    return failure();
+
+  if (getSchedule().has_value() != getStorage().has_value())
+    return emitOpError("must have both a schedule and a storage, or neither");
+  if (getWeights().has_value() != getScales().has_value())
+    return emitOpError("must have both weights and scales encoded, or neither");
+  if (getWeights()) {
+    if (!getSchedule() || !hasWeights(fusion.kind))
+      return emitOpError("has encoded weights but is no scheduled convolution");
+    if (!hasData(getWeights()->getData()) || !hasData(getScales()->getData()))
+      return emitOpError("has no data for its streams");
+  }
+  return getSchedule() ? verifySchedule(*this, fusion) : success();
+}
+
+//===----------------------------------------------------------------------===//
+// CascadeOp
+//===----------------------------------------------------------------------===//
+
+/// Checks that the readers of a rolling buffer see the rows that were written.
+static LogicalResult verifyReaders(PassOp pass) {
+  if (pass->use_empty())
+    return pass.emitOpError("is in a cascade, but nothing reads its result");
+  Shape written = getFusion(pass).getOutputShape();
+  for (OpOperand &use : pass->getUses()) {
+    auto reader = cast<PassOp>(use.getOwner());
+    if (getFusion(reader).inputs[use.getOperandNumber()].shape != written)
+      return reader.emitOpError("cannot reshape a rolling buffer");
+  }
+  return success();
+}
+
+LogicalResult CascadeOp::verifyRegions() {
+  SmallVector<PassOp> passes(getOps<PassOp>());
+  if (passes.size() < 2 ||
+      passes.size() + 1 != getBody()->getOperations().size() ||
+      getBody()->getNumArguments())
+    return emitOpError("must hold two or more passes and nothing else");
+  if (!yields(getBody(), passes.back()))
+    return emitOpError("must yield the result of its last pass");
+
+  for (PassOp pass : passes) {
+    if (!pass.getSchedule() || pass.getSchedule()->getInPlace())
+      return pass.emitOpError("in a cascade needs a schedule, not in place");
+    if (!getFusion(pass).canBeStriped())
+      return pass.emitOpError("is a padded average, which cannot be striped");
+    if ((pass.getRollingRows() == 0) != (pass == passes.back()))
+      return pass.emitOpError(
+          "must have rolling storage unless it ends the cascade");
+    if (pass != passes.back() && failed(verifyReaders(pass)))
+      return failure();
+  }
+
+  StripeOrder order = orderStripes(getStages(passes));
+  for (auto [pass, rows] : llvm::zip(llvm::drop_end(passes), order.liveRows))
+    if (pass.getRollingRows() < rows)
+      return pass.emitOpError()
+             << "rolls through " << pass.getRollingRows()
+             << " rows, but its stripes and their halos need " << rows;
+  return success();
+}

@@ -1,0 +1,142 @@
+//===- CostModel.cpp - The cycles of a layer's operations -----------------===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#include "CostModel.h"
+
+#include "carina/EthosU/Blocks.h"
+
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/Support/MathExtras.h"
+
+using namespace carina;
+using namespace carina::ethosu;
+using namespace carina::npu;
+
+/// Typical lengths in the command stream, without repeated writes.
+constexpr int64_t kWordsPerKernel = 30, kWordsPerDma = 8;
+
+/// Bricks are faster to read and write, but a last brick that is mostly empty
+/// costs more memory than that is worth.
+static bool fillsBricks(int64_t depth) {
+  return int64_t(llvm::alignTo(depth, kBrickDepth)) * 8 <= depth * 9;
+}
+
+static llvm::SmallVector<Traversal, 2> getTraversals(KernelKind kind) {
+  if (kind == KernelKind::Conv)
+    return {Traversal::DepthFirst, Traversal::PartKernel};
+  return {Traversal::DepthFirst};
+}
+
+CostModel::CostModel(const Network &network, const Accelerator &accelerator,
+                     const System &system)
+    : network(network), accelerator(accelerator), system(system),
+      weightBytes(network.layers.size()) {
+  for (const Network::Tensor &tensor : network.tensors) {
+    bool bricks = tensor.role == Network::Role::Intermediate &&
+                  !tensor.isReshaped && fillsBricks(tensor.shape.depth);
+    layouts.push_back(bricks ? Layout::NHCWB16 : Layout::NHWC);
+  }
+  for (auto [layer, bytes] : llvm::zip_equal(network.layers, weightBytes)) {
+    if (layer.kernel.kind == KernelKind::ReduceSum)
+      layouts[layer.inputs.front().tensor] = Layout::NHWC;
+    if (!layer.weights)
+      continue;
+    for (Traversal traversal : getTraversals(layer.kernel.kind))
+      bytes[llvm::to_underlying(traversal)] = estimateWeightBytes(
+          accelerator, *layer.weights,
+          getWeightOrder(layer.kernel, kBrickDepth, traversal));
+  }
+}
+
+Kernel CostModel::getKernel(const Piece &piece, Traversal traversal) const {
+  const Network::Layer &layer = network.layers[piece.layer];
+  Kernel kernel = layer.kernel;
+  kernel.traversal = traversal;
+  kernel.ifmFormat.layout = layouts[layer.inputs.front().tensor];
+  kernel.ifm2Format.layout = layouts[layer.inputs.back().tensor];
+  kernel.ofmFormat.layout = layouts[layer.output];
+  kernel.ofm.height = piece.rows;
+  kernel.ifm2.height = std::min(kernel.ifm2.height, piece.rows);
+  if (piece.channels < kernel.ofm.depth) {
+    kernel.ofmFormat.storedDepth = kernel.ofm.depth;
+    kernel.ofm.depth = piece.channels;
+    if (!readsAllChannels(kernel.kind)) {
+      kernel.ifmFormat.storedDepth = kernel.ifmDepth;
+      kernel.ifmDepth = piece.channels;
+    }
+  }
+  return kernel;
+}
+
+KernelCycles CostModel::estimateKernel(const Piece &piece, const Kernel &kernel,
+                                       Shape block) const {
+  KernelMemory memory = piece.memory;
+  if (hasWeights(kernel.kind)) {
+    memory.weightBytes =
+        getWeightBytes(piece.layer, piece.channels, kernel.traversal);
+    memory.scaleBytes = getScaleBytes(piece.channels);
+  }
+  return ethosu::estimateKernel(accelerator, system, kernel, block, memory);
+}
+
+Blocking CostModel::chooseBlocking(const Piece &piece) {
+  auto [entry, isNew] = blockings.try_emplace(piece);
+  if (!isNew)
+    return entry->second;
+
+  double best = std::numeric_limits<double>::infinity();
+  for (Traversal traversal :
+       getTraversals(network.layers[piece.layer].kernel.kind)) {
+    Kernel kernel = getKernel(piece, traversal);
+    std::vector<Shape> &blocks = candidateBlocks[kernel];
+    if (blocks.empty())
+      blocks = getCandidateBlocks(accelerator, kernel);
+    // Staged weights are fetched too, and all weights take up flash.
+    double fetch = hasWeights(kernel.kind)
+                       ? getWeightBytes(piece.layer, piece.channels, traversal)
+                       : 0;
+    for (Shape block : blocks) {
+      KernelCycles cycles = estimateKernel(piece, kernel, block);
+      // Among equally fast blocks, leave the most room for transfers.
+      double traffic = cycles.ports[0] + cycles.ports[1];
+      double score = cycles.getBusy() + cycles.latency + traffic / 64 + fetch;
+      if (score < best) {
+        best = score;
+        entry->second = {block, traversal};
+      }
+    }
+  }
+  return entry->second;
+}
+
+PieceCycles CostModel::estimate(const Piece &piece,
+                                const Blocking &blocking) const {
+  KernelCycles cycles = estimateKernel(
+      piece, getKernel(piece, blocking.traversal), blocking.block);
+  double &constants = cycles.ports[system.getPort(Region::Constants)];
+  constants += estimateCommandFetch(accelerator, system, kWordsPerKernel);
+  return {cycles.getBusy() + cycles.latency, constants};
+}
+
+int64_t CostModel::getWeightBytes(int layer, int64_t channels,
+                                  Traversal traversal) const {
+  int64_t all = weightBytes[layer][llvm::to_underlying(traversal)];
+  int64_t share = all * channels / network.layers[layer].kernel.ofm.depth;
+  // Each stream has its own header and padding.
+  return llvm::alignTo(share, kAlignment) + kAlignment * accelerator.cores;
+}
+
+int64_t CostModel::getScaleBytes(int64_t channels) const {
+  int64_t perCore = llvm::divideCeil(channels, accelerator.cores);
+  return llvm::alignTo(perCore * kScaleRecordBytes, kAlignment) *
+         accelerator.cores;
+}
+
+double CostModel::estimateStaging(int64_t bytes) const {
+  return estimateDma(accelerator, system, Region::Constants,
+                     system.getSramRegion(), bytes) +
+         estimateCommandFetch(accelerator, system, kWordsPerDma);
+}

@@ -1,0 +1,48 @@
+//===- Plan.cpp - What the planner takes and gives ------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#include "carina/Dialect/NPU/Planning/Plan.h"
+
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/Support/MathExtras.h"
+
+using namespace carina;
+using namespace carina::npu;
+
+int64_t npu::getStorageBytes(ethosu::Shape shape, int64_t bits,
+                             ethosu::Layout layout) {
+  if (layout == ethosu::Layout::NHCWB16)
+    shape.depth = llvm::alignTo(shape.depth, ethosu::kBrickDepth);
+  return llvm::alignTo(shape.getNumElements() * bits / 8, ethosu::kAlignment);
+}
+
+bool npu::isSramFaster(const ethosu::System &system) {
+  return system.getMemory(ethosu::Region::Constants).clockScale <
+         system.getMemory(system.getSramRegion()).clockScale;
+}
+
+ethosu::WeightOrder npu::getWeightOrder(const ethosu::Kernel &kernel,
+                                        int64_t blockDepth,
+                                        ethosu::Traversal traversal) {
+  return {blockDepth, traversal, kernel.ifmFormat.bits, kernel.y.dilation,
+          kernel.x.dilation};
+}
+
+llvm::SmallVector<Stage> npu::getStages(const Network &network, int first,
+                                        llvm::ArrayRef<LayerPlan> plans) {
+  llvm::SmallVector<Stage> stages;
+  for (auto [index, plan] : llvm::enumerate(plans)) {
+    const Network::Layer &layer = network.layers[first + index];
+    Stage &stage = stages.emplace_back();
+    stage.height = layer.kernel.ofm.height;
+    stage.stripe = plan.stripe ? plan.stripe : stage.height;
+    for (const Network::Input &input : layer.inputs)
+      if (int producer = network.tensors[input.tensor].producer;
+          producer >= first)
+        stage.inputs.push_back({producer - first, input.rows});
+  }
+  return stages;
+}

@@ -1,0 +1,41 @@
+//===- DropRepeatedWrites.cpp - Shortens the stream -----------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#include "carina/Dialect/NPU/Transforms/Passes.h"
+
+#include "carina/Dialect/NPU/IR/NPU.h"
+
+namespace carina::npu {
+#define GEN_PASS_DEF_DROPREPEATEDWRITESPASS
+#include "carina/Dialect/NPU/Transforms/Passes.h.inc"
+} // namespace carina::npu
+
+using namespace mlir;
+using namespace carina;
+using namespace carina::ethosu;
+using namespace carina::npu;
+
+static void dropRepeatedWrites(ProgramOp program) {
+  // Nothing is known about a register until the stream has written it.
+  DenseMap<Opcode, Command> registers;
+  for (IssueOp issue : program.getOps<IssueOp>()) {
+    SmallVector<Command> commands = issue.getCommands();
+    llvm::erase_if(commands, [&](const Command &command) {
+      return isRegister(command.opcode) &&
+             std::exchange(registers[command.opcode], command) == command;
+    });
+    issue.setCommands(commands);
+  }
+}
+
+namespace {
+struct DropRepeatedWritesPass
+    : npu::impl::DropRepeatedWritesPassBase<DropRepeatedWritesPass> {
+  void runOnOperation() override {
+    llvm::for_each(getOperation().getOps<ProgramOp>(), dropRepeatedWrites);
+  }
+};
+} // namespace

@@ -1,0 +1,69 @@
+//===- SetTarget.cpp - Describes the hardware on the module ---------------===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#include "carina/Dialect/NPU/Transforms/Passes.h"
+
+#include "carina/Dialect/NPU/IR/NPU.h"
+#include "carina/Support/Files.h"
+
+namespace carina::npu {
+#define GEN_PASS_DEF_SETTARGETPASS
+#include "carina/Dialect/NPU/Transforms/Passes.h.inc"
+} // namespace carina::npu
+
+using namespace mlir;
+using namespace carina;
+using namespace carina::ethosu;
+using namespace carina::npu;
+
+namespace {
+struct SetTargetPass : npu::impl::SetTargetPassBase<SetTargetPass> {
+  using Base::Base;
+
+  LogicalResult setTarget(ModuleOp module);
+
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    if (failed(setTarget(module)))
+      return signalPassFailure();
+    module->setAttr(kVersionAttrName,
+                    Builder(module).getI64IntegerAttr(kIrVersion));
+  }
+};
+} // namespace
+
+LogicalResult SetTargetPass::setTarget(ModuleOp module) {
+  auto refuse = [&](const Twine &message) -> LogicalResult {
+    return emitError(module.getLoc(), message);
+  };
+  if (accelerator.empty()) {
+    if (module->hasAttr(kTargetAttrName) && configs.empty() &&
+        systemConfig.empty() && memoryMode.empty())
+      return success();
+    return refuse("the 'accelerator' option is needed, such as ethos-u55-128");
+  }
+  const Accelerator *hardware = Accelerator::fromName(accelerator);
+  if (!hardware)
+    return refuse("unknown accelerator '" + accelerator + "'");
+
+  std::vector<ConfigFile> files;
+  for (const std::string &path : configs) {
+    llvm::Expected<std::vector<uint8_t>> text = readFile(path);
+    if (!text)
+      return refuse(toString(text.takeError()));
+    files.push_back({path, {text->begin(), text->end()}});
+  }
+  std::vector<std::string> warnings;
+  llvm::Expected<System> system =
+      resolveSystem(*hardware, systemConfig, memoryMode, files, &warnings);
+  for (const std::string &warning : warnings)
+    emitWarning(module.getLoc(), warning);
+  if (!system)
+    return refuse(toString(system.takeError()));
+  module->setAttr(kTargetAttrName,
+                  TargetAttr::get(&getContext(), *hardware, *system));
+  return success();
+}

@@ -1,0 +1,3 @@
+carina_add_library(CarinaDialectUtils MLIR
+  Constants.cpp
+  LINK MLIRIR)

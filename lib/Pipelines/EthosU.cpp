@@ -1,0 +1,103 @@
+//===- EthosU.cpp - From TOSA to Ethos-U commands -------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#include "carina/Pipelines/EthosU.h"
+
+#include "carina/Conversion/Passes.h"
+#include "carina/Dialect/NPU/IR/NPU.h"
+#include "carina/Dialect/NPU/Transforms/Passes.h"
+#include "carina/Import/ModelInterface.h"
+#include "carina/Target/EthosU.h"
+
+using namespace mlir;
+using namespace carina;
+using namespace carina::npu;
+
+void carina::buildTosaToEthosUPipeline(OpPassManager &passes,
+                                       const PlannerOptions &options) {
+  OpPassManager &function = passes.nest<func::FuncOp>();
+  function.addPass(createConvertTosaToNPUPass());
+  function.addPass(createPackPassesPass());
+  function.addPass(createPlanPass(
+      {options.objective, options.sramLimit.value_or(-1), options.cascade,
+       options.doubleBuffer, options.promoteScales}));
+  function.addPass(createFormCascadesPass());
+  function.addPass(createEncodeWeightsPass());
+  function.addPass(createBufferizePass());
+  function.addPass(createDoubleBufferPass());
+  if (options.promoteScales)
+    function.addPass(createPromoteScalesPass());
+  function.addPass(createAllocatePass());
+  function.addPass(createLowerToCommandsPass());
+}
+
+FailureOr<EthosUModel>
+carina::compileToEthosU(ModuleOp module, const ethosu::Accelerator &accelerator,
+                        const ethosu::System &system,
+                        const PlannerOptions &options) {
+  FailureOr<func::FuncOp> entry = getEntryFunction(module);
+  if (failed(entry))
+    return failure();
+  for (auto other : llvm::make_early_inc_range(module.getOps<func::FuncOp>()))
+    if (other != *entry && other.symbolKnownUseEmpty(module))
+      other.erase();
+
+  MLIRContext *context = module.getContext();
+  context->loadDialect<NPUDialect>();
+  module->setAttr(kTargetAttrName,
+                  TargetAttr::get(context, accelerator, system));
+  PassManager passes(context, ModuleOp::getOperationName());
+  buildTosaToEthosUPipeline(passes, options);
+  if (failed(passes.run(module)))
+    return failure();
+  return translateToEthosU(module);
+}
+
+namespace {
+struct PipelineOptions : PassPipelineOptions<PipelineOptions> {
+  using desc = llvm::cl::desc; // NOLINT(readability-identifier-naming)
+
+  Option<std::string> accelerator{
+      *this, "accelerator", desc("Needed unless the module has an npu.target")};
+  ListOption<std::string> configs{*this, "config", desc(".ini files to read")};
+  Option<std::string> systemConfig{*this, "system-config",
+                                   desc("The name of a system configuration")};
+  Option<std::string> memoryMode{*this, "memory-mode",
+                                 desc("The name of a memory mode")};
+  Option<Objective> objective{*this, "optimise", desc("What to minimise"),
+                              llvm::cl::init(Objective::Performance),
+                              getObjectiveValues()};
+  Option<int64_t> sramLimit{*this, "sram-limit",
+                            desc("The most bytes of SRAM to use"),
+                            llvm::cl::init(-1)};
+  Option<bool> cascade{*this, "cascade", desc("Allow cascades"),
+                       llvm::cl::init(true)};
+  Option<bool> doubleBuffer{*this, "double-buffer",
+                            desc("Overlap transfers with computation"),
+                            llvm::cl::init(true)};
+  Option<bool> promoteScales{*this, "promote-scales",
+                             desc("Move scales to SRAM where they fit"),
+                             llvm::cl::init(true)};
+};
+} // namespace
+
+static void buildFromOptions(OpPassManager &passes,
+                             const PipelineOptions &options) {
+  passes.addPass(createSetTargetPass(
+      {options.accelerator, llvm::to_vector(options.configs),
+       options.systemConfig, options.memoryMode}));
+  PlannerOptions planner{options.objective, std::nullopt, options.cascade,
+                         options.doubleBuffer, options.promoteScales};
+  if (options.sramLimit >= 0)
+    planner.sramLimit = options.sramLimit;
+  buildTosaToEthosUPipeline(passes, planner);
+}
+
+void carina::registerEthosUPipeline() {
+  PassPipelineRegistration<PipelineOptions>(
+      "tosa-to-ethosu-pipeline", "Compiles TOSA to Ethos-U command streams",
+      buildFromOptions);
+}

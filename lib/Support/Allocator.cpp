@@ -1,0 +1,214 @@
+//===- Allocator.cpp - Offsets from live ranges ---------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+//
+// Some order of placing each buffer as low as it fits gives the optimum. The
+// search starts from a few good orders and then moves the buffers that stick
+// out above the live-range bound forward.
+//
+//===----------------------------------------------------------------------===//
+
+#include "carina/Support/Allocator.h"
+
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/Sequence.h"
+#include "llvm/Support/MathExtras.h"
+
+#include <numeric>
+#include <random>
+
+using namespace carina;
+
+std::vector<int64_t> carina::countLiveBytes(llvm::ArrayRef<Request> requests) {
+  std::vector<int64_t> bytes(2);
+  for (const Request &request : requests) {
+    bytes.resize(std::max<size_t>(bytes.size(), request.last + 2));
+    bytes[request.first] += request.size;
+    bytes[request.last + 1] -= request.size;
+  }
+  std::partial_sum(bytes.begin(), bytes.end(), bytes.begin());
+  bytes.pop_back();
+  return bytes;
+}
+
+namespace {
+/// Bounds on the search: orders tried, and pairs of buffers looked at.
+constexpr int64_t kMaxAttempts = 3000, kMaxWork = 20'000'000;
+
+struct Attempt {
+  std::vector<int> order;
+  Allocation allocation;
+  /// The bytes above the bound, summed over the buffers. Unlike the size, it
+  /// shows progress in one place while another still sticks out.
+  int64_t excess = 0;
+};
+
+class Search {
+public:
+  /// `requests` are sorted by their first step.
+  explicit Search(llvm::ArrayRef<Request> requests);
+
+  Allocation run(int64_t enough);
+
+private:
+  template <typename Key>
+  Attempt placeBy(Key key);
+  void place(Attempt &attempt, size_t from);
+  Attempt perturb(const Attempt &attempt);
+
+  llvm::ArrayRef<Request> requests;
+  std::vector<std::vector<int>> neighbours;
+  std::vector<int64_t> liveBytes;
+  int64_t bound;
+  int64_t work = 0;
+  // The standard fixes this generator's sequence, so results are portable.
+  std::minstd_rand random; // NOLINT(bugprone-random-generator-seed)
+};
+} // namespace
+
+Search::Search(llvm::ArrayRef<Request> requests)
+    : requests(requests), neighbours(requests.size()),
+      liveBytes(countLiveBytes(requests)),
+      bound(*llvm::max_element(liveBytes)) {
+  for (size_t i = 0; i < requests.size(); ++i) {
+    for (size_t j = i + 1;
+         j < requests.size() && requests[j].first <= requests[i].last; ++j) {
+      neighbours[i].push_back(j);
+      neighbours[j].push_back(i);
+    }
+  }
+}
+
+/// Places the buffers from position `from` of the order on.
+void Search::place(Attempt &attempt, size_t from) {
+  std::vector<int64_t> &offsets = attempt.allocation.offsets;
+  offsets.resize(requests.size());
+  for (int index : llvm::drop_begin(attempt.order, from))
+    offsets[index] = -1;
+
+  llvm::SmallVector<std::pair<int64_t, int64_t>, 32> taken;
+  for (int index : llvm::drop_begin(attempt.order, from)) {
+    const Request &request = requests[index];
+    taken.clear();
+    for (int other : neighbours[index])
+      if (offsets[other] >= 0)
+        taken.push_back({offsets[other], requests[other].size});
+    std::sort(taken.begin(), taken.end());
+    work += neighbours[index].size() + 1;
+
+    int64_t offset = 0;
+    for (auto [begin, size] : taken) {
+      if (offset + request.size <= begin)
+        break;
+      offset = std::max<int64_t>(
+          offset, llvm::alignToPowerOf2(begin + size, request.alignment));
+    }
+    offsets[index] = offset;
+  }
+
+  attempt.allocation.size = attempt.excess = 0;
+  for (auto [request, offset] : llvm::zip_equal(requests, offsets)) {
+    int64_t end = offset + request.size;
+    attempt.allocation.size = std::max(attempt.allocation.size, end);
+    attempt.excess += std::max<int64_t>(end - bound, 0);
+  }
+}
+
+/// Places the buffers with the largest keys first.
+template <typename Key>
+Attempt Search::placeBy(Key key) {
+  auto keys = llvm::to_vector(llvm::map_range(requests, key));
+  Attempt attempt;
+  llvm::append_range(attempt.order, llvm::seq<int>(requests.size()));
+  llvm::stable_sort(attempt.order,
+                    [&](int lhs, int rhs) { return keys[lhs] > keys[rhs]; });
+  place(attempt, 0);
+  return attempt;
+}
+
+Attempt Search::perturb(const Attempt &attempt) {
+  llvm::SmallVector<int> culprits;
+  for (auto [index, request] : llvm::enumerate(requests))
+    if (attempt.allocation.offsets[index] + request.size > bound)
+      culprits.push_back(index);
+
+  Attempt next = attempt;
+  size_t from = requests.size();
+  int moved = culprits[random() % culprits.size()];
+  // Walk from the culprit to buffers that may be in its way.
+  for (int moves = 1 + random() % 3; moves > 0; --moves) {
+    for (int hops = random() % 3; hops > 0; --hops)
+      moved = neighbours[moved][random() % neighbours[moved].size()];
+    int rival = neighbours[moved][random() % neighbours[moved].size()];
+    auto [early, late] = std::minmax(
+        {llvm::find(next.order, moved), llvm::find(next.order, rival)});
+    if (random() % 2)
+      std::rotate(early, late, late + 1);
+    else
+      std::rotate(early, early + 1, late + 1);
+    from = std::min<size_t>(from, early - next.order.begin());
+  }
+  place(next, from);
+  return next;
+}
+
+Allocation Search::run(int64_t enough) {
+  enough = std::max(enough, bound);
+  auto getDuration = [](const Request &r) { return r.last - r.first + 1; };
+  auto getPressure = [&](const Request &r) {
+    return *std::max_element(&liveBytes[r.first], &liveBytes[r.last] + 1);
+  };
+  Attempt current = placeBy([](const Request &r) { return r.size; });
+  Allocation best = current.allocation;
+  auto consider = [&](Attempt attempt) {
+    if (attempt.allocation.size < best.size)
+      best = attempt.allocation;
+    if (attempt.excess <= current.excess)
+      current = std::move(attempt);
+  };
+
+  if (best.size > enough) {
+    consider(placeBy([&](auto &r) { return r.size * getDuration(r); }));
+    consider(placeBy([&](auto &r) {
+      return std::tuple(getPressure(r), getDuration(r), r.size);
+    }));
+  }
+  for (int64_t attempt = 0;
+       best.size > enough && attempt < kMaxAttempts && work < kMaxWork;
+       ++attempt)
+    consider(perturb(current));
+  return best;
+}
+
+Allocation carina::allocate(llvm::ArrayRef<Request> requests, int64_t enough) {
+  auto order = llvm::to_vector(llvm::seq(requests.size()));
+  llvm::stable_sort(order, [&](size_t lhs, size_t rhs) {
+    auto getKey = [](const Request &r) {
+      return std::tie(r.first, r.last, r.size, r.alignment);
+    };
+    return getKey(requests[lhs]) < getKey(requests[rhs]);
+  });
+  std::vector<Request> sorted;
+  for (size_t index : order)
+    sorted.push_back(requests[index]);
+
+  Allocation found = Search(sorted).run(enough);
+  Allocation result = found;
+  for (auto [index, offset] : llvm::zip_equal(order, found.offsets))
+    result.offsets[index] = offset;
+  return result;
+}
+
+std::optional<std::pair<size_t, size_t>>
+carina::findCollision(llvm::ArrayRef<Request> requests,
+                      llvm::ArrayRef<int64_t> offsets) {
+  for (size_t j = 0; j < requests.size(); ++j)
+    for (size_t i = 0; i < j; ++i)
+      if (requests[i].meets(requests[j]) &&
+          offsets[i] < offsets[j] + requests[j].size &&
+          offsets[j] < offsets[i] + requests[i].size)
+        return std::pair(i, j);
+  return std::nullopt;
+}

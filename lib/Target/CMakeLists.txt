@@ -1,0 +1,3 @@
+carina_add_library(CarinaTargetEthosU MLIR
+  EthosU.cpp
+  LINK CarinaFormats CarinaImport CarinaNPUDialect MLIRTranslateLib)

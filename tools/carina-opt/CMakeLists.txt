@@ -1,0 +1,5 @@
+carina_add_executable(carina-opt MLIR
+  carina-opt.cpp
+
+  LINK CarinaPipelines MLIROptLib MLIRTransforms
+)

@@ -1,0 +1,102 @@
+//===- Compile.cpp - carina compile ---------------------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#include "Command.h"
+
+#include "carina/Dialect/NPU/Transforms/Passes.h"
+#include "carina/Import/LoadModel.h"
+#include "carina/Pipelines/EthosU.h"
+#include "carina/Report/Report.h"
+#include "carina/Support/Files.h"
+
+#include "llvm/Support/FileSystem.h"
+
+using namespace carina;
+using namespace carina::tool;
+
+static ExitStatus run();
+static Command command("compile", "Compile a TFLite or TOSA model", run);
+static cl::opt<std::string> modelPath(cl::Positional, cl::Required,
+                                      cl::desc("MODEL"), cl::sub(command));
+static cl::opt<std::string> outputPath("o", cl::Required,
+                                       cl::value_desc("FILE"),
+                                       cl::desc("Where to write the result"),
+                                       cl::sub(command),
+                                       cl::cat(getCategory()));
+static cl::opt<std::string>
+    target("target", cl::Required, cl::value_desc("NAME"),
+           cl::desc("The accelerator, such as ethos-u55-128"), cl::sub(command),
+           cl::cat(getCategory()));
+static SystemOptions systemOptions(command);
+static cl::opt<npu::Objective>
+    objective("optimise", cl::desc("What to minimise (default: Performance)"),
+              cl::init(npu::Objective::Performance), npu::getObjectiveValues(),
+              cl::sub(command), cl::cat(getCategory()));
+static cl::opt<unsigned long long>
+    sramLimit("sram-limit", cl::value_desc("BYTES"),
+              cl::desc("Fail rather than use more SRAM than this"),
+              cl::sub(command), cl::cat(getCategory()));
+static cl::opt<bool> noCascades("no-cascades",
+                                cl::desc("Run every layer as a whole"),
+                                cl::sub(command), cl::cat(getCategory()));
+static cl::opt<bool>
+    noDoubleBuffering("no-double-buffering",
+                      cl::desc("Keep one SRAM buffer for a layer's weights"),
+                      cl::sub(command), cl::cat(getCategory()));
+static cl::opt<bool>
+    noScalePromotion("no-scale-promotion",
+                     cl::desc("Keep biases and scales among the constants"),
+                     cl::sub(command), cl::cat(getCategory()));
+
+static npu::PlannerOptions getPlannerOptions() {
+  npu::PlannerOptions options{objective, std::nullopt, !noCascades,
+                              !noDoubleBuffering, !noScalePromotion};
+  if (sramLimit.getNumOccurrences())
+    options.sramLimit = std::min<uint64_t>(sramLimit, INT64_MAX);
+  return options;
+}
+
+static ExitStatus write(const EthosUModel &model) {
+  llvm::Expected<std::vector<uint8_t>> file = writeEthosUModel(model);
+  if (!file)
+    return refuse(modelPath, file.takeError());
+  std::string summary;
+  llvm::raw_string_ostream stream(summary);
+  if (llvm::Error error = printSummary(model, file->size(), stream))
+    return refuse(modelPath, std::move(error));
+  if (llvm::Error error = writeFile(outputPath, *file))
+    return refuse(std::move(error));
+  (outputPath == "-" ? llvm::errs() : llvm::outs()) << summary;
+  return ExitStatus::Success;
+}
+
+static ExitStatus run() {
+  const ethosu::Accelerator *accelerator =
+      ethosu::Accelerator::fromName(target);
+  if (!accelerator) {
+    auto names = llvm::map_range(ethosu::Accelerator::all(),
+                                 [](auto &known) { return known.name; });
+    return refuseUsage("unknown target '" + target + "'; the targets are " +
+                       llvm::join(names, ", "));
+  }
+  if (llvm::sys::fs::equivalent(modelPath, outputPath))
+    return refuseUsage("the result would overwrite the model, " + modelPath);
+  llvm::Expected<ethosu::System> system = systemOptions.resolve(*accelerator);
+  if (!system)
+    return refuse(system.takeError());
+  llvm::Expected<std::vector<uint8_t>> source = readFile(modelPath);
+  if (!source)
+    return refuse(source.takeError());
+
+  std::unique_ptr<mlir::MLIRContext> context = createContext();
+  mlir::OwningOpRef<mlir::ModuleOp> module =
+      loadModel(*source, modelPath, context.get());
+  if (!module)
+    return ExitStatus::Refused;
+  mlir::FailureOr<EthosUModel> model =
+      compileToEthosU(*module, *accelerator, *system, getPlannerOptions());
+  return failed(model) ? ExitStatus::Refused : write(*model);
+}
