@@ -20,7 +20,8 @@ endif()
 
 include_directories(${PROJECT_SOURCE_DIR}/include)
 include_directories(SYSTEM ${PROJECT_BINARY_DIR}/include
-  ${LLVM_INCLUDE_DIRS} ${MLIR_INCLUDE_DIRS} ${CARINA_FLATBUFFERS_INCLUDE_DIR})
+  ${LLVM_INCLUDE_DIRS} ${MLIR_INCLUDE_DIRS} ${CARINA_FLATBUFFERS_INCLUDE_DIR}
+  ${CARINA_XXHASH_INCLUDE_DIR})
 
 # Every generated header. Sources depend on this target, not on single files.
 add_custom_target(carina-headers)
@@ -65,6 +66,17 @@ function(carina_add_library name)
   add_library(${name} STATIC ${ARG_UNPARSED_ARGUMENTS})
   target_link_libraries(${name} PUBLIC ${ARG_LINK} LLVMSupport)
   _carina_configure_target(${name} ${ARG_MLIR})
+endfunction()
+
+# carina_add_standalone_library(name sources... [LINK libraries...])
+# A part of the runtime, which links nothing of LLVM.
+function(carina_add_standalone_library name)
+  cmake_parse_arguments(ARG "" "" "LINK" ${ARGN})
+  add_library(${name} STATIC ${ARG_UNPARSED_ARGUMENTS})
+  target_link_libraries(${name} PUBLIC ${ARG_LINK})
+  add_dependencies(${name} carina-schema-Package)
+  set_target_properties(${name} PROPERTIES
+    ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 endfunction()
 
 # carina_add_executable(name [MLIR] sources... [LINK libraries...])

@@ -1,4 +1,4 @@
-# Finds MLIR 22 and FlatBuffers.
+# Finds MLIR 22, FlatBuffers, and what the runtime needs.
 
 find_program(CARINA_LLVM_CONFIG NAMES llvm-config-22 llvm-config)
 if(CARINA_LLVM_CONFIG)
@@ -31,3 +31,4 @@ endforeach()
 
 find_program(CARINA_FLATC flatc REQUIRED)
 find_path(CARINA_FLATBUFFERS_INCLUDE_DIR flatbuffers/flatbuffers.h REQUIRED)
+find_path(CARINA_XXHASH_INCLUDE_DIR xxhash.h REQUIRED)

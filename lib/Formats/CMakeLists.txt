@@ -1,8 +1,11 @@
+carina_add_standalone_library(CarinaPackageFile PackageFile.cpp)
+
 carina_add_library(CarinaFormats
   EthosUContainer.cpp
   EthosUReader.cpp
   EthosUWriter.cpp
+  Package.cpp
   TFLiteFile.cpp
 
-  LINK CarinaEthosU CarinaSupport
+  LINK CarinaEthosU CarinaPackageFile CarinaSupport
 )

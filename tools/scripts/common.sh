@@ -61,7 +61,7 @@ configure() {
 build() {
   install_packages libmlir-22-dev mlir-22-tools llvm-22-dev clang-22 lld-22 zlib1g-dev \
     libzstd-dev cmake ninja-build ccache flatbuffers-compiler libflatbuffers-dev libgtest-dev \
-    python3-psutil
+    python3-psutil libxxhash-dev opencl-c-headers ocl-icd-libopencl1 pocl-opencl-icd oclgrind
   [[ -f $build_dir/build.ninja || -f $build_dir/Makefile ]] || configure
   step "Building"
   cmake --build "$build_dir" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" \

@@ -1,1 +1,2 @@
 carina_flatbuffer_schema(TFLite.fbs --gen-object-api)
+carina_flatbuffer_schema(Package.fbs)

@@ -1,0 +1,137 @@
+//===- Package.h - A model compiled for OpenCL ------------------*- C++ -*-===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+//
+// What a .clpkg file holds, as plain data. The runtime reads the file in place
+// through PackageFile.h instead.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef CARINA_FORMATS_PACKAGE_H
+#define CARINA_FORMATS_PACKAGE_H
+
+#include "carina/Formats/Package_generated.h"
+#include "carina/Support/TensorInfo.h"
+
+#include <bit>
+#include <optional>
+
+namespace carina {
+
+/// OpenCL C. Make one program for each kernel: programs are cached one by one,
+/// by their text and options, so every model that has the same text shares it.
+/// This costs no time, because the runtime joins the missing programs that have
+/// equal options and builds them at once. For that, the names in a plan's
+/// programs must differ, or be defined under an `#ifndef` guard. Programs that
+/// cannot be joined are built one at a time, which is slower.
+struct PackageProgram {
+  std::string source;
+  std::string options;
+
+  bool operator==(const PackageProgram &) const = default;
+};
+
+/// A kernel's argument: one of the two buffers, or an `int` or `float`.
+struct PackageArgument {
+  clpkg::ArgumentKind kind = clpkg::ArgumentKind::Arena;
+  uint32_t bits = 0;
+
+  static PackageArgument getArena() { return {clpkg::ArgumentKind::Arena}; }
+  static PackageArgument getConstants() {
+    return {clpkg::ArgumentKind::Constants};
+  }
+  static PackageArgument getInt(int32_t value) {
+    return {clpkg::ArgumentKind::Int, static_cast<uint32_t>(value)};
+  }
+  static PackageArgument getFloat(float value) {
+    return {clpkg::ArgumentKind::Float, std::bit_cast<uint32_t>(value)};
+  }
+
+  bool operator==(const PackageArgument &) const = default;
+};
+
+struct PackageLaunch {
+  /// An index into `Package::programs`.
+  uint32_t program = 0;
+  std::string kernel;
+  /// One to three sizes.
+  std::vector<uint32_t> globalSize;
+  /// Divisors of the global sizes, or empty to let the driver choose. The
+  /// runtime shrinks them to the kernel's limit. PoCL compiles a kernel again
+  /// for each local size, and for global sizes from 65535 up, so launch a
+  /// generic kernel with the same local size in every model.
+  std::vector<uint32_t> localSize;
+  /// The kernel is wrong with another local size, so a device that cannot give
+  /// this one cannot run the plan.
+  bool needsLocalSize = false;
+  std::vector<PackageArgument> arguments;
+  /// The operator of the source model, for messages and profiles.
+  std::string operatorName;
+
+  bool operator==(const PackageLaunch &) const = default;
+};
+
+/// One way to compute the outputs: write the inputs into the arena, run the
+/// launches in order, and read the outputs. The rest of the arena holds
+/// anything, NaN included, when a run starts. To finish compiling a kernel, the
+/// runtime may also launch it alone on an arena of zeros.
+struct PackagePlan {
+  clpkg::DeviceClass deviceClass = clpkg::DeviceClass::Any;
+  /// A generic plan gives the first results, from kernels that other models
+  /// have too. A specialised one takes over when it is built. Either may be
+  /// absent, and the two may share programs.
+  clpkg::Tier tier = clpkg::Tier::Specialised;
+  /// Such as "cl_khr_fp16".
+  std::vector<std::string> extensions;
+  uint64_t arenaBytes = 0;
+  /// The part of `Package::constants` that is the plan's constants buffer, so
+  /// that a device holds only the weights packed for it. No size means up to
+  /// the end. The offset is a multiple of `kConstantsAlignment`. Plans with the
+  /// same part share one buffer.
+  uint64_t constantsOffset = 0;
+  std::optional<uint64_t> constantsBytes;
+  /// In bytes from the start of the arena. Tensors are dense and row-major.
+  std::vector<uint64_t> inputOffsets, outputOffsets;
+  std::vector<PackageLaunch> launches;
+
+  /// The arena and the constants buffer both start at a multiple of this.
+  static constexpr uint64_t kConstantsAlignment = 128;
+
+  bool operator==(const PackagePlan &) const = default;
+};
+
+/// Programs that one driver has built, as `carina-run --prepare` ships them.
+struct PackageBinary {
+  std::string device, driver;
+  std::vector<uint32_t> programs;
+  std::vector<uint8_t> data;
+
+  bool operator==(const PackageBinary &) const = default;
+};
+
+struct Package {
+  std::vector<TensorInfo> inputs, outputs;
+  std::vector<uint8_t> constants;
+  std::vector<PackageProgram> programs;
+  /// In order of preference. Of each tier, the runtime takes the first plan
+  /// that suits the device's class and extensions. If no plan has the class, it
+  /// goes by the extensions alone.
+  std::vector<PackagePlan> plans;
+  std::vector<PackageBinary> binaries;
+
+  bool operator==(const Package &) const = default;
+};
+
+/// Whether the file claims to be a package, sound or not.
+bool isPackage(llvm::ArrayRef<uint8_t> file);
+
+/// Fails on a package that the reader would refuse.
+llvm::Expected<std::vector<uint8_t>> writePackage(const Package &package);
+
+llvm::Expected<Package> readPackage(llvm::ArrayRef<uint8_t> file);
+
+} // namespace carina
+
+#endif // CARINA_FORMATS_PACKAGE_H

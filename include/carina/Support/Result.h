@@ -1,0 +1,55 @@
+//===- Result.h - Errors for code that links no LLVM ------------*- C++ -*-===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef CARINA_SUPPORT_RESULT_H
+#define CARINA_SUPPORT_RESULT_H
+
+#include <optional>
+#include <sstream>
+#include <string>
+#include <variant>
+
+namespace carina {
+
+/// Joins whatever can be printed.
+template <typename... Parts>
+std::string concatenate(const Parts &...parts) {
+  std::ostringstream stream;
+  (stream << ... << parts);
+  return stream.str();
+}
+
+struct Failure {
+  template <typename... Parts>
+  static Failure because(const Parts &...parts) {
+    return {concatenate(parts...)};
+  }
+
+  std::string message;
+};
+
+/// True if it failed, like `llvm::Error`.
+using MaybeFailure = std::optional<Failure>;
+
+/// True if it holds a value, like `llvm::Expected`.
+template <typename T>
+class [[nodiscard]] Result {
+public:
+  Result(T value) : content(std::move(value)) {}
+  Result(Failure failure) : content(std::move(failure)) {}
+
+  explicit operator bool() const { return content.index() == 0; }
+  T &operator*() { return std::get<T>(content); }
+  T *operator->() { return &**this; }
+  const Failure &getFailure() const { return std::get<Failure>(content); }
+
+private:
+  std::variant<T, Failure> content;
+};
+
+} // namespace carina
+
+#endif // CARINA_SUPPORT_RESULT_H

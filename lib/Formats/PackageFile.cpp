@@ -1,0 +1,172 @@
+//===- PackageFile.cpp - Checked access to a .clpkg file ------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#include "carina/Formats/PackageFile.h"
+
+#include <bit>
+#include <cstring>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+using namespace carina;
+using namespace carina::clpkg;
+
+static_assert(std::endian::native == std::endian::little);
+static_assert(sizeof(Header) == 32);
+
+using Tensors = flatbuffers::Vector<flatbuffers::Offset<Tensor>>;
+
+uint64_t clpkg::computeChecksum(std::span<const uint8_t> file) {
+  file = file.subspan(offsetof(Header, indexBytes));
+  return XXH3_64bits(file.data(), file.size());
+}
+
+static uint64_t getElementBytes(ElementType type) {
+  switch (type) {
+  case ElementType::Bool:
+  case ElementType::Int8:
+  case ElementType::UInt8:
+    return 1;
+  case ElementType::Int16:
+    return 2;
+  case ElementType::Int32:
+  case ElementType::Float32:
+    return 4;
+  case ElementType::Int64:
+    return 8;
+  }
+  return 0;
+}
+
+/// Nothing if the type or the shape makes no sense.
+static std::optional<uint64_t> tryGetByteSize(const Tensor &tensor) {
+  int64_t bytes = getElementBytes(tensor.type());
+  if (bytes == 0)
+    return std::nullopt;
+  for (int64_t size : *tensor.shape())
+    if (size < 0 || __builtin_mul_overflow(bytes, size, &bytes))
+      return std::nullopt;
+  return bytes;
+}
+
+uint64_t clpkg::getByteSize(const Tensor &tensor) {
+  return tryGetByteSize(tensor).value_or(0);
+}
+
+static bool fits(uint64_t offset, uint64_t bytes, uint64_t limit) {
+  return offset <= limit && bytes <= limit - offset;
+}
+
+static MaybeFailure checkPlaces(const char *role, const Tensors &tensors,
+                                const flatbuffers::Vector<uint64_t> &offsets,
+                                uint64_t arenaBytes) {
+  if (offsets.size() != tensors.size())
+    return Failure::because("it places ", offsets.size(), " of ",
+                            tensors.size(), " ", role, "s");
+  for (uint32_t i = 0; i < tensors.size(); ++i) {
+    std::optional<uint64_t> bytes = tryGetByteSize(*tensors[i]);
+    if (!bytes)
+      return Failure::because(role, " ", i, " has an invalid type or shape");
+    if (!fits(offsets[i], *bytes, arenaBytes))
+      return Failure::because(role, " ", i, " lies outside the arena");
+  }
+  return std::nullopt;
+}
+
+static MaybeFailure checkLaunch(const Launch &launch, const Index &index) {
+  if (launch.program() >= index.programs()->size())
+    return Failure::because("there is no program ", launch.program());
+  const auto &global = *launch.global_size(), &local = *launch.local_size();
+  if (global.size() < 1 || global.size() > 3)
+    return Failure::because("it has ", global.size(), " dimensions");
+  if (local.size() != 0 && local.size() != global.size())
+    return Failure::because("its local and global sizes differ in rank");
+  for (uint32_t i = 0; i < global.size(); ++i) {
+    if (global[i] == 0)
+      return Failure::because("it has a global size of 0");
+    if (local.size() != 0 && (local[i] == 0 || global[i] % local[i] != 0))
+      return Failure::because("local size ", local[i],
+                              " does not divide global size ", global[i]);
+  }
+  for (const Argument *argument : *launch.arguments())
+    if (argument->kind() > ArgumentKind::MAX)
+      return Failure::because("it has an argument of an unknown kind");
+  return std::nullopt;
+}
+
+static MaybeFailure checkPlan(const Plan &plan, const File &file) {
+  if (plan.device_class() > DeviceClass::MAX || plan.tier() > Tier::MAX)
+    return Failure::because("it has an unknown device class or tier");
+  if (!fits(plan.constants_offset(), plan.constants_bytes(),
+            file.constants.size()))
+    return Failure::because("its constants lie outside the file");
+  if (auto failure = checkPlaces("input", *file.index->inputs(),
+                                 *plan.input_offsets(), plan.arena_bytes()))
+    return failure;
+  if (auto failure = checkPlaces("output", *file.index->outputs(),
+                                 *plan.output_offsets(), plan.arena_bytes()))
+    return failure;
+  for (const Launch *launch : *plan.launches())
+    if (auto failure = checkLaunch(*launch, *file.index))
+      return Failure::because("launch of '", launch->kernel()->str(),
+                              "': ", failure->message);
+  return std::nullopt;
+}
+
+static MaybeFailure checkIndex(const File &file) {
+  const auto &plans = *file.index->plans();
+  if (plans.size() == 0)
+    return Failure::because("it has no plan");
+  for (uint32_t i = 0; i < plans.size(); ++i)
+    if (auto failure = checkPlan(*plans[i], file))
+      return Failure::because("plan ", i, ": ", failure->message);
+  for (const Binary *binary : *file.index->binaries())
+    for (uint32_t program : *binary->programs())
+      if (program >= file.index->programs()->size())
+        return Failure::because("a binary holds the unknown program ", program);
+  return std::nullopt;
+}
+
+static Result<Header> readHeader(std::span<const uint8_t> bytes) {
+  Header header;
+  if (bytes.size() < sizeof(header.magic) ||
+      std::memcmp(bytes.data(), &header.magic, sizeof(header.magic)) != 0)
+    return Failure::because("not an OpenCL package (.clpkg)");
+  if (bytes.size() < sizeof(header))
+    return Failure::because("the package is truncated within its header");
+  std::memcpy(&header, bytes.data(), sizeof(header));
+  if (header.version != Header::kVersion)
+    return Failure::because("the package has version ", header.version,
+                            ", but only version ", Header::kVersion,
+                            " can be read; compile the model again");
+  if (bytes.size() != header.fileBytes)
+    return Failure::because(
+        "the package is ",
+        bytes.size() < header.fileBytes ? "truncated" : "too long", ": it has ",
+        bytes.size(), " bytes instead of ", header.fileBytes);
+  if (computeChecksum(bytes) != header.checksum)
+    return Failure::because("the package is damaged: its checksum is wrong");
+  return header;
+}
+
+Result<File> File::open(std::span<const uint8_t> bytes) {
+  Result<Header> header = readHeader(bytes);
+  if (!header)
+    return header.getFailure();
+  if (header->indexBytes >= FLATBUFFERS_MAX_BUFFER_SIZE ||
+      header->getConstantsOffset() > bytes.size())
+    return Failure::because("the package is invalid: its index is too large");
+  const uint8_t *index = bytes.data() + sizeof(Header);
+  flatbuffers::Verifier verifier(index, header->indexBytes);
+  if (!VerifyIndexBuffer(verifier))
+    return Failure::because("the package is invalid: its index is malformed");
+
+  File file = {GetIndex(index), bytes.subspan(header->getConstantsOffset())};
+  if (auto failure = checkIndex(file))
+    return Failure::because("the package is invalid: ", failure->message);
+  return file;
+}
