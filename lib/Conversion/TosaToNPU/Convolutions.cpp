@@ -53,6 +53,25 @@ static ElementsAttr convertDepthwiseWeights(ElementsAttr weights,
                          {outputs, shape[0], shape[1], inputs});
 }
 
+/// Puts the taps of `weights` `spacing` apart, with zeros in between.
+static ElementsAttr spreadTaps(ElementsAttr weights, int64_t zeroPoint,
+                               std::array<int64_t, 2> spacing) {
+  auto shape = llvm::to_vector(weights.getShapedType().getShape());
+  auto taps = MutableArrayRef(shape).take_back(3);
+  int64_t height = taps[0], width = taps[1], depth = taps[2];
+  for (int axis : {0, 1})
+    taps[axis] = (taps[axis] - 1) * spacing[axis] + 1;
+
+  std::vector<uint8_t> spread(llvm::product_of(shape), zeroPoint);
+  for (auto [index, value] : llvm::enumerate(getElements<int8_t>(weights))) {
+    int64_t tap = index / depth, x = tap % width, y = tap / width % height;
+    int64_t row = tap / width / height * taps[0] + y * spacing[0];
+    spread[(row * taps[1] + x * spacing[1]) * depth + index % depth] = value;
+  }
+  return reshapeElements(getBlobAttr(weights.getContext(), "spread", spread),
+                         shape);
+}
+
 template <typename OpT>
 static LogicalResult convertConvolution(OpT op, PatternRewriter &rewriter) {
   constexpr bool kIsDepthwise = std::is_same_v<OpT, tosa::DepthwiseConv2DOp>;
@@ -69,11 +88,17 @@ static LogicalResult convertConvolution(OpT op, PatternRewriter &rewriter) {
         op, "its weights, bias and zero points must be constants");
 
   ArrayRef<int64_t> taps = getShape(op.getWeight()).drop_front(!kIsDepthwise);
-  auto getAxis = [&](int axis) {
-    return Axis{taps[axis], op.getStride()[axis], op.getDilation()[axis]};
-  };
-  FailureOr<Windowed> windowed = matchWindowed(
-      rewriter, op, KernelKind::Conv, {getAxis(0), getAxis(1)}, op.getPad());
+  // What the hardware cannot dilate is done in the weights.
+  std::array<Axis, 2> axes;
+  std::array<int64_t, 2> spacing;
+  for (int axis : {0, 1}) {
+    int64_t dilation = std::min(op.getDilation()[axis], kMaxMapExtent);
+    spacing[axis] = dilation % 2 ? dilation : dilation / 2;
+    axes[axis] = {(taps[axis] - 1) * spacing[axis] + 1, op.getStride()[axis],
+                  dilation / spacing[axis]};
+  }
+  FailureOr<Windowed> windowed =
+      matchWindowed(rewriter, op, KernelKind::Conv, axes, op.getPad());
   if (failed(windowed))
     return failure();
 
@@ -89,6 +114,8 @@ static LogicalResult convertConvolution(OpT op, PatternRewriter &rewriter) {
         op, "one channel's weights add up to " + Twine(sum) +
                 ", but the NPU allows at most " + Twine(kMaxWeightSum));
   }
+  if (spacing[0] > 1 || spacing[1] > 1)
+    weights = spreadTaps(weights, *weightZp, spacing);
   if (bias.getNumElements() == 1)
     bias = DenseElementsAttr::get(bias.getShapedType().clone({outputs}),
                                   getElements<int32_t>(bias).front());

@@ -149,7 +149,7 @@ FailureOr<Value> Bufferizer::getOutput(const PassState &state) {
   for (OpOperand &use : tensor.getUses()) {
     Operation *user = function.front().findAncestorOpInBlock(*use.getOwner());
     if (user == pass ? state.inputs[use.getOperandNumber()] != buffer
-                     : pass->isBeforeInBlock(user))
+                     : !isa<InputOp>(user) && pass->isBeforeInBlock(user))
       return emitError(pass.getLoc()) << "cannot work in place: operand "
                                       << *inPlace << " is still needed";
   }

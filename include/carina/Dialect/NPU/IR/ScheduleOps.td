@@ -41,8 +41,8 @@ def NPU_PassOp : NPU_Op<"pass", [
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = [{
     `(` $inputs `:` type($inputs) `)` `->` type($result)
-    oilist(`schedule` `` $schedule | `storage` `` $storage
-           | `weights` qualified($weights) | `scales` qualified($scales))
+    (`schedule` `` $schedule^)? (`storage` `` $storage^)?
+    (`weights` qualified($weights)^)? (`scales` qualified($scales)^)?
     attr-dict-with-keyword $region
   }];
   let hasRegionVerifier = 1;
