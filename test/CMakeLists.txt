@@ -11,6 +11,9 @@ foreach(suite IN LISTS suites)
     RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/unit)
   add_test(NAME unit-${suite} COMMAND Carina${suite}Tests)
 endforeach()
+# These write their own packages, and test the parts behind the C API too.
+target_link_libraries(CarinaRuntimeTests PRIVATE CarinaFormats)
+target_include_directories(CarinaRuntimeTests PRIVATE ${PROJECT_SOURCE_DIR}/lib)
 
 add_subdirectory(probe)
 

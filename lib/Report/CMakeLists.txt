@@ -1,4 +1,5 @@
 carina_add_library(CarinaReport
+  PackageReport.cpp
   Report.cpp
 
   LINK CarinaSimulator

@@ -4,5 +4,6 @@ carina_add_library(CarinaSupport
   FixedPoint.cpp
   Npy.cpp
   Tensor.cpp
+  TensorIO.cpp
   TensorInfo.cpp
 )

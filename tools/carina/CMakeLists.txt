@@ -3,6 +3,7 @@ carina_add_executable(carina MLIR
   Compile.cpp
   Disasm.cpp
   Main.cpp
+  Packages.cpp
   Report.cpp
   Run.cpp
   Runnable.cpp
@@ -19,3 +20,4 @@ carina_add_executable(carina MLIR
 )
 set_source_files_properties(Main.cpp PROPERTIES
   COMPILE_DEFINITIONS CARINA_VERSION="${PROJECT_VERSION}")
+add_dependencies(carina carina-run)

@@ -5,6 +5,8 @@
 //===----------------------------------------------------------------------===//
 
 #include "Command.h"
+#include "Packages.h"
+#include "carina/Report/PackageReport.h"
 #include "carina/Simulator/Disassembler.h"
 #include "carina/Support/Files.h"
 
@@ -12,8 +14,10 @@ using namespace carina;
 using namespace carina::tool;
 
 static ExitStatus run();
-static Command command("disasm", "Print the command stream of a compiled model",
-                       run);
+static Command
+    command("disasm",
+            "Print the command stream or the OpenCL C of a compiled model",
+            run);
 static cl::opt<std::string> path(cl::Positional, cl::Required,
                                  cl::desc("COMPILED"), cl::sub(command));
 
@@ -21,6 +25,13 @@ static ExitStatus run() {
   auto bytes = readFile(path);
   if (!bytes)
     return refuse(bytes.takeError());
+  if (isPackageFile(path)) {
+    auto package = readPackage(*bytes);
+    if (!package)
+      return refuse(path, package.takeError());
+    disassemble(*package, llvm::outs());
+    return ExitStatus::Success;
+  }
   auto file = readCompiledFile(*bytes);
   if (!file)
     return refuse(path, file.takeError());

@@ -5,12 +5,15 @@
 //===----------------------------------------------------------------------===//
 
 #include "Command.h"
+#include "Packages.h"
 
 #include "llvm/Support/InitLLVM.h"
 
 using namespace carina::tool;
 
 static ExitStatus dispatch(int argc, char **argv) {
+  if (std::optional<ExitStatus> status = handOver({argv, argv + argc}))
+    return *status;
   cl::SetVersionPrinter(
       [](llvm::raw_ostream &os) { os << "Carina " CARINA_VERSION "\n"; });
   cl::HideUnrelatedOptions(getCategory());

@@ -7,6 +7,8 @@
 #include "carina/Report/Report.h"
 
 #include "Command.h"
+#include "Packages.h"
+#include "carina/Report/PackageReport.h"
 #include "carina/Support/Files.h"
 
 using namespace carina;
@@ -26,6 +28,13 @@ static ExitStatus run() {
   auto bytes = readFile(path);
   if (!bytes)
     return refuse(bytes.takeError());
+  if (isPackageFile(path)) {
+    auto package = readPackage(*bytes);
+    if (!package)
+      return refuse(path, package.takeError());
+    (json ? printPackageJson : printPackageSummary)(*package, llvm::outs());
+    return ExitStatus::Success;
+  }
   auto file = readCompiledFile(*bytes);
   if (!file)
     return refuse(path, file.takeError());

@@ -13,8 +13,6 @@
 #include "carina/Simulator/Simulator.h"
 #include "carina/Support/Files.h"
 
-#include "llvm/Support/DataExtractor.h"
-
 using namespace carina;
 using namespace carina::tool;
 using llvm::ArrayRef;
@@ -138,26 +136,4 @@ std::unique_ptr<Runnable> Runnable::load(StringRef path) {
 
 std::unique_ptr<Runnable> Runnable::loadCompiled(StringRef path) {
   return open(path, /*mustBeCompiled=*/true);
-}
-
-std::vector<Tensor> Runnable::makeInputs(uint64_t seed) const {
-  std::mt19937_64 random(seed);
-  std::vector<Tensor> values;
-  values.reserve(inputs.size());
-  // Noise over the whole range saturates some models, so vary its strength.
-  for (const TensorInfo &input : inputs)
-    values.push_back(makeRandomTensor(input, /*narrowing=*/seed % 4, random));
-  return values;
-}
-
-std::string tool::formatElement(const Tensor &tensor, int64_t index) {
-  llvm::DataExtractor data(tensor.bytes, /*IsLittleEndian=*/true,
-                           /*AddressSize=*/8);
-  int64_t bytes = getElementBytes(tensor.type);
-  uint64_t offset = index * bytes;
-  if (tensor.type == ElementType::Float32)
-    return std::to_string(llvm::bit_cast<float>(data.getU32(&offset)));
-  if (tensor.type == ElementType::UInt8)
-    return std::to_string(data.getU8(&offset));
-  return std::to_string(data.getSigned(&offset, bytes));
 }

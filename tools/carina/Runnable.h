@@ -15,8 +15,8 @@
 
 namespace carina::tool {
 
-/// A compiled model on the simulator, or a source model on the interpreter.
-/// Whatever fails has printed why.
+/// A compiled model on the simulator or OpenCL, or a source model on the
+/// interpreter. Whatever fails has printed why.
 class Runnable {
 public:
   virtual ~Runnable() = default;
@@ -32,14 +32,8 @@ public:
   /// Says what it runs on, as in "the TOSA interpreter".
   virtual std::string describeEngine() const = 0;
 
-  /// The same seed gives the same inputs on every machine.
-  std::vector<Tensor> makeInputs(uint64_t seed) const;
-
   std::vector<TensorInfo> inputs, outputs;
 };
-
-/// The value of an element, as text.
-std::string formatElement(const Tensor &tensor, int64_t index);
 
 } // namespace carina::tool
 

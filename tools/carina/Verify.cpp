@@ -5,8 +5,15 @@
 //===----------------------------------------------------------------------===//
 
 #include "Command.h"
+#include "Packages.h"
 #include "Runnable.h"
 #include "carina/Support/Error.h"
+#include "carina/Support/TensorIO.h"
+
+#include "llvm/Support/Endian.h"
+#include "llvm/Support/Format.h"
+
+#include <cmath>
 
 using namespace carina;
 using namespace carina::tool;
@@ -28,6 +35,20 @@ static cl::opt<unsigned>
     runs("runs", cl::value_desc("N"), cl::init(4),
          cl::desc("Run on the inputs of seeds 0 to N - 1 (default: 4)"),
          cl::sub(command), cl::cat(getCategory()));
+static cl::opt<double>
+    tolerance("tolerance", cl::value_desc("FRACTION"), cl::init(1e-4),
+              cl::desc("For a package: how far a float may be off, relative to "
+                       "the output's largest magnitude (default: 1e-4)"),
+              cl::sub(command), cl::cat(getCategory()));
+static cl::opt<std::string>
+    device("device", cl::value_desc("DEVICE"),
+           cl::desc("For a package: the OpenCL device, as for carina-run"),
+           cl::sub(command), cl::cat(getCategory()));
+static cl::opt<std::string>
+    deviceClass("device-class", cl::value_desc("auto|cpu|gpu"),
+                cl::init("auto"),
+                cl::desc("For a package: which schedule to run"),
+                cl::sub(command), cl::cat(getCategory()));
 
 static std::string describeQuantisation(const TensorInfo &info) {
   if (info.scales.empty())
@@ -56,61 +77,126 @@ static Error compareInterfaces(llvm::StringRef role,
   return Error::success();
 }
 
+static std::vector<int64_t> findUnequal(const Tensor &actual,
+                                        const Tensor &expected) {
+  int64_t bytes = getElementBytes(actual.type);
+  std::vector<int64_t> indices;
+  for (int64_t i = 0; i * bytes < std::ssize(actual.bytes); ++i)
+    if (ArrayRef(actual.bytes).slice(i * bytes, bytes) !=
+        ArrayRef(expected.bytes).slice(i * bytes, bytes))
+      indices.push_back(i);
+  return indices;
+}
+
+static float getFloat(const Tensor &tensor, int64_t index) {
+  return llvm::bit_cast<float>(
+      llvm::support::endian::read32le(&tensor.bytes[index * sizeof(float)]));
+}
+
+/// Drops the indices at which two float tensors are within the tolerance.
+static void dropClose(std::vector<int64_t> &indices, const Tensor &actual,
+                      const Tensor &expected) {
+  float largest = 0;
+  for (size_t i = 0; i < expected.bytes.size() / sizeof(float); ++i)
+    if (float value = getFloat(expected, i); std::isfinite(value))
+      largest = std::max(largest, std::abs(value));
+  llvm::erase_if(indices, [&](int64_t i) {
+    float own = getFloat(actual, i), other = getFloat(expected, i);
+    return std::abs(own - other) <= tolerance * largest ||
+           (std::isnan(own) && std::isnan(other));
+  });
+}
+
 static Error compareResults(uint64_t seed, ArrayRef<Tensor> actual,
-                            ArrayRef<Tensor> expected) {
+                            ArrayRef<Tensor> expected, bool mayRound) {
   for (auto [index, own, other] : llvm::enumerate(actual, expected)) {
-    int64_t bytes = getElementBytes(own.type), count = own.bytes.size() / bytes;
-    std::vector<int64_t> differing;
-    for (int64_t i = 0; i < count; ++i)
-      if (ArrayRef(own.bytes).slice(i * bytes, bytes) !=
-          ArrayRef(other.bytes).slice(i * bytes, bytes))
-        differing.push_back(i);
+    std::vector<int64_t> differing = findUnequal(own, other);
+    if (mayRound && own.type == ElementType::Float32)
+      dropClose(differing, own, other);
     if (!differing.empty())
       return makeError("with seed {0}, {1} of the {2} elements of output {3} "
                        "differ: element {4} is {5}, but {6} gives {7}",
-                       seed, differing.size(), count, index, differing[0],
-                       formatElement(own, differing[0]), against,
+                       seed, differing.size(),
+                       own.bytes.size() / getElementBytes(own.type), index,
+                       differing[0], formatElement(own, differing[0]), against,
                        formatElement(other, differing[0]));
   }
   return Error::success();
 }
 
+/// Every way in which the file runs. Empty on failure.
+static std::vector<std::unique_ptr<Runnable>> loadEngines(bool isPackage) {
+  if (isPackage)
+    return loadPackage(path,
+                       {"--device=" + device, "--device-class=" + deviceClass});
+  std::vector<std::unique_ptr<Runnable>> engines;
+  if (std::unique_ptr<Runnable> engine = Runnable::loadCompiled(path))
+    engines.push_back(std::move(engine));
+  return engines;
+}
+
+static ExitStatus check(ArrayRef<std::unique_ptr<Runnable>> engines,
+                        Runnable *reference, uint64_t seed, bool isPackage) {
+  std::vector<Tensor> inputs = makeInputs(engines.front()->inputs, seed);
+  llvm::FailureOr<std::vector<Tensor>> expected;
+  for (const std::unique_ptr<Runnable> &engine : engines) {
+    auto actual = engine->run(inputs);
+    if (failed(actual))
+      return ExitStatus::Refused;
+    if (!reference)
+      continue;
+    if (failed(expected))
+      expected = reference->run(inputs);
+    if (failed(expected))
+      return ExitStatus::Refused;
+    if (Error error = compareResults(seed, *actual, *expected, isPackage))
+      return refuse(isPackage ? path + " on " + engine->describeEngine() : path,
+                    std::move(error));
+  }
+  return ExitStatus::Success;
+}
+
 static ExitStatus run() {
   if (runs == 0)
     return refuseUsage("'--runs' must be at least 1");
-  std::unique_ptr<Runnable> compiled = Runnable::loadCompiled(path), reference;
-  if (!compiled)
+  if (!(tolerance >= 0))
+    return refuseUsage("'--tolerance' must not be negative");
+  if (!llvm::is_contained<llvm::StringRef>({"auto", "cpu", "gpu"}, deviceClass))
+    return refuseUsage("'--device-class' must be auto, cpu or gpu");
+  bool isPackage = isPackageFile(path);
+  std::vector<std::unique_ptr<Runnable>> engines = loadEngines(isPackage);
+  if (engines.empty())
     return ExitStatus::Refused;
+  const Runnable &compiled = *engines.front();
+  std::unique_ptr<Runnable> reference;
   if (against.getNumOccurrences()) {
     reference = Runnable::load(against);
     if (!reference)
       return ExitStatus::Refused;
     if (Error error =
-            compareInterfaces("input", compiled->inputs, reference->inputs))
+            compareInterfaces("input", compiled.inputs, reference->inputs))
       return refuse(path, std::move(error));
     if (Error error =
-            compareInterfaces("output", compiled->outputs, reference->outputs))
+            compareInterfaces("output", compiled.outputs, reference->outputs))
       return refuse(path, std::move(error));
   }
 
-  for (uint64_t seed = 0; seed < runs; ++seed) {
-    std::vector<Tensor> inputs = compiled->makeInputs(seed);
-    auto actual = compiled->run(inputs);
-    if (failed(actual))
+  for (uint64_t seed = 0; seed < runs; ++seed)
+    if (check(engines, reference.get(), seed, isPackage) != ExitStatus::Success)
       return ExitStatus::Refused;
-    if (!reference)
-      continue;
-    auto expected = reference->run(inputs);
-    if (failed(expected))
-      return ExitStatus::Refused;
-    if (Error error = compareResults(seed, *actual, *expected))
-      return refuse(path, std::move(error));
-  }
 
-  llvm::outs() << path << " is legal on " << compiled->describeEngine();
-  if (reference)
-    llvm::outs() << " and equals " << against << " on " << runs
-                 << " seeded input" << (runs == 1 ? "" : "s");
-  llvm::outs() << "\n";
+  bool isRounded =
+      isPackage && llvm::any_of(compiled.outputs, [](const TensorInfo &info) {
+        return info.type == ElementType::Float32;
+      });
+  for (const std::unique_ptr<Runnable> &engine : engines) {
+    llvm::outs() << path << " is legal on " << engine->describeEngine();
+    if (reference)
+      llvm::outs() << " and equals " << against << " on " << runs
+                   << " seeded input" << (runs == 1 ? "" : "s");
+    if (reference && isRounded)
+      llvm::outs() << llvm::format(", within %g", tolerance.getValue());
+    llvm::outs() << "\n";
+  }
   return ExitStatus::Success;
 }

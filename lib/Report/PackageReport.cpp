@@ -1,0 +1,146 @@
+//===- PackageReport.cpp - What an OpenCL package holds -------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#include "carina/Report/PackageReport.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/JSON.h"
+
+#include <set>
+
+using namespace carina;
+using llvm::formatv;
+using llvm::raw_ostream;
+using llvm::StringRef;
+
+static std::string getClassName(const PackagePlan &plan) {
+  return StringRef(EnumNameDeviceClass(plan.deviceClass)).lower();
+}
+
+static std::string getTierName(const PackagePlan &plan) {
+  return StringRef(EnumNameTier(plan.tier)).lower();
+}
+
+static uint64_t getConstantBytes(const Package &package,
+                                 const PackagePlan &plan) {
+  return plan.constantsBytes.value_or(package.constants.size() -
+                                      plan.constantsOffset);
+}
+
+static size_t countKernels(const PackagePlan &plan) {
+  std::set<std::pair<uint32_t, StringRef>> kernels;
+  for (const PackageLaunch &launch : plan.launches)
+    kernels.emplace(launch.program, launch.kernel);
+  return kernels.size();
+}
+
+static std::set<std::pair<StringRef, StringRef>>
+getShippedDevices(const Package &package) {
+  std::set<std::pair<StringRef, StringRef>> devices;
+  for (const PackageBinary &binary : package.binaries)
+    devices.emplace(binary.device, binary.driver);
+  return devices;
+}
+
+void carina::printPackageSummary(const Package &package, raw_ostream &os) {
+  for (const TensorInfo &info : package.inputs)
+    os << "Input   " << info.name << ": " << formatType(info.type, info.shape)
+       << "\n";
+  for (const TensorInfo &info : package.outputs)
+    os << "Output  " << info.name << ": " << formatType(info.type, info.shape)
+       << "\n";
+  constexpr const char *row = "{0,-6} {1,-11} {2,8} {3,7} {4,11} {5,14}{6}\n";
+  os << "\n"
+     << formatv(row, "Device", "Tier", "Launches", "Kernels", "Arena bytes",
+                "Constant bytes", "");
+  for (const PackagePlan &plan : package.plans)
+    os << formatv(row, getClassName(plan), getTierName(plan),
+                  plan.launches.size(), countKernels(plan), plan.arenaBytes,
+                  getConstantBytes(package, plan),
+                  plan.extensions.empty()
+                      ? ""
+                      : "  needs " + llvm::join(plan.extensions, ", "));
+  for (auto [device, driver] : getShippedDevices(package))
+    os << "\nBinaries for " << device << "\n  " << driver << "\n";
+}
+
+static std::string toUtf8(StringRef text) {
+  return llvm::json::isUTF8(text) ? text.str() : llvm::json::fixUTF8(text);
+}
+
+void carina::printPackageJson(const Package &package, raw_ostream &os) {
+  using llvm::json::Array;
+  using llvm::json::Object;
+  Array plans, binaries;
+  uint64_t arenaBytes = 0;
+  for (const PackagePlan &plan : package.plans) {
+    arenaBytes = std::max(arenaBytes, plan.arenaBytes);
+    plans.push_back(
+        Object{{"device_class", getClassName(plan)},
+               {"tier", getTierName(plan)},
+               {"extensions", Array(llvm::map_range(plan.extensions, toUtf8))},
+               {"launches", plan.launches.size()},
+               {"kernels", countKernels(plan)},
+               {"arena_bytes", plan.arenaBytes},
+               {"constant_bytes", getConstantBytes(package, plan)}});
+  }
+  for (auto [device, driver] : getShippedDevices(package))
+    binaries.push_back(
+        Object{{"device", toUtf8(device)}, {"driver", toUtf8(driver)}});
+  // Cycles are an NPU's, and no operator of a package is left to the host.
+  llvm::json::Value report =
+      Object{{"version", 1},
+             {"target", "opencl"},
+             {"arena_bytes", arenaBytes},
+             {"constant_bytes", package.constants.size()},
+             {"cycles", nullptr},
+             {"cpu_operators", 0},
+             {"plans", std::move(plans)},
+             {"binaries", std::move(binaries)}};
+  os << formatv("{0:2}\n", report);
+}
+
+static std::string formatArgument(PackageArgument argument) {
+  switch (argument.kind) {
+  case clpkg::ArgumentKind::Arena:
+    return "arena";
+  case clpkg::ArgumentKind::Constants:
+    return "constants";
+  case clpkg::ArgumentKind::Int:
+    return std::to_string(static_cast<int32_t>(argument.bits));
+  case clpkg::ArgumentKind::Float:
+    return formatv("{0:e8}f", std::bit_cast<float>(argument.bits));
+  }
+  llvm_unreachable("unknown kind of argument");
+}
+
+static void printLaunch(const PackageLaunch &launch, raw_ostream &os) {
+  os << formatv("//   {0}({1}) global [{2}]", launch.kernel,
+                llvm::map_range(launch.arguments, formatArgument),
+                llvm::iterator_range(launch.globalSize));
+  if (!launch.localSize.empty())
+    os << formatv(" local [{0}]", llvm::iterator_range(launch.localSize));
+  os << " for \"";
+  llvm::printEscapedString(launch.operatorName, os);
+  os << "\"\n";
+}
+
+void carina::disassemble(const Package &package, raw_ostream &os) {
+  for (auto [index, program] : llvm::enumerate(package.programs))
+    os << "// Program " << index << (program.options.empty() ? "" : ": ")
+       << program.options << "\n"
+       << StringRef(program.source).trim() << "\n\n";
+  for (auto [index, plan] : llvm::enumerate(package.plans)) {
+    os << formatv("// Plan {0}: {1}, for {2}; an arena of {3} bytes with "
+                  "inputs at [{4}] and outputs at [{5}]\n",
+                  index, getTierName(plan), getClassName(plan), plan.arenaBytes,
+                  llvm::iterator_range(plan.inputOffsets),
+                  llvm::iterator_range(plan.outputOffsets));
+    for (const PackageLaunch &launch : plan.launches)
+      printLaunch(launch, os);
+  }
+}

@@ -1,0 +1,65 @@
+//===- Model.h - The runtime's C API, for carina-run ------------*- C++ -*-===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef CARINA_TOOLS_CARINA_RUN_MODEL_H
+#define CARINA_TOOLS_CARINA_RUN_MODEL_H
+
+#include "carina-c/Runtime.h"
+#include "carina/Support/TensorInfo.h"
+
+#include <memory>
+
+namespace carina::tool {
+
+/// Takes over an error of the C API, which may be null.
+llvm::Error take(CarinaError *error);
+
+/// A package, and later a session with it.
+class Model {
+public:
+  static llvm::Expected<Model> open(const std::string &path);
+
+  llvm::Error start(const CarinaSessionOptions &options);
+
+  /// The results are in `outputs`.
+  llvm::Error run(llvm::ArrayRef<Tensor> inputs);
+  llvm::Error prepare();
+
+  struct LaunchTime {
+    std::string operatorName, kernel;
+    double milliseconds;
+  };
+  llvm::Expected<std::vector<LaunchTime>>
+  profile(llvm::ArrayRef<Tensor> inputs);
+
+  /// Writes a copy of the package with this device's binaries in it.
+  llvm::Error ship(llvm::StringRef target);
+
+  CarinaSessionStatus getStatus() const {
+    return carinaSessionGetStatus(session.get());
+  }
+
+  std::vector<TensorInfo> inputInfos, outputInfos;
+  std::vector<Tensor> outputs;
+
+private:
+  struct Destroy {
+    void operator()(CarinaPackage *p) const { carinaPackageDestroy(p); }
+    void operator()(CarinaSession *s) const { carinaSessionDestroy(s); }
+  };
+
+  std::string path;
+  std::unique_ptr<CarinaPackage, Destroy> package;
+  std::unique_ptr<CarinaSession, Destroy> session;
+};
+
+inline llvm::StringRef getName(CarinaTier tier) {
+  return tier == CarinaTierGeneric ? "generic" : "specialised";
+}
+
+} // namespace carina::tool
+
+#endif // CARINA_TOOLS_CARINA_RUN_MODEL_H

@@ -1,0 +1,155 @@
+//===- Packages.cpp - Handing OpenCL packages to carina-run ---------------===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#include "Packages.h"
+
+#include "carina/Formats/Package.h"
+#include "carina/Support/Error.h"
+#include "carina/Support/Files.h"
+#include "carina/Support/Npy.h"
+#include "carina/Support/TensorIO.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/Path.h"
+#include "llvm/Support/Program.h"
+
+#include <unistd.h>
+
+using namespace carina;
+using namespace carina::tool;
+using llvm::ArrayRef;
+using llvm::Error;
+using llvm::StringRef;
+namespace fs = llvm::sys::fs;
+
+/// It is installed beside this program.
+static std::string getRunnerPath() {
+  static char anchor;
+  llvm::SmallString<128> path(fs::getMainExecutable("carina", &anchor));
+  llvm::sys::path::remove_filename(path);
+  llvm::sys::path::append(path, "carina-run");
+  return std::string(path);
+}
+
+bool tool::isPackageFile(StringRef path) {
+  if (!fs::is_regular_file(path))
+    return false;
+  auto start = llvm::MemoryBuffer::getFileSlice(path, /*MapSize=*/4, 0);
+  return path.ends_with(".clpkg") ||
+         (start &&
+          isPackage(llvm::arrayRefFromStringRef((*start)->getBuffer())));
+}
+
+std::optional<ExitStatus> tool::handOver(ArrayRef<char *> arguments) {
+  StringRef verb = arguments.size() > 1 ? arguments[1] : "";
+  if (verb != "bench" &&
+      (verb != "run" || llvm::none_of(arguments, isPackageFile)))
+    return std::nullopt;
+  std::string runner = getRunnerPath();
+  std::vector<char *> forwarded = arguments;
+  forwarded.front() = runner.data();
+  forwarded.push_back(nullptr);
+  execv(runner.c_str(), forwarded.data());
+  return refuse(makeError("cannot start '{0}': {1}", runner,
+                          llvm::errnoAsErrorCode().message()));
+}
+
+// This lists the command in the help. `handOver` takes it when it is given.
+static Command
+    benchCommand("bench", "Measure an OpenCL package's start-up and latency",
+                 [] { return refuseUsage("'bench' must come first"); });
+
+namespace {
+class PackageTier : public Runnable {
+public:
+  PackageTier(StringRef path, const Package &package, StringRef tier,
+              ArrayRef<std::string> options)
+      : path(path), tier(tier), options(options) {
+    inputs = package.inputs;
+    outputs = package.outputs;
+  }
+
+  llvm::FailureOr<std::vector<Tensor>> run(ArrayRef<Tensor> values) override;
+  std::string describeEngine() const override {
+    return "OpenCL with " + tier + " kernels";
+  }
+
+private:
+  /// Nothing if carina-run has printed why it failed.
+  llvm::Expected<std::optional<std::vector<Tensor>>>
+  runIn(StringRef directory, ArrayRef<Tensor> values);
+
+  std::string path, tier;
+  std::vector<std::string> options;
+  unsigned numRuns = 0;
+};
+} // namespace
+
+llvm::Expected<std::optional<std::vector<Tensor>>>
+PackageTier::runIn(StringRef directory, ArrayRef<Tensor> values) {
+  std::string runner = getRunnerPath();
+  std::vector<std::string> arguments = {
+      runner, "run", "--tier=" + tier, "--output-dir=" + directory.str(),
+      numRuns++ % 2 == 0 ? "--fill=nan" : "--fill=noise"};
+  llvm::append_range(arguments, options);
+  for (auto [index, value] : llvm::enumerate(values)) {
+    std::string input = llvm::formatv("{0}/input_{1}.npy", directory, index);
+    if (Error error = writeFile(input, writeNpy(value)))
+      return error;
+    arguments.push_back("--input=" + input);
+  }
+  arguments.insert(arguments.end(), {"--", path});
+
+  std::string problem;
+  int status = llvm::sys::ExecuteAndWait(
+      runner, llvm::to_vector_of<StringRef>(arguments), std::nullopt,
+      /*Redirects=*/{std::nullopt, StringRef(), std::nullopt}, 0, 0, &problem);
+  if (status < 0)
+    return makeError("'{0}' failed: {1}", runner, problem);
+  if (status > 0)
+    return std::nullopt;
+  std::vector<Tensor> results(outputs.size());
+  for (auto [index, info, result] : llvm::enumerate(outputs, results))
+    if (Error error =
+            readTensor(getOutputPath(directory, index), info).moveInto(result))
+      return error;
+  return results;
+}
+
+llvm::FailureOr<std::vector<Tensor>> PackageTier::run(ArrayRef<Tensor> values) {
+  llvm::SmallString<128> directory;
+  if (std::error_code code = fs::createUniqueDirectory("carina", directory)) {
+    refuse(makeError("cannot create a temporary folder: {0}", code.message()));
+    return llvm::failure();
+  }
+  auto results = runIn(directory, values);
+  std::ignore = fs::remove_directories(directory);
+  if (results && *results)
+    return std::move(**results);
+  if (!results)
+    refuse(results.takeError());
+  return llvm::failure();
+}
+
+std::vector<std::unique_ptr<Runnable>>
+tool::loadPackage(StringRef path, ArrayRef<std::string> options) {
+  auto bytes = readFile(path);
+  auto package = bytes ? readPackage(*bytes) : bytes.takeError();
+  if (!package) {
+    refuse(path, package.takeError());
+    return {};
+  }
+  std::vector<std::unique_ptr<Runnable>> tiers;
+  for (clpkg::Tier tier : clpkg::EnumValuesTier())
+    if (llvm::any_of(package->plans, [&](const PackagePlan &plan) {
+          return plan.tier == tier;
+        }))
+      tiers.push_back(std::make_unique<PackageTier>(
+          path, *package, StringRef(EnumNameTier(tier)).lower(), options));
+  return tiers;
+}
