@@ -62,6 +62,7 @@ typedef enum CarinaElementType {
   CarinaElementTypeInt32,
   CarinaElementTypeInt64,
   CarinaElementTypeFloat32,
+  CarinaElementTypeFloat16,
 } CarinaElementType;
 
 /// A dense row-major tensor. The pointers live as long as the package.

@@ -16,8 +16,8 @@ using flatbuffers::FlatBufferBuilder;
 using flatbuffers::Offset;
 using llvm::ArrayRef;
 
-static_assert(static_cast<int>(ElementType::Float32) ==
-                  static_cast<int>(clpkg::ElementType::Float32),
+static_assert(static_cast<int>(ElementType::Float16) ==
+                  static_cast<int>(clpkg::ElementType::Float16),
               "element types are stored by their number");
 
 bool carina::isPackage(ArrayRef<uint8_t> file) {

@@ -32,6 +32,7 @@ static uint64_t getElementBytes(ElementType type) {
   case ElementType::UInt8:
     return 1;
   case ElementType::Int16:
+  case ElementType::Float16:
     return 2;
   case ElementType::Int32:
   case ElementType::Float32:

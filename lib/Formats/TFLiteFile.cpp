@@ -22,7 +22,8 @@ static constexpr std::pair<ElementType, tflite::TensorType> kTypes[] = {
     {ElementType::Int16, tflite::TensorType::INT16},
     {ElementType::Int32, tflite::TensorType::INT32},
     {ElementType::Int64, tflite::TensorType::INT64},
-    {ElementType::Float32, tflite::TensorType::FLOAT32}};
+    {ElementType::Float32, tflite::TensorType::FLOAT32},
+    {ElementType::Float16, tflite::TensorType::FLOAT16}};
 
 bool tflite::hasIdentifier(ArrayRef<uint8_t> file) {
   constexpr size_t headerBytes = 8;

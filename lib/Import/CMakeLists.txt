@@ -4,10 +4,16 @@ carina_add_library(CarinaImport MLIR
   TFLite/Activations.cpp
   TFLite/Arithmetic.cpp
   TFLite/DataMovement.cpp
+  TFLite/FloatArithmetic.cpp
+  TFLite/FloatReductions.cpp
   TFLite/Graph.cpp
   TFLite/Import.cpp
   TFLite/Kernels.cpp
+  TFLite/Lstm.cpp
+  TFLite/Operands.cpp
   TFLite/Operators.cpp
+  TFLite/Rearrangement.cpp
+  TFLite/Resize.cpp
   TFLite/Rules.cpp
   TFLite/Softmax.cpp
   TosaBuilder.cpp

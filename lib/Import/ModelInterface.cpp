@@ -58,6 +58,8 @@ static std::optional<ElementType> getElementType(Type type, bool isUnsigned) {
     return std::nullopt;
   if (type.isF32())
     return ElementType::Float32;
+  if (type.isF16())
+    return ElementType::Float16;
   for (auto [width, result] : {std::pair(1, ElementType::Bool),
                                {8, ElementType::Int8},
                                {16, ElementType::Int16},

@@ -7,7 +7,10 @@
 #include "TosaBuilder.h"
 
 #include "mlir/Dialect/Tosa/Utils/ConversionUtils.h"
+#include "mlir/IR/DialectResourceBlobManager.h"
 #include "mlir/IR/TypeUtilities.h"
+
+#include <cmath>
 
 using namespace carina;
 using namespace mlir;
@@ -30,9 +33,31 @@ Value TosaBuilder::shapeConstant(ArrayRef<int64_t> values) {
   return result;
 }
 
+DenseResourceElementsAttr TosaBuilder::createResource(ShapedType type,
+                                                      StringRef name,
+                                                      ArrayRef<char> bytes) {
+  return DenseResourceElementsAttr::get(
+      type, name,
+      HeapAsmResourceBlob::allocateAndCopyWithAlign(bytes, alignof(int64_t),
+                                                    /*dataIsMutable=*/false));
+}
+
+Value TosaBuilder::floats(ArrayRef<int64_t> shape, ArrayRef<float> values) {
+  auto type = RankedTensorType::get(shape, getF32Type());
+  if (std::ssize(values) <= kMaxInlineElements)
+    return constant(DenseElementsAttr::get(type, values));
+  return constant(createResource(type, "folded",
+                                 {reinterpret_cast<const char *>(values.data()),
+                                  values.size() * sizeof(float)}));
+}
+
 Value TosaBuilder::zeroPoint(Type elementType, int64_t value) {
-  return constant(DenseElementsAttr::get(RankedTensorType::get(1, elementType),
-                                         getIntegerAttr(elementType, value)));
+  Attribute element =
+      isa<FloatType>(elementType)
+          ? Attribute(getFloatAttr(elementType, static_cast<double>(value)))
+          : getIntegerAttr(elementType, value);
+  return constant(
+      DenseElementsAttr::get(RankedTensorType::get(1, elementType), element));
 }
 
 Value TosaBuilder::reshape(Value input, ArrayRef<int64_t> shape) {
@@ -42,12 +67,108 @@ Value TosaBuilder::reshape(Value input, ArrayRef<int64_t> shape) {
                                  shapeConstant(shape));
 }
 
-Value TosaBuilder::crop(Value input, ArrayRef<int64_t> shape) {
+Value TosaBuilder::slice(Value input, ArrayRef<int64_t> start,
+                         ArrayRef<int64_t> shape) {
   if (getShape(input) == shape)
     return input;
-  Value start = shapeConstant(SmallVector<int64_t>(shape.size(), 0));
+  Value corner = shapeConstant(start);
   return tosa::SliceOp::create(*this, getTypeOf(input).clone(shape), input,
-                               start, shapeConstant(shape));
+                               corner, shapeConstant(shape));
+}
+
+Value TosaBuilder::crop(Value input, ArrayRef<int64_t> shape) {
+  return slice(input, SmallVector<int64_t>(shape.size(), 0), shape);
+}
+
+Value TosaBuilder::sliceAxis(Value input, int64_t axis, int64_t start,
+                             int64_t size) {
+  SmallVector<int64_t> corner(getRank(input), 0), shape(getShape(input));
+  corner[axis] = start;
+  shape[axis] = size;
+  return slice(input, corner, shape);
+}
+
+Value TosaBuilder::transpose(Value input, ArrayRef<int32_t> order) {
+  SmallVector<int64_t> shape, moved;
+  for (int32_t axis : order) {
+    shape.push_back(getShape(input)[axis]);
+    if (shape.back() != 1)
+      moved.push_back(axis);
+  }
+  if (llvm::is_sorted(moved))
+    return reshape(input, shape);
+  return tosa::TransposeOp::create(*this, getTypeOf(input).clone(shape), input,
+                                   order);
+}
+
+Value TosaBuilder::concatenate(ValueRange inputs, int64_t axis) {
+  if (inputs.size() == 1)
+    return inputs.front();
+  SmallVector<int64_t> shape(getShape(inputs.front()));
+  for (Value input : inputs.drop_front())
+    shape[axis] += getShape(input)[axis];
+  return tosa::ConcatOp::create(*this, getTypeOf(inputs.front()).clone(shape),
+                                inputs, axis);
+}
+
+Value TosaBuilder::broadcast(Value input, ArrayRef<int64_t> shape) {
+  if (getShape(input) == shape)
+    return input;
+  SmallVector<int64_t> multiples;
+  for (auto [from, to] : llvm::zip_equal(getShape(input), shape))
+    multiples.push_back(to / from);
+  return tosa::TileOp::create(*this, getTypeOf(input).clone(shape), input,
+                              shapeConstant(multiples));
+}
+
+Value TosaBuilder::take(Value input, int64_t axis, ArrayRef<int32_t> indices) {
+  int64_t count = std::ssize(indices);
+  if (llvm::equal(indices, llvm::seq<int64_t>(indices[0], indices[0] + count)))
+    return sliceAxis(input, axis, indices[0], count);
+  return take(input, axis, constant<int32_t>({1, count}, indices));
+}
+
+Value TosaBuilder::take(Value input, int64_t axis, Value indices) {
+  SmallVector<int64_t> shape(getShape(input));
+  int64_t outer = llvm::product_of(ArrayRef(shape).take_front(axis));
+  int64_t inner = llvm::product_of(ArrayRef(shape).drop_front(axis + 1));
+  int64_t count = getTypeOf(indices).getNumElements();
+  Value rows = reshape(input, {outer, shape[axis], inner});
+  indices = broadcast(reshape(indices, {1, count}), {outer, count});
+  shape[axis] = count;
+  return reshape(
+      tosa::GatherOp::create(
+          *this, getTypeOf(input).clone({outer, count, inner}), rows, indices),
+      shape);
+}
+
+Value TosaBuilder::scale(Value input, float factor) {
+  return factor == 1 ? input : multiply(input, splat(factor, input));
+}
+
+Value TosaBuilder::negate(Value input) {
+  Value zero = zeroPoint(getElementTypeOrSelf(input));
+  return tosa::NegateOp::create(*this, input.getType(), input, zero, zero);
+}
+
+Value TosaBuilder::select(Value condition, Value ifTrue, Value ifFalse) {
+  ShapedType type = getBroadcastType(ifTrue, ifFalse);
+  SmallVector<int64_t> shape;
+  for (auto [left, right] :
+       llvm::zip_equal(getShape(condition), type.getShape()))
+    shape.push_back(std::max(left, right));
+  return tosa::SelectOp::create(*this, type.clone(shape), condition, ifTrue,
+                                ifFalse);
+}
+
+Value TosaBuilder::clampFloat(Value input, float min, float max) {
+  if (std::isinf(min) && std::isinf(max))
+    return input;
+  // As in TFLite, an open end is the largest finite number.
+  constexpr float largest = std::numeric_limits<float>::max();
+  return tosa::ClampOp::create(*this, input.getType(), input,
+                               getF32FloatAttr(std::max(min, -largest)),
+                               getF32FloatAttr(std::min(max, largest)));
 }
 
 Value TosaBuilder::clamp(Value input, int64_t min, int64_t max) {
@@ -86,7 +207,7 @@ Value TosaBuilder::widen(Value input, int64_t zeroPoint, int exponent) {
                  zeroPoint, 0);
 }
 
-Type TosaBuilder::getBroadcastType(Value lhs, Value rhs) {
+ShapedType TosaBuilder::getBroadcastType(Value lhs, Value rhs) {
   SmallVector<int64_t> shape;
   for (auto [left, right] : llvm::zip_equal(getShape(lhs), getShape(rhs)))
     shape.push_back(std::max(left, right));

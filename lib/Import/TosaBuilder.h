@@ -18,6 +18,10 @@ inline llvm::ArrayRef<int64_t> getShape(mlir::Value value) {
   return mlir::cast<mlir::ShapedType>(value.getType()).getShape();
 }
 
+inline int64_t getRank(mlir::Value value) {
+  return std::ssize(getShape(value));
+}
+
 /// Appends TOSA operations to one block. It works out their types, makes their
 /// constant operands, and reuses equal constants.
 class TosaBuilder : public mlir::ImplicitLocOpBuilder {
@@ -25,6 +29,27 @@ public:
   using ImplicitLocOpBuilder::ImplicitLocOpBuilder;
 
   mlir::Value constant(mlir::ElementsAttr values);
+
+  /// Larger constants of a model become resources, which keeps the printed IR
+  /// readable.
+  static constexpr int64_t kMaxInlineElements = 256;
+
+  /// Copies `bytes` into a new resource.
+  static mlir::DenseResourceElementsAttr
+  createResource(mlir::ShapedType type, llvm::StringRef name,
+                 llvm::ArrayRef<char> bytes);
+
+  /// A float32 constant. A single value stands for all elements.
+  mlir::Value floats(llvm::ArrayRef<int64_t> shape,
+                     llvm::ArrayRef<float> values);
+
+  /// A float32 scalar that can be broadcast to `like`.
+  mlir::Value splat(float value, mlir::Value like) {
+    return floats(llvm::SmallVector<int64_t>(getRank(like), 1), value);
+  }
+
+  /// One element of an integer or floating-point type.
+  mlir::Value zeroPoint(mlir::Type elementType, int64_t value = 0);
 
   template <typename T>
   mlir::Value constant(llvm::ArrayRef<int64_t> shape,
@@ -42,10 +67,24 @@ public:
 
   mlir::Value shapeConstant(llvm::ArrayRef<int64_t> values);
 
-  /// These three return `input` if they would not change it.
+  /// These return `input` if they would not change it.
   mlir::Value reshape(mlir::Value input, llvm::ArrayRef<int64_t> shape);
   mlir::Value crop(mlir::Value input, llvm::ArrayRef<int64_t> shape);
   mlir::Value clamp(mlir::Value input, int64_t min, int64_t max);
+  mlir::Value clampFloat(mlir::Value input, float min, float max);
+  mlir::Value slice(mlir::Value input, llvm::ArrayRef<int64_t> start,
+                    llvm::ArrayRef<int64_t> shape);
+  mlir::Value sliceAxis(mlir::Value input, int64_t axis, int64_t start,
+                        int64_t size);
+  mlir::Value transpose(mlir::Value input, llvm::ArrayRef<int32_t> order);
+  mlir::Value concatenate(mlir::ValueRange inputs, int64_t axis);
+  mlir::Value broadcast(mlir::Value input, llvm::ArrayRef<int64_t> shape);
+  mlir::Value scale(mlir::Value input, float factor);
+
+  /// The entries of `axis` that `indices` name, in their order.
+  mlir::Value take(mlir::Value input, int64_t axis,
+                   llvm::ArrayRef<int32_t> indices);
+  mlir::Value take(mlir::Value input, int64_t axis, mlir::Value indices);
 
   /// Rounds twice. `scales` has one entry, or one for each channel.
   mlir::Value rescale(mlir::Value input, mlir::Type elementType,
@@ -54,6 +93,11 @@ public:
 
   /// `(input - zeroPoint) * 2^exponent` in 32 bits.
   mlir::Value widen(mlir::Value input, int64_t zeroPoint, int exponent = 0);
+
+  template <typename OpTy>
+  mlir::Value unary(mlir::Value input) {
+    return OpTy::create(*this, input.getType(), input);
+  }
 
   /// An elementwise operation on two tensors of equal rank.
   template <typename OpTy, typename... Args>
@@ -65,9 +109,18 @@ public:
     return binary<mlir::tosa::MulOp>(lhs, rhs, scalar(shift));
   }
 
+  template <typename OpTy>
+  mlir::Value compare(mlir::Value lhs, mlir::Value rhs) {
+    return OpTy::create(*this, getBroadcastType(lhs, rhs).clone(getI1Type()),
+                        lhs, rhs);
+  }
+
+  mlir::Value select(mlir::Value condition, mlir::Value ifTrue,
+                     mlir::Value ifFalse);
+  mlir::Value negate(mlir::Value input);
+
 private:
-  static mlir::Type getBroadcastType(mlir::Value lhs, mlir::Value rhs);
-  mlir::Value zeroPoint(mlir::Type elementType, int64_t value);
+  static mlir::ShapedType getBroadcastType(mlir::Value lhs, mlir::Value rhs);
 
   llvm::DenseMap<mlir::Attribute, mlir::Value> constants;
 };

@@ -7,20 +7,23 @@
 #ifndef CARINA_LIB_INTERPRETER_ARRAY_H
 #define CARINA_LIB_INTERPRETER_ARRAY_H
 
+#include "carina/Support/Half.h"
 #include "carina/Support/Tensor.h"
 
 #include "mlir/IR/BuiltinAttributeInterfaces.h"
+
+#include <bit>
 
 namespace carina::interpreter {
 
 using Shape = llvm::SmallVector<int64_t, 4>;
 
-/// A tensor of integers in row-major order. Whatever their type, they are held
-/// sign-extended to 64 bits, so that one kernel serves all types and an
-/// overflow can be seen afterwards. Booleans are 0 or 1.
+/// A tensor in row-major order. Every element takes 64 bits, so that one kernel
+/// serves all types. Integers are sign-extended, which lets an overflow be seen
+/// afterwards. Booleans are 0 or 1. Floats are the bits of an equal double.
 struct Array {
   Array() = default;
-  Array(llvm::ArrayRef<int64_t> shape, unsigned bits);
+  Array(llvm::ArrayRef<int64_t> shape, unsigned bits, bool isFloat = false);
 
   static Array fromTensor(const Tensor &tensor);
   Tensor toTensor(ElementType type) const;
@@ -39,12 +42,33 @@ struct Array {
     return value & llvm::maxUIntN(bits);
   }
 
+  /// The number that an element of any type stands for.
+  double toReal(int64_t element) const {
+    return isFloat ? std::bit_cast<double>(element)
+                   : static_cast<double>(element);
+  }
+
+  /// The element nearest to `value`, or on a tie the even one. Integers
+  /// saturate, and take NaN for 0.
+  int64_t fromReal(double value) const {
+    if (isFloat)
+      return std::bit_cast<int64_t>(
+          double{bits == 32 ? static_cast<float>(value)
+                            : decodeHalf(encodeHalf(value))});
+    if (bits == 1)
+      return value != 0;
+    return std::isnan(value)
+               ? 0
+               : std::llrint(std::clamp<double>(value, getMin(), getMax()));
+  }
+
   /// Takes the elements of a dense or resource attribute. Fails if it is of
   /// another kind, or its data is missing or of the wrong size.
   llvm::LogicalResult read(mlir::ElementsAttr attr);
 
   Shape shape;
   unsigned bits = 0;
+  bool isFloat = false;
   std::vector<int64_t> elements;
 };
 

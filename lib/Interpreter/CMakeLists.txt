@@ -1,10 +1,14 @@
 carina_add_library(CarinaInterpreter MLIR
   Array.cpp
   DataMovement.cpp
-  Elementwise.cpp
+  FloatElementwise.cpp
+  IntegerElementwise.cpp
   Interpreter.cpp
-  Kernels.cpp
+  Pooling.cpp
+  Products.cpp
   Reductions.cpp
+  Resize.cpp
+  Window.cpp
 
   LINK CarinaImport CarinaSupport MLIRArithDialect MLIRFuncDialect
   MLIRTosaDialect

@@ -7,6 +7,7 @@
 #include "Evaluation.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "llvm/ADT/BitVector.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 #include <numeric>
@@ -129,6 +130,17 @@ static LogicalResult tile(const Evaluation &eval) {
   return success();
 }
 
+static LogicalResult select(const Evaluation &eval) {
+  auto operands = eval.broadcast(3);
+  if (failed(operands))
+    return failure();
+  for (auto [result, condition, ifTrue, ifFalse] :
+       llvm::zip_equal(eval.result.elements, (*operands)[0], (*operands)[1],
+                       (*operands)[2]))
+    result = condition ? ifTrue : ifFalse;
+  return success();
+}
+
 static LogicalResult gather(const Evaluation &eval) {
   const Array &values = eval[0], &indices = eval[1];
   int64_t entries = values.shape[1], depth = values.shape[2];
@@ -139,6 +151,30 @@ static LogicalResult gather(const Evaluation &eval) {
     int64_t batch = position / indices.shape[1];
     next = std::copy_n(&values.elements[(batch * entries + index) * depth],
                        depth, next);
+  }
+  return success();
+}
+
+static LogicalResult scatter(const Evaluation &eval) {
+  const Array &values = eval[0], &indices = eval[1], &updates = eval[2];
+  int64_t batches = values.shape[0], entries = values.shape[1],
+          depth = values.shape[2], count = indices.shape[1];
+  if (failed(eval.checkResultShape(values.shape)) ||
+      failed(eval.checkShape("list of indices", indices.shape,
+                             {batches, count})) ||
+      failed(eval.checkShape("list of updates", updates.shape,
+                             {batches, count, depth})) ||
+      failed(eval.checkRange("indices", indices.elements, 0, entries - 1)))
+    return failure();
+  eval.result.elements = values.elements;
+  llvm::BitVector isWritten(batches * entries);
+  for (auto [position, index] : llvm::enumerate(indices.elements)) {
+    int64_t row = position / count * entries + index;
+    if (isWritten[row])
+      return eval.op->emitOpError() << "writes index " << index << " twice";
+    isWritten.set(row);
+    std::copy_n(&updates.elements[position * depth], depth,
+                &eval.result.elements[row * depth]);
   }
   return success();
 }
@@ -156,6 +192,8 @@ Outcome carina::interpreter::evaluateDataMovement(const Evaluation &eval) {
       .Case([&](GatherOp) { return gather(eval); })
       .Case([&](PadOp) { return pad(eval); })
       .Case([&](ReverseOp op) { return reverse(eval, op.getAxis()); })
+      .Case([&](ScatterOp) { return scatter(eval); })
+      .Case([&](SelectOp) { return select(eval); })
       .Case([&](SliceOp) { return slice(eval); })
       .Case([&](TileOp) { return tile(eval); })
       .Case([&](TransposeOp op) { return transpose(eval, op.getPerms()); })

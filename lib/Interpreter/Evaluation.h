@@ -39,15 +39,57 @@ struct Evaluation {
   mlir::LogicalResult checkRange(llvm::StringRef what,
                                  llvm::ArrayRef<int64_t> values, int64_t min,
                                  int64_t max) const;
+
+  /// The elements of the first `count` operands, in the result's shape.
+  mlir::FailureOr<llvm::SmallVector<std::vector<int64_t>, 3>>
+  broadcast(size_t count) const;
+
+  bool involvesFloats() const {
+    return result.isFloat || llvm::any_of(operands, [](const Array *operand) {
+             return operand->isFloat;
+           });
+  }
 };
+
+template <typename Function>
+mlir::LogicalResult mapUnary(const Evaluation &eval, Function function) {
+  if (failed(eval.checkResultShape(eval[0].shape)))
+    return mlir::failure();
+  llvm::transform(eval[0].elements, eval.result.elements.begin(), function);
+  return mlir::success();
+}
+
+template <typename Function>
+mlir::LogicalResult mapBinary(const Evaluation &eval, Function function) {
+  auto operands = eval.broadcast(2);
+  if (failed(operands))
+    return mlir::failure();
+  std::ranges::transform((*operands)[0], (*operands)[1],
+                         eval.result.elements.begin(), function);
+  return mlir::success();
+}
+
+/// The larger or smaller of two numbers, as an operation's `nan_mode` has it.
+template <bool isMaximum>
+double getExtremum(double lhs, double rhs,
+                   mlir::tosa::NanPropagationMode mode) {
+  if (std::isnan(lhs) || std::isnan(rhs))
+    return mode == mlir::tosa::NanPropagationMode::PROPAGATE ? NAN
+           : std::isnan(lhs)                                 ? rhs
+                                                             : lhs;
+  return isMaximum ? std::max(lhs, rhs) : std::min(lhs, rhs);
+}
 
 /// Nothing if the operation belongs to another group.
 using Outcome = std::optional<mlir::LogicalResult>;
 
 Outcome evaluateDataMovement(const Evaluation &eval);
-Outcome evaluateElementwise(const Evaluation &eval);
-Outcome evaluateKernel(const Evaluation &eval);
+Outcome evaluateFloatElementwise(const Evaluation &eval);
+Outcome evaluateIntegerElementwise(const Evaluation &eval);
+Outcome evaluatePooling(const Evaluation &eval);
+Outcome evaluateProduct(const Evaluation &eval);
 Outcome evaluateReduction(const Evaluation &eval);
+Outcome evaluateResize(const Evaluation &eval);
 
 } // namespace carina::interpreter
 

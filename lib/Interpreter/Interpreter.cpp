@@ -9,7 +9,6 @@
 #include "Evaluation.h"
 #include "carina/Import/ModelInterface.h"
 
-#include "mlir/IR/TypeUtilities.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace carina;
@@ -36,21 +35,43 @@ LogicalResult Evaluation::checkRange(StringRef what, ArrayRef<int64_t> values,
   return success();
 }
 
+FailureOr<SmallVector<std::vector<int64_t>, 3>>
+Evaluation::broadcast(size_t count) const {
+  SmallVector<std::vector<int64_t>, 3> views;
+  for (const Array *input : operands.take_front(count)) {
+    Shape shape = input->shape, strides = getStrides(shape);
+    for (auto [size, stride, target] :
+         llvm::zip(shape, strides, result.shape)) {
+      if (size == 1) {
+        size = target;
+        stride = 0;
+      }
+    }
+    if (failed(checkResultShape(shape)))
+      return failure();
+    views.push_back(readView(*input, shape, strides, 0));
+  }
+  return views;
+}
+
 /// Whether the kernels can take `type` as an operand or result of `op`.
 static bool isSupported(Type type, Operation *op) {
   if (isa<tosa::shapeType>(type))
     return true;
   auto tensor = dyn_cast<RankedTensorType>(type);
-  auto element = dyn_cast<IntegerType>(getElementTypeOrSelf(type));
-  if (!tensor || !tensor.hasStaticShape() || !element || !element.getWidth())
+  if (!tensor || !tensor.hasStaticShape())
     return false;
+  auto element = dyn_cast<IntegerType>(tensor.getElementType());
+  if (!element || !element.getWidth())
+    return isa<Float16Type, Float32Type>(tensor.getElementType());
   if (element.isSignless() && element.getWidth() <= 32)
     return true;
   if (op->hasTrait<OpTrait::ConstantLike>() ||
       isa<tosa::RescaleOp, tosa::ReshapeOp, tosa::IdentityOp>(op))
     return element.getWidth() <= 48;
   return element.isSignlessInteger(48) &&
-         isa<tosa::Conv2DOp, tosa::DepthwiseConv2DOp, tosa::MatMulOp>(op);
+         isa<tosa::Conv2DOp, tosa::Conv3DOp, tosa::DepthwiseConv2DOp,
+             tosa::MatMulOp, tosa::ResizeOp, tosa::TransposeConv2DOp>(op);
 }
 
 static FailureOr<Array> allocateResult(Operation *op) {
@@ -64,7 +85,8 @@ static FailureOr<Array> allocateResult(Operation *op) {
   if (count > kMaxElements)
     return op->emitOpError() << "has a result of type " << type
                              << ", which is too large for the interpreter";
-  return Array(tensor.getShape(), tensor.getElementTypeBitWidth());
+  return Array(tensor.getShape(), tensor.getElementTypeBitWidth(),
+               isa<FloatType>(tensor.getElementType()));
 }
 
 static FailureOr<Array> evaluate(Operation *op,
@@ -84,14 +106,17 @@ static FailureOr<Array> evaluate(Operation *op,
   if (failed(result))
     return failure();
   Evaluation eval{op, operands, *result};
-  for (auto *group : {evaluateDataMovement, evaluateElementwise, evaluateKernel,
-                      evaluateReduction}) {
+  auto *elementwise = eval.involvesFloats() ? evaluateFloatElementwise
+                                            : evaluateIntegerElementwise;
+  for (auto *group : {evaluateDataMovement, elementwise, evaluatePooling,
+                      evaluateProduct, evaluateReduction, evaluateResize}) {
     Outcome outcome = group(eval);
     if (!outcome)
       continue;
     if (failed(*outcome) ||
-        failed(eval.checkRange("results", result->elements, result->getMin(),
-                               result->getMax())))
+        (!result->isFloat &&
+         failed(eval.checkRange("results", result->elements, result->getMin(),
+                                result->getMax()))))
       return failure();
     return result;
   }

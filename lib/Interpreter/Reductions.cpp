@@ -55,8 +55,54 @@ static int64_t findMax(ArrayRef<int64_t> line) {
   return llvm::max_element(line) - line.begin();
 }
 
+/// Folds each line in double precision, and rounds once.
+template <typename Function>
+static LogicalResult fold(const Evaluation &eval, unsigned axis,
+                          Function function) {
+  return reduce(eval, axis, /*keepAxis=*/true, [&](ArrayRef<int64_t> line) {
+    double result = eval[0].toReal(line.front());
+    for (int64_t element : line.drop_front())
+      result = function(result, eval[0].toReal(element));
+    return eval.result.fromReal(result);
+  });
+}
+
+static LogicalResult findFloatMax(const Evaluation &eval, tosa::ArgMaxOp op) {
+  bool isNanLargest = op.getNanMode() == tosa::NanPropagationMode::PROPAGATE;
+  auto isLess = [&](int64_t left, int64_t right) {
+    double lhs = eval[0].toReal(left), rhs = eval[0].toReal(right);
+    return std::isnan(lhs) == std::isnan(rhs) ? lhs < rhs
+                                              : std::isnan(rhs) == isNanLargest;
+  };
+  return reduce(eval, op.getAxis(), /*keepAxis=*/false,
+                [&](ArrayRef<int64_t> line) {
+                  return llvm::max_element(line, isLess) - line.begin();
+                });
+}
+
+static Outcome reduceFloats(const Evaluation &eval) {
+  using namespace tosa;
+  return TypeSwitch<Operation *, Outcome>(eval.op)
+      .Case([&](ArgMaxOp op) { return findFloatMax(eval, op); })
+      .Case<ReduceMaxOp, ReduceMinOp>([&]<typename OpTy>(OpTy op) {
+        return fold(eval, op.getAxis(),
+                    [mode = op.getNanMode()](double lhs, double rhs) {
+                      return getExtremum<std::is_same_v<OpTy, ReduceMaxOp>>(
+                          lhs, rhs, mode);
+                    });
+      })
+      .Case([&](ReduceProductOp op) {
+        return fold(eval, op.getAxis(), std::multiplies());
+      })
+      .Case(
+          [&](ReduceSumOp op) { return fold(eval, op.getAxis(), std::plus()); })
+      .Default([](Operation *) { return std::nullopt; });
+}
+
 Outcome carina::interpreter::evaluateReduction(const Evaluation &eval) {
   using namespace tosa;
+  if (eval.involvesFloats())
+    return reduceFloats(eval);
   auto with = [&](int64_t (*combine)(ArrayRef<int64_t>)) {
     return [&eval, combine](auto op) {
       return reduce(eval, op.getAxis(), !isa<ArgMaxOp>(eval.op), combine);

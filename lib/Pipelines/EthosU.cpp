@@ -12,6 +12,8 @@
 #include "carina/Import/ModelInterface.h"
 #include "carina/Target/EthosU.h"
 
+#include "mlir/IR/TypeUtilities.h"
+
 using namespace mlir;
 using namespace carina;
 using namespace carina::npu;
@@ -34,12 +36,31 @@ void carina::buildTosaToEthosUPipeline(OpPassManager &passes,
   function.addPass(createLowerToCommandsPass());
 }
 
+/// Refuses a float model as a whole, which says more than refusing its first
+/// operation would.
+static LogicalResult checkIsQuantized(func::FuncOp function) {
+  auto isFloat = [](Type type) {
+    return isa<FloatType>(getElementTypeOrSelf(type));
+  };
+  WalkResult result = function.walk([&](Operation *op) {
+    return llvm::any_of(op->getOperandTypes(), isFloat)
+               ? WalkResult::interrupt()
+               : WalkResult::advance();
+  });
+  if (!result.wasInterrupted())
+    return success();
+  return emitError(function.getLoc())
+         << "the model computes with floats, but an Ethos-U has only integers; "
+            "quantise the model to int8, its inputs and outputs included, or "
+            "compile it with --target opencl";
+}
+
 FailureOr<EthosUModel>
 carina::compileToEthosU(ModuleOp module, const ethosu::Accelerator &accelerator,
                         const ethosu::System &system,
                         const PlannerOptions &options) {
   FailureOr<func::FuncOp> entry = getEntryFunction(module);
-  if (failed(entry))
+  if (failed(entry) || failed(checkIsQuantized(*entry)))
     return failure();
   for (auto other : llvm::make_early_inc_range(module.getOps<func::FuncOp>()))
     if (other != *entry && other.symbolKnownUseEmpty(module))

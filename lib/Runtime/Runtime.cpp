@@ -13,7 +13,7 @@ using namespace carina;
 using namespace carina::runtime;
 
 static_assert(static_cast<int>(clpkg::ElementType::MAX) ==
-                  CarinaElementTypeFloat32,
+                  CarinaElementTypeFloat16,
               "element types are converted by their number");
 
 struct CarinaError {

@@ -17,10 +17,10 @@ using namespace llvm;
 
 static constexpr StringLiteral kMagic = "\x93NUMPY";
 static constexpr std::pair<ElementType, StringLiteral> kTypeCodes[] = {
-    {ElementType::Bool, "|b1"},   {ElementType::Int8, "|i1"},
-    {ElementType::UInt8, "|u1"},  {ElementType::Int16, "<i2"},
-    {ElementType::Int32, "<i4"},  {ElementType::Int64, "<i8"},
-    {ElementType::Float32, "<f4"}};
+    {ElementType::Bool, "|b1"},    {ElementType::Int8, "|i1"},
+    {ElementType::UInt8, "|u1"},   {ElementType::Int16, "<i2"},
+    {ElementType::Int32, "<i4"},   {ElementType::Int64, "<i8"},
+    {ElementType::Float32, "<f4"}, {ElementType::Float16, "<f2"}};
 
 /// The rest of the header's dictionary, from the value of `key` on.
 static StringRef findValue(StringRef header, StringRef key) {

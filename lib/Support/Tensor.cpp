@@ -17,6 +17,7 @@ int64_t carina::getElementBytes(ElementType type) {
   case ElementType::UInt8:
     return 1;
   case ElementType::Int16:
+  case ElementType::Float16:
     return 2;
   case ElementType::Int32:
   case ElementType::Float32:
@@ -29,6 +30,6 @@ int64_t carina::getElementBytes(ElementType type) {
 
 llvm::StringRef carina::getElementTypeName(ElementType type) {
   static constexpr llvm::StringLiteral names[] = {
-      "bool", "int8", "uint8", "int16", "int32", "int64", "float32"};
+      "bool", "int8", "uint8", "int16", "int32", "int64", "float32", "float16"};
   return names[static_cast<int>(type)];
 }

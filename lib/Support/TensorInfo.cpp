@@ -36,6 +36,9 @@ static uint64_t makeElement(ElementType type, uint64_t low, uint64_t span,
     return random & 1;
   if (type == ElementType::Float32)
     return llvm::bit_cast<uint32_t>(static_cast<int16_t>(random) / 32768.0f);
+  // Either sign, any fraction, and a magnitude from 1/16 to 1.
+  if (type == ElementType::Float16)
+    return (random & 0x8fff) + (11 << 10);
   return low + (random & span);
 }
 

@@ -7,7 +7,7 @@ schema, not Carina's.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -25,6 +25,11 @@ _RANGES = {
     "RELU6": (0, 6),
     "RELU_N1_TO_1": (-1, 1),
 }
+
+
+class Indexed(Protocol):
+    @property
+    def index(self) -> int: ...
 
 
 @dataclass(frozen=True)
@@ -45,7 +50,7 @@ class Weights:
     scales: Array
 
 
-def _pair(value: Pair) -> tuple[int, int]:
+def as_pair(value: Pair) -> tuple[int, int]:
     return (value, value) if isinstance(value, int) else value
 
 
@@ -59,33 +64,41 @@ def _calibrate(sample: Array) -> Quantization:
 
 def _windows(x: Array, kernel: Pair, stride: Pair, dilation: Pair, padding: str) -> Array:
     """The values under each kernel position: [batch, y, x, channel, kernel y, kernel x]."""
-    (stride_y, stride_x), (dilation_y, dilation_x) = _pair(stride), _pair(dilation)
-    spans = [(k - 1) * d + 1 for k, d in zip(_pair(kernel), _pair(dilation), strict=True)]
+    (stride_y, stride_x), (dilation_y, dilation_x) = as_pair(stride), as_pair(dilation)
+    spans = [(k - 1) * d + 1 for k, d in zip(as_pair(kernel), as_pair(dilation), strict=True)]
     if padding == "SAME":
         x = np.pad(x, [(0, 0), *(((span - 1) // 2, span // 2) for span in spans), (0, 0)])
     view = sliding_window_view(x, spans, axis=(1, 2))  # type: ignore[call-overload]
     return np.asarray(view[:, ::stride_y, ::stride_x, :, ::dilation_y, ::dilation_x])
 
 
-def _options(kind: str, **fields: Any) -> Any:
+def make_options(kind: str, **fields: Any) -> Any:
     options = getattr(schema, f"{kind}OptionsT")()
     vars(options).update(fields)
     return options
 
 
-def _window_options(kind: str, stride: Pair, dilation: Pair, padding: str, **fields: Any) -> Any:
-    options = _options(kind, padding=getattr(schema.Padding, padding), **fields)
-    options.strideH, options.strideW = _pair(stride)
-    options.dilationHFactor, options.dilationWFactor = _pair(dilation)
+def window_options(kind: str, stride: Pair, dilation: Pair, padding: str, **fields: Any) -> Any:
+    options = make_options(kind, padding=getattr(schema.Padding, padding), **fields)
+    options.strideH, options.strideW = as_pair(stride)
+    options.dilationHFactor, options.dilationWFactor = as_pair(dilation)
     return options
 
 
-class ModelBuilder:
-    """Each method adds an operator and returns its output.
+def transposed_shape(
+    shape: Sequence[int], filters: int, kernel: Pair, stride: Pair, padding: str, extra: Pair
+) -> list[int]:
+    """The output of a transposed convolution."""
+    sizes = zip(shape[1:3], as_pair(kernel), as_pair(stride), as_pair(extra), strict=True)
+    return [
+        shape[0],
+        *((n - 1) * s + (s if padding == "SAME" else k) + e for n, k, s, e in sizes),
+        filters,
+    ]
 
-    A `quantization` argument fixes that of the output. Activations and paddings go by their names
-    in the schema.
-    """
+
+class GraphWriter:
+    """Collects the tensors and operators of a model of any type."""
 
     def __init__(self, seed: int = 0) -> None:
         self.rng = np.random.default_rng(seed)
@@ -94,7 +107,7 @@ class ModelBuilder:
         self._buffers = [schema.BufferT()]
         self._codes: list[int] = []
 
-    def finish(self, *outputs: Tensor) -> bytes:
+    def finish(self, *outputs: Indexed) -> bytes:
         """The model's file."""
         self._graph.outputs = [output.index for output in outputs]
         model = schema.ModelT()
@@ -103,6 +116,58 @@ class ModelBuilder:
         for entry, code in zip(model.operatorCodes, self._codes, strict=True):
             entry.builtinCode, entry.deprecatedBuiltinCode = code, min(code, 127)
         return pack(model)
+
+    def _add_tensor(
+        self,
+        kind: str,
+        values: Array,
+        scales: Array | None = None,
+        zero_point: int = 0,
+        axis: int = 0,
+        *,
+        is_constant: bool,
+    ) -> int:
+        index = len(self._graph.tensors)
+        tensor = schema.TensorT()
+        tensor.name, tensor.shape = f"{kind}_{index}", list(values.shape)
+        tensor.type = getattr(schema.TensorType, values.dtype.name.upper())
+        if scales is not None:
+            tensor.quantization = schema.QuantizationParametersT()
+            tensor.quantization.scale = scales.tolist()
+            tensor.quantization.zeroPoint = [zero_point] * len(scales)
+            tensor.quantization.quantizedDimension = axis
+        if is_constant:
+            tensor.buffer = len(self._buffers)
+            self._buffers.append(schema.BufferT())
+            self._buffers[-1].data = np.frombuffer(values.tobytes(), np.uint8)
+        self._graph.tensors.append(tensor)
+        return index
+
+    def _indices(self, values: Sequence[int] | Sequence[tuple[int, int]]) -> int:
+        return self._add_tensor("indices", np.array(values, np.int32), is_constant=True)
+
+    def _append_operator(
+        self, name: str, inputs: list[int], outputs: list[int], options: Any
+    ) -> None:
+        code = getattr(schema.BuiltinOperator, name)
+        if code not in self._codes:
+            self._codes.append(code)
+        operator = schema.OperatorT()
+        operator.opcodeIndex = self._codes.index(code)
+        operator.inputs, operator.outputs = inputs, outputs
+        if options:
+            kind = type(options).__name__.removesuffix("T")
+            operator.builtinOptionsType = getattr(schema.BuiltinOptions, kind)
+            operator.builtinOptions = options
+        self._graph.operators.append(operator)
+
+
+class ModelBuilder(GraphWriter):
+    """Each method adds an operator and returns its output.
+
+    A `quantization` argument fixes that of the output. Activations and paddings go by their names
+    in the schema.
+    """
 
     # Tensors
 
@@ -153,11 +218,11 @@ class ModelBuilder:
     ) -> Tensor:
         """`filters` is the number of output channels, or the weights themselves."""
         if isinstance(filters, int):
-            filters = self.weights(filters, *_pair(kernel), x.shape[3], **weight_options)
+            filters = self.weights(filters, *as_pair(kernel), x.shape[3], **weight_options)
         _, height, width, _ = filters.real.shape
         windows = _windows(x.sample, (height, width), stride, dilation, padding)
         sums = np.tensordot(windows, filters.real, ([4, 5, 3], [1, 2, 3]))
-        options = _window_options("Conv2D", stride, dilation, padding)
+        options = window_options("Conv2D", stride, dilation, padding)
         sums, inputs = self._add_bias(x, filters, sums)
         return self._add_operator("CONV_2D", inputs, sums, options, activation, quantization)
 
@@ -173,14 +238,50 @@ class ModelBuilder:
         activation: str = "NONE",
         **weight_options: Any,
     ) -> Tensor:
-        weights = self.weights(1, *_pair(kernel), x.shape[3] * multiplier, axis=3, **weight_options)
+        weights = self.weights(
+            1, *as_pair(kernel), x.shape[3] * multiplier, axis=3, **weight_options
+        )
         windows = _windows(x.sample.repeat(multiplier, axis=3), kernel, stride, dilation, padding)
         sums = np.einsum("nyxchw,hwc->nyxc", windows, weights.real[0])
-        options = _window_options(
+        options = window_options(
             "DepthwiseConv2D", stride, dilation, padding, depthMultiplier=multiplier
         )
         sums, inputs = self._add_bias(x, weights, sums)
         return self._add_operator("DEPTHWISE_CONV_2D", inputs, sums, options, activation)
+
+    def transpose_conv(
+        self,
+        x: Tensor,
+        filters: int,
+        kernel: Pair = 3,
+        stride: Pair = 2,
+        *,
+        padding: str = "SAME",
+        extra: Pair = 0,
+        bias: bool = True,
+        activation: str = "NONE",
+        **weight_options: Any,
+    ) -> Tensor:
+        """`extra` adds rows and columns to the output's usual size, or takes them from it."""
+        weights = self.weights(filters, *as_pair(kernel), x.shape[3], **weight_options)
+        shape = transposed_shape(x.shape, filters, kernel, stride, padding, extra)
+        (stride_y, stride_x), (_, height, width, _) = as_pair(stride), x.shape
+        reach = [
+            (n - 1) * s + k
+            for n, s, k in zip(x.shape[1:3], as_pair(stride), as_pair(kernel), strict=True)
+        ]
+        sums = np.zeros((shape[0], *np.maximum(reach, shape[1:3]), filters))
+        for row, column in np.ndindex(*as_pair(kernel)):
+            view = sums[:, row::stride_y, column::stride_x][:, :height, :width]
+            view += x.sample @ weights.real[:, row, column].T
+        top, left = (np.array(sums.shape[1:3]) - shape[1:3]) // 2
+        sums = sums[:, top : top + shape[1], left : left + shape[2]]
+        inputs = [self._indices(shape), weights.index, x.index]
+        if bias:
+            sums, (_, _, bias_index) = self._add_bias(x, weights, sums)
+            inputs.append(bias_index)
+        options = window_options("TransposeConv", stride, 1, padding)
+        return self._add_operator("TRANSPOSE_CONV", inputs, sums, options, activation)
 
     def fully_connected(
         self,
@@ -200,7 +301,7 @@ class ModelBuilder:
         sums, inputs = rows @ units.real.T, [x.index, units.index, -1]
         if bias:
             sums, inputs = self._add_bias(x, units, sums)
-        options = _options("FullyConnected", keepNumDims=keep_dims)
+        options = make_options("FullyConnected", keepNumDims=keep_dims)
         return self._add_operator("FULLY_CONNECTED", inputs, sums, options, activation)
 
     def max_pool(self, x: Tensor, kernel: Pair, stride: Pair = 1, **options: str) -> Tensor:
@@ -226,19 +327,24 @@ class ModelBuilder:
         quantization: Quantization | None = None,
     ) -> Tensor:
         sample = x.sample.mean(tuple(axes), keepdims=keep_dims)
-        inputs, options = [x.index, self._indices(axes)], _options("Reducer", keepDims=keep_dims)
+        inputs, options = (
+            [x.index, self._indices(axes)],
+            make_options("Reducer", keepDims=keep_dims),
+        )
         return self._add_operator("MEAN", inputs, sample, options, quantization=quantization)
 
     def pad(self, x: Tensor, *amounts: tuple[int, int]) -> Tensor:
         inputs, sample = [x.index, self._indices(amounts)], np.pad(x.sample, amounts)
-        return self._add_operator("PAD", inputs, sample, _options("Pad"), "NONE", x.quantization)
+        return self._add_operator(
+            "PAD", inputs, sample, make_options("Pad"), "NONE", x.quantization
+        )
 
     def reshape(self, x: Tensor, *shape: int) -> Tensor:
         inputs, sample = [x.index, self._indices(shape)], x.sample.reshape(shape)
         return self._add_operator("RESHAPE", inputs, sample, quantization=x.quantization)
 
     def squeeze(self, x: Tensor, *axes: int) -> Tensor:
-        sample, options = x.sample.squeeze(axes or None), _options("Squeeze", squeezeDims=axes)
+        sample, options = x.sample.squeeze(axes or None), make_options("Squeeze", squeezeDims=axes)
         return self._add_operator("SQUEEZE", [x.index], sample, options, "NONE", x.quantization)
 
     def relu(
@@ -256,36 +362,10 @@ class ModelBuilder:
 
     def softmax(self, x: Tensor, beta: float = 1) -> Tensor:
         powers = np.exp(beta * (x.sample - x.sample.max(-1, keepdims=True)))
-        sample, options = powers / powers.sum(-1, keepdims=True), _options("Softmax", beta=beta)
+        sample, options = powers / powers.sum(-1, keepdims=True), make_options("Softmax", beta=beta)
         return self._add_operator("SOFTMAX", [x.index], sample, options, "NONE", (1 / 256, -128))
 
     # What they share
-
-    def _add_tensor(
-        self,
-        kind: str,
-        values: Array,
-        scales: Array | None = None,
-        zero_point: int = 0,
-        axis: int = 0,
-        *,
-        is_constant: bool,
-    ) -> int:
-        index = len(self._graph.tensors)
-        tensor = schema.TensorT()
-        tensor.name, tensor.shape = f"{kind}_{index}", list(values.shape)
-        tensor.type = getattr(schema.TensorType, values.dtype.name.upper())
-        if scales is not None:
-            tensor.quantization = schema.QuantizationParametersT()
-            tensor.quantization.scale = scales.tolist()
-            tensor.quantization.zeroPoint = [zero_point] * len(scales)
-            tensor.quantization.quantizedDimension = axis
-        if is_constant:
-            tensor.buffer = len(self._buffers)
-            self._buffers.append(schema.BufferT())
-            self._buffers[-1].data = np.frombuffer(values.tobytes(), np.uint8)
-        self._graph.tensors.append(tensor)
-        return index
 
     def _add_activation(
         self, kind: str, sample: Array, quantization: Quantization, *, is_constant: bool = False
@@ -303,9 +383,6 @@ class ModelBuilder:
         scale, zero_point = given or (self.rng.uniform(0.01, 0.04), int(self.rng.integers(-40, 40)))
         sample = (self.rng.integers(-128, 128, shape) - zero_point) * scale
         return self._add_activation(kind, sample, (scale, zero_point), is_constant=is_constant)
-
-    def _indices(self, values: Sequence[int] | Sequence[tuple[int, int]]) -> int:
-        return self._add_tensor("indices", np.array(values, np.int32), is_constant=True)
 
     def _add_bias(self, x: Tensor, weights: Weights, sums: Array) -> tuple[Array, list[int]]:
         """The biased sums and the three inputs. It centres channels as batch normalisation does."""
@@ -329,23 +406,14 @@ class ModelBuilder:
     ) -> Tensor:
         clipped = np.clip(sample, *_RANGES[activation])
         output = self._add_activation(name.lower(), clipped, quantization or _calibrate(clipped))
-        code = getattr(schema.BuiltinOperator, name)
-        if code not in self._codes:
-            self._codes.append(code)
-        operator = schema.OperatorT()
-        operator.opcodeIndex = self._codes.index(code)
-        operator.inputs, operator.outputs = inputs, [output.index]
         if options:
             options.fusedActivationFunction = getattr(schema.ActivationFunctionType, activation)
-            kind = type(options).__name__.removesuffix("T")
-            operator.builtinOptionsType = getattr(schema.BuiltinOptions, kind)
-            operator.builtinOptions = options
-        self._graph.operators.append(operator)
+        self._append_operator(name, inputs, [output.index], options)
         return output
 
     def _binary(self, kind: str, a: Tensor, b: Tensor, sample: Array, activation: str) -> Tensor:
         inputs = [a.index, b.index]
-        return self._add_operator(kind.upper(), inputs, sample, _options(kind), activation)
+        return self._add_operator(kind.upper(), inputs, sample, make_options(kind), activation)
 
     def _pool(
         self,
@@ -358,6 +426,6 @@ class ModelBuilder:
         activation: str = "NONE",
     ) -> Tensor:
         sample = reduce(_windows(x.sample, kernel, stride, 1, padding), axis=(4, 5))
-        options = _window_options("Pool2D", stride, 1, padding)
-        options.filterHeight, options.filterWidth = _pair(kernel)
+        options = window_options("Pool2D", stride, 1, padding)
+        options.filterHeight, options.filterWidth = as_pair(kernel)
         return self._add_operator(name, [x.index], sample, options, activation, x.quantization)

@@ -1,6 +1,7 @@
 """A catalogue of small models, each made to reach one corner of the compiler.
 
-`NAMES` lists them, and `write_model` writes one. A name always gives the same bytes.
+`NAMES` lists those that the NPU takes, `OPENCL_ONLY_NAMES` the others, and `write_model` writes
+one. All are int8, and a name always gives the same bytes.
 """
 
 import zlib
@@ -211,6 +212,21 @@ def classifier(m: ModelBuilder) -> tuple[Tensor, ...]:
 
 
 NAMES = tuple(_RECIPES)
+
+_RECIPES |= {
+    "transpose_conv_3x3": lambda m: m.transpose_conv(m.input(1, 7, 6, 12), 10, activation="RELU"),
+    "transpose_conv_2x2": lambda m: m.transpose_conv(m.input(2, 5, 6, 16), 8, 2, bias=False),
+    "transpose_conv_4x4": lambda m: m.transpose_conv(m.input(1, 6, 6, 5), 3, 4, per_channel=False),
+    "transpose_conv_stride1": lambda m: m.transpose_conv(m.input(1, 6, 7, 8), 9, 3, 1),
+    "transpose_conv_stride3_valid": lambda m: m.transpose_conv(
+        m.input(1, 4, 5, 7), 6, 5, 3, padding="VALID", extra=(2, 0)
+    ),
+    "transpose_conv_uneven": lambda m: m.transpose_conv(
+        m.input(1, 5, 4, 9), 17, (1, 5), (2, 3), extra=(0, -1)
+    ),
+}
+
+OPENCL_ONLY_NAMES = tuple(name for name in _RECIPES if name not in NAMES)
 
 
 def build_model(name: str) -> bytes:

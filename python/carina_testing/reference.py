@@ -7,12 +7,15 @@ from typing import Any
 
 import flatbuffers
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 from tensorflow.lite.python import interpreter as tflite
 from tensorflow.lite.python import schema_py_generated as schema
 
 Array = NDArray[Any]
 Model = Path | bytes
+
+# Float operators that only TFLite's usual set of kernels has.
+_NO_REFERENCE_KERNEL = {schema.BuiltinOperator.CEIL, schema.BuiltinOperator.ELU}
 
 
 def unpack(model: Model) -> Any:
@@ -27,32 +30,82 @@ def pack(model: Any) -> bytes:
     return bytes(builder.Output())
 
 
+def _dequantize_hybrid_weights(model: Any) -> None:
+    """Given int8 weights, TFLite would also quantise a float operator's activations."""
+    tensors = model.subgraphs[0].tensors
+    for operator in model.subgraphs[0].operators:
+        code = model.operatorCodes[operator.opcodeIndex]
+        if (
+            tensors[operator.outputs[0]].type != schema.TensorType.FLOAT32
+            or max(code.builtinCode, code.deprecatedBuiltinCode)
+            == schema.BuiltinOperator.DEQUANTIZE
+        ):
+            continue
+        for tensor in (tensors[index] for index in operator.inputs if index >= 0):
+            data, quantization = model.buffers[tensor.buffer].data, tensor.quantization
+            if tensor.type != schema.TensorType.INT8 or data is None or not quantization:
+                continue
+            axis = quantization.quantizedDimension
+            values = np.moveaxis(data.view(np.int8).reshape(tensor.shape), axis, -1)
+            real = (values - quantization.zeroPoint).astype(np.float32) * quantization.scale
+            tensor.type, tensor.quantization = schema.TensorType.FLOAT32, None
+            tensor.buffer = len(model.buffers)
+            model.buffers.append(schema.BufferT())
+            model.buffers[-1].data = np.frombuffer(np.moveaxis(real, -1, axis).tobytes(), np.uint8)
+
+
 def _load(model: Model) -> Any:
     objects = unpack(model)
     # TensorFlow refuses the biases of old models, which name the dimension of their weights.
     for tensor in objects.subgraphs[0].tensors:
         if tensor.quantization and tensor.shape is not None and len(tensor.shape) == 1:
             tensor.quantization.quantizedDimension = 0
+    _dequantize_hybrid_weights(objects)
+    resolver = tflite.OpResolverType.BUILTIN_REF
+    if any(code.builtinCode in _NO_REFERENCE_KERNEL for code in objects.operatorCodes):
+        resolver = tflite.OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
     # It recommends LiteRT, which rounds some operators differently from TFLite Micro.
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         interpreter = tflite.Interpreter(
             model_content=pack(objects),
-            experimental_op_resolver_type=tflite.OpResolverType.BUILTIN_REF,
+            experimental_op_resolver_type=resolver,
         )
     interpreter.allocate_tensors()
     return interpreter
 
 
+def random_array(rng: np.random.Generator, dtype: DTypeLike, shape: Sequence[int]) -> Array:
+    """Noise over an integer type's whole range, from -1 to 1 for floats, or a quarter true."""
+    kind = np.dtype(dtype).kind
+    if kind == "f":
+        return rng.uniform(-1, 1, shape).astype(dtype)
+    if kind == "b":
+        return np.asarray(rng.random(shape) < 0.25)
+    limits = np.iinfo(np.dtype(dtype).name)
+    return rng.integers(limits.min, limits.max, shape, np.dtype(dtype), endpoint=True)
+
+
 def random_inputs(model: Model, seed: int = 0) -> list[Array]:
-    """Noise over the whole range of each integer input."""
     rng = np.random.default_rng(seed)
-    inputs = []
-    for detail in _load(model).get_input_details():
-        limits = np.iinfo(detail["dtype"])
-        inputs.append(
-            rng.integers(limits.min, limits.max, detail["shape"], detail["dtype"], endpoint=True)
-        )
-    return inputs
+    details = _load(model).get_input_details()
+    return [random_array(rng, detail["dtype"], detail["shape"]) for detail in details]
+
+
+def assert_close(
+    actual: Sequence[Array], expected: Sequence[Array], tolerance: float | None = None
+) -> None:
+    """Integers must be equal. Floats may differ by `tolerance` of the largest finite magnitude.
+
+    That is 1e-4 for float32 and 2e-3 for float16 unless given.
+    """
+    for ours, theirs in zip(actual, expected, strict=True):
+        assert theirs.size == 1 or len(np.unique(theirs)) > 1, "equal values would prove little"
+        if theirs.dtype.kind != "f":
+            np.testing.assert_array_equal(ours, theirs, strict=True)
+            continue
+        share = tolerance or (2e-3 if theirs.dtype == np.float16 else 1e-4)
+        largest = float(np.abs(theirs[np.isfinite(theirs)]).max())
+        np.testing.assert_allclose(ours, theirs, rtol=0, atol=share * largest, strict=True)
 
 
 def run_reference(model: Model, inputs: Sequence[Array]) -> list[Array]:

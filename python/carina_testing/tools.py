@@ -1,14 +1,31 @@
 """Finds and runs Carina's programs, and finds the public models."""
 
 import os
+import re
 import shlex
 import subprocess
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 SOURCE_DIR = Path(__file__).resolve().parents[2]
 
 MODELS = ("kws", "resnet8", "vww", "anomaly", "person_detect", "mobilenet_v2")
+FLOAT_MODELS = (
+    "resnet8",
+    "vww",
+    "kws_hybrid",
+    "mnist_lstm",
+    "deeplabv3",
+    "face_detection_f16",
+    "palm_detection_f16",
+    "prisma_unet_f16",
+    "conformer",
+)
 ACCELERATORS = (
     "ethos-u55-32",
     "ethos-u55-64",
@@ -85,6 +102,30 @@ def run(
 ) -> subprocess.CompletedProcess[str]:
     """Runs one of Carina's programs."""
     return run_command(program(name), *arguments, status=status, stdin=stdin)
+
+
+def llvm_tool(name: str) -> Path:
+    """A program of the LLVM installation that Carina was built with."""
+    site = (build_dir() / "test/lit.site.cfg.py").read_text()
+    return Path(re.findall(r'llvm_tools_dir = "(.*)"', site)[0], name)
+
+
+def import_model(model: Path, folder: Path) -> Path:
+    """Writes the TOSA of a TFLite model into `folder`."""
+    path = folder / "imported.mlir"
+    run("carina-translate", "--import-tflite", model, "-o", path)
+    return path
+
+
+def interpret(model: Path, inputs: Sequence[NDArray[Any]], folder: Path) -> list[NDArray[Any]]:
+    """The outputs of `carina run`, whose files go into `folder`."""
+    flags: list[Argument] = []
+    for index, value in enumerate(inputs):
+        np.save(folder / f"input_{index}.npy", value)
+        flags += ["--input", folder / f"input_{index}.npy"]
+    results = folder / model.name.replace(".", "_")
+    run("carina", "run", model, *flags, "--output-dir", results)
+    return [np.load(results / f"output_{n}.npy") for n in range(len(list(results.iterdir())))]
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,6 @@
 
 import random
 import re
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,6 +9,7 @@ import pytest
 from carina_testing import generated, tools
 from carina_testing.builder import ModelBuilder
 from carina_testing.reference import random_inputs, run_reference, without_softmax
+from carina_testing.tools import import_model, interpret, llvm_tool
 
 TOSA_TARGET = "--tosa-attach-target=profiles=pro_int extensions=doubleround level=none"
 TO_LLVM = (
@@ -21,32 +21,10 @@ TO_LLVM = (
 )
 
 
-def llvm_tool(name):
-    """A program of the LLVM installation that Carina was built with."""
-    site = (tools.build_dir() / "test/lit.site.cfg.py").read_text()
-    return Path(re.search(r'llvm_tools_dir = "(.*)"', site)[1], name)
-
-
-def interpret(model, inputs, folder):
-    flags = []
-    for index, value in enumerate(inputs):
-        np.save(folder / f"input_{index}.npy", value)
-        flags += ["--input", folder / f"input_{index}.npy"]
-    results = folder / model.name.replace(".", "_")
-    tools.run("carina", "run", model, *flags, "--output-dir", results)
-    return [np.load(results / f"output_{n}.npy") for n in range(len(list(results.iterdir())))]
-
-
 def assert_equal(actual, expected):
     for ours, theirs in zip(actual, expected, strict=True):
         assert len(np.unique(theirs)) > 1, "equal values would prove little"
         np.testing.assert_array_equal(ours, theirs, strict=True)
-
-
-def import_model(model, folder):
-    path = folder / "imported.mlir"
-    tools.run("carina-translate", "--import-tflite", model, "-o", path)
-    return path
 
 
 def check_model(model, folder):
@@ -67,7 +45,7 @@ def check_built(builder, outputs, folder, inputs=None):
     assert_equal(interpret(model, inputs, folder), run_reference(model, inputs))
 
 
-@pytest.mark.parametrize("name", generated.NAMES)
+@pytest.mark.parametrize("name", generated.NAMES + generated.OPENCL_ONLY_NAMES)
 def test_generated_model(name, tmp_path):
     check_model(generated.write_model(name, tmp_path), tmp_path)
 

@@ -14,7 +14,16 @@
 
 namespace carina {
 
-enum class ElementType { Bool, Int8, UInt8, Int16, Int32, Int64, Float32 };
+enum class ElementType {
+  Bool,
+  Int8,
+  UInt8,
+  Int16,
+  Int32,
+  Int64,
+  Float32,
+  Float16
+};
 
 int64_t getElementBytes(ElementType type);
 

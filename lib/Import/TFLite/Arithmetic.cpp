@@ -6,8 +6,6 @@
 
 #include "Operators.h"
 
-#include "mlir/Dialect/Traits.h"
-
 #include <set>
 
 using namespace carina;
@@ -17,30 +15,16 @@ using namespace mlir;
 /// The bits that ADD and SUB put below their 8-bit operands.
 static constexpr int kAddFractionBits = 20;
 
-static LogicalResult checkBroadcast(OperatorImporter &op) {
-  const GraphTensor &lhs = op.getInput(0), &rhs = op.getInput(1);
-  SmallVector<int64_t> shape;
-  if (!OpTrait::util::getBroadcastedShape(lhs.shape, rhs.shape, shape))
-    return op.emitError() << "tensor " << lhs.label << " of shape "
-                          << formatShape(lhs.shape) << " and tensor "
-                          << rhs.label << " of shape " << formatShape(rhs.shape)
-                          << " cannot be broadcast together";
-  return op.checkOutputShape(shape);
-}
-
 /// An operand in the output's rank and 32 bits, times `2^exponent`.
 static Value getWideOperand(OperatorImporter &op, size_t index, int exponent) {
-  const GraphTensor &input = op.getInput(index);
-  SmallVector<int64_t> shape(op.output.getRank() - input.getRank(), 1);
-  llvm::append_range(shape, input.shape);
-  return op.builder.widen(op.getValue(index, shape), input.getZeroPoint(),
-                          exponent);
+  return op.builder.widen(op.getValueOfRank(index, op.output.getRank()),
+                          op.getInput(index).getZeroPoint(), exponent);
 }
 
 template <typename OpTy, typename Options>
 static LogicalResult importAddOrSub(OperatorImporter &op) {
   const auto *options = op.getOptions<Options>();
-  if (!options || failed(checkBroadcast(op)))
+  if (!options || failed(op.checkBroadcast()))
     return failure();
 
   // Both operands are brought to twice the larger of their scales.
@@ -74,7 +58,7 @@ LogicalResult tflite::importSub(OperatorImporter &op) {
 
 LogicalResult tflite::importMul(OperatorImporter &op) {
   const auto *options = op.getOptions<MulOptions>();
-  if (!options || failed(checkBroadcast(op)))
+  if (!options || failed(op.checkBroadcast()))
     return failure();
   // The reference works this out in single precision.
   FailureOr<FixedPointScale> scale =

@@ -10,7 +10,8 @@ using namespace carina;
 using namespace carina::tflite;
 using namespace mlir;
 
-LogicalResult tflite::importPad(OperatorImporter &op) {
+/// The amounts before and after each axis, which give the output's shape.
+static FailureOr<SmallVector<int64_t>> getPaddings(OperatorImporter &op) {
   const GraphTensor &input = op.getInput(0), &paddings = op.getInput(1);
   std::vector<int64_t> expected = {input.getRank(), 2};
   if (paddings.shape != expected)
@@ -25,15 +26,64 @@ LogicalResult tflite::importPad(OperatorImporter &op) {
                             << amount << ", which is no valid amount";
     shape[position / 2] += amount;
   }
+  if (failed(op.checkOutputShape(shape)))
+    return failure();
+  return amounts;
+}
 
+LogicalResult tflite::importPad(OperatorImporter &op) {
+  FailureOr<SmallVector<int64_t>> amounts = getPaddings(op);
+  if (failed(amounts))
+    return failure();
+  if (op.hasInput(2) && llvm::product_of(op.getInput(2).shape) != 1)
+    return op.emitError() << "the fill value " << op.getInput(2).label
+                          << " has the shape "
+                          << formatShape(op.getInput(2).shape)
+                          << ", expected one element";
   Value value = op.getValue(0);
-  Value padding = op.builder.shapeConstant(amounts);
-  Value fill = op.builder.scalar<int8_t>(op.output.getZeroPoint());
-  return op.finish(
-      tosa::PadOp::create(op.builder,
-                          cast<ShapedType>(value.getType()).clone(shape), value,
-                          padding, fill),
-      shape);
+  Value padding = op.builder.shapeConstant(*amounts);
+  Value fill = op.hasInput(2)
+                   ? op.getValue(2, 1)
+                   : op.builder.zeroPoint(
+                         op.getElementType(),
+                         op.isQuantized() ? op.output.getZeroPoint() : 0);
+  return op.finish(tosa::PadOp::create(
+      op.builder, cast<ShapedType>(value.getType()).clone(op.output.shape),
+      value, padding, fill));
+}
+
+LogicalResult tflite::importMirrorPad(OperatorImporter &op) {
+  const auto *options = op.getOptions<MirrorPadOptions>();
+  if (!options)
+    return failure();
+  FailureOr<SmallVector<int64_t>> amounts = getPaddings(op);
+  if (failed(amounts))
+    return failure();
+  TosaBuilder &builder = op.builder;
+  int64_t edge = options->mode() == MirrorPadMode::REFLECT ? 1 : 0;
+  Value value = op.getValue(0);
+  for (auto [axis, size] : llvm::enumerate(op.getInput(0).shape)) {
+    int64_t before = (*amounts)[2 * axis], after = (*amounts)[2 * axis + 1];
+    if (std::max(before, after) > size - edge)
+      return op.emitError()
+             << "axis " << axis << " of tensor " << op.getInput(0).label
+             << " is too short to mirror " << std::max(before, after)
+             << " elements";
+    auto mirror = [&, axis = axis](int64_t start, int64_t count) -> Value {
+      Value part = builder.sliceAxis(value, axis, start, count);
+      return count == 1
+                 ? part
+                 : tosa::ReverseOp::create(builder, part.getType(), part, axis);
+    };
+    SmallVector<Value> parts;
+    if (before)
+      parts.push_back(mirror(edge, before));
+    parts.push_back(value);
+    if (after)
+      parts.push_back(mirror(size - edge - after, after));
+    value = builder.concatenate(parts, axis);
+  }
+  return op.finish(value);
 }
 
 /// The shape that a RESHAPE asks for, in which -1 stands for what is left.
@@ -65,9 +115,7 @@ LogicalResult tflite::importReshape(OperatorImporter &op) {
   if (auto *open = llvm::find(*shape, -1);
       open != shape->end() && shape->size() == op.output.shape.size())
     *open = op.output.shape[open - shape->begin()];
-  if (failed(op.checkOutputShape(*shape)))
-    return failure();
-  return op.finish(op.getValue(0, *shape), *shape);
+  return op.finishAsReshape(*shape);
 }
 
 LogicalResult tflite::importSqueeze(OperatorImporter &op) {
@@ -90,5 +138,5 @@ LogicalResult tflite::importSqueeze(OperatorImporter &op) {
   for (auto [axis, size] : llvm::enumerate(input.shape))
     if (axes.empty() ? size != 1 : !llvm::is_contained(axes, int64_t(axis)))
       shape.push_back(size);
-  return op.finish(op.getValue(0, shape), shape);
+  return op.finishAsReshape(shape);
 }

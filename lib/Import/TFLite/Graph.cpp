@@ -7,6 +7,7 @@
 #include "Graph.h"
 
 #include "carina/Support/Error.h"
+#include "carina/Support/Half.h"
 
 #include "mlir/IR/BuiltinDialect.h"
 #include "mlir/IR/DialectResourceBlobManager.h"
@@ -20,9 +21,6 @@ using namespace mlir;
 using llvm::Error;
 using llvm::Expected;
 
-/// Larger constants become resources, which keeps the printed IR readable.
-static constexpr int64_t kMaxInlineElements = 256;
-
 SmallVector<int64_t> GraphTensor::readIndices() const {
   using llvm::support::endian::read;
   constexpr auto little = llvm::endianness::little;
@@ -32,6 +30,30 @@ SmallVector<int64_t> GraphTensor::readIndices() const {
                           ? read<int64_t>(&data[at], little)
                           : read<int32_t>(&data[at], little));
   return indices;
+}
+
+std::vector<float> GraphTensor::readFloats() const {
+  using namespace llvm::support::endian;
+  std::vector<float> values(llvm::product_of(shape));
+  int64_t inner =
+      scales.size() > 1
+          ? llvm::product_of(ArrayRef(shape).drop_front(quantizedDimension + 1))
+          : 1;
+  for (auto [index, value] : llvm::enumerate(values)) {
+    const uint8_t *bytes = &data[index * getElementBytes(type)];
+    if (type == ElementType::Float32) {
+      value = llvm::bit_cast<float>(read32le(bytes));
+    } else if (type == ElementType::Float16) {
+      value = decodeHalf(read16le(bytes));
+    } else {
+      size_t channel = index / inner % scales.size();
+      int64_t stored =
+          type == ElementType::Int8 ? static_cast<int8_t>(*bytes) : *bytes;
+      value =
+          scales[channel] * static_cast<float>(stored - zeroPoints[channel]);
+    }
+  }
+  return values;
 }
 
 std::string tflite::formatShape(ArrayRef<int64_t> shape) {
@@ -66,9 +88,6 @@ static Error checkQuantization(const GraphTensor &tensor) {
 
 static Error checkStorage(const GraphTensor &tensor,
                           const tflite::Tensor &entry) {
-  if (entry.is_variable())
-    return makeError("tensor {0} is a variable, which is not supported",
-                     tensor.label);
   if (entry.sparsity())
     return makeError("tensor {0} is stored in a sparse format, which is not "
                      "supported",
@@ -101,6 +120,7 @@ Expected<GraphTensor> Graph::readTensor(int64_t index) {
     tensor.quantizedDimension = 0;
 
   const Tensor &entry = *model.subgraphs()->Get(0)->tensors()->Get(index);
+  tensor.isVariable = entry.is_variable();
   tensor.buffer = entry.buffer();
   if (Error error =
           getBufferData(file, model, tensor.buffer).moveInto(tensor.data))
@@ -122,10 +142,26 @@ Expected<GraphTensor &> Graph::getTensor(int64_t index) {
   return tensors[index] = std::move(*tensor);
 }
 
+const GraphTensor &Graph::dequantize(const GraphTensor &constant) {
+  auto &[tensor, values] = dequantized[&constant];
+  if (values.empty()) {
+    values = constant.readFloats();
+    tensor = constant;
+    tensor.type = ElementType::Float32;
+    tensor.scales.clear();
+    tensor.zeroPoints.clear();
+    tensor.data = {reinterpret_cast<const uint8_t *>(values.data()),
+                   values.size() * sizeof(float)};
+  }
+  return tensor;
+}
+
 RankedTensorType Graph::getType(const GraphTensor &tensor) {
   Type element = builder.getIntegerType(8 * getElementBytes(tensor.type));
   if (tensor.type == ElementType::Float32)
     element = builder.getF32Type();
+  else if (tensor.type == ElementType::Float16)
+    element = builder.getF16Type();
   else if (tensor.type == ElementType::Bool)
     element = builder.getI1Type();
   return RankedTensorType::get(tensor.shape, element);
@@ -142,15 +178,14 @@ Value Graph::getValue(const GraphTensor &tensor, ArrayRef<int64_t> shape) {
   }
   ArrayRef bytes(reinterpret_cast<const char *>(tensor.data.data()),
                  tensor.data.size());
-  if (type.getNumElements() <= kMaxInlineElements)
+  if (type.getNumElements() <= TosaBuilder::kMaxInlineElements)
     return builder.constant(DenseElementsAttr::getFromRawBuffer(type, bytes));
 
-  DenseResourceElementsAttr &first = resources[tensor.buffer];
+  DenseResourceElementsAttr &first =
+      resources[{tensor.data.data(), bytes.size()}];
   if (!first)
-    first = DenseResourceElementsAttr::get(
-        type, "buffer_" + std::to_string(tensor.buffer),
-        HeapAsmResourceBlob::allocateAndCopyWithAlign(bytes, alignof(int64_t),
-                                                      /*dataIsMutable=*/false));
+    first = TosaBuilder::createResource(
+        type, "buffer_" + std::to_string(tensor.buffer), bytes);
   return builder.constant(
       DenseResourceElementsAttr::get(type, first.getRawHandle()));
 }

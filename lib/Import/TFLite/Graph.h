@@ -25,8 +25,12 @@ struct GraphTensor : TensorInfo {
   /// The elements of an int32 or int64 constant.
   llvm::SmallVector<int64_t> readIndices() const;
 
+  /// The real numbers that a float or quantised constant stands for.
+  std::vector<float> readFloats() const;
+
   /// Its name in quotes, or its number if it has none.
   std::string label;
+  bool isVariable = false;
   uint32_t buffer = 0;
   llvm::ArrayRef<uint8_t> data;
   /// Null for a constant, and until the tensor is computed.
@@ -53,6 +57,9 @@ public:
   mlir::Value getValue(const GraphTensor &tensor,
                        llvm::ArrayRef<int64_t> shape);
 
+  /// A float32 constant with the values of a float16 or quantised one.
+  const GraphTensor &dequantize(const GraphTensor &constant);
+
 private:
   llvm::Expected<GraphTensor> readTensor(int64_t index);
 
@@ -60,8 +67,12 @@ private:
   const Model &model;
   TosaBuilder &builder;
   std::map<int64_t, GraphTensor> tensors;
-  /// By buffer, so that the tensors which share one still do.
-  std::map<uint32_t, mlir::DenseResourceElementsAttr> resources;
+  /// The float32 form of a constant, and the elements that it points to.
+  std::map<const GraphTensor *, std::pair<GraphTensor, std::vector<float>>>
+      dequantized;
+  /// By their data, so that the tensors which share a buffer still do.
+  std::map<std::pair<const uint8_t *, size_t>, mlir::DenseResourceElementsAttr>
+      resources;
 };
 
 } // namespace carina::tflite

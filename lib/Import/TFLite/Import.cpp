@@ -31,6 +31,7 @@ public:
 private:
   LogicalResult importInputs();
   LogicalResult importOutputs();
+  void noteDynamicShapes();
 
   const Model &model;
   const SubGraph &subgraph;
@@ -57,10 +58,6 @@ LogicalResult ModelImporter::importInputs() {
     Expected<GraphTensor &> tensor = graph.getTensor(index);
     if (!tensor)
       return emitInputError() << toString(tensor.takeError());
-    if (tensor->type == ElementType::Float32)
-      return emitInputError()
-             << "tensor " << tensor->label << " is float32; quantise the "
-             << "model to int8, its inputs and outputs included";
     if (tensor->isConstant() || tensor->value)
       return emitInputError() << "tensor " << tensor->label
                               << " is a constant or an earlier input";
@@ -72,6 +69,20 @@ LogicalResult ModelImporter::importInputs() {
     tensor->value = function.getArgument(position);
   }
   return success();
+}
+
+void ModelImporter::noteDynamicShapes() {
+  for (int64_t index : toVector<int64_t>(subgraph.inputs())) {
+    const tflite::Tensor &input = *subgraph.tensors()->Get(index);
+    std::vector<int64_t> signature = toVector<int64_t>(input.shape_signature());
+    if (!llvm::is_contained(signature, -1))
+      continue;
+    emitRemark(fileLoc) << "input '" << toStringRef(input.name())
+                        << "' has the dynamic shape " << formatShape(signature)
+                        << "; using "
+                        << formatShape(toVector<int64_t>(input.shape()));
+    return;
+  }
 }
 
 LogicalResult ModelImporter::importOutputs() {
@@ -110,6 +121,7 @@ LogicalResult ModelImporter::import() {
 
   if (failed(importInputs()))
     return failure();
+  noteDynamicShapes();
   for (int64_t index = 0; index < getSize(subgraph.operators()); ++index)
     if (failed(importOperator(model, index, graph, builder, fileLoc)))
       return failure();

@@ -27,11 +27,14 @@ struct Window {
 };
 } // namespace
 
-/// Slides a kernel over input 0. TOSA wants the last window to end exactly
-/// where the padded input does, so rows and columns beyond it are cropped.
+static Type getAccumulatorType(OperatorImporter &op) {
+  return op.isQuantized() ? op.builder.getI32Type() : op.getElementType();
+}
+
+/// A window with the sizes that `options` give, once they are checked.
 template <typename Options>
-static FailureOr<Window> getWindow(OperatorImporter &op, const Options &options,
-                                   Extent kernel, int64_t outputDepth) {
+static FailureOr<Window> readWindow(OperatorImporter &op,
+                                    const Options &options, Extent kernel) {
   Window window{kernel, {options.stride_h(), options.stride_w()}};
   if constexpr (requires { options.dilation_h_factor(); })
     window.dilation = {options.dilation_h_factor(),
@@ -42,11 +45,22 @@ static FailureOr<Window> getWindow(OperatorImporter &op, const Options &options,
     if (extent[0] < 1 || extent[1] < 1)
       return op.emitError() << "the " << name << " is " << extent[0] << "x"
                             << extent[1] << ", expected at least 1x1";
-  bool isPadded = options.padding() == Padding::SAME;
-  if (!isPadded && options.padding() != Padding::VALID)
+  if (options.padding() != Padding::SAME && options.padding() != Padding::VALID)
     return op.emitError() << "the padding is " << int(options.padding())
                           << ", expected SAME or VALID";
+  return window;
+}
 
+/// Slides a kernel over input 0. TOSA wants the last window to end exactly
+/// where the padded input does, so rows and columns beyond it are cropped.
+template <typename Options>
+static FailureOr<Window> getWindow(OperatorImporter &op, const Options &options,
+                                   Extent kernel, int64_t outputDepth) {
+  FailureOr<Window> checked = readWindow(op, options, kernel);
+  if (failed(checked))
+    return failure();
+  Window &window = *checked;
+  bool isPadded = options.padding() == Padding::SAME;
   const GraphTensor &input = op.getInput(0);
   std::vector<int64_t> reached = input.shape;
   window.outputShape = {input.shape[0], 0, 0, outputDepth};
@@ -69,7 +83,7 @@ static FailureOr<Window> getWindow(OperatorImporter &op, const Options &options,
     window.pad[2 * axis + 1] = excess - excess / 2;
   }
   window.input = op.builder.crop(op.getValue(0), reached);
-  return window;
+  return checked;
 }
 
 //===----------------------------------------------------------------------===//
@@ -103,7 +117,8 @@ getAccumulatorScales(OperatorImporter &op, int64_t channelAxis,
 
 static FailureOr<Value> getBias(OperatorImporter &op, int64_t channels) {
   if (!op.hasInput(2))
-    return op.builder.constant<int32_t>(channels, 0);
+    return op.isQuantized() ? op.builder.constant<int32_t>(channels, 0)
+                            : op.builder.floats(channels, 0.0f);
   const GraphTensor &bias = op.getInput(2);
   if (llvm::product_of(bias.shape) != channels)
     return op.emitError() << "the bias " << bias.label << " has the shape "
@@ -112,26 +127,36 @@ static FailureOr<Value> getBias(OperatorImporter &op, int64_t channels) {
   return op.getValue(2, channels);
 }
 
-/// A convolution of inputs 0, 1 and 2, and its rescale to the output.
+/// A convolution of inputs 0, 1 and 2, and in an int8 model its rescale.
 template <typename OpTy>
 static FailureOr<Value> convolve(OperatorImporter &op, const Window &window,
                                  ArrayRef<int64_t> weightShape,
                                  int64_t channelAxis,
                                  bool roundScaleProduct = false) {
-  auto scales = getAccumulatorScales(op, channelAxis, roundScaleProduct);
-  if (failed(scales))
-    return failure();
   Value weights = op.getValue(1, weightShape);
   FailureOr<Value> bias = getBias(op, window.outputShape.back());
   if (failed(bias))
     return failure();
-  Value inputZp = op.builder.scalar<int8_t>(op.getInput(0).getZeroPoint());
-  Value weightZp = op.builder.scalar<int8_t>(0);
-  Type i32 = op.builder.getI32Type();
-  Value sums =
-      OpTy::create(op.builder, RankedTensorType::get(window.outputShape, i32),
-                   window.input, weights, *bias, inputZp, weightZp, window.pad,
-                   window.stride, window.dilation, i32);
+  TosaBuilder &builder = op.builder;
+  Value inputZp =
+      builder.zeroPoint(op.getElementType(),
+                        op.isQuantized() ? op.getInput(0).getZeroPoint() : 0);
+  Value weightZp = builder.zeroPoint(op.getElementType());
+  Type accumulator = getAccumulatorType(op);
+  Type type = RankedTensorType::get(window.outputShape, accumulator);
+  Value sums;
+  if constexpr (std::is_same_v<OpTy, tosa::TransposeConv2DOp>)
+    sums = OpTy::create(builder, type, window.input, weights, *bias, inputZp,
+                        weightZp, window.pad, window.stride, accumulator);
+  else
+    sums = OpTy::create(builder, type, window.input, weights, *bias, inputZp,
+                        weightZp, window.pad, window.stride, window.dilation,
+                        accumulator);
+  if (!op.isQuantized())
+    return sums;
+  auto scales = getAccumulatorScales(op, channelAxis, roundScaleProduct);
+  if (failed(scales))
+    return failure();
   return op.requantize(sums, *scales);
 }
 
@@ -189,6 +214,49 @@ LogicalResult tflite::importDepthwiseConv(OperatorImporter &op) {
                    options->fused_activation_function());
 }
 
+LogicalResult tflite::importTransposeConv(OperatorImporter &op) {
+  // The input, weights and bias go where other convolutions have them.
+  op.reorderInputs({2, 1, 3, 0});
+  const auto *options = op.getOptions<TransposeConvOptions>();
+  if (!options || failed(op.checkRank(0, 4)) || failed(op.checkRank(1, 4)))
+    return failure();
+  ArrayRef<int64_t> input = op.getInput(0).shape,
+                    weights = op.getInput(1).shape;
+  if (weights[3] != input[3])
+    return emitWeightMismatch(op, "their depths differ");
+  FailureOr<SmallVector<int64_t>> shape = op.getIndices(3, 4);
+  if (failed(shape) || failed(op.checkOutputShape(*shape)))
+    return failure();
+  FailureOr<Window> window = readWindow(op, *options, {weights[1], weights[2]});
+  if (failed(window))
+    return failure();
+
+  // The padding is that of the convolution from the output to the input.
+  window->input = op.getValue(0);
+  window->outputShape = {input[0], (*shape)[1], (*shape)[2], weights[0]};
+  for (int axis : {0, 1}) {
+    int64_t size = (*shape)[axis + 1], kernel = window->kernel[axis];
+    int64_t stride = window->stride[axis],
+            last = (input[axis + 1] - 1) * stride;
+    int64_t least = last + (options->padding() == Padding::SAME ? 1 : kernel);
+    if (size < least || size >= least + stride)
+      return op.emitError()
+             << "the output has " << size << (axis == 0 ? " rows" : " columns")
+             << ", but its input, stride and padding call for " << least
+             << " to " << least + stride - 1;
+    int64_t excess = last + kernel - size,
+            before = std::max<int64_t>(excess, 0) / 2;
+    window->pad[2 * axis] = -before;
+    window->pad[2 * axis + 1] = before - excess;
+  }
+  FailureOr<Value> result = convolve<tosa::TransposeConv2DOp>(
+      op, *window, weights, /*channelAxis=*/0);
+  if (failed(result))
+    return failure();
+  return op.finish(*result, window->outputShape,
+                   options->fused_activation_function());
+}
+
 LogicalResult tflite::importFullyConnected(OperatorImporter &op) {
   const auto *options = op.getOptions<FullyConnectedOptions>();
   if (!options || failed(op.checkRank(1, 2)))
@@ -234,8 +302,7 @@ importPool(OperatorImporter &op,
       op.getInput(0).shape[3]);
   if (failed(window))
     return failure();
-  Type type =
-      RankedTensorType::get(window->outputShape, op.builder.getI8Type());
+  Type type = RankedTensorType::get(window->outputShape, op.getElementType());
   return op.finish(createPool(type, *window), window->outputShape,
                    options->fused_activation_function());
 }
@@ -243,10 +310,10 @@ importPool(OperatorImporter &op,
 LogicalResult tflite::importAveragePool(OperatorImporter &op) {
   return importPool(op, [&](Type type, const Window &window) {
     // The reference rounds the average of the stored values, not the real ones.
-    Value zero = op.builder.scalar<int8_t>(0);
+    Value zero = op.builder.zeroPoint(op.getElementType());
     return tosa::AvgPool2dOp::create(op.builder, type, window.input, zero, zero,
                                      window.kernel, window.stride, window.pad,
-                                     op.builder.getI32Type());
+                                     getAccumulatorType(op));
   });
 }
 

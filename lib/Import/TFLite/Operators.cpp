@@ -6,22 +6,55 @@
 
 #include "Operators.h"
 
-#include "carina/Support/Error.h"
+#include "mlir/Dialect/Traits.h"
 
 #include <cmath>
 
 using namespace carina;
 using namespace carina::tflite;
 using namespace mlir;
-using llvm::Error;
-using llvm::Expected;
-
-//===----------------------------------------------------------------------===//
-// OperatorImporter
-//===----------------------------------------------------------------------===//
 
 InFlightDiagnostic OperatorImporter::emitError() {
   return mlir::emitError(fileLoc) << description << ": ";
+}
+
+void OperatorImporter::reorderInputs(ArrayRef<size_t> order) {
+  inputs = llvm::map_to_vector(order, [&](size_t old) { return inputs[old]; });
+}
+
+Value OperatorImporter::getValueOfRank(size_t index, int64_t rank) {
+  SmallVector<int64_t> shape(rank - getInput(index).getRank(), 1);
+  llvm::append_range(shape, getInput(index).shape);
+  return getValue(index, shape);
+}
+
+FailureOr<SmallVector<int64_t>> OperatorImporter::getIndices(size_t index,
+                                                             int64_t count) {
+  SmallVector<int64_t> indices = getInput(index).readIndices();
+  if (std::ssize(indices) != count)
+    return emitError() << "tensor " << getInput(index).label << " has "
+                       << indices.size() << " elements, expected " << count;
+  for (int64_t value : indices)
+    if (!llvm::isInt<32>(value))
+      return emitError() << "tensor " << getInput(index).label << " holds "
+                         << value << ", which does not fit in 32 bits";
+  return indices;
+}
+
+LogicalResult OperatorImporter::checkBroadcast() {
+  SmallVector<int64_t> shape, unused;
+  for (auto [position, rhs] : llvm::enumerate(inputs)) {
+    for (const GraphTensor *lhs : ArrayRef(inputs).take_front(position))
+      if (!OpTrait::util::getBroadcastedShape(lhs->shape, rhs->shape, unused))
+        return emitError() << "tensor " << lhs->label << " of shape "
+                           << formatShape(lhs->shape) << " and tensor "
+                           << rhs->label << " of shape "
+                           << formatShape(rhs->shape)
+                           << " cannot be broadcast together";
+    OpTrait::util::getBroadcastedShape(SmallVector<int64_t>(shape), rhs->shape,
+                                       shape);
+  }
+  return checkOutputShape(shape);
 }
 
 LogicalResult OperatorImporter::checkRank(size_t index, int64_t rank) {
@@ -33,20 +66,28 @@ LogicalResult OperatorImporter::checkRank(size_t index, int64_t rank) {
                      << " dimensions";
 }
 
-LogicalResult OperatorImporter::checkOutputShape(ArrayRef<int64_t> shape) {
+static LogicalResult checkDeclaredShape(OperatorImporter &op,
+                                        const GraphTensor &output,
+                                        ArrayRef<int64_t> shape) {
   if (shape == ArrayRef(output.shape))
     return success();
-  return emitError() << "the result has the shape " << formatShape(shape)
-                     << ", but tensor " << output.label << " is declared as "
-                     << formatShape(output.shape);
+  return op.emitError() << "the result has the shape " << formatShape(shape)
+                        << ", but tensor " << output.label << " is declared as "
+                        << formatShape(output.shape);
 }
 
-FailureOr<int64_t> OperatorImporter::resolveAxis(int64_t axis) {
+LogicalResult OperatorImporter::checkOutputShape(ArrayRef<int64_t> shape) {
+  return checkDeclaredShape(*this, output, shape);
+}
+
+FailureOr<int64_t> OperatorImporter::resolveAxis(int64_t axis,
+                                                 int64_t addedAxes) {
   const GraphTensor &input = getInput(0);
-  if (axis < -input.getRank() || axis >= input.getRank())
+  int64_t rank = input.getRank() + addedAxes;
+  if (axis < -rank || axis >= rank)
     return emitError() << "tensor " << input.label << " of shape "
                        << formatShape(input.shape) << " has no axis " << axis;
-  return axis < 0 ? axis + input.getRank() : axis;
+  return axis < 0 ? axis + rank : axis;
 }
 
 FailureOr<FixedPointScale> OperatorImporter::quantize(double scale) {
@@ -60,16 +101,14 @@ FailureOr<FixedPointScale> OperatorImporter::quantize(double scale) {
 Value OperatorImporter::requantize(Value value,
                                    ArrayRef<FixedPointScale> scales,
                                    int64_t inputZp) {
-  return builder.rescale(value, graph.getType(output).getElementType(), scales,
-                         inputZp, output.getZeroPoint());
+  return builder.rescale(value, getElementType(), scales, inputZp,
+                         output.getZeroPoint());
 }
 
 /// The real numbers that an activation lets through, if it is only a clamp.
 static std::optional<std::pair<float, float>>
 getRange(ActivationFunctionType activation) {
   switch (activation) {
-  case ActivationFunctionType::NONE:
-    return {{-INFINITY, INFINITY}};
   case ActivationFunctionType::RELU:
     return {{0, INFINITY}};
   case ActivationFunctionType::RELU6:
@@ -81,10 +120,10 @@ getRange(ActivationFunctionType activation) {
   }
 }
 
-LogicalResult OperatorImporter::finish(Value value, ArrayRef<int64_t> shape,
-                                       ActivationFunctionType activation) {
-  if (failed(checkOutputShape(shape)))
-    return failure();
+FailureOr<Value> OperatorImporter::activate(Value value,
+                                            ActivationFunctionType activation) {
+  if (activation == ActivationFunctionType::NONE)
+    return value;
   auto range = getRange(activation);
   if (!range) {
     StringRef name = EnumNameActivationFunctionType(activation);
@@ -92,163 +131,43 @@ LogicalResult OperatorImporter::finish(Value value, ArrayRef<int64_t> shape,
                        << (name.empty() ? Twine(int(activation)) : Twine(name))
                        << " is not supported";
   }
+  if (!isQuantized())
+    return builder.clampFloat(value, range->first, range->second);
   auto quantizeBound = [&](float bound) {
     float steps = std::round(bound / output.getScale());
     return static_cast<int64_t>(
         std::clamp<float>(steps + output.getZeroPoint(), INT8_MIN, INT8_MAX));
   };
-  value = builder.clamp(value, quantizeBound(range->first),
-                        quantizeBound(range->second));
-  output.value = builder.reshape(value, shape);
+  return builder.clamp(value, quantizeBound(range->first),
+                       quantizeBound(range->second));
+}
+
+LogicalResult OperatorImporter::finish(Value value, ArrayRef<int64_t> shape,
+                                       ActivationFunctionType activation) {
+  if (failed(checkOutputShape(shape)))
+    return failure();
+  FailureOr<Value> activated = activate(value, activation);
+  if (failed(activated))
+    return failure();
+  output.value = builder.reshape(*activated, shape);
   return success();
 }
 
-//===----------------------------------------------------------------------===//
-// Operands
-//===----------------------------------------------------------------------===//
-
-static bool isOptional(OperandKind kind) {
-  return kind == OperandKind::Bias || kind == OperandKind::OptionalIndices;
+LogicalResult OperatorImporter::finishAsReshape(ArrayRef<int64_t> shape) {
+  if (failed(checkOutputShape(shape)))
+    return failure();
+  output.data = getInput(0).data;
+  output.buffer = getInput(0).buffer;
+  if (!output.isConstant())
+    output.value = getValue(0, shape);
+  return success();
 }
 
-static Error checkType(const GraphTensor &tensor, ElementType expected) {
-  if (tensor.type == expected)
-    return Error::success();
-  return makeError(
-      "tensor {0} is {1}, expected {2}{3}", tensor.label,
-      getElementTypeName(tensor.type), getElementTypeName(expected),
-      tensor.type == ElementType::Float32 ? "; quantise the whole model to int8"
-                                          : "");
-}
-
-static Error checkActivation(const GraphTensor &tensor) {
-  if (Error error = checkType(tensor, ElementType::Int8))
-    return error;
-  if (tensor.scales.size() != 1)
-    return makeError("tensor {0} has {1} scales, expected 1", tensor.label,
-                     tensor.scales.size());
-  if (tensor.getScale() == 0)
-    return makeError("tensor {0} has the scale 0, expected a positive number",
-                     tensor.label);
-  return Error::success();
-}
-
-static Error checkWeights(const GraphTensor &tensor) {
-  if (Error error = checkType(tensor, ElementType::Int8))
-    return error;
-  if (tensor.scales.empty())
-    return makeError("the weights {0} have no scale", tensor.label);
-  for (int64_t zeroPoint : tensor.zeroPoints)
-    if (zeroPoint != 0)
-      return makeError("the weights {0} have the zero point {1}, expected 0",
-                       tensor.label, zeroPoint);
-  return Error::success();
-}
-
-static Error checkInput(const GraphTensor &tensor, OperandKind kind) {
-  if (kind != OperandKind::Activation && !tensor.isConstant())
-    return makeError("tensor {0} must be a constant", tensor.label);
-  if (!tensor.isConstant() && !tensor.value)
-    return makeError("tensor {0} is read before it is written: it has no "
-                     "data, or the operators are out of order or form a cycle",
-                     tensor.label);
-  switch (kind) {
-  case OperandKind::Activation:
-    return checkActivation(tensor);
-  case OperandKind::Weights:
-    return checkWeights(tensor);
-  case OperandKind::Bias:
-    return checkType(tensor, ElementType::Int32);
-  case OperandKind::Indices:
-  case OperandKind::OptionalIndices:
-    return tensor.type == ElementType::Int64
-               ? Error::success()
-               : checkType(tensor, ElementType::Int32);
+LogicalResult OperatorImporter::finishAll(ValueRange values) {
+  for (auto [tensor, value] : llvm::zip_equal(outputs, values)) {
+    if (failed(checkDeclaredShape(*this, *tensor, getShape(value))))
+      return failure();
+    tensor->value = value;
   }
-  llvm_unreachable("unknown kind of operand");
-}
-
-/// One tensor for each operand of `rule`; null for those that are left out.
-static Expected<SmallVector<const GraphTensor *>>
-getInputs(const Operator &op, const OperatorRule &rule, Graph &graph) {
-  constexpr int64_t leftOut = -1;
-  std::vector<int64_t> indices = toVector<int64_t>(op.inputs());
-  if (indices.size() > rule.inputs.size())
-    return makeError("it has {0} inputs, expected at most {1}", indices.size(),
-                     rule.inputs.size());
-  indices.resize(rule.inputs.size(), leftOut);
-
-  SmallVector<const GraphTensor *> inputs;
-  for (auto [position, index, kind] : llvm::enumerate(indices, rule.inputs)) {
-    if (index == leftOut) {
-      if (!isOptional(kind))
-        return makeError("its input {0} is missing", position);
-      inputs.push_back(nullptr);
-      continue;
-    }
-    Expected<GraphTensor &> tensor = graph.getTensor(index);
-    if (!tensor)
-      return tensor.takeError();
-    if (Error error = checkInput(*tensor, kind))
-      return error;
-    inputs.push_back(&*tensor);
-  }
-  return inputs;
-}
-
-static Expected<GraphTensor &> getOutput(const Operator &op, Graph &graph) {
-  if (getSize(op.outputs()) != 1)
-    return makeError("it has {0} outputs, expected 1", getSize(op.outputs()));
-  Expected<GraphTensor &> tensor = graph.getTensor(op.outputs()->Get(0));
-  if (!tensor)
-    return tensor;
-  if (tensor->isConstant() || tensor->value)
-    return makeError("it writes tensor {0}, which already has a value",
-                     tensor->label);
-  if (Error error = checkActivation(*tensor))
-    return error;
-  return tensor;
-}
-
-/// The name of the first output, by which users know an operator. May be empty.
-static StringRef getOutputName(const SubGraph &subgraph, const Operator &op) {
-  int64_t index = getSize(op.outputs()) ? op.outputs()->Get(0) : -1;
-  if (index < 0 || index >= getSize(subgraph.tensors()))
-    return {};
-  return toStringRef(subgraph.tensors()->Get(index)->name());
-}
-
-LogicalResult tflite::importOperator(const Model &model, int64_t index,
-                                     Graph &graph, TosaBuilder &builder,
-                                     Location fileLoc) {
-  const SubGraph &subgraph = *model.subgraphs()->Get(0);
-  const Operator &op = *subgraph.operators()->Get(index);
-  std::string description = "operator " + std::to_string(index);
-  auto report = [&](Error error) -> LogicalResult {
-    return emitError(fileLoc)
-           << description << ": " << toString(std::move(error));
-  };
-
-  Expected<const OperatorCode *> code = getOperatorCode(model, op);
-  if (!code)
-    return report(code.takeError());
-  StringRef name = getOutputName(subgraph, op);
-  builder.setLoc(
-      NameLoc::get(builder.getStringAttr(name.empty() ? description : name)));
-  description += " (" + getOperatorName(**code) +
-                 (name.empty() ? "" : " '" + name.str() + "'") + ")";
-
-  const OperatorRule *rule = findRule(getBuiltinOperator(**code));
-  if (!rule)
-    return report(makeError("this operator is not supported"));
-  Expected<SmallVector<const GraphTensor *>> inputs =
-      getInputs(op, *rule, graph);
-  if (!inputs)
-    return report(inputs.takeError());
-  Expected<GraphTensor &> output = getOutput(op, graph);
-  if (!output)
-    return report(output.takeError());
-  OperatorImporter importer(op, graph, builder, fileLoc, description, *inputs,
-                            *output);
-  return rule->import(importer);
+  return success();
 }

@@ -28,6 +28,22 @@ enum class OperandKind {
   Indices,
   /// Indices that may be left out.
   OptionalIndices,
+  /// float32. It may be a constant.
+  Float,
+  OptionalFloat,
+  /// float32, or a float16 or quantised constant, which becomes float32.
+  FloatWeights,
+  OptionalFloatWeights,
+  /// A float32 variable.
+  State,
+  /// bool.
+  Mask,
+  /// int32. It may be a constant.
+  Positions,
+  /// float32, bool or int32: whichever the output is.
+  Data,
+  /// Left to the operator's function to check.
+  Any,
 };
 
 /// One operator whose operands are of the kinds that its rule asks for.
@@ -36,10 +52,18 @@ public:
   OperatorImporter(const Operator &op, Graph &graph, TosaBuilder &builder,
                    mlir::Location fileLoc, std::string description,
                    llvm::ArrayRef<const GraphTensor *> inputs,
-                   GraphTensor &output)
-      : builder(builder), output(output), op(op), graph(graph),
-        fileLoc(fileLoc), description(std::move(description)), inputs(inputs) {}
+                   llvm::ArrayRef<GraphTensor *> outputs)
+      : builder(builder), output(*outputs.front()), outputs(outputs), op(op),
+        graph(graph), fileLoc(fileLoc), description(std::move(description)),
+        inputs(inputs) {}
 
+  bool isQuantized() const { return output.type == ElementType::Int8; }
+  mlir::Type getElementType() { return graph.getType(output).getElementType(); }
+
+  /// Renumbers the inputs: the new input `n` is the old `order[n]`.
+  void reorderInputs(llvm::ArrayRef<size_t> order);
+
+  size_t getNumInputs() const { return inputs.size(); }
   bool hasInput(size_t index) const {
     return index < inputs.size() && inputs[index];
   }
@@ -52,6 +76,13 @@ public:
   mlir::Value getValue(size_t index, llvm::ArrayRef<int64_t> shape) {
     return graph.getValue(getInput(index), shape);
   }
+
+  /// The value of an input, with leading axes added to reach `rank`.
+  mlir::Value getValueOfRank(size_t index, int64_t rank);
+
+  /// The elements of an `Indices` input, which must have `count` of them.
+  mlir::FailureOr<llvm::SmallVector<int64_t>> getIndices(size_t index,
+                                                         int64_t count);
 
   /// Null if the operator has no options of this type.
   template <typename Options>
@@ -77,9 +108,12 @@ public:
   mlir::LogicalResult checkRank(size_t index, int64_t rank);
   mlir::LogicalResult checkOutputShape(llvm::ArrayRef<int64_t> shape);
 
+  /// Fails unless the inputs broadcast to the output's shape.
+  mlir::LogicalResult checkBroadcast();
+
   /// Turns an axis of input 0 that may count from the end into one that
-  /// does not.
-  mlir::FailureOr<int64_t> resolveAxis(int64_t axis);
+  /// does not. It may be one of those that the operator adds.
+  mlir::FailureOr<int64_t> resolveAxis(int64_t axis, int64_t addedAxes = 0);
 
   /// Fails if the scale is too large for fixed point.
   mlir::FailureOr<FixedPointScale> quantize(double scale);
@@ -89,30 +123,59 @@ public:
                          llvm::ArrayRef<FixedPointScale> scales,
                          int64_t inputZp = 0);
 
+  /// Applies a fused activation to a value of the output's type.
+  mlir::FailureOr<mlir::Value> activate(mlir::Value value,
+                                        ActivationFunctionType activation);
+
   /// Applies `activation`, reshapes to `shape`, and makes that the output.
   mlir::LogicalResult
   finish(mlir::Value value, llvm::ArrayRef<int64_t> shape,
          ActivationFunctionType activation = ActivationFunctionType::NONE);
 
+  mlir::LogicalResult finish(mlir::Value value) {
+    return finish(value, getShape(value));
+  }
+
+  /// Makes the elements of input 0 the output, which has `shape`. A constant
+  /// stays one.
+  mlir::LogicalResult finishAsReshape(llvm::ArrayRef<int64_t> shape);
+
+  /// Makes `values` the outputs.
+  mlir::LogicalResult finishAll(mlir::ValueRange values);
+
   TosaBuilder &builder;
+  /// The first of `outputs`, and for most operators the only one.
   GraphTensor &output;
+  llvm::ArrayRef<GraphTensor *> outputs;
 
 private:
   const Operator &op;
   Graph &graph;
   mlir::Location fileLoc;
   std::string description;
-  llvm::ArrayRef<const GraphTensor *> inputs;
+  llvm::SmallVector<const GraphTensor *> inputs;
 };
 
 struct OperatorRule {
+  enum Arity { Fixed, ManyInputs, ManyOutputs };
+
   BuiltinOperator code;
   llvm::SmallVector<OperandKind, 4> inputs;
   mlir::LogicalResult (*import)(OperatorImporter &);
+  /// If not given, `Activation` or `Float`.
+  std::optional<OperandKind> output;
+  /// Further inputs are of the kind of the last.
+  Arity arity = Fixed;
 };
 
-/// Null if the operator is not supported.
-const OperatorRule *findRule(BuiltinOperator code);
+/// Null if the operator is not supported in int8 or float models, respectively.
+const OperatorRule *findQuantizedRule(BuiltinOperator code);
+const OperatorRule *findFloatRule(BuiltinOperator code);
+
+/// The rules for float models that a file of that name holds.
+llvm::ArrayRef<OperatorRule> getFloatArithmeticRules();
+llvm::ArrayRef<OperatorRule> getFloatReductionRules();
+llvm::ArrayRef<OperatorRule> getRearrangementRules();
 
 /// Checks the operands of the model's operator `index`, and builds its TOSA.
 mlir::LogicalResult importOperator(const Model &model, int64_t index,
@@ -134,6 +197,7 @@ mlir::LogicalResult importSub(OperatorImporter &op);
 
 // DataMovement.cpp
 mlir::LogicalResult importPad(OperatorImporter &op);
+mlir::LogicalResult importMirrorPad(OperatorImporter &op);
 mlir::LogicalResult importReshape(OperatorImporter &op);
 mlir::LogicalResult importSqueeze(OperatorImporter &op);
 
@@ -143,6 +207,14 @@ mlir::LogicalResult importConv(OperatorImporter &op);
 mlir::LogicalResult importDepthwiseConv(OperatorImporter &op);
 mlir::LogicalResult importFullyConnected(OperatorImporter &op);
 mlir::LogicalResult importMaxPool(OperatorImporter &op);
+mlir::LogicalResult importTransposeConv(OperatorImporter &op);
+
+// Lstm.cpp
+mlir::LogicalResult importSequenceLstm(OperatorImporter &op);
+
+// Resize.cpp
+mlir::LogicalResult importResizeBilinear(OperatorImporter &op);
+mlir::LogicalResult importResizeNearest(OperatorImporter &op);
 
 // Softmax.cpp
 mlir::LogicalResult importSoftmax(OperatorImporter &op);

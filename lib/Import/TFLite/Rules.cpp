@@ -8,7 +8,14 @@
 
 using namespace carina::tflite;
 
-const OperatorRule *carina::tflite::findRule(BuiltinOperator code) {
+static const OperatorRule *find(llvm::ArrayRef<OperatorRule> rules,
+                                BuiltinOperator code) {
+  const auto *rule = llvm::find_if(
+      rules, [&](const OperatorRule &rule) { return rule.code == code; });
+  return rule == rules.end() ? nullptr : rule;
+}
+
+const OperatorRule *carina::tflite::findQuantizedRule(BuiltinOperator code) {
   using enum BuiltinOperator;
   using enum OperandKind;
   static const OperatorRule rules[] = {
@@ -30,8 +37,52 @@ const OperatorRule *carina::tflite::findRule(BuiltinOperator code) {
       {SQUEEZE, {Activation}, importSqueeze},
       {SUB, {Activation, Activation}, importSub},
       {TANH, {Activation}, importTanh},
+      {TRANSPOSE_CONV,
+       {Indices, Weights, Activation, Bias},
+       importTransposeConv},
   };
-  const auto *rule = llvm::find_if(
-      rules, [&](const OperatorRule &rule) { return rule.code == code; });
-  return rule == std::end(rules) ? nullptr : rule;
+  return find(rules, code);
+}
+
+static llvm::SmallVector<OperandKind, 4> getLstmInputs() {
+  using enum OperandKind;
+  llvm::SmallVector<OperandKind, 4> kinds = {Float};
+  // The function knows which of the weights may be left out.
+  kinds.append(17, OptionalFloatWeights);
+  kinds.append(2, State);
+  kinds.append(4, OptionalFloat);
+  return kinds;
+}
+
+const OperatorRule *carina::tflite::findFloatRule(BuiltinOperator code) {
+  using enum BuiltinOperator;
+  using enum OperandKind;
+  static const OperatorRule rules[] = {
+      {AVERAGE_POOL_2D, {Float}, importAveragePool},
+      {CONV_2D, {Float, FloatWeights, OptionalFloat}, importConv},
+      {DEPTHWISE_CONV_2D,
+       {Float, FloatWeights, OptionalFloat},
+       importDepthwiseConv},
+      {FULLY_CONNECTED,
+       {Float, FloatWeights, OptionalFloat},
+       importFullyConnected},
+      {MAX_POOL_2D, {Float}, importMaxPool},
+      {MIRROR_PAD, {Float, Indices}, importMirrorPad},
+      {PAD, {Float, Indices}, importPad},
+      {PADV2, {Float, Indices, Float}, importPad},
+      {RESHAPE, {Data, OptionalIndices}, importReshape, Data},
+      {RESIZE_BILINEAR, {Float, Indices}, importResizeBilinear},
+      {RESIZE_NEAREST_NEIGHBOR, {Float, Indices}, importResizeNearest},
+      {SQUEEZE, {Data}, importSqueeze, Data},
+      {TRANSPOSE_CONV,
+       {Indices, FloatWeights, Float, OptionalFloat},
+       importTransposeConv},
+      {UNIDIRECTIONAL_SEQUENCE_LSTM, getLstmInputs(), importSequenceLstm},
+  };
+  for (llvm::ArrayRef<OperatorRule> group :
+       {llvm::ArrayRef(rules), getFloatArithmeticRules(),
+        getFloatReductionRules(), getRearrangementRules()})
+    if (const OperatorRule *rule = find(group, code))
+      return rule;
+  return nullptr;
 }

@@ -1,4 +1,4 @@
-//===- Elementwise.cpp - Elementwise operations ---------------------------===//
+//===- IntegerElementwise.cpp - Elementwise operations on integers --------===//
 //
 // SPDX-License-Identifier: Apache-2.0
 //
@@ -15,60 +15,11 @@ using namespace carina;
 using namespace carina::interpreter;
 using namespace mlir;
 
-/// The elements of the first `count` operands, in the result's shape.
-static FailureOr<SmallVector<std::vector<int64_t>, 3>>
-broadcast(const Evaluation &eval, size_t count) {
-  SmallVector<std::vector<int64_t>, 3> operands;
-  for (const Array *input : eval.operands.take_front(count)) {
-    Shape shape = input->shape, strides = getStrides(shape);
-    for (auto [size, stride, target] :
-         llvm::zip(shape, strides, eval.result.shape)) {
-      if (size == 1) {
-        size = target;
-        stride = 0;
-      }
-    }
-    if (failed(eval.checkResultShape(shape)))
-      return failure();
-    operands.push_back(readView(*input, shape, strides, 0));
-  }
-  return operands;
-}
-
-template <typename Function>
-static LogicalResult mapUnary(const Evaluation &eval, Function function) {
-  if (failed(eval.checkResultShape(eval[0].shape)))
-    return failure();
-  llvm::transform(eval[0].elements, eval.result.elements.begin(), function);
-  return success();
-}
-
-template <typename Function>
-static LogicalResult mapBinary(const Evaluation &eval, Function function) {
-  auto operands = broadcast(eval, 2);
-  if (failed(operands))
-    return failure();
-  std::ranges::transform((*operands)[0], (*operands)[1],
-                         eval.result.elements.begin(), function);
-  return success();
-}
-
 template <typename Function>
 static LogicalResult mapShift(const Evaluation &eval, Function function) {
   if (failed(eval.checkRange("shifts", eval[1].elements, 0, eval[0].bits - 1)))
     return failure();
   return mapBinary(eval, function);
-}
-
-static LogicalResult select(const Evaluation &eval) {
-  auto operands = broadcast(eval, 3);
-  if (failed(operands))
-    return failure();
-  for (auto [result, condition, ifTrue, ifFalse] :
-       llvm::zip_equal(eval.result.elements, (*operands)[0], (*operands)[1],
-                       (*operands)[2]))
-    result = condition ? ifTrue : ifFalse;
-  return success();
 }
 
 static LogicalResult multiply(const Evaluation &eval) {
@@ -186,7 +137,8 @@ static LogicalResult rescale(const Evaluation &eval, tosa::RescaleOp op) {
   return success();
 }
 
-Outcome carina::interpreter::evaluateElementwise(const Evaluation &eval) {
+Outcome
+carina::interpreter::evaluateIntegerElementwise(const Evaluation &eval) {
   using namespace tosa;
   const Array &result = eval.result;
   auto unary = [&](auto function) {
@@ -235,7 +187,6 @@ Outcome carina::interpreter::evaluateElementwise(const Evaluation &eval) {
       .Case([&](MulOp) { return multiply(eval); })
       .Case([&](NegateOp) { return negate(eval); })
       .Case([&](RescaleOp op) { return rescale(eval, op); })
-      .Case([&](SelectOp) { return select(eval); })
       .Case([&](TableOp) { return lookUp(eval); })
       .Default([](Operation *) { return std::nullopt; });
 }

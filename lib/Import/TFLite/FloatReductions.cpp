@@ -1,0 +1,193 @@
+//===- FloatReductions.cpp - Float operators that work along axes ---------===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#include "Operators.h"
+
+#include "mlir/Dialect/Traits.h"
+
+#include <cmath>
+#include <set>
+
+using namespace carina;
+using namespace carina::tflite;
+using namespace mlir;
+using namespace mlir::tosa;
+
+template <typename OpTy>
+static Value reduce(TosaBuilder &builder, Value input, int64_t axis) {
+  SmallVector<int64_t> shape(getShape(input));
+  if (std::exchange(shape[axis], 1) == 1)
+    return input;
+  return OpTy::create(builder, cast<ShapedType>(input.getType()).clone(shape),
+                      input, axis);
+}
+
+template <typename OpTy, bool isMean = false>
+static LogicalResult importReduction(OperatorImporter &op) {
+  const auto *options = op.getOptions<ReducerOptions>();
+  if (!options)
+    return failure();
+  std::set<int64_t> axes;
+  for (int64_t given : op.getInput(1).readIndices()) {
+    FailureOr<int64_t> axis = op.resolveAxis(given);
+    if (failed(axis))
+      return failure();
+    axes.insert(*axis);
+  }
+
+  Value value = op.getValue(0);
+  SmallVector<int64_t> shape;
+  int64_t count = 1;
+  for (auto [axis, size] : llvm::enumerate(op.getInput(0).shape)) {
+    bool isReduced = axes.contains(axis);
+    if (!isReduced || options->keep_dims())
+      shape.push_back(isReduced ? 1 : size);
+    if (isReduced) {
+      value = reduce<OpTy>(op.builder, value, axis);
+      count *= size;
+    }
+  }
+  if (isMean)
+    value = op.builder.scale(value, 1 / static_cast<float>(count));
+  return op.finish(value, shape);
+}
+
+template <bool isMinimum>
+static LogicalResult importArgExtremum(OperatorImporter &op) {
+  FailureOr<SmallVector<int64_t>> given = op.getIndices(1, 1);
+  if (failed(given))
+    return failure();
+  FailureOr<int64_t> axis = op.resolveAxis(given->front());
+  if (failed(axis))
+    return failure();
+  std::vector<int64_t> shape = op.getInput(0).shape;
+  shape.erase(shape.begin() + *axis);
+  Value value = op.getValue(0);
+  if (isMinimum)
+    value = op.builder.negate(value);
+  return op.finish(ArgMaxOp::create(
+      op.builder, RankedTensorType::get(shape, op.getElementType()), value,
+      *axis));
+}
+
+/// `x` less its maximum along `axis`, so that no exponential overflows.
+static Value subtractMaximum(TosaBuilder &builder, Value x, int64_t axis) {
+  return builder.binary<SubOp>(x, reduce<ReduceMaxOp>(builder, x, axis));
+}
+
+static LogicalResult importFloatSoftmax(OperatorImporter &op) {
+  const auto *options = op.getOptions<SoftmaxOptions>();
+  if (!options || failed(op.resolveAxis(-1)))
+    return failure();
+  TosaBuilder &builder = op.builder;
+  int64_t axis = op.getInput(0).getRank() - 1;
+  Value powers = builder.unary<ExpOp>(builder.scale(
+      subtractMaximum(builder, op.getValue(0), axis), options->beta()));
+  Value sum = reduce<ReduceSumOp>(builder, powers, axis);
+  return op.finish(builder.multiply(powers, builder.unary<ReciprocalOp>(sum)));
+}
+
+static LogicalResult importLogSoftmax(OperatorImporter &op) {
+  FailureOr<int64_t> axis = op.resolveAxis(-1);
+  if (failed(axis))
+    return failure();
+  TosaBuilder &builder = op.builder;
+  Value x = subtractMaximum(builder, op.getValue(0), *axis);
+  Value sum = reduce<ReduceSumOp>(builder, builder.unary<ExpOp>(x), *axis);
+  return op.finish(builder.binary<SubOp>(x, builder.unary<LogOp>(sum)));
+}
+
+static LogicalResult importL2Normalization(OperatorImporter &op) {
+  FailureOr<int64_t> axis = op.resolveAxis(-1);
+  if (failed(axis))
+    return failure();
+  const auto *options = op.findOptions<L2NormOptions>();
+  TosaBuilder &builder = op.builder;
+  Value x = op.getValue(0);
+  Value sum = reduce<ReduceSumOp>(builder, builder.multiply(x, x), *axis);
+  constexpr float leastNorm = 1e-6f;
+  sum = builder.clampFloat(sum, leastNorm * leastNorm, INFINITY);
+  return op.finish(builder.multiply(x, builder.unary<RsqrtOp>(sum)),
+                   getShape(x),
+                   options ? options->fused_activation_function()
+                           : ActivationFunctionType::NONE);
+}
+
+/// An operand of BATCH_MATMUL as `[batches, rows, columns]`. It has a single
+/// matrix if `batch` is empty.
+static Value getMatrices(OperatorImporter &op, size_t index,
+                         ArrayRef<int64_t> batch, bool isTransposed) {
+  ArrayRef<int64_t> own = op.getInput(index).shape, matrix = own.take_back(2);
+  SmallVector<int64_t> flat = {llvm::product_of(batch), matrix[0], matrix[1]};
+  Value value;
+  if (llvm::product_of(own.drop_back(2)) == flat[0]) {
+    value = op.getValue(index, flat);
+  } else {
+    SmallVector<int64_t> shape(batch);
+    llvm::append_range(shape, matrix);
+    value = op.builder.broadcast(op.getValueOfRank(index, std::ssize(shape)),
+                                 shape);
+    value = op.builder.reshape(value, flat);
+  }
+  return isTransposed ? op.builder.transpose(value, {0, 2, 1}) : value;
+}
+
+static LogicalResult importBatchMatMul(OperatorImporter &op) {
+  const auto *options = op.getOptions<BatchMatMulOptions>();
+  if (!options)
+    return failure();
+  ArrayRef<int64_t> left = op.getInput(0).shape, right = op.getInput(1).shape;
+  bool adjointLeft = options->adj_x(), adjointRight = options->adj_y();
+  SmallVector<int64_t> batch;
+  if (left.size() < 2 || right.size() < 2 ||
+      left.take_back(2)[!adjointLeft] != right.take_back(2)[adjointRight] ||
+      !OpTrait::util::getBroadcastedShape(left.drop_back(2), right.drop_back(2),
+                                          batch))
+    return op.emitError() << "tensor " << op.getInput(0).label << " of shape "
+                          << formatShape(left) << " and tensor "
+                          << op.getInput(1).label << " of shape "
+                          << formatShape(right) << " cannot be multiplied";
+  int64_t columns = right.take_back(2)[!adjointRight];
+  SmallVector<int64_t> shape = batch;
+  shape.append({left.take_back(2)[adjointLeft], columns});
+  if (failed(op.checkOutputShape(shape)))
+    return failure();
+
+  // With one matrix on the right, the batches on the left are just more rows.
+  bool isShared = llvm::product_of(right.drop_back(2)) == 1;
+  Value lhs = getMatrices(op, 0, batch, adjointLeft);
+  Value rhs =
+      getMatrices(op, 1, isShared ? ArrayRef<int64_t>() : batch, adjointRight);
+  if (isShared)
+    lhs = op.builder.reshape(
+        lhs, {1, llvm::product_of(shape) / columns, getShape(lhs)[2]});
+  Type type = RankedTensorType::get(
+      {getShape(lhs)[0], getShape(lhs)[1], columns}, op.getElementType());
+  Value zero = op.builder.zeroPoint(op.getElementType());
+  return op.finish(MatMulOp::create(op.builder, type, lhs, rhs, zero, zero),
+                   shape);
+}
+
+ArrayRef<OperatorRule> tflite::getFloatReductionRules() {
+  using enum BuiltinOperator;
+  using enum OperandKind;
+  static const OperatorRule rules[] = {
+      {ARG_MAX, {Float, Indices}, importArgExtremum<false>, Positions},
+      {ARG_MIN, {Float, Indices}, importArgExtremum<true>, Positions},
+      {BATCH_MATMUL, {Float, FloatWeights}, importBatchMatMul},
+      {L2_NORMALIZATION, {Float}, importL2Normalization},
+      {LOG_SOFTMAX, {Float}, importLogSoftmax},
+      {MEAN, {Float, Indices}, importReduction<ReduceSumOp, true>},
+      {REDUCE_ALL, {Mask, Indices}, importReduction<ReduceAllOp>, Mask},
+      {REDUCE_ANY, {Mask, Indices}, importReduction<ReduceAnyOp>, Mask},
+      {REDUCE_MAX, {Float, Indices}, importReduction<ReduceMaxOp>},
+      {REDUCE_MIN, {Float, Indices}, importReduction<ReduceMinOp>},
+      {REDUCE_PROD, {Float, Indices}, importReduction<ReduceProductOp>},
+      {SOFTMAX, {Float}, importFloatSoftmax},
+      {SUM, {Float, Indices}, importReduction<ReduceSumOp>},
+  };
+  return rules;
+}
