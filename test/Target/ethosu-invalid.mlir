@@ -1,0 +1,33 @@
+// RUN: carina-translate %s --emit-ethosu --split-input-file --verify-diagnostics -o %t
+
+// expected-error @below {{expected one 'npu.program' from the function's arguments to its results (see npu-lower-to-commands)}}
+func.func @not_lowered(%x: tensor<16xi8>) -> tensor<16xi8> {
+  return %x : tensor<16xi8>
+}
+
+// -----
+
+// expected-error @below {{the module has no 'npu.target' attribute}}
+func.func @no_target() -> tensor<16xi8> {
+  %0 = npu.program() at [] to [0] arena 16 constants(dense<0> : tensor<16xi8>) : () -> tensor<16xi8> {
+    npu.issue STOP = 65535
+  }
+  return %0 : tensor<16xi8>
+}
+
+// -----
+
+// expected-error @below {{expected one public function or one named @main, found 0 public functions}}
+module {}
+
+// -----
+
+module attributes {npu.target = #npu.target<accelerator = "ethos-u55-128">} {
+  // expected-error @below {{'output_0' has the unknown or malformed attribute carina.scales}}
+  func.func @bad_interface() -> (tensor<16xi8> {carina.scales = "half"}) {
+    %0 = npu.program() at [] to [0] arena 16 constants(dense<0> : tensor<16xi8>) : () -> tensor<16xi8> {
+      npu.issue STOP = 65535
+    }
+    return %0 : tensor<16xi8>
+  }
+}

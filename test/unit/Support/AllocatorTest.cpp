@@ -1,0 +1,101 @@
+//===- AllocatorTest.cpp - Placing buffers by live range ------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#include "carina/Support/Allocator.h"
+
+#include "llvm/ADT/STLExtras.h"
+#include "gtest/gtest.h"
+
+#include <random>
+
+using namespace carina;
+
+static std::vector<Request> makeProblem(unsigned seed, int64_t alignment = 16) {
+  std::minstd_rand random(seed);
+  std::vector<Request> requests(1 + random() % 24);
+  for (Request &request : requests) {
+    request.size = 16 * (1 + random() % 64);
+    request.first = random() % 16;
+    request.last = request.first + random() % 5;
+    request.alignment = random() % 2 ? 16 : alignment;
+  }
+  return requests;
+}
+
+static int64_t getBound(llvm::ArrayRef<Request> requests) {
+  return *llvm::max_element(countLiveBytes(requests));
+}
+
+TEST(Allocator, CountsBothEndsOfALiveRange) {
+  EXPECT_EQ(countLiveBytes({{16, 0, 1}, {32, 1, 2}, {64, 4, 4}}),
+            (std::vector<int64_t>{16, 48, 32, 0, 64}));
+}
+
+TEST(Allocator, CollisionsNeedASharedStepAndASharedByte) {
+  std::vector<Request> requests{{32, 0, 1}, {32, 2, 3}, {32, 3, 4}};
+  EXPECT_FALSE(findCollision(requests, {0, 0, 32}));
+  EXPECT_FALSE(findCollision(requests, {0, 32, 0}));
+  std::pair<size_t, size_t> lastTwo{1, 2};
+  EXPECT_EQ(findCollision(requests, {0, 0, 31}), lastTwo);
+  EXPECT_EQ(findCollision(requests, {0, 31, 0}), lastTwo);
+}
+
+TEST(Allocator, NeedsNoMemoryForNoBuffers) { EXPECT_EQ(allocate({}).size, 0); }
+
+TEST(Allocator, SolvesRandomProblems) {
+  for (unsigned seed = 1; seed <= 100; ++seed) {
+    SCOPED_TRACE(seed);
+    std::vector<Request> requests = makeProblem(seed, /*alignment=*/256);
+    Allocation allocation = allocate(requests);
+    EXPECT_FALSE(findCollision(requests, allocation.offsets));
+    int64_t end = 0;
+    for (auto [request, offset] :
+         llvm::zip_equal(requests, allocation.offsets)) {
+      EXPECT_GE(offset, 0);
+      EXPECT_EQ(offset % request.alignment, 0);
+      end = std::max(end, offset + request.size);
+    }
+    EXPECT_EQ(allocation.size, end);
+  }
+}
+
+// Putting a chain's buffers at the bottom and the top in turn meets the bound.
+TEST(Allocator, ReachesTheBoundOnChains) {
+  for (unsigned seed = 1; seed <= 100; ++seed) {
+    std::minstd_rand random(seed);
+    llvm::SmallVector<Request> chain;
+    for (int64_t step = 0; step < 60; ++step)
+      chain.push_back({16 * int64_t(1 + random() % 1000), step, step + 1});
+    EXPECT_EQ(allocate(chain).size, getBound(chain)) << "seed " << seed;
+  }
+}
+
+// Largest first puts both ends at 0, and the middle two above each other.
+TEST(Allocator, BeatsPlacingTheLargestFirst) {
+  EXPECT_EQ(allocate({{64, 0, 1}, {32, 1, 2}, {32, 2, 3}, {64, 3, 4}}).size,
+            96);
+}
+
+TEST(Allocator, SizeDoesNotDependOnTheOrder) {
+  for (unsigned seed = 1; seed <= 50; ++seed) {
+    std::vector<Request> requests = makeProblem(seed, /*alignment=*/256);
+    int64_t size = allocate(requests).size;
+    llvm::shuffle(requests.begin(), requests.end(), std::minstd_rand(seed));
+    EXPECT_EQ(allocate(requests).size, size) << "seed " << seed;
+  }
+}
+
+TEST(Allocator, EndsEarlyOnlyWithinWhatIsEnough) {
+  for (unsigned seed = 1; seed <= 50; ++seed) {
+    SCOPED_TRACE(seed);
+    std::vector<Request> requests = makeProblem(seed);
+    int64_t best = allocate(requests).size;
+    Allocation early = allocate(requests, best + 256);
+    EXPECT_GE(early.size, best);
+    EXPECT_LE(early.size, best + 256);
+    EXPECT_FALSE(findCollision(requests, early.offsets));
+  }
+}
