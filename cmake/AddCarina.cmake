@@ -13,6 +13,8 @@ endif()
 if(CMAKE_CXX_COMPILER_ID MATCHES "Clang")
   # Lets ccache reuse objects that were built with a precompiled header.
   add_compile_options("SHELL:-Xclang -fno-pch-timestamp")
+  # libstdc++ 12 calls what it has itself deprecated, and Clang blames us.
+  add_compile_options(-U__DEPRECATED)
 endif()
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   add_link_options(LINKER:--gc-sections LINKER:--as-needed)
