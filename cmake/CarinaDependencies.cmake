@@ -29,8 +29,11 @@ foreach(target IN LISTS MLIR_EXPORTED_TARGETS)
   endif()
 endforeach()
 
-find_program(CARINA_FLATC flatc REQUIRED)
 find_path(CARINA_FLATBUFFERS_INCLUDE_DIR flatbuffers/flatbuffers.h REQUIRED)
+# Generated code needs the headers of its own flatc, and Python packages put
+# other versions on the path.
+find_program(CARINA_FLATC flatc
+  HINTS ${CARINA_FLATBUFFERS_INCLUDE_DIR}/../bin REQUIRED)
 find_path(CARINA_XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 find_path(CARINA_OPENCL_INCLUDE_DIR CL/cl.h REQUIRED)
 find_library(CARINA_ZSTD_LIBRARY zstd REQUIRED)
