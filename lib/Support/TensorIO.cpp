@@ -8,6 +8,7 @@
 
 #include "carina/Support/Error.h"
 #include "carina/Support/Files.h"
+#include "carina/Support/Half.h"
 #include "carina/Support/Npy.h"
 
 #include "llvm/Support/DataExtractor.h"
@@ -71,6 +72,8 @@ std::string carina::formatElement(const Tensor &tensor, int64_t index) {
   uint64_t offset = index * bytes;
   if (tensor.type == ElementType::Float32)
     return std::to_string(llvm::bit_cast<float>(data.getU32(&offset)));
+  if (tensor.type == ElementType::Float16)
+    return std::to_string(decodeHalf(data.getU16(&offset)));
   if (tensor.type == ElementType::UInt8)
     return std::to_string(data.getU8(&offset));
   return std::to_string(data.getSigned(&offset, bytes));

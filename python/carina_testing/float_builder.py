@@ -55,12 +55,12 @@ class FloatBuilder(GraphWriter):
     def constant(self, *shape: int, deviation: float = 0.5) -> Value:
         values = np.asarray(self.rng.normal(0, deviation, shape))
         if self.storage == "float16":
-            return self.op("DEQUANTIZE", self._constant(values.astype(np.float16)))
-        return self._constant(values.astype(np.float32))
+            return self.op("DEQUANTIZE", self.given(values.astype(np.float16)))
+        return self.given(values.astype(np.float32))
 
     def weights(self, *shape: int, axis: int = 0) -> Value:
         """Weights with output channels along `axis`, which keep the size of what they weigh."""
-        deviation = 1.5 * (shape[axis] / np.prod(shape)) ** 0.5
+        deviation = 1.5 * float(shape[axis] / np.prod(shape)) ** 0.5
         if not self.storage.startswith("int8"):
             return self.constant(*shape, deviation=deviation)
         values = self.rng.integers(-127, 128, shape, np.int8)
@@ -230,7 +230,8 @@ class FloatBuilder(GraphWriter):
             "UNIDIRECTIONAL_SEQUENCE_LSTM", *inputs, kind="UnidirectionalSequenceLSTM", **fields
         )
 
-    def _constant(self, values: Array) -> Value:
+    def given(self, values: Array) -> Value:
+        """A constant with these values."""
         return Value(self._add_tensor("constant", values, is_constant=True), values.shape)
 
     def _operand(self, operand: Operand) -> int:
@@ -239,4 +240,4 @@ class FloatBuilder(GraphWriter):
         if isinstance(operand, Value):
             return operand.index
         dtype = np.float32 if isinstance(operand, float) else np.int32
-        return self._constant(np.array(operand, dtype)).index
+        return self.given(np.array(operand, dtype)).index

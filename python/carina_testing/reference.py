@@ -54,7 +54,8 @@ def _dequantize_hybrid_weights(model: Any) -> None:
             model.buffers[-1].data = np.frombuffer(np.moveaxis(real, -1, axis).tobytes(), np.uint8)
 
 
-def _load(model: Model) -> Any:
+def load(model: Model, use_xnnpack: bool = False) -> Any:
+    """An interpreter with one thread."""
     objects = unpack(model)
     # TensorFlow refuses the biases of old models, which name the dimension of their weights.
     for tensor in objects.subgraphs[0].tensors:
@@ -64,11 +65,14 @@ def _load(model: Model) -> Any:
     resolver = tflite.OpResolverType.BUILTIN_REF
     if any(code.builtinCode in _NO_REFERENCE_KERNEL for code in objects.operatorCodes):
         resolver = tflite.OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
+    if use_xnnpack:
+        resolver = tflite.OpResolverType.AUTO
     # It recommends LiteRT, which rounds some operators differently from TFLite Micro.
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         interpreter = tflite.Interpreter(
             model_content=pack(objects),
             experimental_op_resolver_type=resolver,
+            num_threads=1,
         )
     interpreter.allocate_tensors()
     return interpreter
@@ -82,12 +86,12 @@ def random_array(rng: np.random.Generator, dtype: DTypeLike, shape: Sequence[int
     if kind == "b":
         return np.asarray(rng.random(shape) < 0.25)
     limits = np.iinfo(np.dtype(dtype).name)
-    return rng.integers(limits.min, limits.max, shape, np.dtype(dtype), endpoint=True)
+    return rng.integers(limits.min, limits.max, shape, limits.dtype, endpoint=True)
 
 
 def random_inputs(model: Model, seed: int = 0) -> list[Array]:
     rng = np.random.default_rng(seed)
-    details = _load(model).get_input_details()
+    details = load(model).get_input_details()
     return [random_array(rng, detail["dtype"], detail["shape"]) for detail in details]
 
 
@@ -110,7 +114,10 @@ def assert_close(
 
 def run_reference(model: Model, inputs: Sequence[Array]) -> list[Array]:
     """The model's outputs, in its own order."""
-    interpreter = _load(model)
+    return invoke(load(model), inputs)
+
+
+def invoke(interpreter: Any, inputs: Sequence[Array]) -> list[Array]:
     for detail, value in zip(interpreter.get_input_details(), inputs, strict=True):
         interpreter.set_tensor(detail["index"], value)
     interpreter.invoke()

@@ -8,6 +8,7 @@
 #include "Packages.h"
 #include "Runnable.h"
 #include "carina/Support/Error.h"
+#include "carina/Support/Half.h"
 #include "carina/Support/TensorIO.h"
 
 #include "llvm/Support/Endian.h"
@@ -88,7 +89,14 @@ static std::vector<int64_t> findUnequal(const Tensor &actual,
   return indices;
 }
 
+static bool isFloat(ElementType type) {
+  return type == ElementType::Float32 || type == ElementType::Float16;
+}
+
 static float getFloat(const Tensor &tensor, int64_t index) {
+  if (tensor.type == ElementType::Float16)
+    return decodeHalf(
+        llvm::support::endian::read16le(&tensor.bytes[index * 2]));
   return llvm::bit_cast<float>(
       llvm::support::endian::read32le(&tensor.bytes[index * sizeof(float)]));
 }
@@ -97,7 +105,7 @@ static float getFloat(const Tensor &tensor, int64_t index) {
 static void dropClose(std::vector<int64_t> &indices, const Tensor &actual,
                       const Tensor &expected) {
   float largest = 0;
-  for (size_t i = 0; i < expected.bytes.size() / sizeof(float); ++i)
+  for (int64_t i = 0, count = llvm::product_of(expected.shape); i < count; ++i)
     if (float value = getFloat(expected, i); std::isfinite(value))
       largest = std::max(largest, std::abs(value));
   llvm::erase_if(indices, [&](int64_t i) {
@@ -111,7 +119,7 @@ static Error compareResults(uint64_t seed, ArrayRef<Tensor> actual,
                             ArrayRef<Tensor> expected, bool mayRound) {
   for (auto [index, own, other] : llvm::enumerate(actual, expected)) {
     std::vector<int64_t> differing = findUnequal(own, other);
-    if (mayRound && own.type == ElementType::Float32)
+    if (mayRound && isFloat(own.type))
       dropClose(differing, own, other);
     if (!differing.empty())
       return makeError("with seed {0}, {1} of the {2} elements of output {3} "
@@ -187,7 +195,7 @@ static ExitStatus run() {
 
   bool isRounded =
       isPackage && llvm::any_of(compiled.outputs, [](const TensorInfo &info) {
-        return info.type == ElementType::Float32;
+        return isFloat(info.type);
       });
   for (const std::unique_ptr<Runnable> &engine : engines) {
     llvm::outs() << path << " is legal on " << engine->describeEngine();
