@@ -5,3 +5,7 @@ add_custom_command(OUTPUT ${model}
     ${CMAKE_CURRENT_SOURCE_DIR}/tiny_cnn.json
   DEPENDS ${schema} tiny_cnn.json)
 add_custom_target(carina-examples ALL DEPENDS ${model})
+
+# A C program that links the runtime as an application would.
+add_executable(run-package run_package.c)
+target_link_libraries(run-package PRIVATE carina-runtime)

@@ -1,4 +1,6 @@
 add_subdirectory(Conversion)
+add_subdirectory(Dialect/CLGPU/IR)
+add_subdirectory(Dialect/CLGPU/Transforms)
 add_subdirectory(Dialect/NPU/IR)
 add_subdirectory(Dialect/NPU/Transforms)
 add_subdirectory(Formats)

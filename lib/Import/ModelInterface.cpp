@@ -126,3 +126,20 @@ FailureOr<TensorInfo> carina::getTensorInfo(Location loc, ShapedType type,
                           << info.quantizedDimension;
   return info;
 }
+
+LogicalResult carina::getTensorInfos(Location loc, TypeRange types,
+                                     ArrayAttr attrs, StringRef prefix,
+                                     std::vector<TensorInfo> &infos) {
+  for (auto [index, type] : llvm::enumerate(types)) {
+    auto shaped = dyn_cast<ShapedType>(type);
+    if (!shaped)
+      return emitError(loc) << "expected a tensor, got " << type;
+    FailureOr<TensorInfo> info = getTensorInfo(
+        loc, shaped, attrs ? cast<DictionaryAttr>(attrs[index]) : nullptr,
+        prefix + Twine(index));
+    if (failed(info))
+      return failure();
+    infos.push_back(std::move(*info));
+  }
+  return success();
+}

@@ -1,4 +1,6 @@
 carina_add_library(CarinaPipelines MLIR
   EthosU.cpp
+  OpenCL.cpp
   Registration.cpp
-  LINK CarinaNPUTransforms CarinaTargetEthosU CarinaTosaToNPU)
+  LINK CarinaCLGPUTransforms CarinaNPUTransforms CarinaTargetEthosU
+       CarinaTargetOpenCL CarinaTosaToCLGPU CarinaTosaToNPU)

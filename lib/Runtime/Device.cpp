@@ -8,7 +8,6 @@
 
 #include <algorithm>
 #include <cctype>
-#include <numeric>
 
 using namespace carina;
 using namespace carina::runtime;

@@ -92,8 +92,8 @@ Result<Executable> Executable::create(const Context &context,
 
 // Kernels
 
-/// For messages. It prints itself only when one is made.
 namespace {
+/// A part of a message, which costs nothing unless the message is made.
 struct LaunchName {
   const clpkg::Launch *launch;
 };

@@ -153,11 +153,33 @@ MaybeFailure Session::start(const Plans &generic) {
 
 Session::~Session() {
   urgency = Urgency::Closing;
-  if (thread.joinable())
-    thread.join();
+  joinThread();
 }
 
 // Work off the path to the first result
+
+/// If no thread can be had, the work is left to `prepare`.
+void Session::startThread() {
+  // The driver's compiler runs on this stack, and some systems give very
+  // little.
+  constexpr size_t stackBytes = 8 << 20;
+  auto body = [](void *session) -> void * {
+    static_cast<Session *>(session)->work();
+    return nullptr;
+  };
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, stackBytes);
+  if (pthread_create(&thread.emplace(), &attributes, body, this) != 0)
+    thread.reset();
+  pthread_attr_destroy(&attributes);
+}
+
+void Session::joinThread() {
+  if (thread)
+    pthread_join(*thread, nullptr);
+  thread.reset();
+}
 
 MaybeFailure Session::specialise(const Plan &plan, bool owesStep) {
   // The thread that runs `current` changes nothing that is read here.
@@ -211,8 +233,7 @@ void Session::adopt() {
 
 MaybeFailure Session::prepare() {
   urgency = Urgency::Awaited;
-  if (thread.joinable())
-    thread.join();
+  joinThread();
   if (!isWorkDone) {
     if (auto failure = current->warmUp(getProgramIds(getPlan())))
       return failure;
@@ -259,7 +280,7 @@ MaybeFailure Session::run(std::span<const CarinaInput> inputs,
     return failure;
   if (!std::exchange(hasStartedWork, true) &&
       (!pending.empty() || numKernelsBuiltAtStart != 0))
-    thread = std::thread([this] { work(); });
+    startThread();
   return std::nullopt;
 }
 

@@ -16,7 +16,7 @@
 
 #include "Executable.h"
 
-#include <thread>
+#include <pthread.h>
 
 namespace carina::runtime {
 
@@ -48,6 +48,9 @@ private:
   MaybeFailure start(const Plans &generic);
   MaybeFailure startWith(const clpkg::Plan &plan);
 
+  void startThread();
+  void joinThread();
+
   // These run on the thread, or in `prepare` if there is none.
   void work();
   MaybeFailure specialise(const clpkg::Plan &plan, bool owesStep);
@@ -63,7 +66,7 @@ private:
   std::optional<Executable> current;
   bool hasStartedWork = false;
 
-  std::thread thread;
+  std::optional<pthread_t> thread;
   std::atomic<Urgency> urgency = Urgency::Normal;
   /// Until this is set, the members below are the thread's.
   std::atomic<bool> isWorkDone = false;

@@ -6,7 +6,7 @@ arguments. It runs on six of their combinations, and on all of them under `--ful
 
 import pytest
 
-from carina_testing import tools
+from carina_testing import packages, tools
 from carina_testing.sampling import sample_matrix, sample_seed
 
 SEED = sample_seed()
@@ -29,12 +29,16 @@ def pytest_report_header(config):
     ]
 
 
+def name_value(value):
+    return str(value) if isinstance(value, packages.Plan) else None
+
+
 def pytest_generate_tests(metafunc):
     for mark in metafunc.definition.iter_markers("matrix"):
         size = None if metafunc.config.getoption("full") else mark.args[0]
         seed = f"{SEED} {metafunc.definition.name}"
         cells = sample_matrix(list(mark.kwargs.values()), size, seed)
-        metafunc.parametrize(list(mark.kwargs), cells)
+        metafunc.parametrize(list(mark.kwargs), cells, ids=name_value)
 
 
 @pytest.fixture(scope="session")

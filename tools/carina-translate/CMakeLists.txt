@@ -1,5 +1,5 @@
 carina_add_executable(carina-translate MLIR
   carina-translate.cpp
 
-  LINK CarinaImport CarinaTargetEthosU MLIRTranslateLib
+  LINK CarinaImport CarinaTargetEthosU CarinaTargetOpenCL MLIRTranslateLib
 )

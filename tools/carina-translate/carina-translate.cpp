@@ -6,12 +6,14 @@
 
 #include "carina/Import/TFLite.h"
 #include "carina/Target/EthosU.h"
+#include "carina/Target/OpenCL.h"
 
 #include "mlir/Tools/mlir-translate/MlirTranslateMain.h"
 
 int main(int argc, char **argv) {
   carina::registerImportTFLiteTranslation();
   carina::registerEmitEthosUTranslation();
+  carina::registerEmitOpenCLTranslations();
   return llvm::failed(
       mlir::mlirTranslateMain(argc, argv, "Carina translation tool"));
 }

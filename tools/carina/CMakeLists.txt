@@ -1,6 +1,7 @@
 carina_add_executable(carina MLIR
   Command.cpp
   Compile.cpp
+  CompileOpenCL.cpp
   Disasm.cpp
   Main.cpp
   Packages.cpp

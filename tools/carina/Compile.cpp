@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Command.h"
+#include "CompileOpenCL.h"
 
 #include "carina/Dialect/NPU/Transforms/Passes.h"
 #include "carina/Import/LoadModel.h"
@@ -28,8 +29,8 @@ static cl::opt<std::string> outputPath("o", cl::Required,
                                        cl::cat(getCategory()));
 static cl::opt<std::string>
     target("target", cl::Required, cl::value_desc("NAME"),
-           cl::desc("The accelerator, such as ethos-u55-128"), cl::sub(command),
-           cl::cat(getCategory()));
+           cl::desc("opencl, or an accelerator such as ethos-u55-128"),
+           cl::sub(command), cl::cat(getCategory()));
 static SystemOptions systemOptions(command);
 static cl::opt<npu::Objective>
     objective("optimise", cl::desc("What to minimise (default: Performance)"),
@@ -50,6 +51,7 @@ static cl::opt<bool>
     noScalePromotion("no-scale-promotion",
                      cl::desc("Keep biases and scales among the constants"),
                      cl::sub(command), cl::cat(getCategory()));
+static OpenCLTarget openCL(command);
 
 static npu::PlannerOptions getPlannerOptions() {
   npu::PlannerOptions options{objective, std::nullopt, !noCascades,
@@ -73,30 +75,53 @@ static ExitStatus write(const EthosUModel &model) {
   return ExitStatus::Success;
 }
 
-static ExitStatus run() {
-  const ethosu::Accelerator *accelerator =
-      ethosu::Accelerator::fromName(target);
-  if (!accelerator) {
-    auto names = llvm::map_range(ethosu::Accelerator::all(),
-                                 [](auto &known) { return known.name; });
-    return refuseUsage("unknown target '" + target + "'; the targets are " +
-                       llvm::join(names, ", "));
-  }
-  if (llvm::sys::fs::equivalent(modelPath, outputPath))
-    return refuseUsage("the result would overwrite the model, " + modelPath);
-  llvm::Expected<ethosu::System> system = systemOptions.resolve(*accelerator);
-  if (!system)
-    return refuse(system.takeError());
+/// Loads the model and hands it to `compile`.
+static ExitStatus
+withModel(llvm::function_ref<ExitStatus(mlir::ModuleOp)> compile) {
   llvm::Expected<std::vector<uint8_t>> source = readFile(modelPath);
   if (!source)
     return refuse(source.takeError());
-
   std::unique_ptr<mlir::MLIRContext> context = createContext();
   mlir::OwningOpRef<mlir::ModuleOp> module =
       loadModel(*source, modelPath, context.get());
-  if (!module)
-    return ExitStatus::Refused;
-  mlir::FailureOr<EthosUModel> model =
-      compileToEthosU(*module, *accelerator, *system, getPlannerOptions());
-  return failed(model) ? ExitStatus::Refused : write(*model);
+  return module ? compile(*module) : ExitStatus::Refused;
+}
+
+/// An option that was given, but is for the other kind of target.
+static const cl::Option *findForeignOption(bool isOpenCL) {
+  for (const auto &[name, option] : command.OptionsMap)
+    if (option->getNumOccurrences() && option != &target &&
+        option != &outputPath && openCL.owns(*option) != isOpenCL)
+      return option;
+  return nullptr;
+}
+
+static ExitStatus run() {
+  bool isOpenCL = target == OpenCLTarget::kName;
+  const ethosu::Accelerator *accelerator =
+      ethosu::Accelerator::fromName(target);
+  if (!accelerator && !isOpenCL) {
+    auto names = llvm::map_range(ethosu::Accelerator::all(),
+                                 [](auto &known) { return known.name; });
+    return refuseUsage("unknown target '" + target + "'; the targets are " +
+                       llvm::join(names, ", ") + ", " + OpenCLTarget::kName);
+  }
+  if (const cl::Option *option = findForeignOption(isOpenCL))
+    return refuseUsage("--" + option->ArgStr +
+                       " does not apply to the target " + target);
+  if (llvm::sys::fs::equivalent(modelPath, outputPath))
+    return refuseUsage("the result would overwrite the model, " + modelPath);
+  if (isOpenCL)
+    return withModel([](mlir::ModuleOp module) {
+      return openCL.compile(module, modelPath, outputPath);
+    });
+
+  llvm::Expected<ethosu::System> system = systemOptions.resolve(*accelerator);
+  if (!system)
+    return refuse(system.takeError());
+  return withModel([&](mlir::ModuleOp module) {
+    mlir::FailureOr<EthosUModel> model =
+        compileToEthosU(module, *accelerator, *system, getPlannerOptions());
+    return failed(model) ? ExitStatus::Refused : write(*model);
+  });
 }

@@ -9,6 +9,18 @@
 
 include "mlir/Pass/PassBase.td"
 
+def ConvertTosaToCLGPUPass
+    : Pass<"convert-tosa-to-clgpu", "::mlir::func::FuncOp"> {
+  let summary = "Converts TOSA to the layers of the clgpu dialect";
+  let description = [{
+    Takes the operators of TOSA's integer and floating-point profiles on static
+    shapes; any other is an error. Each becomes a layer or two, a reshape
+    becomes a view, and constants become `arith.constant`. A convolution takes
+    in the pads and crops before it that its own padding can stand for.
+  }];
+  let dependentDialects = ["::carina::clgpu::CLGPUDialect"];
+}
+
 def ConvertTosaToNPUPass : Pass<"convert-tosa-to-npu", "::mlir::func::FuncOp"> {
   let summary = "Converts TOSA to the graph level of the npu dialect";
   let description = [{

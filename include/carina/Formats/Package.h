@@ -24,8 +24,8 @@ namespace carina {
 /// by their text and options, so every model that has the same text shares it.
 /// This costs no time, because the runtime joins the missing programs that have
 /// equal options and builds them at once. For that, the names in a plan's
-/// programs must differ, or be defined under an `#ifndef` guard. Programs that
-/// cannot be joined are built one at a time, which is slower.
+/// programs, macros included, must differ or be defined alike under a guard.
+/// Programs that cannot be joined are built one at a time, which is slower.
 struct PackageProgram {
   std::string source;
   std::string options;

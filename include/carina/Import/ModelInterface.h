@@ -37,6 +37,13 @@ mlir::FailureOr<TensorInfo> getTensorInfo(mlir::Location loc,
                                           mlir::DictionaryAttr attrs,
                                           const llvm::Twine &defaultName);
 
+/// Appends the descriptions of a function's arguments or results to `infos`.
+/// One without a name gets `prefix` and its position.
+mlir::LogicalResult getTensorInfos(mlir::Location loc, mlir::TypeRange types,
+                                   mlir::ArrayAttr attrs,
+                                   llvm::StringRef prefix,
+                                   std::vector<TensorInfo> &infos);
+
 } // namespace carina
 
 #endif // CARINA_IMPORT_MODELINTERFACE_H

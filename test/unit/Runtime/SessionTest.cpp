@@ -215,15 +215,17 @@ TEST_F(SessionTest, ShortRunsEachTakeAStepUntilAllIsCached) {
 }
 
 TEST_F(SessionTest, ClosesWithoutBuildingTheRest) {
-  // The thread is held in its first step until the session is about to close.
+  // The thread is held in its first step until the session is about to close,
+  // and is slowed in later ones, so that it cannot finish before it is told.
   std::promise<void> isBuilding, isClosing;
   bool wasHeld = false;
   onLog = [&](std::string_view message) {
-    if (message == "built 4 kernels from source" &&
-        !std::exchange(wasHeld, true)) {
-      isBuilding.set_value();
-      isClosing.get_future().wait();
-    }
+    if (message != "built 4 kernels from source")
+      return;
+    if (std::exchange(wasHeld, true))
+      return std::this_thread::sleep_for(std::chrono::seconds(1));
+    isBuilding.set_value();
+    isClosing.get_future().wait();
   };
   ASSERT_EQ(open(makePackage(/*steps=*/40)), "");
   run();

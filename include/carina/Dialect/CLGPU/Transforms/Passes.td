@@ -1,0 +1,140 @@
+//===- Passes.td - Passes of the clgpu dialect -------------*- tablegen -*-===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef CARINA_DIALECT_CLGPU_TRANSFORMS_PASSES_TD
+#define CARINA_DIALECT_CLGPU_TRANSFORMS_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+class CLGPU_FunctionPass<string name> : Pass<name, "::mlir::func::FuncOp">;
+class CLGPU_ModulePass<string name> : Pass<name, "::mlir::ModuleOp">;
+
+class CLGPU_EnumOption<string name, string flag, string type, string default,
+                       string description>
+    : Option<name, flag, "::carina::clgpu::" # type,
+             "::carina::clgpu::" # type # "::" # default, description,
+             "::carina::clgpu::get" # type # "Values()">;
+
+def FusePass : CLGPU_FunctionPass<"clgpu-fuse"> {
+  let summary = "Merges maps into the layers before and after them";
+  let description = [{
+    A convolution or reduction takes in the map that alone reads its result,
+    element for element. Other maps are copied to where they are read, unless
+    that would repeat much work. A map that only moves elements becomes a view
+    if they stay in order, and a constant if they are constant.
+  }];
+}
+
+def SelectMethodsPass : CLGPU_FunctionPass<"clgpu-select-methods"> {
+  let summary = "Decides how each layer is computed";
+  let description = [{
+    - A transposed convolution stays one layer (`direct`), becomes a product of
+      matrices and a shuffle (`gemm`, if its window equals its stride), or
+      becomes an ordinary convolution of an input with zeros put in
+      (`upsample`).
+    - A depthwise convolution loses its depth multiplier.
+    - A product with one constant matrix becomes a convolution.
+    - A 1x1 convolution sees all its pixels as one row.
+    - A piece of a concatenation, or a result of the function, is copied if no
+      layer can write it in place.
+  }];
+  let options = [CLGPU_EnumOption<"transposed", "transposed",
+    "TransposedMethod", "Auto", "The method for transposed convolutions">];
+}
+
+def NarrowStoragePass : CLGPU_FunctionPass<"clgpu-narrow-storage"> {
+  let summary = "Stores weights and activations as f16";
+  let description = [{
+    The function's arguments and results stay `f32`, and so do the results of
+    reductions and weights beyond the range of `f16`. Bodies do not change, so
+    sums stay wide.
+  }];
+}
+
+def PackWeightsPass : CLGPU_FunctionPass<"clgpu-pack-weights"> {
+  let summary = "Puts weights in the order in which kernels read them";
+  let description = [{
+    Constant weights become new constants, and others get a map. The order suits
+    every tile, so all plans share one copy.
+  }];
+}
+
+def CreatePlansPass : CLGPU_ModulePass<"clgpu-create-plans"> {
+  let summary = "Copies the model for each class of device and each tier";
+  let description = [{
+    The copies have a `clgpu.plan` and are in order of preference. In a generic
+    one, a map does the work of each convolution's body. With `half`, a model
+    that convolves `f16` with `f16` gets further plans that use `cl_khr_fp16`.
+  }];
+  let options = [
+    CLGPU_EnumOption<"deviceClasses", "device-class", "DeviceClasses", "Auto",
+                     "The devices to plan for">,
+    CLGPU_EnumOption<"tiers", "tiers", "Tiers", "Both", "The tiers to plan">,
+    Option<"half", "half", "bool", "false", "Allow products in f16">
+  ];
+}
+
+def TilePass : CLGPU_FunctionPass<"clgpu-tile"> {
+  let summary = "Divides each layer among work-items";
+  let description = [{
+    Merges the axes of maps and reductions where no index needs them apart, and
+    gives every layer that has no tile one that suits the function's plan.
+  }];
+}
+
+def OutlineKernelsPass : CLGPU_ModulePass<"clgpu-outline-kernels"> {
+  let summary = "Turns layers into kernels and launches";
+  let description = [{
+    Expects plans with methods, packed weights and tiles. Each layer becomes a
+    kernel and a launch that writes a `clgpu.alloc`; views and concatenations
+    become offsets. The convolutions of a generic plan read their shapes from a
+    table.
+  }];
+  let dependentDialects = [
+    "::mlir::scf::SCFDialect", "::mlir::vector::VectorDialect"
+  ];
+}
+
+def ShareKernelsPass : CLGPU_ModulePass<"clgpu-share-kernels"> {
+  let summary = "Runs a generic plan's maps and reductions on one kernel";
+  let description = [{
+    Assembles each of their kernels into a table of instructions, and launches a
+    kernel that evaluates such tables. A kernel that has no such form, or needs
+    too many registers, stays as it is.
+  }];
+  let dependentDialects = [
+    "::mlir::scf::SCFDialect", "::mlir::vector::VectorDialect"
+  ];
+}
+
+def DedupKernelsPass : CLGPU_ModulePass<"clgpu-dedup-kernels"> {
+  let summary = "Merges equal kernels, and names each after its content";
+  let description = [{
+    A kernel has the same name in every model, so the cache of built programs
+    can share it. Kernels that nothing launches are erased.
+  }];
+}
+
+def ExpandKernelsPass : CLGPU_FunctionPass<"clgpu-expand-kernels"> {
+  let summary = "Spells out what OpenCL C has no single expression for";
+  let description = [{
+    Gathers become scalar loads, stores of some lanes become narrower stores,
+    and `clgpu.scale` becomes 64-bit arithmetic.
+  }];
+  let dependentDialects = [
+    "::mlir::scf::SCFDialect", "::mlir::vector::VectorDialect"
+  ];
+}
+
+def AllocatePass : CLGPU_FunctionPass<"clgpu-allocate"> {
+  let summary = "Places a plan's inputs and buffers in one arena";
+  let description = [{
+    Buffers that are never alive together may share bytes. Each has a margin for
+    vector loads that begin or end outside it. Separate code checks the result.
+  }];
+}
+
+#endif // CARINA_DIALECT_CLGPU_TRANSFORMS_PASSES_TD

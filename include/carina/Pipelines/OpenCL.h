@@ -1,0 +1,43 @@
+//===- OpenCL.h - From TOSA to OpenCL launches ------------------*- C++ -*-===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef CARINA_PIPELINES_OPENCL_H
+#define CARINA_PIPELINES_OPENCL_H
+
+#include "carina/Dialect/CLGPU/Transforms/Passes.h"
+#include "carina/Formats/Package.h"
+
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/Pass/PassManager.h"
+
+namespace carina {
+
+enum class Precision { FP32, FP16 };
+
+/// The spellings of `Precision` in options.
+llvm::cl::ValuesClass getPrecisionValues();
+
+struct OpenCLOptions {
+  Precision precision = Precision::FP32;
+  clgpu::DeviceClasses deviceClasses = clgpu::DeviceClasses::Auto;
+  clgpu::TransposedMethod transposed = clgpu::TransposedMethod::Auto;
+  clgpu::Tiers tiers = clgpu::Tiers::Both;
+};
+
+/// Adds the passes from a module with one TOSA function to allocated plans.
+void buildTosaToOpenCLPipeline(mlir::OpPassManager &passes,
+                               const OpenCLOptions &options);
+
+/// Compiles the entry function of a valid TOSA module, which is consumed.
+mlir::FailureOr<Package> compileToOpenCL(mlir::ModuleOp module,
+                                         const OpenCLOptions &options);
+
+/// Registers `--tosa-to-opencl-pipeline`.
+void registerOpenCLPipeline();
+
+} // namespace carina
+
+#endif // CARINA_PIPELINES_OPENCL_H

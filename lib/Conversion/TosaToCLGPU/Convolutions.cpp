@@ -1,0 +1,132 @@
+//===- Convolutions.cpp - Convolutions and matmul -------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#include "Converter.h"
+
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using namespace carina::clgpu;
+
+static FailureOr<ConvGeometry> getGeometry(Converter &converter, ConvKind kind,
+                                           Value inputZp, Value weightZp) {
+  std::optional<int64_t> input = converter.getInteger(inputZp);
+  std::optional<int64_t> weight = converter.getInteger(weightZp);
+  if (!input || !weight)
+    return converter.emitError("the zero points must be constant");
+  return ConvGeometry{.kind = kind, .inputZp = *input, .weightZp = *weight};
+}
+
+/// Looks through the pads and crops that a window's own padding can stand for.
+/// `padding` is the top, bottom, left and right, and grows by theirs.
+static Value skipPadsAndCrops(Converter &converter, Value input, int64_t zero,
+                              MutableArrayRef<int64_t> padding) {
+  if (auto pad = input.getDefiningOp<tosa::PadOp>()) {
+    SmallVector<int64_t> sizes = getShapeValues(pad.getPadding());
+    if (converter.getInteger(pad.getPadConst()) != zero || sizes[0] ||
+        sizes[1] || sizes[6] || sizes[7])
+      return input;
+    for (auto [side, size] : llvm::enumerate(padding))
+      size += sizes[2 + side];
+    return skipPadsAndCrops(converter, pad.getInput1(), zero, padding);
+  }
+  auto slice = input.getDefiningOp<tosa::SliceOp>();
+  if (!slice ||
+      llvm::any_of(getShapeValues(slice.getStart()), llvm::identity()))
+    return input;
+  ArrayRef<int64_t> whole = getTensorType(slice.getInput1()).getShape();
+  ArrayRef<int64_t> part = getTensorType(input).getShape();
+  // What was cropped must not show where there should be padding.
+  if (whole[0] != part[0] || whole[3] != part[3] ||
+      (whole[1] != part[1] && padding[1]) ||
+      (whole[2] != part[2] && padding[3]))
+    return input;
+  return skipPadsAndCrops(converter, slice.getInput1(), zero, padding);
+}
+
+template <typename OpTy>
+static FailureOr<Value> convertConv2D(Converter &converter, OpTy op,
+                                      ConvKind kind) {
+  FailureOr<ConvGeometry> geometry =
+      getGeometry(converter, kind, op.getInputZp(), op.getWeightZp());
+  if (failed(geometry))
+    return failure();
+  Value input = op.getInput();
+  SmallVector<int64_t> padding;
+  if constexpr (std::is_same_v<OpTy, tosa::TransposeConv2DOp>) {
+    padding.assign(op.getOutPad());
+  } else {
+    padding.assign(op.getPad());
+    input = skipPadsAndCrops(converter, input, geometry->inputZp, padding);
+    llvm::copy(op.getDilation(), geometry->dilations.begin());
+  }
+  llvm::copy(op.getStride(), geometry->strides.begin());
+  geometry->padding = {padding[0], padding[2]};
+  return converter.conv(
+      converter.getResultType(), *geometry, converter.lookUp(input),
+      converter.lookUp(op.getWeight()), [&](Number sum, const Coordinates &at) {
+        return sum + converter.element(op.getBias(), at);
+      });
+}
+
+static FailureOr<Value> convertMatMul(Converter &converter, tosa::MatMulOp op) {
+  FailureOr<ConvGeometry> geometry =
+      getGeometry(converter, ConvKind::Matmul, op.getAZp(), op.getBZp());
+  if (failed(geometry))
+    return failure();
+  auto asImages = [](Value matrices) {
+    ArrayRef<int64_t> shape = getTensorType(matrices).getShape();
+    return SmallVector<int64_t>{shape[0], 1, shape[1], shape[2]};
+  };
+  RankedTensorType type = converter.getResultType();
+  Value input =
+      converter.view(converter.lookUp(op.getA()), asImages(op.getA()));
+  Value product = converter.conv(type.clone(asImages(op)), *geometry, input,
+                                 converter.lookUp(op.getB()));
+  return converter.view(product, type.getShape());
+}
+
+static Value convertConv3D(Converter &converter, tosa::Conv3DOp op) {
+  RankedTensorType type = converter.getResultType();
+  return converter.reduce(
+      type,
+      type.getElementType().isInteger() ? arith::AtomicRMWKind::addi
+                                        : arith::AtomicRMWKind::addf,
+      getTensorType(op.getWeight()).getShape().drop_front(),
+      [&](const Coordinates &at) {
+        // The result's NDHWC, then a tap's depth, row, column and channel.
+        Coordinates tap{at[0]};
+        for (int axis : {0, 1, 2})
+          tap.push_back(at[1 + axis] * op.getStride()[axis] +
+                        at[5 + axis] * op.getDilation()[axis] -
+                        op.getPad()[2 * axis]);
+        tap.push_back(at[8]);
+        Number zero = converter.scalar(op.getInputZp());
+        Number value =
+            converter.readOr(converter.lookUp(op.getInput()), tap, zero) - zero;
+        Number weight = converter.element(op.getWeight(), at);
+        return value * (weight - converter.scalar(op.getWeightZp()));
+      },
+      [&](Number sum, const Coordinates &at) {
+        return sum + converter.element(op.getBias(), at);
+      });
+}
+
+FailureOr<Value> Converter::convertConvolution() {
+  return TypeSwitch<Operation *, FailureOr<Value>>(op)
+      .Case([&](tosa::Conv2DOp conv) {
+        return convertConv2D(*this, conv, ConvKind::Standard);
+      })
+      .Case([&](tosa::Conv3DOp conv) { return convertConv3D(*this, conv); })
+      .Case([&](tosa::DepthwiseConv2DOp conv) {
+        return convertConv2D(*this, conv, ConvKind::Depthwise);
+      })
+      .Case([&](tosa::MatMulOp matMul) { return convertMatMul(*this, matMul); })
+      .Case([&](tosa::TransposeConv2DOp conv) {
+        return convertConv2D(*this, conv, ConvKind::Transposed);
+      })
+      .Default(FailureOr<Value>(Value()));
+}

@@ -1,0 +1,172 @@
+//===- TosaToCLGPU.cpp - The pass -----------------------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#include "Converter.h"
+
+#include "carina/Conversion/Passes.h"
+#include "carina/Dialect/Utils/Constants.h"
+
+#include "mlir/IR/DialectResourceBlobManager.h"
+#include "mlir/IR/Matchers.h"
+#include "mlir/IR/TypeUtilities.h"
+
+namespace carina {
+#define GEN_PASS_DEF_CONVERTTOSATOCLGPUPASS
+#include "carina/Conversion/Passes.h.inc"
+} // namespace carina
+
+using namespace mlir;
+using namespace carina;
+using namespace carina::clgpu;
+
+/// Leaves coordinates for the axes that a reduction adds.
+static constexpr int64_t kMaxRank = kMaxCoordinates - 4;
+
+SmallVector<int64_t> clgpu::getShapeValues(Value shape) {
+  return llvm::to_vector(shape.getDefiningOp<tosa::ConstShapeOp>()
+                             .getValues()
+                             .getValues<int64_t>());
+}
+
+Number Converter::element(Value value, ArrayRef<AffineExpr> coordinates,
+                          bool isUnsigned) {
+  RankedTensorType type = getTensorType(value);
+  Coordinates own(coordinates.take_back(type.getRank()));
+  for (auto [coordinate, size] : llvm::zip_equal(own, type.getShape()))
+    if (size == 1)
+      coordinate = getAffineConstantExpr(0);
+  Number result = read(lookUp(value), own);
+  unsigned bits = type.getElementTypeBitWidth();
+  if ((isUnsigned || type.getElementType().isUnsignedInteger()) && bits < 32)
+    return result & llvm::maxUIntN(bits);
+  return result;
+}
+
+Number Converter::scalar(Value value, bool isUnsigned) {
+  return element(
+      value,
+      Coordinates(getTensorType(value).getRank(), getAffineConstantExpr(0)),
+      isUnsigned);
+}
+
+std::optional<int64_t> Converter::getInteger(Value value) const {
+  auto splat =
+      dyn_cast_if_present<SplatElementsAttr>(getConstantSource(lookUp(value)));
+  if (splat && splat.getElementType().isInteger())
+    return splat.getSplatValue<APInt>().getSExtValue();
+  if (splat && splat.getSplatValue<APFloat>().isZero())
+    return 0;
+  return std::nullopt;
+}
+
+Number Converter::saturate(Number value) {
+  unsigned bits = getResultType().getElementTypeBitWidth();
+  if (bits == 32 || value.isFloat())
+    return value;
+  return clamp(value, llvm::minIntN(bits), llvm::maxIntN(bits));
+}
+
+/// The constant in its storage type, and dense if it has only one element.
+static FailureOr<Value> convertConstant(Operation *op, ElementsAttr elements) {
+  LayerBuilder builder(op);
+  ShapedType type = elements.getShapedType();
+  type = type.clone(getStorageType(type));
+  auto dense = dyn_cast<DenseIntElementsAttr>(elements);
+  if (dense && dense.getElementType().isInteger(1))
+    return builder.constant(dense.mapValues(
+        type.getElementType(), [](const APInt &bit) { return bit.zext(8); }));
+  if (dense)
+    return builder.constant(dense.bitcast(type.getElementType()));
+
+  if (auto resource = dyn_cast<DenseResourceElementsAttr>(elements))
+    elements = DenseResourceElementsAttr::get(type, resource.getRawHandle());
+  if (!hasData(elements))
+    return op->emitError("the constant's data is missing or not dense");
+  if (auto resource = dyn_cast<DenseResourceElementsAttr>(elements);
+      resource && type.getNumElements() == 1)
+    elements = DenseElementsAttr::getFromRawBuffer(type, resource.getData());
+  return builder.constant(elements);
+}
+
+static LogicalResult checkType(Operation *op, Type type) {
+  if (isa<tosa::shapeType>(type) ||
+      (isa<RankedTensorType>(type) && isStorable(type) &&
+       cast<ShapedType>(type).getRank() <= kMaxRank))
+    return success();
+  return op->emitError() << "the OpenCL target cannot hold " << type
+                         << ": it needs static shapes of rank " << kMaxRank
+                         << " or less, with 1 to 2^29 - 1 elements of i1, i8, "
+                            "i16, i32, f16 or f32";
+}
+
+static FailureOr<Value> convert(Operation *op, const IRMapping &mapping) {
+  for (Type type : op->getResultTypes())
+    if (failed(checkType(op, type)))
+      return failure();
+  if (op->getNumResults() == 1) {
+    ElementsAttr elements;
+    if (matchPattern(op, m_Constant(&elements)))
+      return convertConstant(op, elements);
+    Converter converter(op, mapping);
+    for (auto kind :
+         {&Converter::convertElementwise, &Converter::convertDataMovement,
+          &Converter::convertConvolution, &Converter::convertReduction})
+      if (FailureOr<Value> result = (converter.*kind)();
+          failed(result) || *result)
+        return result;
+  }
+  return op->emitError() << op->getName() << " is not in TOSA's integer or "
+                         << "floating-point profile, which the OpenCL target "
+                            "compiles";
+}
+
+static LogicalResult convertFunction(func::FuncOp function) {
+  if (!function.getBody().hasOneBlock())
+    return function.emitError("the function must have exactly one block");
+  for (Type type : function.getArgumentTypes())
+    if (isa<tosa::shapeType>(type))
+      return function.emitError("shapes must be constant");
+    else if (failed(checkType(function, type)))
+      return failure();
+
+  Block &block = function.front();
+  auto originals =
+      llvm::to_vector(llvm::make_pointer_range(block.without_terminator()));
+  IRMapping mapping;
+  for (Operation *op : originals) {
+    if (isa<tosa::ConstShapeOp>(op))
+      continue;
+    FailureOr<Value> result = convert(op, mapping);
+    if (failed(result))
+      return failure();
+    mapping.map(op->getResult(0), *result);
+  }
+
+  LayerBuilder builder(block.getTerminator());
+  for (OpOperand &result : block.getTerminator()->getOpOperands()) {
+    Type type = result.get().getType();
+    if (!isa<RankedTensorType>(type))
+      return function.emitError("the function must return tensors");
+    Value tensor = mapping.lookupOrDefault(result.get());
+    result.set(tensor.getType() == type
+                   ? tensor
+                   : ViewOp::create(builder, type, tensor));
+  }
+  for (Operation *op : llvm::reverse(originals))
+    op->erase();
+  cleanUp(function);
+  return success();
+}
+
+namespace {
+struct ConvertTosaToCLGPUPass
+    : carina::impl::ConvertTosaToCLGPUPassBase<ConvertTosaToCLGPUPass> {
+  void runOnOperation() override {
+    if (failed(convertFunction(getOperation())))
+      signalPassFailure();
+  }
+};
+} // namespace

@@ -1,0 +1,38 @@
+carina_add_library(CarinaCLGPUDialect MLIR
+  IR/CLGPUDialect.cpp
+  IR/KernelOps.cpp
+  IR/LayerOps.cpp
+  LINK MLIRArithDialect MLIRFuncDialect MLIRMathDialect)
+
+carina_add_library(CarinaCLGPUAnalysis MLIR
+  Analysis/IndexSpace.cpp
+  LINK MLIRIR)
+
+carina_add_library(CarinaCLGPUUtils MLIR
+  Utils/FoldConstants.cpp
+  Utils/LayerBuilder.cpp
+  Utils/Layers.cpp
+  Utils/Number.cpp
+  LINK CarinaCLGPUAnalysis CarinaCLGPUDialect CarinaDialectUtils MLIRTransforms
+       MLIRVectorDialect)
+
+carina_add_library(CarinaCLGPUTransforms MLIR
+  Kernels/Assembler.cpp
+  Kernels/Bodies.cpp
+  Kernels/Convolution.cpp
+  Kernels/Evaluator.cpp
+  Kernels/KernelBuilder.cpp
+  Kernels/Loops.cpp
+  Transforms/Allocate.cpp
+  Transforms/CreatePlans.cpp
+  Transforms/DedupKernels.cpp
+  Transforms/ExpandKernels.cpp
+  Transforms/Fuse.cpp
+  Transforms/NarrowStorage.cpp
+  Transforms/OutlineKernels.cpp
+  Transforms/PackWeights.cpp
+  Transforms/SelectMethods.cpp
+  Transforms/ShareKernels.cpp
+  Transforms/Tile.cpp
+  LINK CarinaCLGPUUtils CarinaSupport MLIRPass MLIRSCFDialect
+       MLIRTransformUtils)

@@ -1,0 +1,214 @@
+//===- KernelBuilder.cpp - Building a kernel's IR -------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#include "KernelBuilder.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+using namespace mlir;
+using namespace carina;
+using namespace carina::clgpu;
+
+Type clgpu::getLanesType(Type element, int64_t lanes) {
+  return lanes == 1 ? element : VectorType::get(lanes, element);
+}
+
+Numbers CodeBuilder::wrap(ValueRange values) {
+  Numbers numbers;
+  for (Value value : values)
+    numbers.emplace_back(*this, value);
+  return numbers;
+}
+
+Number CodeBuilder::integer(int64_t value) {
+  return getConstant(*this, getI32Type(), static_cast<double>(value));
+}
+
+Number CodeBuilder::getLaneNumbers(int64_t lanes) {
+  auto numbers = llvm::to_vector(llvm::seq(static_cast<int32_t>(lanes)));
+  return {*this, arith::ConstantOp::create(*this, getI32VectorAttr(numbers))};
+}
+
+Number CodeBuilder::asInteger(Number number) {
+  return Value(number) ? number : integer(*number.getConstant());
+}
+
+Number CodeBuilder::globalId(int64_t axis) {
+  return {*this, GlobalIdOp::create(*this, getI32Type(), axis)};
+}
+
+Value CodeBuilder::allocate(Type type, int64_t size) {
+  return PrivateOp::create(*this, getType<PointerType>(type, Memory::Private),
+                           size);
+}
+
+Value CodeBuilder::advance(Value pointer, Number index) {
+  if (index.getConstant() == 0)
+    return pointer;
+  return AdvanceOp::create(*this, pointer.getType(), pointer, asInteger(index));
+}
+
+Value CodeBuilder::choose(Number condition, Value ifTrue, Value ifFalse) {
+  return createOrFold<arith::SelectOp>(condition, ifTrue, ifFalse);
+}
+
+Number CodeBuilder::load(Value pointer, Number index, int64_t lanes,
+                         Type type) {
+  if (!type)
+    type =
+        getComputeType(cast<PointerType>(pointer.getType()).getElementType());
+  return {*this, LoadOp::create(*this, getLanesType(type, lanes), pointer,
+                                asInteger(index))};
+}
+
+void CodeBuilder::store(Number value, Value pointer, Number index,
+                        Value count) {
+  StoreOp::create(*this, value, pointer, asInteger(index), count);
+}
+
+Number CodeBuilder::extract(Number vector, int64_t first, int64_t lanes) {
+  if (vector.getLanes() == lanes)
+    return vector;
+  if (lanes == 1)
+    return {*this, vector::ExtractOp::create(*this, vector, first)};
+  return {*this, vector::ExtractStridedSliceOp::create(
+                     *this, vector, ArrayRef(first), ArrayRef(lanes),
+                     ArrayRef<int64_t>{1})};
+}
+
+Numbers CodeBuilder::loop(Number begin, Number end, Number step, Numbers state,
+                          function_ref<Numbers(Number, Numbers)> body) {
+  begin = asInteger(begin);
+  end = asInteger(end);
+  step = asInteger(step);
+  std::optional<int64_t> span = (end - begin).getConstant();
+  std::optional<int64_t> stride = step.getConstant();
+  if (span && stride && *span > 0 && *span <= *stride)
+    return body(begin, state);
+
+  auto op = scf::ForOp::create(*this, begin, end, step, unwrap(state),
+                               [](OpBuilder &, Location, Value, ValueRange) {});
+  InsertionGuard guard(*this);
+  setInsertionPointToStart(op.getBody());
+  scf::YieldOp::create(*this, unwrap(body({*this, op.getInductionVar()},
+                                          wrap(op.getRegionIterArgs()))));
+  return wrap(op.getResults());
+}
+
+void CodeBuilder::loop(Number begin, Number end, Number step,
+                       function_ref<void(Number)> body) {
+  loop(begin, end, step, {}, [&](Number index, const Numbers &) {
+    body(index);
+    return Numbers();
+  });
+}
+
+Numbers CodeBuilder::when(Number condition, Numbers state,
+                          function_ref<Numbers()> body) {
+  if (std::optional<int64_t> known = condition.getConstant())
+    return *known ? body() : state;
+  SmallVector<Value> values = unwrap(state);
+  auto op = scf::IfOp::create(*this, ValueRange(values).getTypes(), condition,
+                              /*withElseRegion=*/true);
+  InsertionGuard guard(*this);
+  setInsertionPointToStart(op.thenBlock());
+  scf::YieldOp::create(*this, unwrap(body()));
+  setInsertionPointToStart(op.elseBlock());
+  scf::YieldOp::create(*this, values);
+  return wrap(op.getResults());
+}
+
+void CodeBuilder::when(Number condition, function_ref<void()> body,
+                       function_ref<void()> otherwise) {
+  if (std::optional<int64_t> known = condition.getConstant()) {
+    if (*known)
+      body();
+    else if (otherwise)
+      otherwise();
+    return;
+  }
+  auto op = scf::IfOp::create(*this, condition, bool(otherwise));
+  InsertionGuard guard(*this);
+  setInsertionPointToStart(op.thenBlock());
+  body();
+  if (otherwise) {
+    setInsertionPointToStart(op.elseBlock());
+    otherwise();
+  }
+}
+
+KernelBuilder::KernelBuilder(Location loc, StringRef name, Tier tier)
+    : CodeBuilder(loc, loc.getContext()) {
+  kernel.function = func::FuncOp::create(loc, name, getFunctionType({}, {}));
+  kernel.function->setPrivate();
+  (*kernel.function)->setAttr(kKernelAttrName, getUnitAttr());
+  setInsertionPointToStart(kernel.function->addEntryBlock());
+  if (tier == Tier::Generic) {
+    kernel.table.emplace();
+    addArgument(getI8Type(), Memory::Output);
+    addArgument(getI8Type(), Memory::Input);
+    addArgument(getI32Type(), Memory::Input);
+  }
+}
+
+Kernel KernelBuilder::finish(std::array<int64_t, 3> items,
+                             std::array<int64_t, 3> group) {
+  func::ReturnOp::create(*this);
+  kernel.function->setType(
+      getFunctionType(kernel.function->front().getArgumentTypes(), {}));
+  cleanUp(*kernel.function);
+  kernel.group = group;
+  for (auto [size, count, multiple] : llvm::zip(kernel.grid, items, group))
+    size = llvm::divideCeilSigned(count, multiple) * multiple;
+  return std::move(kernel);
+}
+
+Value KernelBuilder::addArgument(Type type, Memory memory) {
+  return kernel.function->front().addArgument(
+      getType<PointerType>(getStorageType(type), memory), getLoc());
+}
+
+Number KernelBuilder::parameter(int64_t value) {
+  if (!kernel.table)
+    return integer(value);
+  kernel.table->push_back(static_cast<int32_t>(value));
+  return load(getTable(), kernel.table->size());
+}
+
+Value KernelBuilder::getOperand(Number position, Type type, Memory memory) {
+  auto cast = [&](Value pointer, Number offset, Type element) -> Value {
+    return AdvanceOp::create(*this, getType<PointerType>(element, memory),
+                             pointer, offset);
+  };
+  Number offset = load(getTable(), load(getTable(), 0) + position + 1);
+  Value base = kernel.function->getArgument(0);
+  if (memory == Memory::Input) {
+    Number isConstant = offset < 0;
+    base = choose(isConstant, kernel.function->getArgument(1),
+                  cast(base, integer(0), getI8Type()));
+    offset = select(isConstant, -1 - offset, offset);
+  }
+  return cast(base, offset, getStorageType(type));
+}
+
+Value KernelBuilder::getOutput(Type type) {
+  return isGeneric() ? getOperand(0, type, Memory::Output)
+                     : addArgument(type, Memory::Output);
+}
+
+Value KernelBuilder::getInput(Source source) {
+  if (isGeneric()) {
+    kernel.inputs.push_back(source);
+    return getOperand(kernel.inputs.size(), source.tensor.getType(),
+                      Memory::Input);
+  }
+  for (auto [index, known] : llvm::enumerate(kernel.inputs))
+    if (known.tensor == source.tensor && known.start == source.start)
+      return kernel.function->front().getArgument(index + 1);
+  kernel.inputs.push_back(source);
+  return addArgument(source.tensor.getType(), Memory::Input);
+}

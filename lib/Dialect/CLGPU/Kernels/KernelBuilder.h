@@ -1,0 +1,100 @@
+//===- KernelBuilder.h - Building a kernel's IR -----------------*- C++ -*-===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef CARINA_LIB_DIALECT_CLGPU_KERNELS_KERNELBUILDER_H
+#define CARINA_LIB_DIALECT_CLGPU_KERNELS_KERNELBUILDER_H
+
+#include "carina/Dialect/CLGPU/Utils/Layers.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+namespace carina::clgpu {
+
+using Numbers = llvm::SmallVector<Number>;
+
+/// Builds the statements of a kernel.
+class CodeBuilder : public mlir::ImplicitLocOpBuilder {
+public:
+  using ImplicitLocOpBuilder::ImplicitLocOpBuilder;
+
+  Number integer(int64_t value);
+  /// The vector 0, 1, 2 and so on.
+  Number getLaneNumbers(int64_t lanes);
+  Number globalId(int64_t axis);
+
+  mlir::Value allocate(mlir::Type type, int64_t size);
+  mlir::Value advance(mlir::Value pointer, Number index);
+  mlir::Value choose(Number condition, mlir::Value ifTrue, mlir::Value ifFalse);
+  /// Without `type`, widens to `f32` or `i32`.
+  Number load(mlir::Value pointer, Number index, int64_t lanes = 1,
+              mlir::Type type = nullptr);
+  void store(Number value, mlir::Value pointer, Number index,
+             mlir::Value count = nullptr);
+  /// `lanes` lanes of a vector, from `first` on.
+  Number extract(Number vector, int64_t first, int64_t lanes = 1);
+
+  /// Control flow, which is left out where constants decide it.
+  Numbers loop(Number begin, Number end, Number step, Numbers state,
+               llvm::function_ref<Numbers(Number, Numbers)> body);
+  void loop(Number begin, Number end, Number step,
+            llvm::function_ref<void(Number)> body);
+  Numbers when(Number condition, Numbers state,
+               llvm::function_ref<Numbers()> body);
+  void when(Number condition, llvm::function_ref<void()> body,
+            llvm::function_ref<void()> otherwise = nullptr);
+
+  Numbers wrap(mlir::ValueRange values);
+  static llvm::SmallVector<mlir::Value> unwrap(llvm::ArrayRef<Number> numbers) {
+    return {numbers.begin(), numbers.end()};
+  }
+
+private:
+  Number asInteger(Number number);
+};
+
+/// A kernel, and what its launch needs.
+struct Kernel {
+  mlir::OwningOpRef<mlir::func::FuncOp> function;
+  /// The operands that it reads, which follow the one that it writes.
+  llvm::SmallVector<Source> inputs;
+  std::array<int64_t, 3> grid{1, 1, 1}, group{1, 1, 1};
+  /// The parameters of a generic kernel.
+  std::optional<llvm::SmallVector<int32_t>> table;
+};
+
+/// Builds a kernel of either tier from the same calls. Parameters are constants
+/// in a specialised kernel, and fold away. A generic kernel loads them, and its
+/// pointers, from the launch's table.
+class KernelBuilder : public CodeBuilder {
+public:
+  KernelBuilder(mlir::Location loc, llvm::StringRef name, Tier tier);
+
+  bool isGeneric() const { return kernel.table.has_value(); }
+
+  /// Ends the kernel. `items` is rounded up to whole groups.
+  Kernel finish(std::array<int64_t, 3> items, std::array<int64_t, 3> group);
+
+  Number parameter(int64_t value);
+
+  /// The pointer that the kernel writes through. Ask for it first.
+  mlir::Value getOutput(mlir::Type type);
+  mlir::Value getInput(Source source);
+  /// In a generic kernel: the table, and a pointer to the launch's operand.
+  mlir::Value getTable() { return kernel.function->getArgument(2); }
+  mlir::Value getOperand(Number position, mlir::Type type, Memory memory);
+
+private:
+  mlir::Value addArgument(mlir::Type type, Memory memory);
+
+  Kernel kernel;
+};
+
+/// A vector type, or `element` for one lane.
+mlir::Type getLanesType(mlir::Type element, int64_t lanes);
+
+} // namespace carina::clgpu
+
+#endif // CARINA_LIB_DIALECT_CLGPU_KERNELS_KERNELBUILDER_H

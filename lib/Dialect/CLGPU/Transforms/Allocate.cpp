@@ -1,0 +1,81 @@
+//===- Allocate.cpp - clgpu-allocate --------------------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#include "carina/Dialect/CLGPU/IR/CLGPU.h"
+#include "carina/Dialect/CLGPU/Transforms/Passes.h"
+#include "carina/Support/Allocator.h"
+
+#include "llvm/ADT/MapVector.h"
+
+namespace carina::clgpu {
+#define GEN_PASS_DEF_ALLOCATEPASS
+#include "carina/Dialect/CLGPU/Transforms/Passes.h.inc"
+} // namespace carina::clgpu
+
+using namespace mlir;
+using namespace carina;
+using namespace carina::clgpu;
+
+/// Each request begins with a margin, which is also the margin after whatever
+/// comes before it.
+static Request getRequest(Value buffer, int64_t step) {
+  auto type = cast<ShapedType>(buffer.getType());
+  int64_t bytes = type.getNumElements() * getStorageBytes(type);
+  return {kMarginBytes +
+              llvm::divideCeilSigned(bytes, kMarginBytes) * kMarginBytes,
+          step, step, kMarginBytes};
+}
+
+static LogicalResult allocatePlan(func::FuncOp function) {
+  llvm::MapVector<Value, Request> ranges;
+  for (BlockArgument input : function.getArguments()) {
+    if (!isStorable(input.getType()))
+      return function.emitError() << "cannot place " << input.getType();
+    ranges[input] = getRequest(input, 0);
+  }
+  int64_t step = 0;
+  for (Operation &op : function.getOps()) {
+    if (auto alloc = dyn_cast<AllocOp>(op))
+      ranges[alloc] = getRequest(alloc, step);
+    else if (!isa<arith::ConstantOp, LaunchOp, func::ReturnOp>(op))
+      return op.emitOpError("is not a launch (see clgpu-outline-kernels)");
+    for (Value operand : op.getOperands())
+      if (auto *range = ranges.find(operand); range != ranges.end())
+        range->second.last = step;
+    step += isa<LaunchOp>(op);
+  }
+
+  auto requests = llvm::to_vector(llvm::make_second_range(ranges));
+  Allocation allocation = allocate(requests);
+  if (findCollision(requests, allocation.offsets))
+    return function.emitError("internal error: two live buffers overlap");
+  int64_t bytes = allocation.size + kMarginBytes;
+  if (bytes > INT32_MAX)
+    return function.emitError()
+           << "the activations need " << bytes
+           << " bytes, but kernels can address " << INT32_MAX;
+
+  Builder builder(function);
+  function->setAttr(kArenaAttrName, builder.getI64IntegerAttr(bytes));
+  for (auto [range, start] : llvm::zip_equal(ranges, allocation.offsets)) {
+    IntegerAttr offset = builder.getI64IntegerAttr(start + kMarginBytes);
+    if (auto input = dyn_cast<BlockArgument>(range.first))
+      function.setArgAttr(input.getArgNumber(), kOffsetAttrName, offset);
+    else
+      range.first.getDefiningOp<AllocOp>().setOffsetAttr(offset);
+  }
+  return success();
+}
+
+namespace {
+struct AllocatePass : clgpu::impl::AllocatePassBase<AllocatePass> {
+  void runOnOperation() override {
+    if (getOperation()->hasAttr(kPlanAttrName) &&
+        failed(allocatePlan(getOperation())))
+      signalPassFailure();
+  }
+};
+} // namespace

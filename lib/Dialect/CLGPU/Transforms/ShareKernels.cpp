@@ -1,0 +1,62 @@
+//===- ShareKernels.cpp - clgpu-share-kernels -----------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#include "../Kernels/Instructions.h"
+#include "carina/Dialect/CLGPU/Transforms/Passes.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/Transforms/LoopInvariantCodeMotionUtils.h"
+
+namespace carina::clgpu {
+#define GEN_PASS_DEF_SHAREKERNELSPASS
+#include "carina/Dialect/CLGPU/Transforms/Passes.h.inc"
+} // namespace carina::clgpu
+
+using namespace mlir;
+using namespace carina::clgpu;
+
+/// Nothing optimises a table later, so its loops are emptied here. That takes
+/// registers, and a kernel that has none to spare goes without.
+static std::optional<SmallVector<int32_t>> getTable(func::FuncOp kernel,
+                                                    int64_t lanes) {
+  OwningOpRef<func::FuncOp> hoisted = kernel.clone();
+  hoisted->walk([](LoopLikeOpInterface loop) { moveLoopInvariantCode(loop); });
+  if (std::optional<SmallVector<int32_t>> table = assemble(*hoisted, lanes))
+    return table;
+  return assemble(kernel, lanes);
+}
+
+namespace {
+struct ShareKernelsPass
+    : carina::clgpu::impl::ShareKernelsPassBase<ShareKernelsPass> {
+  void runOnOperation() override {
+    SymbolTable symbols(getOperation());
+    for (auto function :
+         llvm::to_vector(getOperation().getOps<func::FuncOp>())) {
+      auto plan = function->getAttrOfType<PlanAttr>(kPlanAttrName);
+      if (!plan || plan.getTier() != Tier::Generic)
+        continue;
+      int64_t lanes = getWidestLanes(plan.getDeviceClass());
+      StringAttr evaluator;
+      for (LaunchOp launch : function.getOps<LaunchOp>()) {
+        if (launch.getTable())
+          continue;
+        std::optional<SmallVector<int32_t>> table =
+            getTable(symbols.lookup<func::FuncOp>(launch.getKernel()), lanes);
+        if (!table)
+          continue;
+        if (!evaluator)
+          evaluator = symbols.insert(
+              generateEvaluator(function.getLoc(), lanes).release(),
+              Block::iterator(function));
+        launch.setKernel(evaluator);
+        launch.setTable(*table);
+      }
+    }
+  }
+};
+} // namespace

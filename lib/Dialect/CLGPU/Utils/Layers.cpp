@@ -1,0 +1,154 @@
+//===- Layers.cpp - Questions about layers, and edits ---------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#include "carina/Dialect/CLGPU/Utils/Layers.h"
+
+#include "carina/Dialect/Utils/Constants.h"
+
+#include "mlir/IR/Dominance.h"
+#include "mlir/IR/Matchers.h"
+#include "mlir/IR/PatternMatch.h"
+#include "mlir/Transforms/CSE.h"
+
+using namespace mlir;
+using namespace carina;
+using namespace carina::clgpu;
+
+IndexSpace clgpu::getIndexSpace(Region &region) {
+  return {region.getContext(), getExtents(region)};
+}
+
+Source clgpu::getSource(Value tensor) {
+  Source source{tensor};
+  while (auto view = source.tensor.getDefiningOp<ViewOp>())
+    source = {view.getSource(), source.start + view.getStart()};
+  return source;
+}
+
+ElementsAttr clgpu::getConstantSource(Value tensor) {
+  ElementsAttr elements;
+  if (matchPattern(getSource(tensor).tensor, m_Constant(&elements)) &&
+      hasData(elements))
+    return elements;
+  return nullptr;
+}
+
+AffineExpr clgpu::getPosition(ReadOp read) {
+  return getIndexSpace(*read->getParentRegion())
+             .linearize(read.getCoordinates().getResults(),
+                        read.getTensor().getType().getShape()) +
+         getSource(read.getTensor()).start;
+}
+
+SmallVector<OpOperand *> clgpu::getUses(Value tensor) {
+  SmallVector<OpOperand *> uses;
+  for (OpOperand &use : tensor.getUses()) {
+    if (auto view = dyn_cast<ViewOp>(use.getOwner()))
+      llvm::append_range(uses, getUses(view));
+    else
+      uses.push_back(&use);
+  }
+  return uses;
+}
+
+ReadOp clgpu::getOnlyRead(MapOp map) {
+  auto read =
+      map.getBody().front().back().getOperand(0).getDefiningOp<ReadOp>();
+  return read && !read.getOffset() ? read : nullptr;
+}
+
+Placement clgpu::getPlacement(OpOperand &piece) {
+  auto concat = cast<ConcatOp>(piece.getOwner());
+  auto getRun = [&](Value tensor) {
+    return llvm::product_of(
+        getTensorType(tensor).getShape().drop_front(concat.getAxis()));
+  };
+  Placement placement{concat, 0, getRun(piece.get()), getRun(concat)};
+  for (Value earlier : concat.getPieces().take_front(piece.getOperandNumber()))
+    placement.start += getRun(earlier);
+  return placement;
+}
+
+std::optional<Placement> clgpu::getPlacement(Layer layer) {
+  SmallVector<OpOperand *> uses = getUses(layer.getOutput());
+  if (uses.size() != 1 || !isa<ConcatOp>(uses.front()->getOwner()) ||
+      getTensorType(uses.front()->get()).getNumElements() !=
+          layer.getOutput().getType().getNumElements())
+    return std::nullopt;
+  // A vector must not straddle two runs.
+  Placement placement = getPlacement(*uses.front());
+  if (!layer.getShape().empty() && placement.run % layer.getShape().back())
+    return std::nullopt;
+  return placement;
+}
+
+bool clgpu::isWholeResult(Value tensor) {
+  Value source = getSource(tensor).tensor;
+  return isa_and_present<Layer, ConcatOp>(source.getDefiningOp()) &&
+         getTensorType(source).getNumElements() ==
+             getTensorType(tensor).getNumElements();
+}
+
+bool clgpu::storesBareSums(ConvOp conv) {
+  Value sum = conv.getBody().getArgument(0);
+  return conv.getBody().front().back().getOperand(0) == sum &&
+         conv.getType().getElementType() == sum.getType() &&
+         !getPlacement(Layer(conv));
+}
+
+bool clgpu::canMultiplyHalves(ConvOp conv) {
+  RankedTensorType input = conv.getInput().getType();
+  return conv.getKind() != ConvKind::Depthwise &&
+         input.getElementType().isF16() && input.getDimSize(3) % 4 == 0 &&
+         conv.getWeights().getType().getElementType().isF16();
+}
+
+void clgpu::reshapeLayer(Layer layer, ArrayRef<int64_t> shape) {
+  RankedTensorType oldType = layer.getOutput().getType();
+  if (oldType.getShape() == shape)
+    return;
+  layer.getOutput().setType(oldType.clone(shape));
+  LayerBuilder builder(layer);
+  for (Region &region : layer->getRegions()) {
+    IndexSpace space = getIndexSpace(region);
+    Coordinates current = space.getCoordinates();
+    Coordinates old = space.delinearize(
+        space.linearize(ArrayRef(current).take_front(shape.size()), shape),
+        oldType.getShape());
+    llvm::append_range(old, llvm::drop_begin(current, shape.size()));
+    auto update = [&](AffineMap map) {
+      auto results =
+          llvm::map_to_vector(map.getResults(), [&](AffineExpr expr) {
+            return space.simplify(expr.replaceDims(old));
+          });
+      return getCoordinateMap(layer->getContext(), results);
+    };
+    for (ReadOp read : region.getOps<ReadOp>())
+      read.setCoordinates(update(read.getCoordinates()));
+    for (IndexOp index : region.getOps<IndexOp>())
+      index.setCoordinates(update(index.getCoordinates()));
+  }
+  builder.setInsertionPointAfter(layer);
+  auto view = ViewOp::create(builder, oldType, layer.getOutput());
+  layer.getOutput().replaceAllUsesExcept(view, view);
+}
+
+void clgpu::cleanUp(Operation *root) {
+  // Users come after what they use, so one backward sweep finds everything.
+  for (Region &region : root->getRegions())
+    for (Block &block : region)
+      for (Operation &op : llvm::make_early_inc_range(llvm::reverse(block))) {
+        if (isOpTriviallyDead(&op))
+          op.erase();
+        else if (op.getNumRegions())
+          cleanUp(&op);
+      }
+  if (isa<Layer>(root) || root->hasAttr(kKernelAttrName)) {
+    IRRewriter rewriter(root->getContext());
+    DominanceInfo dominance;
+    eliminateCommonSubExpressions(rewriter, dominance, root);
+  }
+}

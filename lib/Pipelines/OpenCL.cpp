@@ -1,0 +1,87 @@
+//===- OpenCL.cpp - From TOSA to OpenCL launches --------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#include "carina/Pipelines/OpenCL.h"
+
+#include "carina/Conversion/Passes.h"
+#include "carina/Import/ModelInterface.h"
+#include "carina/Target/OpenCL.h"
+
+using namespace mlir;
+using namespace carina;
+using namespace carina::clgpu;
+
+llvm::cl::ValuesClass carina::getPrecisionValues() {
+  return llvm::cl::values(
+      clEnumValN(Precision::FP32, "fp32", "Keep the model's types"),
+      clEnumValN(Precision::FP16, "fp16", "Half floats, with wide sums"));
+}
+
+void carina::buildTosaToOpenCLPipeline(OpPassManager &passes,
+                                       const OpenCLOptions &options) {
+  OpPassManager &model = passes.nest<func::FuncOp>();
+  model.addPass(createConvertTosaToCLGPUPass());
+  model.addPass(createFusePass());
+  model.addPass(createSelectMethodsPass({options.transposed}));
+  bool isHalf = options.precision == Precision::FP16;
+  if (isHalf)
+    model.addPass(createNarrowStoragePass());
+  model.addPass(createPackWeightsPass());
+  passes.addPass(
+      createCreatePlansPass({options.deviceClasses, options.tiers, isHalf}));
+  passes.addNestedPass<func::FuncOp>(createTilePass());
+  passes.addPass(createOutlineKernelsPass());
+  passes.addPass(createShareKernelsPass());
+  passes.addPass(createDedupKernelsPass());
+  OpPassManager &functions = passes.nest<func::FuncOp>();
+  functions.addPass(createExpandKernelsPass());
+  functions.addPass(createAllocatePass());
+}
+
+FailureOr<Package> carina::compileToOpenCL(ModuleOp module,
+                                           const OpenCLOptions &options) {
+  FailureOr<func::FuncOp> entry = getEntryFunction(module);
+  if (failed(entry))
+    return failure();
+  // A call from the entry function is refused, so nothing needs the others.
+  for (auto other : llvm::make_early_inc_range(module.getOps<func::FuncOp>()))
+    if (other != *entry)
+      other.erase();
+
+  PassManager passes(module.getContext(), ModuleOp::getOperationName());
+  buildTosaToOpenCLPipeline(passes, options);
+  if (failed(passes.run(module)))
+    return failure();
+  return translateToPackage(module);
+}
+
+namespace {
+struct PipelineOptions : PassPipelineOptions<PipelineOptions> {
+  using desc = llvm::cl::desc; // NOLINT(readability-identifier-naming)
+
+  Option<Precision> precision{*this, "precision", desc("How to store floats"),
+                              llvm::cl::init(Precision::FP32),
+                              getPrecisionValues()};
+  Option<DeviceClasses> deviceClasses{
+      *this, "device-class", desc("The devices to plan for"),
+      llvm::cl::init(DeviceClasses::Auto), getDeviceClassesValues()};
+  Option<TransposedMethod> transposed{
+      *this, "transposed", desc("The method for transposed convolutions"),
+      llvm::cl::init(TransposedMethod::Auto), getTransposedMethodValues()};
+  Option<Tiers> tiers{*this, "tiers", desc("The tiers to plan"),
+                      llvm::cl::init(Tiers::Both), getTiersValues()};
+};
+} // namespace
+
+void carina::registerOpenCLPipeline() {
+  PassPipelineRegistration<PipelineOptions>(
+      "tosa-to-opencl-pipeline", "Compiles TOSA to OpenCL kernels and launches",
+      [](OpPassManager &passes, const PipelineOptions &options) {
+        buildTosaToOpenCLPipeline(passes,
+                                  {options.precision, options.deviceClasses,
+                                   options.transposed, options.tiers});
+      });
+}

@@ -1,0 +1,251 @@
+//===- Expressions.cpp - Operations as C expressions ----------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#include "Expressions.h"
+
+#include "carina/Dialect/CLGPU/IR/CLGPU.h"
+
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/TypeUtilities.h"
+#include "llvm/ADT/StringSwitch.h"
+#include "llvm/ADT/TypeSwitch.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace mlir;
+using namespace carina;
+using namespace carina::clgpu;
+using llvm::formatv;
+using Expression = std::optional<std::string>;
+
+/// What follows a type's or a function's name: the lanes of a vector.
+static std::string getSuffix(Type type) {
+  auto vector = dyn_cast<VectorType>(type);
+  return vector ? std::to_string(vector.getNumElements()) : "";
+}
+
+Expression clgpu::getTypeName(Type type) {
+  if (auto pointer = dyn_cast<PointerType>(type)) {
+    std::string element = *getTypeName(pointer.getElementType()) + " *";
+    if (pointer.getMemory() == Memory::Private)
+      return element;
+    return (pointer.getMemory() == Memory::Input ? "global const "
+                                                 : "global ") +
+           element;
+  }
+  if (auto vector = dyn_cast<VectorType>(type)) {
+    Expression element = getTypeName(vector.getElementType());
+    if (!element || vector.getRank() != 1 || vector.isScalable() ||
+        !llvm::is_contained({2, 4, 8, 16}, vector.getNumElements()))
+      return std::nullopt;
+    return *element + getSuffix(type);
+  }
+  if (type.isIndex() || type.isInteger(1) || type.isInteger(32))
+    return "int";
+  if (type.isInteger(8))
+    return "char";
+  if (type.isInteger(16))
+    return "short";
+  if (type.isInteger(64))
+    return "long";
+  if (type.isF16())
+    return "half";
+  return type.isF32() ? Expression("float") : std::nullopt;
+}
+
+static std::string getLiteral(Attribute attr, bool isInVector) {
+  if (auto integer = dyn_cast<IntegerAttr>(attr)) {
+    int64_t value = integer.getValue().getSExtValue();
+    if (integer.getType().isInteger(1) && !isInVector)
+      value = -value;
+    if (integer.getType().isInteger(64))
+      return value == INT64_MIN ? "LONG_MIN" : std::to_string(value) + "L";
+    return value == INT32_MIN ? "INT_MIN" : std::to_string(value);
+  }
+  double value = cast<FloatAttr>(attr).getValueAsDouble();
+  if (std::isnan(value))
+    return "NAN";
+  if (std::isinf(value))
+    return value < 0 ? "-INFINITY" : "INFINITY";
+  std::string digits;
+  llvm::raw_string_ostream(digits) << llvm::format("%.9g", value);
+  return digits +
+         (digits.find_first_of(".e") == std::string::npos ? ".0f" : "f");
+}
+
+static Expression getConstant(arith::ConstantOp constant, StringRef type) {
+  if (isa<IntegerAttr, FloatAttr>(constant.getValue()))
+    return getLiteral(constant.getValue(), /*isInVector=*/false);
+  auto dense = dyn_cast<DenseElementsAttr>(constant.getValue());
+  if (!dense)
+    return std::nullopt;
+  SmallVector<std::string> lanes;
+  for (Attribute lane : dense.getValues<Attribute>())
+    if (lanes.empty() || !dense.isSplat())
+      lanes.push_back(getLiteral(lane, /*isInVector=*/true));
+  return formatv("({0})({1})", type, llvm::join(lanes, ", "));
+}
+
+/// In these {0} is the result's type, and the operands follow.
+static StringRef getFormat(StringRef name) {
+  return llvm::StringSwitch<StringRef>(name)
+      .Cases({"arith.addf", "arith.addi"}, "{1} + {2}")
+      .Case("arith.andi", "{1} & {2}")
+      .Case("arith.bitcast", "as_{0}({1})")
+      .Cases({"arith.divf", "arith.divsi"}, "{1} / {2}")
+      .Cases({"arith.extf", "arith.extsi", "arith.sitofp", "arith.truncf",
+              "arith.trunci"},
+             "convert_{0}({1})")
+      .Case("arith.fptosi", "convert_{0}_sat({1})")
+      .Case("arith.index_cast", "({0}){1}")
+      .Case("arith.maximumf", "(({1} > {2}) | ({1} != {1})) ? {1} : {2}")
+      .Case("arith.maxnumf", "fmax({1}, {2})")
+      .Case("arith.maxsi", "max({1}, {2})")
+      .Case("arith.minimumf", "(({1} < {2}) | ({1} != {1})) ? {1} : {2}")
+      .Case("arith.minnumf", "fmin({1}, {2})")
+      .Case("arith.minsi", "min({1}, {2})")
+      .Cases({"arith.mulf", "arith.muli"}, "{1} * {2}")
+      .Case("arith.negf", "-{1}")
+      .Case("arith.ori", "{1} | {2}")
+      .Case("arith.remsi", "{1} % {2}")
+      .Case("arith.select", "{1} ? {2} : {3}")
+      .Case("arith.shli", "{1} << {2}")
+      .Case("arith.shrsi", "{1} >> {2}")
+      .Case("arith.shrui", "as_{0}(as_u{0}({1}) >> as_u{0}({2}))")
+      .Cases({"arith.subf", "arith.subi"}, "{1} - {2}")
+      .Case("arith.xori", "{1} ^ {2}")
+      .Case("math.absf", "fabs({1})")
+      .Case("math.ceil", "ceil({1})")
+      .Case("math.cos", "cos({1})")
+      .Case("math.ctlz", "clz({1})")
+      .Case("math.erf", "erf({1})")
+      .Case("math.exp", "exp({1})")
+      .Case("math.floor", "floor({1})")
+      .Case("math.fma", "fma({1}, {2}, {3})")
+      .Case("math.log", "log({1})")
+      .Case("math.powf", "pow({1}, {2})")
+      .Case("math.roundeven", "rint({1})")
+      .Case("math.rsqrt", "rsqrt({1})")
+      .Case("math.sin", "sin({1})")
+      .Case("math.tanh", "tanh({1})")
+      .Default("");
+}
+
+static Expression getComparison(StringRef predicate, Operation *op,
+                                ArrayRef<std::string> operands) {
+  StringRef sign = llvm::StringSwitch<StringRef>(predicate)
+                       .Cases({"eq", "oeq"}, "==")
+                       .Cases({"ne", "une"}, "!=")
+                       .Cases({"slt", "olt"}, "<")
+                       .Cases({"sle", "ole"}, "<=")
+                       .Cases({"sgt", "ogt"}, ">")
+                       .Cases({"sge", "oge"}, ">=")
+                       .Default("");
+  // Any other width would give a mask that is no `int`.
+  Type type = getElementTypeOrSelf(op->getOperand(0));
+  if (sign.empty() || !(type.isF32() || type.isInteger(32)))
+    return std::nullopt;
+  return formatv("{0} {1} {2}", operands[0], sign, operands[1]);
+}
+
+static std::string getSwizzle(StringRef vector, int64_t first, int64_t count) {
+  return (vector + ".s" + StringRef("0123456789abcdef").substr(first, count))
+      .str();
+}
+
+static std::string getAddress(StringRef pointer, StringRef index) {
+  return index == "0" ? pointer.str() : (pointer + " + " + index).str();
+}
+
+static Expression getLoad(LoadOp load, ArrayRef<std::string> operands) {
+  if (isa<VectorType>(load.getIndex().getType()))
+    return std::nullopt;
+  Type stored = load.getPointer().getType().getElementType();
+  std::string lanes = getSuffix(load.getType());
+  std::string address = getAddress(operands[0], operands[1]);
+  bool widens = getElementTypeOrSelf(load) != stored;
+  if (widens && stored.isF16())
+    return formatv("vload_half{0}(0, {1})", lanes, address);
+  std::string value = lanes.empty() ? operands[0] + "[" + operands[1] + "]"
+                                    : "vload" + lanes + "(0, " + address + ")";
+  if (!widens)
+    return value;
+  return formatv(lanes.empty() ? "(int{0}){1}" : "convert_int{0}({1})", lanes,
+                 value);
+}
+
+static Expression getStore(StoreOp store, ArrayRef<std::string> operands) {
+  if (store.getCount())
+    return std::nullopt;
+  Type stored = store.getPointer().getType().getElementType();
+  std::string value = operands[0],
+              lanes = getSuffix(store.getValue().getType());
+  std::string address = getAddress(operands[1], operands[2]);
+  if (getElementTypeOrSelf(store.getValue()) != stored) {
+    if (stored.isF16())
+      return formatv("vstore_half{0}({1}, 0, {2})", lanes, value, address);
+    value = formatv("convert_{0}{1}({2})", *getTypeName(stored), lanes, value);
+  }
+  if (lanes.empty())
+    return formatv("{0}[{1}] = {2}", operands[1], operands[2], value);
+  return formatv("vstore{0}({1}, 0, {2})", lanes, value, address);
+}
+
+Expression clgpu::getExpression(Operation *op, ArrayRef<std::string> operands) {
+  if (auto store = dyn_cast<StoreOp>(op))
+    return getStore(store, operands);
+  if (op->getNumResults() != 1)
+    return std::nullopt;
+  Type resultType = op->getResult(0).getType();
+  Expression type = getTypeName(resultType);
+  if (!type)
+    return std::nullopt;
+
+  return TypeSwitch<Operation *, Expression>(op)
+      .Case([&](arith::ConstantOp constant) {
+        return getConstant(constant, *type);
+      })
+      .Case<arith::CmpFOp, arith::CmpIOp>([&](auto compare) {
+        return getComparison(stringifyEnum(compare.getPredicate()), op,
+                             operands);
+      })
+      .Case([&](GlobalIdOp id) {
+        return formatv("(int)get_global_id({0})", id.getAxis()).str();
+      })
+      .Case([&](AdvanceOp advance) {
+        std::string address = getAddress(operands[0], operands[1]);
+        if (advance.getPointer().getType() == resultType)
+          return address;
+        return formatv("({0})({1})", *type, address).str();
+      })
+      .Case([&](LoadOp load) { return getLoad(load, operands); })
+      .Case([&](vector::BroadcastOp) {
+        bool isMask = getElementTypeOrSelf(resultType).isInteger(1);
+        return formatv("({0})({1}{2})", *type, isMask ? "-" : "", operands[0])
+            .str();
+      })
+      .Case([&](vector::ExtractOp extract) -> Expression {
+        if (extract.hasDynamicPosition() || isa<VectorType>(resultType))
+          return std::nullopt;
+        return getSwizzle(operands[0], extract.getStaticPosition().front(), 1);
+      })
+      .Case([&](vector::ExtractStridedSliceOp slice) {
+        return getSwizzle(operands[0],
+                          cast<IntegerAttr>(slice.getOffsets()[0]).getInt(),
+                          slice.getType().getNumElements());
+      })
+      .Case([&](vector::FromElementsOp) {
+        return formatv("({0})({1})", *type, llvm::join(operands, ", ")).str();
+      })
+      .Default([&](Operation *) -> Expression {
+        StringRef format = getFormat(op->getName().getStringRef());
+        if (format.empty())
+          return std::nullopt;
+        SmallVector<std::string, 3> padded(operands);
+        padded.resize(3);
+        return formatv(/*Validate=*/false, format.data(), *type, padded[0],
+                       padded[1], padded[2]);
+      });
+}

@@ -1,0 +1,28 @@
+//===- Expressions.h - Operations as C expressions --------------*- C++ -*-===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef CARINA_LIB_TARGET_OPENCL_EXPRESSIONS_H
+#define CARINA_LIB_TARGET_OPENCL_EXPRESSIONS_H
+
+#include "mlir/IR/Operation.h"
+
+#include <optional>
+#include <string>
+
+namespace carina::clgpu {
+
+/// The name of a type in OpenCL C, if it has one. A bool is an `int` that is 1
+/// for true, but -1 in a vector, as OpenCL's comparisons give them.
+std::optional<std::string> getTypeName(mlir::Type type);
+
+/// The expression for an operation without regions, if there is one. The
+/// `operands` are names, literals or in parentheses.
+std::optional<std::string> getExpression(mlir::Operation *op,
+                                         llvm::ArrayRef<std::string> operands);
+
+} // namespace carina::clgpu
+
+#endif // CARINA_LIB_TARGET_OPENCL_EXPRESSIONS_H

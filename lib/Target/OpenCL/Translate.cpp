@@ -1,0 +1,237 @@
+//===- Translate.cpp - From launches to a package -------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#include "carina/Dialect/CLGPU/IR/CLGPU.h"
+#include "carina/Dialect/Utils/Constants.h"
+#include "carina/Import/ModelInterface.h"
+#include "carina/Target/OpenCL.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/Matchers.h"
+#include "mlir/Tools/mlir-translate/Translation.h"
+
+using namespace mlir;
+using namespace carina;
+using namespace carina::clgpu;
+
+namespace {
+/// Where an operand is: at a byte of the constants, or of the arena.
+struct Address {
+  bool isConstant = false;
+  int64_t offset = 0;
+};
+
+class PackageBuilder {
+public:
+  explicit PackageBuilder(ModuleOp module) : module(module), symbols(module) {}
+
+  FailureOr<Package> build();
+
+private:
+  /// Appends to the constants, after a margin, and returns the offset.
+  int64_t append(ArrayRef<uint8_t> bytes);
+  FailureOr<Address> getAddress(Value buffer);
+  FailureOr<uint32_t> getProgram(StringRef kernel);
+  LogicalResult addArguments(LaunchOp launch, PackageLaunch &result);
+  LogicalResult addPlan(func::FuncOp function, PlanAttr attr);
+  LogicalResult addInterface(func::FuncOp function);
+
+  ModuleOp module;
+  SymbolTable symbols;
+  Package package;
+  DenseMap<Attribute, int64_t> constants;
+  llvm::StringMap<uint32_t> programs;
+};
+} // namespace
+
+int64_t PackageBuilder::append(ArrayRef<uint8_t> bytes) {
+  size_t offset = llvm::alignTo(std::max<size_t>(package.constants.size(), 1),
+                                kMarginBytes);
+  package.constants.resize(offset);
+  llvm::append_range(package.constants, bytes);
+  return static_cast<int64_t>(offset);
+}
+
+FailureOr<Address> PackageBuilder::getAddress(Value buffer) {
+  ElementsAttr elements;
+  if (matchPattern(buffer, m_Constant(&elements))) {
+    if (!hasData(elements))
+      return emitError(buffer.getLoc(), "the constant's data is missing");
+    auto [entry, isNew] = constants.try_emplace(elements);
+    if (std::vector<uint8_t> storage; isNew)
+      entry->second = append(getBytes(elements, storage));
+    return Address{true, entry->second};
+  }
+  IntegerAttr offset;
+  if (auto alloc = buffer.getDefiningOp<AllocOp>())
+    offset = alloc.getOffsetAttr();
+  else if (auto input = dyn_cast<BlockArgument>(buffer))
+    offset = cast<func::FuncOp>(input.getOwner()->getParentOp())
+                 .getArgAttrOfType<IntegerAttr>(input.getArgNumber(),
+                                                kOffsetAttrName);
+  if (!offset)
+    return emitError(buffer.getLoc(),
+                     "the buffer has no offset (see clgpu-allocate)");
+  return Address{false, offset.getInt()};
+}
+
+FailureOr<uint32_t> PackageBuilder::getProgram(StringRef kernel) {
+  auto [entry, isNew] = programs.try_emplace(kernel, package.programs.size());
+  if (isNew) {
+    llvm::raw_string_ostream source(package.programs.emplace_back().source);
+    if (failed(printOpenCLKernel(symbols.lookup<func::FuncOp>(kernel), source)))
+      return failure();
+  }
+  return entry->second;
+}
+
+LogicalResult PackageBuilder::addArguments(LaunchOp launch,
+                                           PackageLaunch &result) {
+  auto addPointer = [&](Address address, int64_t elementBytes) {
+    result.arguments.push_back(address.isConstant
+                                   ? PackageArgument::getConstants()
+                                   : PackageArgument::getArena());
+    result.arguments.push_back(PackageArgument::getInt(
+        static_cast<int32_t>(address.offset / elementBytes)));
+  };
+  std::optional<ArrayRef<int32_t>> parameters = launch.getTable();
+  SmallVector<int32_t> table;
+  if (parameters) {
+    table.push_back(static_cast<int32_t>(parameters->size()));
+    llvm::append_range(table, *parameters);
+  }
+  for (auto [buffer, start] :
+       llvm::zip(launch.getBuffers(), launch.getStarts())) {
+    FailureOr<Address> address = getAddress(buffer);
+    if (failed(address))
+      return failure();
+    int64_t elementBytes = getStorageBytes(buffer.getType());
+    address->offset += start * elementBytes;
+    if (parameters)
+      table.push_back(static_cast<int32_t>(
+          address->isConstant ? ~address->offset : address->offset));
+    else
+      addPointer(*address, elementBytes);
+  }
+  if (parameters) {
+    addPointer({false, 0}, 1);
+    addPointer({true, 0}, 1);
+    addPointer({true, append({reinterpret_cast<const uint8_t *>(table.data()),
+                              table.size_in_bytes()})},
+               sizeof(int32_t));
+  }
+  return success();
+}
+
+static std::string getOperatorName(Location loc) {
+  auto named = loc->findInstanceOf<NameLoc>();
+  if (named)
+    return named.getName().str();
+  auto place = loc->findInstanceOf<FileLineColLoc>();
+  return place ? "line " + std::to_string(place.getLine()) : "";
+}
+
+LogicalResult PackageBuilder::addPlan(func::FuncOp function, PlanAttr attr) {
+  auto arenaBytes = function->getAttrOfType<IntegerAttr>(kArenaAttrName);
+  if (!arenaBytes || !function.getBody().hasOneBlock())
+    return function.emitError("the plan has no arena (see clgpu-allocate)");
+  PackagePlan &plan = package.plans.emplace_back();
+  plan.deviceClass = attr.getDeviceClass() == DeviceClass::CPU
+                         ? clpkg::DeviceClass::Cpu
+                         : clpkg::DeviceClass::Gpu;
+  plan.tier = attr.getTier() == Tier::Generic ? clpkg::Tier::Generic
+                                              : clpkg::Tier::Specialised;
+  if (attr.getHalf())
+    plan.extensions.emplace_back("cl_khr_fp16");
+  plan.arenaBytes = arenaBytes.getInt();
+
+  auto addOffsets = [&](ValueRange buffers, std::vector<uint64_t> &offsets) {
+    return llvm::all_of(buffers, [&](Value buffer) {
+      FailureOr<Address> address = getAddress(buffer);
+      offsets.push_back(address.value_or(Address()).offset);
+      return succeeded(address);
+    });
+  };
+  if (!addOffsets(function.getArguments(), plan.inputOffsets) ||
+      !addOffsets(function.front().back().getOperands(), plan.outputOffsets))
+    return failure();
+
+  for (LaunchOp launch : function.getOps<LaunchOp>()) {
+    PackageLaunch &result = plan.launches.emplace_back();
+    FailureOr<uint32_t> program = getProgram(launch.getKernel());
+    if (failed(program) || failed(addArguments(launch, result)))
+      return failure();
+    result.program = *program;
+    result.kernel = launch.getKernel();
+    result.globalSize.assign(launch.getGrid().begin(), launch.getGrid().end());
+    result.localSize.assign(launch.getGroup().begin(), launch.getGroup().end());
+    result.operatorName = getOperatorName(launch.getLoc());
+  }
+  return success();
+}
+
+LogicalResult PackageBuilder::addInterface(func::FuncOp function) {
+  return success(succeeded(getTensorInfos(
+                     function.getLoc(), function.getArgumentTypes(),
+                     function.getArgAttrsAttr(), "input_", package.inputs)) &&
+                 succeeded(getTensorInfos(
+                     function.getLoc(), function.getResultTypes(),
+                     function.getResAttrsAttr(), "output_", package.outputs)));
+}
+
+FailureOr<Package> PackageBuilder::build() {
+  for (auto function : module.getOps<func::FuncOp>()) {
+    auto plan = function->getAttrOfType<PlanAttr>(kPlanAttrName);
+    if (plan && (failed(addPlan(function, plan)) ||
+                 (package.plans.size() == 1 && failed(addInterface(function)))))
+      return failure();
+  }
+  if (package.plans.empty())
+    return module.emitError("the module has no plan (see clgpu-create-plans)");
+  // Nothing writes the constants, so only their ends need margins.
+  append(std::array<uint8_t, kMarginBytes>{});
+  if (package.constants.size() > INT32_MAX)
+    return module.emitError()
+           << "the constants need " << package.constants.size()
+           << " bytes, but kernels can address " << INT32_MAX;
+  return std::move(package);
+}
+
+FailureOr<Package> carina::translateToPackage(ModuleOp module) {
+  return PackageBuilder(module).build();
+}
+
+static LogicalResult emitKernels(ModuleOp module, raw_ostream &os) {
+  for (auto function : module.getOps<func::FuncOp>())
+    if (function->hasAttr(kKernelAttrName) &&
+        failed(printOpenCLKernel(function, os)))
+      return failure();
+  return success();
+}
+
+static LogicalResult emitPackage(ModuleOp module, raw_ostream &os) {
+  FailureOr<Package> package = translateToPackage(module);
+  if (failed(package))
+    return failure();
+  llvm::Expected<std::vector<uint8_t>> file = writePackage(*package);
+  if (!file)
+    return emitError(module.getLoc(), toString(file.takeError()));
+  os << llvm::toStringRef(*file);
+  return success();
+}
+
+void carina::registerEmitOpenCLTranslations() {
+  auto addDialects = [](DialectRegistry &registry) {
+    registry.insert<CLGPUDialect, func::FuncDialect, scf::SCFDialect,
+                    vector::VectorDialect>();
+  };
+  static TranslateFromMLIRRegistration kernels(
+      "emit-opencl", "Write clgpu kernels as OpenCL C", emitKernels,
+      addDialects);
+  static TranslateFromMLIRRegistration package(
+      "emit-clpkg", "Write clgpu plans as a package", emitPackage, addDialects);
+}

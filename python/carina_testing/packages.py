@@ -1,0 +1,70 @@
+"""Compiles models for OpenCL and runs one plan of the package at a time."""
+
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from carina_testing import tools
+from carina_testing.reference import Array
+from carina_testing.tools import Argument
+
+POCL = {"OCL_ICD_VENDORS": "pocl.icd"}
+OCLGRIND = {
+    "OCL_ICD_VENDORS": "/usr/lib/oclgrind/liboclgrind-rt-icd.so",
+    "OCLGRIND_DATA_RACES": "1",
+    "OCLGRIND_UNIFORM_WRITES": "1",
+    "OCLGRIND_CHECK_API": "1",
+}
+
+
+@dataclass(frozen=True)
+class Plan:
+    device_class: str
+    tier: str
+
+    def compile_options(self) -> list[str]:
+        return [f"--device-class={self.device_class}", f"--tiers={self.tier}"]
+
+    def __str__(self) -> str:
+        return f"{self.device_class}-{self.tier}"
+
+
+FIRST, FASTEST = Plan("cpu", "generic"), Plan("cpu", "specialised")
+PLANS = (FIRST, FASTEST, Plan("gpu", "generic"), Plan("gpu", "specialised"))
+
+
+def compile_package(model: Path, folder: Path, *options: Argument) -> Path:
+    package = folder / f"{model.stem}.clpkg"
+    tools.run("carina", "compile", model, "--target=opencl", *options, "-o", package)
+    return package
+
+
+def run_plan(
+    package: Path,
+    inputs: Sequence[Array],
+    plan: Plan,
+    driver: Mapping[str, Argument] = POCL,
+) -> list[Array]:
+    """The outputs. The arena first holds NaN, or noise for an integer model.
+
+    Whatever the driver prints is an error: Oclgrind reports a fault only in that way.
+    """
+    folder = Path(tempfile.mkdtemp(prefix=f"{plan}-", dir=package.parent))
+    fill = "nan" if any(value.dtype.kind == "f" for value in inputs) else "noise"
+    flags: list[Argument] = [
+        f"--device-class={plan.device_class}",
+        f"--tier={plan.tier}",
+        f"--fill={fill}",
+    ]
+    for index, value in enumerate(inputs):
+        np.save(folder / f"input_{index}.npy", value)
+        flags += ["--input", folder / f"input_{index}.npy"]
+    settings = [f"{name}={value}" for name, value in driver.items()]
+    # Writing our cache would take as long again. PoCL's own still shares the generic kernels.
+    command = [tools.program("carina-run"), package, "--no-cache", *flags, "--output-dir", folder]
+    if messages := tools.run_command("env", *settings, *command).stderr:
+        raise tools.CommandError(f"the {plan} plan of {package} printed:\n{messages[:4000]}")
+    return [np.load(folder / f"output_{n}.npy") for n in range(len(list(folder.glob("output_*"))))]

@@ -1,0 +1,38 @@
+// RUN: carina-opt %s --convert-tosa-to-clgpu --split-input-file --verify-diagnostics
+
+// expected-error @below {{the OpenCL target cannot hold 'tensor<?xf32>': it needs static shapes}}
+func.func @dynamic(%x: tensor<?xf32>) -> tensor<?xf32> {
+  return %x : tensor<?xf32>
+}
+
+// -----
+
+func.func @brain_float(%x: tensor<4xf32>) -> tensor<4xbf16> {
+  // expected-error @below {{the OpenCL target cannot hold 'tensor<4xbf16>'}}
+  %0 = tosa.cast %x : (tensor<4xf32>) -> tensor<4xbf16>
+  return %0 : tensor<4xbf16>
+}
+
+// -----
+
+func.func @extension(%x: tensor<1x4x4xf32>) -> tensor<1x4x3xf32> {
+  // expected-error @below {{tosa.rfft2d is not in TOSA's integer or floating-point profile}}
+  %0:2 = tosa.rfft2d %x : (tensor<1x4x4xf32>) -> (tensor<1x4x3xf32>, tensor<1x4x3xf32>)
+  return %0#0 : tensor<1x4x3xf32>
+}
+
+// -----
+
+func.func @wrong_type(%x: tensor<4xi32>) -> tensor<4xi32> {
+  // expected-error @below {{tosa.exp is not defined on 'i32'}}
+  %0 = tosa.exp %x : (tensor<4xi32>) -> tensor<4xi32>
+  return %0 : tensor<4xi32>
+}
+
+// -----
+
+func.func @zero_point(%a: tensor<1x2x2xi8>, %zp: tensor<1xi8>) -> tensor<1x2x2xi32> {
+  // expected-error @below {{the zero points must be constant}}
+  %0 = tosa.matmul %a, %a, %zp, %zp : (tensor<1x2x2xi8>, tensor<1x2x2xi8>, tensor<1xi8>, tensor<1xi8>) -> tensor<1x2x2xi32>
+  return %0 : tensor<1x2x2xi32>
+}
