@@ -1,6 +1,7 @@
 """Compiles models with Carina and with Vela, and measures both files with `carina report`.
 
-Each figure of Carina's is followed by Vela's and by their ratio.
+Each figure of Carina's is followed by Vela's and by their ratio. For the OpenCL back end, see
+`run-benchmark --opencl --help`.
 """
 
 import argparse

@@ -50,7 +50,11 @@ def format_table(metrics: Sequence[Metric], rows: Sequence[Row], markdown: bool)
     for metric in metrics:
         if any(row.carina[metric.key] or row.vela[metric.key] for row in rows):
             columns += _columns(metric, rows)
+    return format_columns(columns, markdown)
 
+
+def format_columns(columns: list[list[str]], markdown: bool) -> str:
+    """Each column starts with its title. The first is aligned to the left."""
     for position, column in enumerate(columns):
         width = max(map(len, column))
         column[:] = [cell.rjust(width) if position else cell.ljust(width) for cell in column]

@@ -1,0 +1,1 @@
+"""Start-up and latency on OpenCL, beside tinygrad and OpenCV."""

@@ -1,0 +1,50 @@
+"""Measures OpenCL packages on PoCL, with one thread.
+
+start-up    cold and warm starts, beside tinygrad's and OpenCV's OpenCL
+transposed  the methods for transposed convolution, beside each other
+models      the error of each public model against TFLite, and its latency beside XNNPACK's
+"""
+
+import argparse
+import sys
+import tempfile
+from pathlib import Path
+
+from carina_testing import tools
+from carina_testing.opencl_benchmark import models, start_up, transposed
+
+PARTS = {"start-up": start_up.run, "transposed": transposed.run, "models": models.run}
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="run-benchmark --opencl",
+        description=__doc__,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    add = parser.add_argument
+    add("--opencl", action="store_true", help=argparse.SUPPRESS)
+    add("--only", choices=PARTS, action="append", help="default: all parts")
+    add("--model", type=Path, help="the float32 classifier that starts (default: a MobileNetV2)")
+    add("--unseen", type=Path, help="the model that starts after it (default: a MobileNetV1)")
+    add("--peers", nargs="*", choices=start_up.PEERS, default=start_up.PEERS, help="default: both")
+    add("--repeats", type=int, default=3, help="rounds of which the median counts (default: 3)")
+    add("--markdown", action="store_true", help="print the tables in Markdown")
+    options = parser.parse_args()
+    if options.repeats < 1:
+        parser.error("--repeats must be at least 1")
+    return options
+
+
+def main() -> None:
+    options = parse_options()
+    for part in options.only or PARTS:
+        with tempfile.TemporaryDirectory() as scratch:
+            PARTS[part](options, Path(scratch))
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except (tools.CommandError, FileNotFoundError, ValueError) as error:
+        sys.exit(f"error: {error}")
