@@ -7,11 +7,19 @@ carina_add_library(CarinaTosaToCLGPU MLIR
   LINK CarinaCLGPUUtils MLIRFuncDialect MLIRPass MLIRTosaDialect)
 
 carina_add_library(CarinaTosaToNPU MLIR
+  TosaToNPU/Arithmetic.cpp
   TosaToNPU/Convolutions.cpp
   TosaToNPU/DataMovement.cpp
-  TosaToNPU/Elementwise.cpp
+  TosaToNPU/Logic.cpp
+  TosaToNPU/MapBuilder.cpp
   TosaToNPU/Patterns.cpp
   TosaToNPU/Pools.cpp
+  TosaToNPU/Ranges.cpp
+  TosaToNPU/Reductions.cpp
+  TosaToNPU/Resize.cpp
+  TosaToNPU/Scaling.cpp
+  TosaToNPU/Slider.cpp
+  TosaToNPU/StoredTypes.cpp
   TosaToNPU/TosaToNPU.cpp
   LINK CarinaNPUDialect MLIRFuncDialect MLIRPass MLIRTosaDialect
        MLIRTransformUtils)

@@ -102,7 +102,9 @@ FailureOr<TensorInfo> carina::getTensorInfo(Location loc, ShapedType type,
     else if (key == kDimension && isa<IntegerAttr>(value) &&
              cast<IntegerAttr>(value).getType().isSignlessInteger(64))
       info.quantizedDimension = cast<IntegerAttr>(value).getInt();
-    else if (key.starts_with("carina."))
+    else if (key == kSeenTypeAttrName && isa<TypeAttr>(value))
+      type = dyn_cast<ShapedType>(cast<TypeAttr>(value).getValue());
+    else if (key.starts_with("carina.") && key != kStateAttrName)
       return emitError(loc) << "'" << info.name << "' has the unknown or "
                             << "malformed attribute " << key << " = " << value;
   }

@@ -6,6 +6,8 @@
 
 #include "TosaBuilder.h"
 
+#include "carina/Import/ModelInterface.h"
+
 #include "mlir/Dialect/Tosa/Utils/ConversionUtils.h"
 #include "mlir/IR/DialectResourceBlobManager.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -144,6 +146,11 @@ Value TosaBuilder::take(Value input, int64_t axis, Value indices) {
 
 Value TosaBuilder::scale(Value input, float factor) {
   return factor == 1 ? input : multiply(input, splat(factor, input));
+}
+
+Value TosaBuilder::withoutOverflow(Value result) {
+  result.getDefiningOp()->setAttr(kNoOverflowAttrName, getUnitAttr());
+  return result;
 }
 
 Value TosaBuilder::negate(Value input) {

@@ -105,6 +105,9 @@ public:
     return OpTy::create(*this, getBroadcastType(lhs, rhs), lhs, rhs, args...);
   }
 
+  /// Records that the exact result of a product or shift fits in 32 bits.
+  mlir::Value withoutOverflow(mlir::Value result);
+
   mlir::Value multiply(mlir::Value lhs, mlir::Value rhs, int8_t shift = 0) {
     return binary<mlir::tosa::MulOp>(lhs, rhs, scalar(shift));
   }

@@ -3,4 +3,4 @@ carina_add_library(CarinaPipelines MLIR
   OpenCL.cpp
   Registration.cpp
   LINK CarinaCLGPUTransforms CarinaNPUTransforms CarinaTargetEthosU
-       CarinaTargetOpenCL CarinaTosaToCLGPU CarinaTosaToNPU)
+       CarinaTargetOpenCL CarinaTosaToCLGPU CarinaTosaToNPU MLIRTransforms)

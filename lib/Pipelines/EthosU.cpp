@@ -13,6 +13,7 @@
 #include "carina/Target/EthosU.h"
 
 #include "mlir/IR/TypeUtilities.h"
+#include "mlir/Transforms/Passes.h"
 
 using namespace mlir;
 using namespace carina;
@@ -20,6 +21,7 @@ using namespace carina::npu;
 
 void carina::buildTosaToEthosUPipeline(OpPassManager &passes,
                                        const PlannerOptions &options) {
+  passes.addPass(createSymbolDCEPass());
   OpPassManager &function = passes.nest<func::FuncOp>();
   function.addPass(createConvertTosaToNPUPass());
   function.addPass(createPackPassesPass());
@@ -62,9 +64,9 @@ carina::compileToEthosU(ModuleOp module, const ethosu::Accelerator &accelerator,
   FailureOr<func::FuncOp> entry = getEntryFunction(module);
   if (failed(entry) || failed(checkIsQuantized(*entry)))
     return failure();
-  for (auto other : llvm::make_early_inc_range(module.getOps<func::FuncOp>()))
-    if (other != *entry && other.symbolKnownUseEmpty(module))
-      other.erase();
+  for (auto other : module.getOps<func::FuncOp>())
+    other.setVisibility(other == *entry ? SymbolTable::Visibility::Public
+                                        : SymbolTable::Visibility::Private);
 
   MLIRContext *context = module.getContext();
   context->loadDialect<NPUDialect>();

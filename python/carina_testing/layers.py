@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from tensorflow.lite.python import schema_py_generated as schema
 
-from carina_testing.builder import ModelBuilder, Tensor, _options, _window_options
+from carina_testing.builder import ModelBuilder, Tensor, make_options, window_options
 from carina_testing.reference import Array, pack, unpack
 
 _MAP = (1, 9, 10, 19)
@@ -35,19 +35,19 @@ class _Builder(ModelBuilder):
     def leaky_relu(self) -> Tensor:
         x = self.input(*_MAP)
         return self.keeping_scale(
-            "LEAKY_RELU", x, x.sample, options=_options("LeakyRelu", alpha=0.3)
+            "LEAKY_RELU", x, x.sample, options=make_options("LeakyRelu", alpha=0.3)
         )
 
     def resize(self, name: str, kind: str, **fields: bool) -> Tensor:
         x = self.input(*_MAP)
         sample = x.sample.repeat(2, 1).repeat(2, 2)
         size = self._indices(sample.shape[1:3])
-        return self.keeping_scale(name, x, sample, size, options=_options(kind, **fields))
+        return self.keeping_scale(name, x, sample, size, options=make_options(kind, **fields))
 
     def transpose_conv(self) -> Tensor:
         x, shape = self.input(1, 7, 6, 12), (1, 14, 12, 20)
         inputs = [self._indices(shape), self.weights(20, 3, 3, 12).index, x.index]
-        options = _window_options("TransposeConv", 2, 1, "SAME")
+        options = window_options("TransposeConv", 2, 1, "SAME")
         return self._add_operator("TRANSPOSE_CONV", inputs, self.rng.normal(0, 1.5, shape), options)
 
     def transpose(self, *order: int) -> Tensor:
@@ -56,7 +56,7 @@ class _Builder(ModelBuilder):
 
     def mirror_pad(self) -> Tensor:
         x, amounts = self.input(*_MAP), [(0, 0), (3, 2), (2, 4), (0, 0)]
-        sample, options = np.pad(x.sample, amounts, "reflect"), _options("MirrorPad")
+        sample, options = np.pad(x.sample, amounts, "reflect"), make_options("MirrorPad")
         return self.keeping_scale("MIRROR_PAD", x, sample, self._indices(amounts), options=options)
 
 

@@ -6,6 +6,7 @@
 
 #include "Command.h"
 
+#include "carina/Pipelines/Registration.h"
 #include "carina/Support/Files.h"
 
 #include "mlir/IR/BuiltinAttributes.h"
@@ -94,8 +95,10 @@ static void print(mlir::Diagnostic &diagnostic) {
 }
 
 std::unique_ptr<mlir::MLIRContext> tool::createContext() {
+  mlir::DialectRegistry registry;
+  registerAllDialects(registry);
   auto context = std::make_unique<mlir::MLIRContext>(
-      mlir::MLIRContext::Threading::DISABLED);
+      registry, mlir::MLIRContext::Threading::DISABLED);
   context->printOpOnDiagnostic(false);
   context->getDiagEngine().registerHandler(
       [](mlir::Diagnostic &diagnostic) { print(diagnostic); });

@@ -22,6 +22,19 @@ namespace carina {
 /// The function attribute that holds the key of the model's signature.
 constexpr llvm::StringLiteral kSignatureAttrName = "carina.signature";
 
+/// Marks an argument or result as state, which lasts between inferences.
+constexpr llvm::StringLiteral kStateAttrName = "carina.state";
+
+/// The type that the application sees, if an argument's or result's own only
+/// says how it is stored.
+constexpr llvm::StringLiteral kSeenTypeAttrName = "carina.type";
+
+/// On a 32-bit product or left shift: its exact result always fits.
+constexpr llvm::StringLiteral kNoOverflowAttrName = "carina.no_overflow";
+
+/// The domain of a `tosa.custom` that stands for a TFLite operator.
+constexpr llvm::StringLiteral kTFLiteDomain = "tflite";
+
 /// The only public function, or else `@main`. Emits an error if there is none.
 mlir::FailureOr<mlir::func::FuncOp> getEntryFunction(mlir::ModuleOp module);
 

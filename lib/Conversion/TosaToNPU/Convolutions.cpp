@@ -1,10 +1,11 @@
-//===- Convolutions.cpp - Converts convolutions ---------------------------===//
+//===- Convolutions.cpp - Converts convolutions and products --------------===//
 //
 // SPDX-License-Identifier: Apache-2.0
 //
 //===----------------------------------------------------------------------===//
 
-#include "Patterns.h"
+#include "MapBuilder.h"
+#include "Slider.h"
 
 #include "carina/EthosU/WeightCodec.h"
 
@@ -13,24 +14,68 @@ using namespace carina;
 using namespace carina::ethosu;
 using namespace carina::npu;
 
-/// With a larger sum of magnitudes in one channel, an accumulator may overflow.
-constexpr int64_t kMaxWeightSum = int64_t(127) * 65536;
+namespace {
+/// The constants of a convolution.
+struct Filter {
+  /// One hardware operation, as `Slider` asks for it.
+  Value build(OpBuilder &builder, Location loc, Value map, WindowAttr window,
+              Shape output) const {
+    SmallVector<int64_t> shape(window.getKernel().asArrayRef());
+    shape.push_back(getMapShape(map).depth);
+    if (!isDepthwise())
+      shape.insert(shape.begin(), output.depth);
+    return createConv(builder, loc, map, window, output,
+                      reshapeElements(weights, shape), bias, inputZp, weightZp);
+  }
+  bool isDepthwise() const { return weights.getShapedType().getRank() == 3; }
 
-static int64_t findLargestWeightSum(ElementsAttr weights, int64_t zeroPoint) {
-  int64_t count =
-      weights.getNumElements() / weights.getShapedType().getDimSize(0);
-  if (count * kMaxWeight <= kMaxWeightSum)
-    return 0;
-  std::vector<int8_t> values = getElements<int8_t>(weights);
+  ElementsAttr weights, bias;
+  int64_t inputZp = 0, weightZp = 0;
+};
+} // namespace
+
+/// With a large sum of magnitudes in one channel, an accumulator may overflow.
+static std::optional<std::string> findWeightFault(const Filter &filter) {
+  int64_t count = filter.weights.getNumElements() /
+                  filter.weights.getShapedType().getDimSize(0);
+  if (filter.isDepthwise() || count * kMaxWeight <= limits::kWeightSum.most)
+    return std::nullopt;
+  std::vector<int8_t> values = getElements<int8_t>(filter.weights);
   int64_t largest = 0;
   for (ArrayRef<int8_t> rest = values; !rest.empty();
        rest = rest.drop_front(count)) {
     int64_t sum = 0;
     for (int8_t weight : rest.take_front(count))
-      sum += std::abs(weight - zeroPoint);
+      sum += std::abs(weight - filter.weightZp);
     largest = std::max(largest, sum);
   }
-  return largest;
+  return limits::kWeightSum.check(largest);
+}
+
+template <typename OpT>
+static FailureOr<Filter> matchFilter(OpT op, PatternRewriter &rewriter) {
+  unsigned accumulator = getElementBits(op.getInput()) == 8 ? 32 : 48;
+  if (failed(checkBits(rewriter, op, op.getInput(), {8, 16})) ||
+      failed(checkBits(rewriter, op, op.getWeight(), {4, 8})) ||
+      failed(checkBits(rewriter, op, op.getResult(), accumulator)))
+    return failure();
+  ElementsAttr weights = getConstant(op.getWeight());
+  std::optional<SmallVector<int64_t>> bias = getIntegers(op.getBias());
+  std::optional<int64_t> inputZp = getInteger(op.getInputZp());
+  std::optional<int64_t> weightZp = getInteger(op.getWeightZp());
+  if (!weights || !bias || !inputZp || !weightZp)
+    return rewriter.notifyMatchFailure(
+        op, "its weights, bias and zero points must be constants");
+  auto [least, most] = std::ranges::minmax(*bias);
+  if (failed(check(rewriter, op, limits::kBias.check(std::max(~least, most)))))
+    return failure();
+
+  bias->resize(getShape(op).back(), bias->front());
+  DenseElementsAttr biasAttr =
+      accumulator == 32
+          ? rewriter.getI32TensorAttr(llvm::to_vector_of<int32_t>(*bias))
+          : rewriter.getI64TensorAttr(*bias);
+  return Filter{weights, biasAttr, *inputZp, *weightZp};
 }
 
 /// The hardware's depthwise convolution has one output for each input channel.
@@ -44,94 +89,190 @@ static ElementsAttr convertDepthwiseWeights(ElementsAttr weights,
 
   int64_t outputs = inputs * multiplier;
   std::vector<int8_t> values = getElements<int8_t>(weights);
-  std::vector<uint8_t> spread(outputs * taps * inputs, zeroPoint);
+  std::vector<int8_t> spread(outputs * taps * inputs, zeroPoint);
   for (int64_t output = 0; output < outputs; ++output)
     for (int64_t tap = 0; tap < taps; ++tap)
       spread[(output * taps + tap) * inputs + output / multiplier] =
           values[tap * outputs + output];
-  return reshapeElements(getBlobAttr(weights.getContext(), "spread", spread),
-                         {outputs, shape[0], shape[1], inputs});
-}
-
-/// Puts the taps of `weights` `spacing` apart, with zeros in between.
-static ElementsAttr spreadTaps(ElementsAttr weights, int64_t zeroPoint,
-                               std::array<int64_t, 2> spacing) {
-  auto shape = llvm::to_vector(weights.getShapedType().getShape());
-  auto taps = MutableArrayRef(shape).take_back(3);
-  int64_t height = taps[0], width = taps[1], depth = taps[2];
-  for (int axis : {0, 1})
-    taps[axis] = (taps[axis] - 1) * spacing[axis] + 1;
-
-  std::vector<uint8_t> spread(llvm::product_of(shape), zeroPoint);
-  for (auto [index, value] : llvm::enumerate(getElements<int8_t>(weights))) {
-    int64_t tap = index / depth, x = tap % width, y = tap / width % height;
-    int64_t row = tap / width / height * taps[0] + y * spacing[0];
-    spread[(row * taps[1] + x * spacing[1]) * depth + index % depth] = value;
-  }
-  return reshapeElements(getBlobAttr(weights.getContext(), "spread", spread),
-                         shape);
+  return getWeightsAttr(weights.getContext(),
+                        {outputs, shape[0], shape[1], inputs}, spread);
 }
 
 template <typename OpT>
 static LogicalResult convertConvolution(OpT op, PatternRewriter &rewriter) {
   constexpr bool kIsDepthwise = std::is_same_v<OpT, tosa::DepthwiseConv2DOp>;
-  if (failed(checkBits(rewriter, op, op.getWeight(), 8)) ||
-      failed(checkBits(rewriter, op, op.getBias(), 32)) ||
-      failed(checkBits(rewriter, op, op.getResult(), 32)))
+  FailureOr<Filter> filter = matchFilter(op, rewriter);
+  if (failed(filter))
     return failure();
-  ElementsAttr weights = getConstant(op.getWeight());
-  ElementsAttr bias = getConstant(op.getBias());
-  std::optional<int64_t> inputZp = getInteger(op.getInputZp());
-  std::optional<int64_t> weightZp = getInteger(op.getWeightZp());
-  if (!weights || !bias || !inputZp || !weightZp)
-    return rewriter.notifyMatchFailure(
-        op, "its weights, bias and zero points must be constants");
-
   ArrayRef<int64_t> taps = getShape(op.getWeight()).drop_front(!kIsDepthwise);
-  // What the hardware cannot dilate is done in the weights.
-  std::array<Axis, 2> axes;
-  std::array<int64_t, 2> spacing;
-  for (int axis : {0, 1}) {
-    int64_t dilation = std::min(op.getDilation()[axis], kMaxMapExtent);
-    spacing[axis] = dilation % 2 ? dilation : dilation / 2;
-    axes[axis] = {(taps[axis] - 1) * spacing[axis] + 1, op.getStride()[axis],
-                  dilation / spacing[axis]};
+  if (kIsDepthwise) {
+    if (taps[3] > 1 && failed(check(rewriter, op,
+                                    limits::kElements.check(
+                                        llvm::product_of(taps) * taps[2]))))
+      return failure();
+    filter->weights =
+        convertDepthwiseWeights(filter->weights, filter->weightZp);
   }
-  FailureOr<Windowed> windowed =
-      matchWindowed(rewriter, op, KernelKind::Conv, axes, op.getPad());
-  if (failed(windowed))
+  if (failed(check(rewriter, op, findWeightFault(*filter))))
     return failure();
 
-  int64_t outputs = windowed->outputShape.depth;
-  if (kIsDepthwise) {
-    if (taps[3] > 1 && weights.getNumElements() * taps[2] > INT32_MAX)
-      return rewriter.notifyMatchFailure(
-          op, "its depth multiplier needs more than 2 GiB of weights");
-    weights = convertDepthwiseWeights(weights, *weightZp);
-  } else if (int64_t sum = findLargestWeightSum(weights, *weightZp);
-             sum > kMaxWeightSum) {
-    return rewriter.notifyMatchFailure(
-        op, "one channel's weights add up to " + Twine(sum) +
-                ", but the NPU allows at most " + Twine(kMaxWeightSum));
+  auto getAxis = [&](int axis) {
+    return Axis{taps[axis], op.getStride()[axis], op.getDilation()[axis]};
+  };
+  return replaceWindowed(rewriter, op,
+                         filter->isDepthwise() ? KernelKind::Depthwise
+                                               : KernelKind::Conv,
+                         {getAxis(0), getAxis(1)}, op.getPad(), filter->inputZp,
+                         std::bind_front(&Filter::build, *filter,
+                                         std::ref(rewriter), op.getLoc()));
+}
+
+//===----------------------------------------------------------------------===//
+// Transposed convolutions
+//===----------------------------------------------------------------------===//
+
+namespace {
+/// Every `stride`-th output along one axis, which a plain convolution gives.
+struct Phase {
+  Sweep sweep;
+  /// Its taps among the transposed convolution's. Without any, it has one of 0.
+  SmallVector<int64_t> taps;
+};
+} // namespace
+
+static SmallVector<Phase> getPhases(tosa::TransposeConv2DOp op, int axis) {
+  int64_t stride = op.getStride()[axis], size = getShape(op)[axis + 1];
+  int64_t kernel = getShape(op.getWeight())[axis + 1];
+  SmallVector<Phase> phases;
+  for (int64_t first = 0; first < std::min(stride, size); ++first) {
+    int64_t position = first - op.getOutPad()[2 * axis];
+    Phase &phase = phases.emplace_back();
+    for (int64_t tap = llvm::mod(position, stride); tap < kernel; tap += stride)
+      phase.taps.insert(phase.taps.begin(), tap);
+    int64_t taps = std::max<int64_t>(phase.taps.size(), 1);
+    phase.sweep = {.axis = {taps},
+                   .start =
+                       llvm::divideFloorSigned(position, stride) - taps + 1,
+                   .count = llvm::divideCeilSigned(size - first, stride),
+                   .firstOutput = first,
+                   .outputStep = stride};
   }
-  if (spacing[0] > 1 || spacing[1] > 1)
-    weights = spreadTaps(weights, *weightZp, spacing);
-  if (bias.getNumElements() == 1)
-    bias = DenseElementsAttr::get(bias.getShapedType().clone({outputs}),
-                                  getElements<int32_t>(bias).front());
+  return phases;
+}
+
+static LogicalResult convertTransposeConv(tosa::TransposeConv2DOp op,
+                                          PatternRewriter &rewriter) {
+  FailureOr<Filter> filter = matchFilter(op, rewriter);
+  if (failed(filter) || failed(check(rewriter, op, findWeightFault(*filter))))
+    return failure();
+  ArrayRef<int64_t> shape = getShape(op.getWeight());
+  std::vector<int8_t> values = getElements<int8_t>(filter->weights);
+  auto selectWeights = [&](const Phase &y, const Phase &x) {
+    SmallVector<int64_t> part{shape[0], y.sweep.axis.taps, x.sweep.axis.taps,
+                              shape[3]};
+    std::vector<int8_t> selected;
+    for (int64_t output = 0; output < shape[0]; ++output)
+      for (int64_t row : y.taps)
+        for (int64_t column : x.taps)
+          llvm::append_range(
+              selected,
+              ArrayRef(values).slice(
+                  ((output * shape[1] + row) * shape[2] + column) * shape[3],
+                  shape[3]));
+    selected.resize(llvm::product_of(part), filter->weightZp);
+    return getWeightsAttr(op.getContext(), part, selected);
+  };
+
+  Slider slider(rewriter, op.getLoc(), cast<RankedTensorType>(op.getType()),
+                KernelKind::Conv);
+  SmallVector<Phase> rows = getPhases(op, 0), columns = getPhases(op, 1);
+  if (!slider.assembler.reserve(rows.size() * columns.size()))
+    rows.clear();
+  for (const Phase &y : rows) {
+    for (const Phase &x : columns) {
+      filter->weights = selectWeights(y, x);
+      slider.slide(op.getInput(), filter->inputZp, y.sweep, x.sweep,
+                   std::bind_front(&Filter::build, *filter, std::ref(rewriter),
+                                   op.getLoc()));
+    }
+  }
+  return replaceWithAssembly(rewriter, op, slider.assembler);
+}
+
+//===----------------------------------------------------------------------===//
+// Matrix products
+//===----------------------------------------------------------------------===//
+
+/// One matrix of a constant right-hand side, as 1x1 weights.
+static ElementsAttr getMatrixWeights(ElementsAttr matrices, int64_t index) {
+  ArrayRef<int64_t> shape = matrices.getShapedType().getShape();
+  int64_t depth = shape[1], columns = shape[2];
+  std::vector<uint8_t> storage;
+  ArrayRef<uint8_t> matrix =
+      getBytes(matrices, storage).slice(index * depth * columns);
+  std::vector<int8_t> weights;
+  for (int64_t column = 0; column < columns; ++column)
+    for (int64_t row = 0; row < depth; ++row)
+      weights.push_back(int8_t(matrix[row * columns + column]));
+  return getWeightsAttr(matrices.getContext(), {columns, 1, 1, depth}, weights);
+}
+
+/// Weights must be encoded ahead of time. A computed right-hand side is
+/// transposed instead, multiplied with each row, and summed.
+static LogicalResult convertMatMul(tosa::MatMulOp op,
+                                   PatternRewriter &rewriter) {
+  if (failed(checkBits(rewriter, op, op.getA(), 8)) ||
+      failed(checkBits(rewriter, op, op, 32)))
+    return failure();
+  std::optional<int64_t> lhsZp = getInteger(op.getAZp());
+  std::optional<int64_t> rhsZp = getInteger(op.getBZp());
+  if (!lhsZp || !rhsZp)
+    return rewriter.notifyMatchFailure(op, "its zero points must be constants");
+  int64_t batches = getShape(op)[0], rows = getShape(op)[1];
+  int64_t columns = getShape(op)[2], depth = getShape(op.getA())[2];
+  ElementsAttr constant = getConstant(op.getB());
+  Shape products{rows, columns, depth};
+  if (failed(checkMaps(rewriter, op, products)) ||
+      (!constant &&
+       failed(check(rewriter, op,
+                    limits::kElements.check(products.getNumElements())))))
+    return failure();
 
   Location loc = op.getLoc();
-  replaceWithMap(
-      rewriter, op,
-      ConvOp::create(
-          rewriter, loc,
-          getMapType(windowed->outputShape, rewriter.getI32Type()),
-          toMap(rewriter, loc, windowed->input, windowed->inputShape),
-          windowed->window, weights, bias, *inputZp, *weightZp));
-  return success();
+  MapBuilder builder(rewriter, loc);
+  Assembler result(rewriter, loc, cast<RankedTensorType>(op.getType()));
+  for (int64_t batch = 0; batch < batches && result.reserve(batches - batch);
+       ++batch) {
+    Value lhs = ExtractOp::createOrReshape(
+        rewriter, loc, op.getA(),
+        Access::getDense({rows, 1, depth}, batch * rows * depth));
+    if (constant) {
+      Filter filter{getMatrixWeights(constant, batch), {}, *lhsZp, *rhsZp};
+      result.check(findWeightFault(filter));
+      result.place(filter.build(rewriter, loc, lhs,
+                                WindowAttr::get(op.getContext()),
+                                {rows, 1, columns}),
+                   batch * rows * columns, columns, columns);
+      continue;
+    }
+    Assembler rhs(rewriter, loc,
+                  getMapType({1, columns, depth}, rewriter.getI8Type()));
+    rhs.copy(op.getB(), batch * depth * columns, 0,
+             {{columns, 1, depth}, {depth, columns, 1}});
+    lhs = builder.widen(lhs, *lhsZp);
+    Value product = builder.multiply(lhs, builder.widen(rhs.finish(), *rhsZp));
+    result.place(ReduceSumOp::create(
+                     rewriter, loc,
+                     getMapType({rows, columns, 1}, rewriter.getI32Type()),
+                     product),
+                 batch * rows * columns, columns, 1);
+  }
+  return replaceWithAssembly(rewriter, op, result);
 }
 
 void npu::populateConvolutionPatterns(RewritePatternSet &patterns) {
   patterns.add(convertConvolution<tosa::Conv2DOp>);
   patterns.add(convertConvolution<tosa::DepthwiseConv2DOp>);
+  patterns.add(convertTransposeConv);
+  patterns.add(convertMatMul);
 }

@@ -6,31 +6,127 @@
 
 #include "Patterns.h"
 
+#include "carina/Import/ModelInterface.h"
+
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
 using namespace mlir;
 using namespace carina;
 using namespace carina::ethosu;
 using namespace carina::npu;
+using Loop = Assembler::Loop;
 
 static LogicalResult convertConstant(tosa::ConstOp op,
                                      PatternRewriter &rewriter) {
   ElementsAttr values = getConstant(op);
   if (!values)
     return rewriter.notifyMatchFailure(op, "it has no data");
-  rewriter.replaceOpWithNewOp<arith::ConstantOp>(op, cast<TypedAttr>(values));
+  if (failed(checkBits(rewriter, op, op, {1, 8, 16, 32})))
+    return failure();
+  RankedTensorType type = getStoredType(op.getType());
+  if (values.getType() != type) {
+    std::vector<uint8_t> storage;
+    ArrayRef<uint8_t> bytes = getBytes(values, storage);
+    values = DenseElementsAttr::getFromRawBuffer(
+        type, {reinterpret_cast<const char *>(bytes.data()), bytes.size()});
+  }
+  replaceWithStored(rewriter, op,
+                    arith::ConstantOp::create(rewriter, op.getLoc(),
+                                              cast<TypedAttr>(values)));
   return success();
 }
 
 template <typename OpT>
 static LogicalResult convertView(OpT op, PatternRewriter &rewriter) {
-  replaceWithMap(rewriter, op, op.getInput1());
+  replaceWithStored(rewriter, op, getStored(rewriter, op.getInput1()));
   return success();
 }
 
-static LogicalResult convertPad(tosa::PadOp op, PatternRewriter &rewriter) {
-  if (failed(checkBits(rewriter, op, op.getInput1(), 8)))
+/// Replaces `op` with what `fill` puts together.
+static LogicalResult assemble(PatternRewriter &rewriter, Operation *op,
+                              function_ref<void(Assembler &)> fill) {
+  Value result = op->getResult(0);
+  if (failed(checkBits(rewriter, op, result, {1, 8, 16, 32})))
     return failure();
+  Assembler assembler(rewriter, op->getLoc(), getStoredType(result.getType()));
+  fill(assembler);
+  return replaceWithAssembly(rewriter, op, assembler);
+}
+
+/// Replaces `op` with a copy of its first operand.
+static LogicalResult copy(PatternRewriter &rewriter, Operation *op,
+                          ArrayRef<Loop> loops, int64_t from = 0,
+                          int64_t to = 0) {
+  return assemble(rewriter, op, [&](Assembler &assembler) {
+    assembler.copy(getStored(rewriter, op->getOperand(0)), from, to, loops);
+  });
+}
+
+/// A loop for each axis of the result, which steps through that of the input.
+static SmallVector<Loop> getLoops(Operation *op) {
+  ArrayRef<int64_t> shape = getShape(op->getResult(0));
+  SmallVector<Loop> loops;
+  for (auto [count, from, to] : llvm::zip_equal(
+           shape, getStrides(getShape(op->getOperand(0))), getStrides(shape)))
+    loops.push_back({count, from, to});
+  return loops;
+}
+
+static LogicalResult convertSlice(tosa::SliceOp op, PatternRewriter &rewriter) {
+  std::optional<SmallVector<int64_t>> start = getShapeValues(op.getStart());
+  if (!start)
+    return rewriter.notifyMatchFailure(op, "its start must be constant");
+  SmallVector<Loop> loops = getLoops(op);
+  int64_t offset = 0;
+  for (auto [first, loop, size] :
+       llvm::zip_equal(*start, loops, getShape(op.getInput1()))) {
+    if (first < 0 || first > size - loop.count)
+      return rewriter.notifyMatchFailure(op, "it reaches beyond its input");
+    offset += first * loop.from;
+  }
+  return copy(rewriter, op, loops, offset);
+}
+
+static LogicalResult convertTranspose(tosa::TransposeOp op,
+                                      PatternRewriter &rewriter) {
+  SmallVector<int64_t> strides = getStrides(getShape(op.getInput1()));
+  SmallVector<Loop> loops = getLoops(op);
+  for (auto [loop, axis] : llvm::zip_equal(loops, op.getPerms()))
+    loop.from = strides[axis];
+  return copy(rewriter, op, loops);
+}
+
+/// Only the side that is written is known to take negative strides.
+static LogicalResult convertReverse(tosa::ReverseOp op,
+                                    PatternRewriter &rewriter) {
+  SmallVector<Loop> loops = getLoops(op);
+  Loop &reversed = loops[op.getAxis()];
+  int64_t last = (reversed.count - 1) * reversed.to;
+  reversed.to = -reversed.to;
+  return copy(rewriter, op, loops, 0, last);
+}
+
+static LogicalResult convertTile(tosa::TileOp op, PatternRewriter &rewriter) {
+  SmallVector<Loop> loops;
+  for (auto [loop, size] :
+       llvm::zip_equal(getLoops(op), getShape(op.getInput1())))
+    loops.append(
+        {{loop.count / size, 0, size * loop.to}, {size, loop.from, loop.to}});
+  return copy(rewriter, op, loops);
+}
+
+static LogicalResult convertConcat(tosa::ConcatOp op,
+                                   PatternRewriter &rewriter) {
+  return assemble(rewriter, op, [&](Assembler &assembler) {
+    SmallVector<int64_t> origin(getShape(op).size());
+    for (Value input : op.getInput1()) {
+      assembler.insert(getStored(rewriter, input), origin);
+      origin[op.getAxis()] += getShape(input)[op.getAxis()];
+    }
+  });
+}
+
+static LogicalResult convertPad(tosa::PadOp op, PatternRewriter &rewriter) {
   std::optional<SmallVector<int64_t>> amounts = getShapeValues(op.getPadding());
   std::optional<int64_t> value = getInteger(op.getPadConst());
   if (!amounts || !value || *llvm::min_element(*amounts) < 0)
@@ -38,24 +134,34 @@ static LogicalResult convertPad(tosa::PadOp op, PatternRewriter &rewriter) {
         op,
         "its amounts must be non-negative constants, and its value constant");
 
-  // A feature map's height stands for all leading dimensions.
-  ArrayRef<int64_t> shape = getShape(op.getInput1());
-  size_t leading = std::max<int64_t>(shape.size() - 3, 0);
-  Shape input = getMapShape(shape), output = getMapShape(op.getResult());
-  if (shape.take_front(leading) != getShape(op).take_front(leading) ||
-      (llvm::product_of(shape.take_front(leading)) != 1 &&
-       input.height != output.height))
-    return rewriter.notifyMatchFailure(op, "it pads a batch");
-  if (failed(checkMaps(rewriter, op, output)))
-    return failure();
-
+  // A pad of one feature map may yet fold into the window of its reader.
+  Value input = getStored(rewriter, op.getInput1());
+  ArrayRef<int64_t> shape = getShape(op);
+  Shape output = getMapShape(op);
+  if (getElementBits(input) >= 32 || output != getFittingShape(op) ||
+      output != getMapShape(shape.take_back(3)))
+    return assemble(rewriter, op, [&](Assembler &assembler) {
+      assembler.insertPadded(input, *amounts, *value);
+    });
   amounts->insert(amounts->begin(), 6, 0);
-  replaceWithMap(
+  replaceWithStored(
       rewriter, op,
       PadOp::create(rewriter, op.getLoc(),
-                    getMapType(output, rewriter.getI8Type()),
-                    toMap(rewriter, op.getLoc(), op.getInput1(), input),
+                    getMapType(output, getElementTypeOrSelf(input)),
+                    toMap(rewriter, op.getLoc(), input, getMapShape(input)),
                     ArrayRef(*amounts).take_back(6), *value));
+  return success();
+}
+
+static LogicalResult convertCustom(tosa::CustomOp op,
+                                   PatternRewriter &rewriter) {
+  if (op.getDomainName() != kTFLiteDomain)
+    return rewriter.notifyMatchFailure(
+        op, "'" + op.getOperatorName() + "' of the domain '" +
+                op.getDomainName() + "' is unknown");
+  rewriter.replaceOpWithNewOp<HostOp>(op, op.getResultTypes(), op.getOperands(),
+                                      op->getDiscardableAttrDictionary(),
+                                      /*offsets=*/nullptr);
   return success();
 }
 
@@ -63,5 +169,11 @@ void npu::populateDataMovementPatterns(RewritePatternSet &patterns) {
   patterns.add(convertConstant);
   patterns.add(convertView<tosa::ReshapeOp>);
   patterns.add(convertView<tosa::IdentityOp>);
+  patterns.add(convertSlice);
+  patterns.add(convertTranspose);
+  patterns.add(convertReverse);
+  patterns.add(convertTile);
+  patterns.add(convertConcat);
   patterns.add(convertPad);
+  patterns.add(convertCustom);
 }

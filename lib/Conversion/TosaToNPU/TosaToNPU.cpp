@@ -43,39 +43,52 @@ struct ConvertTosaToNPUPass
     : carina::impl::ConvertTosaToNPUPassBase<ConvertTosaToNPUPass> {
   LogicalResult initialize(MLIRContext *context) override {
     RewritePatternSet set(context);
+    populateArithmeticPatterns(set);
     populateConvolutionPatterns(set);
     populateDataMovementPatterns(set);
-    populateElementwisePatterns(set);
+    populateLogicPatterns(set);
     populatePoolPatterns(set);
+    populateReductionPatterns(set);
+    populateResizePatterns(set);
+    populateScalingPatterns(set);
     patterns = std::move(set);
+
+    RewritePatternSet simplifying(context);
+    for (RegisteredOperationName name : context->getRegisteredOperations())
+      if (isa<NPUDialect>(name.getDialect()))
+        name.getCanonicalizationPatterns(simplifying, context);
+    simplifications = std::move(simplifying);
     return success();
   }
 
   void runOnOperation() override;
 
-  FrozenRewritePatternSet patterns;
+  FrozenRewritePatternSet patterns, simplifications;
 };
 } // namespace
 
-/// Checks what every pattern relies on. Parameters such as multipliers may have
-/// other types than feature maps, so patterns check the later operands.
+/// Checks what every pattern relies on. Each checks the widths itself.
 static LogicalResult checkTypes(PatternRewriter &rewriter, Operation *op) {
   auto refuse = [&](Type type, StringRef requirement) {
     return rewriter.notifyMatchFailure(op, [&](Diagnostic &reason) {
       reason << "it has " << type << ", but " << requirement;
     });
   };
+  bool runsOnCpu = isa<tosa::CustomOp>(op);
+  bool onlyMoves =
+      isa<tosa::ConstOp, tosa::RescaleOp, tosa::ReshapeOp, tosa::IdentityOp,
+          tosa::TransposeOp, tosa::SliceOp, tosa::ConcatOp>(op);
   for (Value value : llvm::concat<Value>(op->getOperands(), op->getResults())) {
     auto type = dyn_cast<TensorType>(value.getType());
-    if (type && !type.getElementType().isSignlessInteger())
+    if (!type)
+      continue;
+    Type element = type.getElementType();
+    if (!runsOnCpu && !element.isSignlessInteger() &&
+        !(onlyMoves && element.isUnsignedInteger()))
       return refuse(type, "only signless integers are supported");
-    if (type && (!type.hasStaticShape() || !isAddressable(type)))
+    if (runsOnCpu ? !getTensorBytes(type) : !isAddressable(type))
       return refuse(type, "tensors must be static, not empty and below 2 GiB");
   }
-  for (Type type : op->getResultTypes())
-    if (Type element = getElementTypeOrSelf(type);
-        !element.isInteger(8) && !element.isInteger(32))
-      return refuse(type, "only 8-bit and 32-bit results are supported");
   return success();
 }
 
@@ -108,7 +121,13 @@ void ConvertTosaToNPUPass::runOnOperation() {
   for (auto &[op, reason] : llvm::reverse(refusals))
     emitError(op->getLoc())
         << "the NPU cannot run '" << op->getName() << "': " << reason;
-  // Without patterns, the driver folds the chains of reshapes.
-  if (!refusals.empty() || failed(applyPatternsGreedily(function, {})))
+  if (!refusals.empty())
+    return signalPassFailure();
+  if (function.getBody().hasOneBlock())
+    storeBoundaryTypes(function);
+  if (failed(applyPatternsGreedily(
+          function, simplifications,
+          GreedyRewriteConfig().setUseTopDownTraversal().enableConstantCSE(
+              false))))
     signalPassFailure();
 }

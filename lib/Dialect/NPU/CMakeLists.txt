@@ -9,7 +9,10 @@ carina_add_library(CarinaNPUPlanning
   LINK CarinaEthosU CarinaSupport)
 
 carina_add_library(CarinaNPUDialect MLIR
+  IR/Access.cpp
   IR/BufferOps.cpp
+  IR/Builders.cpp
+  IR/Canonicalize.cpp
   IR/CommandOps.cpp
   IR/Fusion.cpp
   IR/GraphOps.cpp
@@ -21,6 +24,7 @@ carina_add_library(CarinaNPUDialect MLIR
   LINK CarinaDialectUtils CarinaNPUPlanning MLIRArithDialect MLIRIR MLIRSideEffectInterfaces)
 
 carina_add_library(CarinaNPUAnalysis MLIR
+  Analysis/Aliasing.cpp
   Analysis/Levels.cpp
   Analysis/Liveness.cpp
   Analysis/Placement.cpp
@@ -39,9 +43,11 @@ carina_add_library(CarinaNPUTransforms MLIR
   Transforms/LowerToCommands.cpp
   Transforms/PackPasses.cpp
   Transforms/Plan.cpp
+  Transforms/Problem.cpp
   Transforms/ProgramRegisters.cpp
   Transforms/PromoteScales.cpp
   Transforms/RegisterWriter.cpp
   Transforms/SetBlockDependencies.cpp
   Transforms/SetTarget.cpp
+  Transforms/TensorBuffers.cpp
   LINK CarinaNPUAnalysis CarinaSupport MLIRPass)

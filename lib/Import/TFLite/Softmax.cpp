@@ -111,7 +111,9 @@ Value SoftmaxBuilder::getReciprocal(Value denominator) {
     Value product = multiplyFractions(denominator, estimate);
     Value correction = multiplyFractions(estimate, subtract(q2(1), product));
     // From Q4 to Q2. A smaller shift above would keep bits that TFLite drops.
-    estimate = add(estimate, builder.multiply(correction, constant(4)));
+    estimate =
+        add(estimate,
+            builder.withoutOverflow(builder.multiply(correction, constant(4))));
   }
   return estimate;
 }
@@ -151,8 +153,9 @@ Value SoftmaxBuilder::build(Value input) {
       builder, shiftRight(exponentials, constant(kSumIntegerBits)),
       shape.size() - 1);
   Value leadingZeros = tosa::ClzOp::create(builder, sum.getType(), sum);
-  Value normalized = builder.binary<tosa::LogicalLeftShiftOp>(
-      sum, subtract(leadingZeros, constant(1)));
+  Value normalized =
+      builder.withoutOverflow(builder.binary<tosa::LogicalLeftShiftOp>(
+          sum, subtract(leadingZeros, constant(1))));
   Value products =
       multiplyByReciprocal(exponentials, getReciprocal(normalized));
   return shiftToOutput(products, leadingZeros);

@@ -2,7 +2,7 @@
 
 // Every operation that is refused gets a message.
 func.func @two_refusals(%x: tensor<4xi8>, %y: tensor<4xf32>) -> (tensor<4xi8>, tensor<4xf32>) {
-  // expected-error @below {{the NPU cannot run 'tosa.custom': it is not supported}}
+  // expected-error @below {{the NPU cannot run 'tosa.custom': 'sort' of the domain 'test' is unknown}}
   %0 = tosa.custom %x {operator_name = "sort", domain_name = "test", implementation_attrs = ""} : (tensor<4xi8>) -> tensor<4xi8>
   // expected-error @below {{the NPU cannot run 'tosa.abs': it has 'tensor<4xf32>'}}
   %1 = tosa.abs %y : (tensor<4xf32>) -> tensor<4xf32>
@@ -21,7 +21,7 @@ func.func @dynamic(%x: tensor<?xi32>) -> tensor<?xi32> {
 }
 
 func.func @long(%x: tensor<4xi64>) -> tensor<4xi64> {
-  // expected-error @below {{the NPU cannot run 'tosa.abs': it has 'tensor<4xi64>'}}
+  // expected-error @below {{the NPU cannot run 'tosa.abs': it works on 'i64' where the NPU takes only i32}}
   %0 = tosa.abs %x : (tensor<4xi64>) -> tensor<4xi64>
   return %0 : tensor<4xi64>
 }
@@ -67,7 +67,7 @@ func.func @heavy_weights(%x: tensor<1x1x1x65536xi8>) -> tensor<1x1x1x1xi32> {
   %weights = arith.constant dense<-128> : tensor<1x1x1x65536xi8>
   %bias = arith.constant dense<0> : tensor<1xi32>
   %zp = arith.constant dense<0> : tensor<1xi8>
-  // expected-error @below {{one channel's weights add up to 8388608, but the NPU allows at most 8323072}}
+  // expected-error @below {{its largest sum of one channel's weights is 8388608, but the NPU allows at most 8323072}}
   %0 = tosa.conv2d %x, %weights, %bias, %zp, %zp {acc_type = i32, stride = array<i64: 1, 1>, dilation = array<i64: 1, 1>, pad = array<i64: 0, 0, 0, 0>} : (tensor<1x1x1x65536xi8>, tensor<1x1x1x65536xi8>, tensor<1xi32>, tensor<1xi8>, tensor<1xi8>) -> tensor<1x1x1x1xi32>
   return %0 : tensor<1x1x1x1xi32>
 }

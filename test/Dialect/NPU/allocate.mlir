@@ -91,7 +91,7 @@ func.func @too_many_tables() -> !tensor {
 !stored = !npu.buffer<160xi8, constants>
 !scratch = !npu.buffer<8x8x16xi8, fast_scratch>
 
-// expected-error @below {{each argument must be read by one 'npu.input'}}
+// expected-error @below {{each argument and each result of a CPU operator must be read by one 'npu.input'}}
 func.func @no_input(%x: !tensor) -> !tensor {
   %map = npu.alloc : !map
   %result = npu.output %map : !map -> !tensor
@@ -101,7 +101,7 @@ func.func @no_input(%x: !tensor) -> !tensor {
 func.func @input_of_an_output() -> !tensor {
   %map = npu.alloc : !map
   %0 = npu.output %map : !map -> !tensor
-  // expected-error @below {{'npu.input' must read an argument}}
+  // expected-error @below {{'npu.input' cannot read an output}}
   %again = npu.input %0 : !tensor -> !map
   return %0 : !tensor
 }

@@ -153,7 +153,7 @@ func.func @reshaped_bricks(%x: !map) -> !flat {
     %r = npu.pool<max> %in <> : !map -> !map
     npu.yield %r : !map
   }
-  // expected-error @below {{operand 0 is reshaped, so it must be NHWC}}
+  // expected-error @below {{a tensor that is reshaped, strided or cut within a brick must be NHWC}}
   %1 = npu.pass(%0 : !map) -> !flat schedule<blocking = <[2, 2, 16]>> storage<> {
   ^bb0(%in: !map):
     %flat = npu.reshape %in : !map -> !flat

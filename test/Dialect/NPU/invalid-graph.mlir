@@ -154,7 +154,7 @@ func.func @f(%x: tensor<8x8x2xi32>) {
 
 func.func @f(%x: tensor<8x8x2xi32>) {
   // expected-error @below {{can only shift a product}}
-  npu.elementwise<add> %x, %x shift 1 : tensor<8x8x2xi32>, tensor<8x8x2xi32> -> tensor<8x8x2xi32>
+  npu.elementwise<min> %x, %x shift 1 : tensor<8x8x2xi32>, tensor<8x8x2xi32> -> tensor<8x8x2xi32>
   return
 }
 
@@ -209,7 +209,7 @@ func.func @f(%x: tensor<8x8x2xi8>) {
 // -----
 
 func.func @f(%x: tensor<8x8x2xi32>) {
-  // expected-error @below {{has a zero point for 32-bit values}}
+  // expected-error @below {{has a zero point of 1 for 32-bit values}}
   npu.rescale %x by [1] shift [0] input_zp 1 : tensor<8x8x2xi32> -> tensor<8x8x2xi8>
   return
 }

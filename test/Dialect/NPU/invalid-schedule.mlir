@@ -384,3 +384,37 @@ func.func @f(%x: !n) {
   }
   return
 }
+
+// -----
+
+func.func @cycle_in_pass(%x: tensor<4x4x2xi8>) {
+  %0 = npu.pass(%x : tensor<4x4x2xi8>) -> tensor<4x4x2xi8> {
+  ^bb0(%in: tensor<4x4x2xi8>):
+    // expected-error @below {{uses a value before it is defined}}
+    %1 = npu.reshape %1 : tensor<4x4x2xi8> -> tensor<4x4x2xi8>
+    %2 = npu.pool<max> %1 <> : tensor<4x4x2xi8> -> tensor<4x4x2xi8>
+    npu.yield %2 : tensor<4x4x2xi8>
+  }
+  return
+}
+
+// -----
+
+!map = tensor<4x4x2xi8>
+func.func @cycle_in_cascade(%x: !map) {
+  %0 = npu.cascade -> !map {
+    // expected-error @below {{uses a value before it is defined}}
+    %1 = npu.pass(%1 : !map) -> !map {
+    ^bb0(%in: !map):
+      %max = npu.pool<max> %in <> : !map -> !map
+      npu.yield %max : !map
+    }
+    %2 = npu.pass(%1 : !map) -> !map {
+    ^bb0(%in: !map):
+      %max = npu.pool<max> %in <> : !map -> !map
+      npu.yield %max : !map
+    }
+    npu.yield %2 : !map
+  }
+  return
+}

@@ -54,8 +54,9 @@ func.func @pad_rows(%x: tensor<4x4x1xi8>) -> tensor<7x4x1xi8> {
 // -----
 
 // CHECK-LABEL: @pad_channels
-// CHECK: npu.conv %{{.*}} <> weights(dense_resource<[[MATRIX:.*]]> : tensor<3x1x1x2xi8>)
-// CHECK: [[MATRIX]]: "0x{{........}}000001000001"
+// CHECK-DAG: %[[INPUT:.*]] = npu.pass(%arg0
+// CHECK-DAG: npu.extract %{{.*}} <strides = [0, 0]> : tensor<1xi8> -> tensor<4x4x1xi8>
+// CHECK: npu.assemble %{{.*}}, %[[INPUT]] at [#npu.access<strides = [12, 3]>, #npu.access<offset = 1, strides = [12, 3]>]
 func.func @pad_channels(%x: tensor<4x4x2xi8>) -> tensor<4x4x3xi8> {
   %0 = npu.pad %x by [0, 0, 0, 0, 1, 0] : tensor<4x4x2xi8> -> tensor<4x4x3xi8>
   return %0 : tensor<4x4x3xi8>
@@ -71,7 +72,7 @@ func.func @wide_shifts(%x: tensor<4x4x2xi32>) -> tensor<4x4x2xi8> {
 
 // -----
 
-// expected-error @below {{the NPU cannot copy 'tensor<65537xi8>': it allows dimensions of at most 65536}}
+// expected-error @below {{the NPU cannot copy 'tensor<65537xi8>': its largest dimension is 65537, but the NPU allows at most 65536}}
 func.func @long_copy(%x: tensor<65537xi8>) -> tensor<65537xi8> {
   return %x : tensor<65537xi8>
 }

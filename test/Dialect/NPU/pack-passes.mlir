@@ -155,3 +155,19 @@ func.func @elided() -> tensor<4xi8> {
   %0 = arith.constant dense_resource<missing> : tensor<4xi8>
   return %0 : tensor<4xi8>
 }
+
+// -----
+
+// On its way to a 32-bit OFM, an elementwise operation applies no multiplier.
+// CHECK-LABEL: @scaled_product_into_wide_table
+// CHECK: npu.elementwise<mul>
+// CHECK-NEXT: npu.rescale
+// CHECK-NEXT: npu.yield
+// CHECK: npu.pool<sum>
+// CHECK: npu.table
+func.func @scaled_product_into_wide_table(%x: tensor<4x4x2xi8>) -> tensor<4x4x2xi32> {
+  %0 = npu.elementwise<mul> %x, %x : tensor<4x4x2xi8>, tensor<4x4x2xi8> -> tensor<4x4x2xi32>
+  %1 = npu.rescale %0 by [5] shift [9] : tensor<4x4x2xi32> -> tensor<4x4x2xi8>
+  %2 = npu.table %1 entries(dense<1> : tensor<256xi32>) : tensor<4x4x2xi8> -> tensor<4x4x2xi32>
+  return %2 : tensor<4x4x2xi32>
+}

@@ -7,7 +7,7 @@
 !tensor = tensor<8x8x16xi8>
 !map = !npu.buffer<8x8x16xi8, arena>
 !rows = !npu.buffer<2x8x16xi8, arena>
-!stored = !npu.buffer<160xi8, constants>
+!stored = !npu.buffer<640xi8, constants>
 !table = !npu.buffer<256xi8, shram>
 !pixel = !npu.buffer<1x1x64xi8, arena>
 !tall = !npu.buffer<16x4x16xi8, arena>
@@ -60,7 +60,7 @@ func.func @addresses() -> !tensor {
 func.func @channels() -> tensor<64xi8> {
   %a = npu.alloc at 0 : !pixel
   %b = npu.alloc at 64 : !pixel
-  %stored = npu.constant(dense<1> : tensor<160xi8>) at 0 : !stored
+  %stored = npu.constant(dense<1> : tensor<640xi8>) at 0 : !stored
   // CHECK: blockdep 0
   npu.compute<max_pool> %a to %b window<> input<> output<> blocking<[2, 2, 32]> : (!pixel, !pixel) -> ()
   // CHECK-NEXT: blockdep 1

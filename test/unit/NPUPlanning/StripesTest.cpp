@@ -101,7 +101,7 @@ TEST(Stripes, EveryRowIsInItsRollingBufferWhenItIsRead) {
       ASSERT_EQ(rows.begin, done[stage]);
       ASSERT_LE(rows.size(), stages[stage].stripe);
       ASSERT_LE(rows.size(), order.liveRows[stage]);
-      for (auto [producer, reach] : stages[stage].inputs) {
+      for (auto [producer, reach, firstRow] : stages[stage].inputs) {
         Span read = reach.getInputs(rows);
         ASSERT_LE(read.end, done[producer]);
         ASSERT_GE(read.begin, done[producer] - order.liveRows[producer]);

@@ -6,6 +6,7 @@
 
 #include "carina/Dialect/NPU/Analysis/Levels.h"
 
+#include "carina/Dialect/NPU/Analysis/Aliasing.h"
 #include "carina/Dialect/NPU/Analysis/Liveness.h"
 #include "carina/Dialect/NPU/IR/Fusion.h"
 #include "carina/Dialect/Utils/Constants.h"
@@ -19,15 +20,18 @@ using namespace carina::ethosu;
 using namespace carina::npu;
 
 static bool belongsTo(Operation *op, Level level) {
+  if (isa<HostOp>(op))
+    return true;
   if (level >= Level::Buffers)
     return isa<PlacedOpInterface, OutputOp, ViewOp, ReinterpretOp, DmaOp,
                ComputeOp, DmaWaitOp, KernelWaitOp>(op);
-  if (isa<PassOp, arith::ConstantOp>(op))
+  if (isa<PassOp, AssembleOp, arith::ConstantOp>(op))
     return true;
   if (level == Level::Scheduled)
     return isa<CascadeOp>(op);
   return level == Level::Graph &&
-         (isCore(op) || isa<RescaleOp, ClampOp, TableOp, PadOp, ReshapeOp>(op));
+         (isCore(op) || isa<RescaleOp, ClampOp, TableOp, FlipSignOp, PadOp,
+                            ReshapeOp, ExtractOp>(op));
 }
 
 static StringRef describe(Level level) {
@@ -56,16 +60,12 @@ static LogicalResult verifySignature(func::FuncOp function) {
     return emitError(function.getLoc())
            << "a model must be one block with at least one result";
   for (Type type : llvm::concat<const Type>(function.getArgumentTypes(),
-                                            function.getResultTypes())) {
-    auto tensor = dyn_cast<RankedTensorType>(type);
-    if (!tensor || !isAddressable(tensor) ||
-        !(tensor.getElementType().isSignlessInteger(8) ||
-          tensor.getElementType().isSignlessInteger(32)))
+                                            function.getResultTypes()))
+    if (!getTensorBytes(type))
       return emitError(function.getLoc())
-             << "inputs and outputs must be static tensors of i8 or i32, not "
+             << "inputs and outputs must be static tensors below 2 GiB, not "
              << type;
-  }
-  return success();
+  return verifyState(function);
 }
 
 static LogicalResult verifyTensors(Block &body, Level level) {
@@ -75,14 +75,15 @@ static LogicalResult verifyTensors(Block &body, Level level) {
       return emitError(constant.getLoc()) << "this constant has no tensor data";
   if (level == Level::Graph)
     return success();
-  DenseSet<Value> seen;
-  for (OpOperand &result : body.getTerminator()->getOpOperands())
-    if (!isa_and_present<PassOp, CascadeOp>(result.get().getDefiningOp()) ||
-        !seen.insert(result.get()).second)
-      return emitError(body.getTerminator()->getLoc())
-             << "result " << result.getOperandNumber()
-             << " needs a pass of its own (see npu-pack-passes)";
-  return success();
+  SmallVector<OpOperand *> uses =
+      findUsesThatNeedCopies(cast<func::FuncOp>(body.getParentOp()));
+  if (uses.empty())
+    return success();
+  Operation *user = uses.front()->getOwner();
+  return emitError(user->getLoc())
+         << (isa<func::ReturnOp>(user) ? "result " : "operand ")
+         << uses.front()->getOperandNumber()
+         << " needs a pass of its own (see npu-pack-passes)";
 }
 
 static LogicalResult verifySpace(Operation *op, MemorySpace space,
@@ -123,19 +124,19 @@ static LogicalResult verifySchedule(PassOp pass, const Accelerator &accelerator,
 
 static LogicalResult verifyBuffers(Block &body, const Accelerator &accelerator,
                                    const System &system) {
-  for (BlockArgument argument : body.getArguments())
-    if (!argument.hasOneUse() || !isa<InputOp>(*argument.user_begin()))
-      return emitError(argument.getLoc())
-             << "each argument must be read by one 'npu.input'";
-  for (Value result : body.getTerminator()->getOperands())
-    if (!result.getDefiningOp<OutputOp>())
-      return emitError(result.getLoc())
-             << "each result must come from an 'npu.output'";
+  SmallVector<Value> tensors(body.getArguments());
+  for (auto host : body.getOps<HostOp>())
+    llvm::append_range(tensors, host.getOutputs());
+  for (Value tensor : tensors)
+    if (llvm::count_if(tensor.getUsers(), llvm::IsaPred<InputOp>) != 1)
+      return emitError(tensor.getLoc())
+             << "each argument and each result of a CPU operator must be read "
+                "by one 'npu.input'";
 
   for (Operation &op : body) {
     if (auto input = dyn_cast<InputOp>(op);
-        input && !isa<BlockArgument>(input.getTensor()))
-      return emitError(op.getLoc()) << "'npu.input' must read an argument";
+        input && input.getTensor().getDefiningOp<OutputOp>())
+      return emitError(op.getLoc()) << "'npu.input' cannot read an output";
     if (auto alloc = dyn_cast<AllocOp>(op);
         alloc && failed(verifySpace(alloc, alloc.getType().getSpace(), system)))
       return failure();

@@ -11,37 +11,40 @@ using namespace carina;
 using namespace carina::npu;
 
 npu::Liveness::Liveness(func::FuncOp function) {
-  llvm::append_range(steps, function.getOps<ComputeOp>());
-  // For each buffer and view, the index of its request in its space.
-  DenseMap<Value, size_t> indices;
-  int64_t step = 0;
+  DenseMap<Operation *, int64_t> times;
   for (Operation &op : function.getOps()) {
-    if (auto placed = dyn_cast<PlacedOpInterface>(op)) {
-      BufferType type = placed.getBuffer().getType();
-      LiveBuffers &buffers = spaces[llvm::to_underlying(type.getSpace())];
-      indices[placed.getBuffer()] = buffers.ops.size();
-      buffers.ops.push_back(placed);
-      int64_t first = isa<InputOp>(op) ? 0 : step;
-      Request &request = buffers.requests.emplace_back(
-          Request{type.getStorageBytes(), first, first});
-      if (type.getSpace() == MemorySpace::Shram)
-        request.alignment =
-            llvm::PowerOf2Ceil(std::max(request.size, ethosu::kTableSlotBytes));
-      continue;
+    times[&op] = steps.size();
+    if (isStep(&op))
+      steps.push_back(&op);
+  }
+  auto extendToUses = [&](Request &request, Value value) {
+    SmallVector<Value> aliases{value};
+    while (!aliases.empty()) {
+      for (Operation *user : aliases.pop_back_val().getUsers()) {
+        if (isa<ViewOp, ReinterpretOp, OutputOp>(user))
+          aliases.push_back(user->getResult(0));
+        else if (!isa<InputOp>(user))
+          request.last = std::max(request.last, times.at(user));
+      }
     }
-    if (isa<ViewOp, ReinterpretOp>(op)) {
-      indices.insert({op.getResult(0), indices.at(op.getOperand(0))});
-      continue;
-    }
-    for (Value operand : op.getOperands()) {
-      auto type = dyn_cast<BufferType>(operand.getType());
-      if (!type)
-        continue;
-      Request &request = spaces[llvm::to_underlying(type.getSpace())]
-                             .requests[indices.at(operand)];
-      request.last = std::max<int64_t>(request.last,
-                                       isa<OutputOp>(op) ? steps.size() : step);
-    }
-    step += isa<ComputeOp>(op);
+  };
+
+  for (auto op : function.getOps<PlacedOpInterface>()) {
+    BufferType type = op.getBuffer().getType();
+    auto input = dyn_cast<InputOp>(*op);
+    // An argument has no defining operation, and so gets step 0.
+    int64_t first =
+        times.lookup(input ? input.getTensor().getDefiningOp() : op);
+    Request request{type.getStorageBytes(), first, first};
+    extendToUses(request, op.getBuffer());
+    if (input)
+      extendToUses(request, input.getTensor());
+    if (type.getSpace() == MemorySpace::Shram)
+      request.alignment =
+          llvm::PowerOf2Ceil(std::max(request.size, ethosu::kTableSlotBytes));
+
+    LiveBuffers &buffers = spaces[llvm::to_underlying(type.getSpace())];
+    buffers.ops.push_back(op);
+    buffers.requests.push_back(request);
   }
 }

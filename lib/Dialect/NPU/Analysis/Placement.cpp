@@ -27,12 +27,17 @@ Placement::Placement(Value buffer)
     buffer = view.getSource();
   }
   storage = cast<BufferType>(buffer.getType());
-  if (auto reinterpret = buffer.getDefiningOp<ReinterpretOp>())
+  if (auto reinterpret = buffer.getDefiningOp<ReinterpretOp>()) {
     buffer = reinterpret.getSource();
+    if (reinterpret.getPosition())
+      strided = reinterpret.getAccess();
+  }
   offset = *buffer.getDefiningOp<PlacedOpInterface>().getOffset();
 }
 
 int64_t Placement::getColumnStride() const {
+  if (strided)
+    return strided->columnStride * storage.getBits() / 8;
   bool isBricked = storage.getLayout() == Layout::NHCWB16;
   return (isBricked ? kBrickDepth : storage.getShape().back()) *
          storage.getBits() / 8;
@@ -45,6 +50,8 @@ int64_t Placement::getBrickStride() const {
 }
 
 int64_t Placement::getRowStride() const {
+  if (strided)
+    return strided->rowStride * storage.getBits() / 8;
   Shape whole = storage.getMapShape();
   if (storage.getLayout() == Layout::NHWC)
     return whole.width * getColumnStride();
@@ -55,7 +62,8 @@ int64_t Placement::getRowAddress(int64_t row) const {
   row += origin[0];
   if (storage.getRollingRows())
     row %= storage.getRollingRows();
-  return offset + row * getRowStride();
+  int64_t first = strided ? strided->offset * storage.getBits() / 8 : 0;
+  return offset + first + row * getRowStride();
 }
 
 int64_t Placement::getAddress(int64_t row) const {
@@ -72,6 +80,13 @@ int64_t Placement::getRowsUntilWrap(int64_t row) const {
 SmallVector<ByteRange, 2> Placement::getRanges(Span rows) const {
   if (!storage.isFeatureMap())
     return {{getSpace(), {getAddress(), getAddress() + shape.depth}}};
+  if (strided) {
+    Span hull =
+        strided->getHull({origin[0] + rows.begin, origin[0] + rows.end});
+    int64_t bytes = storage.getBits() / 8;
+    return {
+        {getSpace(), {offset + hull.begin * bytes, offset + hull.end * bytes}}};
+  }
   SmallVector<ByteRange, 2> ranges;
   while (rows.size() > 0) {
     int64_t count = std::min(rows.size(), getRowsUntilWrap(rows.begin));
@@ -87,7 +102,8 @@ bool Placement::overlaps(const Box &box, const Placement &other,
   if (!overlap(getRanges(box[0]), other.getRanges(otherBox[0])))
     return false;
   // Columns and channels can be compared only under the same geometry.
-  if (storage != other.storage || offset != other.offset)
+  if (storage != other.storage || offset != other.offset || strided ||
+      other.strided)
     return true;
   return llvm::all_of(std::array{1, 2}, [&](int axis) {
     int64_t shift = other.origin[axis] - origin[axis];

@@ -4,8 +4,9 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "carina/Dialect/NPU/IR/NPU.h"
+#include "carina/Dialect/NPU/IR/Fusion.h"
 #include "carina/Dialect/Utils/Constants.h"
+#include "carina/EthosU/WeightStreams.h"
 
 using namespace mlir;
 using namespace carina;
@@ -34,8 +35,11 @@ static LogicalResult verifyInterface(Operation *op, RankedTensorType tensor,
   if (type.getSpace() != MemorySpace::Arena || !isDense(type) ||
       !isWholeBuffer(buffer))
     return op->emitOpError("expects a whole NHWC buffer in the arena");
-  if (type.getElementType() != tensor.getElementType() ||
-      type.getMapShape().getNumElements() != tensor.getNumElements())
+  // Other elements are held as bytes, and an empty tensor takes one.
+  int64_t bytes = type.getMapShape().getNumElements() * type.getBits() / 8;
+  if ((hasNativeElements(tensor) &&
+       type.getElementType() != tensor.getElementType()) ||
+      bytes != std::max<int64_t>(*getTensorBytes(tensor), type.getBits() / 8))
     return op->emitOpError("expects a buffer with the tensor's elements");
   return success();
 }
@@ -96,10 +100,14 @@ LogicalResult ReinterpretOp::verify() {
   BufferType source = getSource().getType();
   if (!isWholeBuffer(getSource()) || !isDense(source))
     return emitOpError("expects a whole NHWC buffer that does not roll");
+  int64_t elements = source.getMapShape().getNumElements();
+  Span hull = getAccess().getHull();
   if (getType() != source.withShape(getType().getShape()) ||
-      getType().getMapShape().getNumElements() !=
-          source.getMapShape().getNumElements())
+      (!getPosition() && hull.end != elements))
     return emitOpError("must keep the elements, space and layout");
+  if (hull.begin < 0 || hull.end > elements)
+    return emitOpError() << "reaches from element " << hull.begin << " to "
+                         << hull.end << " of " << elements;
   return success();
 }
 
@@ -173,7 +181,54 @@ static LogicalResult verifyStreams(ComputeOp op) {
       return op.emitOpError() << "expects streams in a region, in multiples of "
                               << kAlignment << " bytes";
   }
+  int64_t needed = kScaleRecordBytes * op.getOfm().getType().getShape().back();
+  if (op.getScales() && op.getScales().getType().getShape().front() < needed)
+    return op.emitOpError() << "needs " << needed << " bytes of scales";
   return success();
+}
+
+static LogicalResult verifyArithmetic(ComputeOp op) {
+  using enum KernelKind;
+  KernelKind kind = op.getKind();
+  BufferType ifm = op.getIfm().getType(), ofm = op.getOfm().getType();
+  InputStageAttr input = op.getInput();
+  OutputStageAttr output = op.getOutput();
+  bool isWide = ifm.getBits() == 32;
+  if ((kind >= Clz ? !isWide : isWide && kind < ReduceSum) ||
+      ((kind == Clz || kind == Shl) && ofm.getBits() != 32))
+    return op.emitOpError() << "cannot compute " << ofm.getElementType()
+                            << " from " << ifm.getElementType();
+  if (op.getIfm2() && op.getIfm2().getType().getBits() != ifm.getBits())
+    return op.emitOpError("expects operands of one element type");
+  if (isWide && (input.getIfmZp() || input.getIfm2Zp()))
+    return op.emitOpError("has a zero point for 32-bit values");
+  if (kind == ReduceSum &&
+      (ifm.getLayout() != Layout::NHWC || ofm.getShape().back() != 1))
+    return op.emitOpError("must sum an NHWC map into one channel");
+
+  bool scalesOperands =
+      input.getMode() || input.getScale() != 1 || input.getScaleB() != 1;
+  bool multiplies = output.getScale() != 1;
+  bool mustBeUnit =
+      kind == MaxPool || (kind == AveragePool && op.getWindow().hasPadding());
+  if ((mustBeUnit && (multiplies || output.getShift())) ||
+      (isElementwise(kind) && (isWide || ofm.getBits() == 32) &&
+       (scalesOperands || multiplies)))
+    return op.emitOpError("has a scale that the hardware would not apply");
+  return success();
+}
+
+static Value getWholeBuffer(Value buffer) {
+  // Dominance is not checked yet, and a view might refer to itself.
+  while (isa_and_present<ViewOp, ReinterpretOp>(buffer.getDefiningOp())) {
+    Operation *view = buffer.getDefiningOp();
+    buffer = view->getOperand(0);
+    if (Operation *source = buffer.getDefiningOp();
+        source && (source->getBlock() != view->getBlock() ||
+                   !source->isBeforeInBlock(view)))
+      break;
+  }
+  return buffer;
 }
 
 LogicalResult ComputeOp::verify() {
@@ -183,14 +238,22 @@ LogicalResult ComputeOp::verify() {
   if (ofm.getSpace() == MemorySpace::Constants)
     return emitOpError("cannot write constants");
   if (getTable()) {
-    int64_t bytes = 256 * ofm.getBits() / 8;
+    int64_t bytes = ofm.getBits() == 16 ? 2048 : 256 * ofm.getBits() / 8;
     if (getTable().getType() !=
         BufferType::get(getContext(), bytes, MemorySpace::Shram))
       return emitOpError() << "expects a table of " << bytes
                            << " bytes in SHRAM";
   }
-  return success(succeeded(verifyStreams(*this)) &&
-                 succeeded(verifyShapes(*this)));
+  if (failed(verifyStreams(*this)) || failed(verifyShapes(*this)) ||
+      failed(verifyArithmetic(*this)))
+    return failure();
+  bool readsOnlyItsPlace = isElementwise(getKind()) ||
+                           (getKind() == KernelKind::AveragePool &&
+                            getWindow() == WindowAttr::get(getContext()));
+  if (!readsOnlyItsPlace &&
+      getWholeBuffer(getIfm()) == getWholeBuffer(getOfm()))
+    return emitOpError("cannot overwrite its own input");
+  return success();
 }
 
 static MapFormat getFormat(TypedValue<BufferType> map) {
@@ -198,6 +261,8 @@ static MapFormat getFormat(TypedValue<BufferType> map) {
   while (auto view = whole.getDefiningOp<ViewOp>())
     whole = view.getSource();
   int64_t depth = whole.getType().getShape().back();
+  if (auto reinterpret = whole.getDefiningOp<ReinterpretOp>())
+    depth = getStoredDepth(reinterpret.getAccess());
   return {map.getType().getBits(), map.getType().getLayout(),
           depth == map.getType().getShape().back() ? 0 : depth};
 }
@@ -217,6 +282,7 @@ Kernel ComputeOp::getKernel() {
   }
   kernel.traversal = getBlocking().getTraversal();
   kernel.scalesOperand = getInput().getMode() != 0;
+  kernel.wideAccumulators = needsWideAccumulators(kernel);
   kernel.usesTable = getTable() != nullptr;
   return kernel;
 }

@@ -25,12 +25,10 @@ static LogicalResult verifyOffsets(ProgramOp op, TypeRange tensors,
   if (tensors.size() != offsets.size())
     return op.emitOpError("must have an offset for each input and output");
   for (auto [type, offset] : llvm::zip_equal(tensors, offsets)) {
-    auto tensor = cast<RankedTensorType>(type);
-    int64_t bytes =
-        tensor.getNumElements() * tensor.getElementTypeBitWidth() / 8;
+    int64_t bytes = *getTensorBytes(type);
     if (offset < 0 || offset % kAlignment ||
         offset > op.getArenaBytes() - bytes)
-      return op.emitOpError() << "cannot have " << tensor << " at " << offset
+      return op.emitOpError() << "cannot have " << type << " at " << offset
                               << " in an arena of " << op.getArenaBytes();
   }
   return success();

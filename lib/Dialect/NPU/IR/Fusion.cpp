@@ -13,9 +13,6 @@ using namespace carina;
 using namespace carina::ethosu;
 using namespace carina::npu;
 
-/// How far the hardware shifts an 8-bit operand up before it rescales it.
-constexpr int64_t kOperandShift = 20;
-
 bool npu::isCore(Operation *op) {
   return isa<ConvOp, PoolOp, ReduceSumOp, ElementwiseOp>(op);
 }
@@ -29,15 +26,44 @@ static void prepend(Fusion::Input &input, Operation *op) {
   input.source = op->getOperand(0);
 }
 
-static void takeReshapes(Fusion::Input &input) {
-  while (auto reshape = input.source.getDefiningOp<ReshapeOp>())
-    prepend(input, reshape);
+/// Takes in the reshapes and extracts that strides can do.
+static void takeViews(Fusion::Input &input) {
+  while (Operation *op = input.source.getDefiningOp()) {
+    if (auto extract = dyn_cast<ExtractOp>(op)) {
+      std::optional<Access> access = input.access.through(extract.getAccess());
+      if (!access)
+        return;
+      input.access = *access;
+    } else if (!isa<ReshapeOp>(op)) {
+      return;
+    }
+    prepend(input, op);
+  }
 }
 
 static Fusion::Input getPlainInput(Value operand) {
-  Fusion::Input input{operand, getMapShape(operand)};
-  takeReshapes(input);
+  Fusion::Input input{operand, Access::getDense(getMapShape(operand))};
+  takeViews(input);
   return input;
+}
+
+/// Reads the inputs as unsigned if all of them have their sign flipped.
+static void takeSignFlips(Fusion &fusion) {
+  if (!llvm::all_of(fusion.inputs, [](Fusion::Input &input) {
+        return input.source.getDefiningOp<FlipSignOp>();
+      }))
+    return;
+  for (Fusion::Input &input : fusion.inputs) {
+    prepend(input, input.source.getDefiningOp());
+    takeViews(input);
+  }
+  int64_t half = -llvm::minIntN(getElementBits(fusion.inputs.front().source));
+  InputStageAttr stage = fusion.inputStage;
+  fusion.inputStage = InputStageAttr::get(
+      stage.getContext(), stage.getIfmZp() + half,
+      fusion.inputs.size() > 1 ? stage.getIfm2Zp() + half : 0, stage.getSwap(),
+      stage.getMode(), stage.getScale(), stage.getShift(), stage.getScaleB(),
+      stage.getRounding(), /*is_unsigned=*/true);
 }
 
 /// Takes in a pad whose value is what the hardware's own padding amounts to.
@@ -60,7 +86,7 @@ static void takePad(Fusion &fusion, int64_t neutral) {
 }
 
 namespace {
-/// A 32-bit operand that is a rescaled 8-bit value.
+/// A 32-bit operand that is a rescaled narrower value.
 struct WidenedInput {
   Fusion::Input input;
   int64_t zeroPoint = 0;
@@ -75,8 +101,8 @@ static std::optional<WidenedInput> matchWidened(Value operand) {
   WidenedInput widened{getPlainInput(operand)};
   while (auto rescale = widened.input.source.getDefiningOp<RescaleOp>()) {
     prepend(widened.input, rescale);
-    takeReshapes(widened.input);
-    if (getElementBits(rescale.getInput()) == 8) {
+    takeViews(widened.input);
+    if (getElementBits(rescale.getInput()) < 32) {
       std::optional<int64_t> factor = rescale.getWholeFactor();
       if (!factor)
         break;
@@ -84,7 +110,8 @@ static std::optional<WidenedInput> matchWidened(Value operand) {
       widened.zeroPoint = rescale.getInputZp();
       return widened;
     }
-    if (widened.second || rescale.isPerChannel())
+    if (widened.second || rescale.isPerChannel() ||
+        getElementBits(rescale.getInput()) != 32)
       break;
     widened.second = rescale;
   }
@@ -98,32 +125,32 @@ static InputStageAttr getWideningStage(ElementwiseOp op, WidenedInput a,
                  Rounding rounding = Rounding::Double) {
     return InputStageAttr::get(op.getContext(), (swap ? b : a).zeroPoint,
                                (swap ? a : b).zeroPoint, swap, mode, scale,
-                               shift, scaleB, rounding);
+                               shift, scaleB, rounding, false);
   };
   auto isPlain = [](WidenedInput &input, int64_t factor) {
     return !input.second && input.factor == factor;
   };
-  if (op.getKind() == KernelKind::Mul)
-    return isPlain(a, 1) && isPlain(b, 1) && !op.getShift() ? get(0, 1, 0, 1)
-                                                            : nullptr;
-  if (op.getKind() != KernelKind::Add && op.getKind() != KernelKind::Sub)
+  int64_t bits = getElementBits(a.input.source);
+  if (op.getShift() || op.getKind() > KernelKind::Max ||
+      bits != getElementBits(b.input.source))
     return nullptr;
+  if (op.getKind() != KernelKind::Add && op.getKind() != KernelKind::Sub)
+    return isPlain(a, 1) && isPlain(b, 1) ? get(0, 1, 0, 1) : nullptr;
   if (!a.second && !b.second && std::max(a.factor, b.factor) <= UINT16_MAX)
     return get(0, a.factor, 0, b.factor);
 
-  constexpr int64_t kHalf = 1 << (kOperandShift - 1);
+  // The hardware shifts an operand up by this much before it rescales it.
+  int64_t upShift = bits == 8 ? 20 : 15, half = 1 << (upShift - 1);
   for (int64_t mode : {1, 2}) {
     WidenedInput &scaled = mode == 1 ? a : b;
-    if (!isPlain(mode == 1 ? b : a, kHalf))
+    if (!isPlain(mode == 1 ? b : a, half))
       continue;
-    if (isPlain(scaled, kHalf))
-      return get(mode, 1 << 30, 31 - kOperandShift, 1);
-    if (RescaleOp second = scaled.second;
-        second && scaled.factor == 2 * kHalf &&
-        second.getShifts().front() >= kOperandShift)
+    if (isPlain(scaled, half))
+      return get(mode, 1 << 30, 31 - upShift, 1);
+    if (RescaleOp second = scaled.second; second && scaled.factor == 2 * half &&
+                                          second.getShifts().front() >= upShift)
       return get(mode, second.getMultipliers().front(),
-                 second.getShifts().front() - kOperandShift, 1,
-                 second.getRounding());
+                 second.getShifts().front() - upShift, 1, second.getRounding());
   }
   return nullptr;
 }
@@ -153,7 +180,7 @@ static OpT takeNext(
 
 /// Whether the output stage of the core can do `rescale`.
 static bool canTakeRescale(const Fusion &fusion, RescaleOp rescale) {
-  if (getElementBits(rescale.getInput()) != 32)
+  if (getElementBits(rescale.getInput()) < 32)
     return false;
   if (rescale.isPerChannel())
     return hasWeights(fusion.kind) && getMapShape(rescale.getInput()).depth ==
@@ -164,12 +191,13 @@ static bool canTakeRescale(const Fusion &fusion, RescaleOp rescale) {
   if (fusion.kind == KernelKind::Clz || fusion.kind == KernelKind::Shl)
     return false;
   // The multiplier applies only from narrow operands to a narrow result.
-  return isUnit || (getElementBits(fusion.inputs.front().source) == 8 &&
-                    getElementBits(rescale.getResult()) == 8);
+  return isUnit || (fusion.kind <= KernelKind::Sub &&
+                    getElementBits(fusion.inputs.front().source) < 32 &&
+                    getElementBits(rescale.getResult()) < 32);
 }
 
 static void takeOutputOps(Fusion &fusion) {
-  int64_t scale = 1, shift = 0, zeroPoint = 0, min = INT8_MIN, max = INT8_MAX;
+  int64_t scale = 1, shift = 0, zeroPoint = 0;
   Rounding rounding = Rounding::Double;
   if (auto elementwise = dyn_cast<ElementwiseOp>(fusion.core)) {
     shift = elementwise.getShift();
@@ -189,15 +217,27 @@ static void takeOutputOps(Fusion &fusion) {
       rounding = rescale.getRounding();
     }
   }
+  int64_t bits = getElementBits(fusion.getResult()) == 16 ? 16 : 8;
+  int64_t min = llvm::minIntN(bits), max = llvm::maxIntN(bits);
   if (auto clamp = takeNext<ClampOp>(fusion)) {
     min = clamp.getMin();
     max = clamp.getMax();
   }
-  fusion.table = takeNext<TableOp>(fusion);
+  // An elementwise operation cannot scale on its way to a 32-bit OFM.
+  InputStageAttr input = fusion.inputStage;
+  bool scales = isElementwise(fusion.kind) &&
+                (scale != 1 || input.getMode() || input.getScale() != 1 ||
+                 input.getScaleB() != 1);
+  fusion.table = takeNext<TableOp>(fusion, [&](TableOp table) {
+    return !scales || getElementBits(table) < 32;
+  });
+  bool isUnsigned = !fusion.table && takeNext<FlipSignOp>(fusion);
+  int64_t half = isUnsigned ? -llvm::minIntN(bits) : 0;
   while (takeNext<ReshapeOp>(fusion))
     ;
-  fusion.outputStage = OutputStageAttr::get(
-      fusion.core->getContext(), scale, shift, rounding, zeroPoint, min, max);
+  fusion.outputStage = OutputStageAttr::get(fusion.core->getContext(), scale,
+                                            shift, rounding, zeroPoint + half,
+                                            min + half, max + half, isUnsigned);
 }
 
 //===----------------------------------------------------------------------===//
@@ -207,10 +247,10 @@ static void takeOutputOps(Fusion &fusion) {
 static InputStageAttr getPlainStage(MLIRContext *context, int64_t zeroPoint,
                                     bool swap = false) {
   return InputStageAttr::get(context, zeroPoint, 0, swap, 0, 1, 0, 1,
-                             Rounding::Double);
+                             Rounding::Double, false);
 }
 
-/// Tries to let the hardware read both operands as 8-bit values.
+/// Tries to let the hardware read both operands before they are widened.
 static std::optional<Fusion> fuseNarrow(Fusion fusion, ElementwiseOp op) {
   if (!isBinary(op.getKind()) || getElementBits(op.getInputs()[0]) != 32)
     return std::nullopt;
@@ -261,7 +301,7 @@ Fusion npu::fuse(Operation *core) {
         fusion.window = dropUnreadPadding(pool);
         fusion.inputStage = getPlainStage(context, pool.getInputZp());
         if (isMax)
-          takePad(fusion, INT8_MIN);
+          takePad(fusion, llvm::minIntN(getElementBits(pool)));
       })
       .Case([&](ReduceSumOp) {
         fusion.kind = KernelKind::ReduceSum;
@@ -270,14 +310,18 @@ Fusion npu::fuse(Operation *core) {
       .Case([&](ElementwiseOp op) {
         fusion.kind = op.getKind();
         // Only the IFM2 can be broadcast.
-        bool swap = fusion.inputs.front().shape != fusion.getOutputShape();
+        bool swap =
+            fusion.inputs.front().access.shape != fusion.getOutputShape();
         fusion.inputStage = getPlainStage(context, 0, swap);
       });
 
-  if (auto elementwise = dyn_cast<ElementwiseOp>(core))
-    if (std::optional<Fusion> narrow = fuseNarrow(fusion, elementwise))
-      return *narrow;
-  takeOutputOps(fusion);
+  auto elementwise = dyn_cast<ElementwiseOp>(core);
+  if (auto narrow =
+          elementwise ? fuseNarrow(fusion, elementwise) : std::nullopt)
+    fusion = std::move(*narrow);
+  else
+    takeOutputOps(fusion);
+  takeSignFlips(fusion);
   return fusion;
 }
 
@@ -294,7 +338,7 @@ SmallVector<unsigned, 2> Fusion::getHardwareOrder() const {
 }
 
 Reach Fusion::getReach(unsigned input, int axis) const {
-  Shape shape = inputs[input].shape;
+  Shape shape = inputs[input].access.shape;
   int64_t size = axis == 0 ? shape.height : shape.width;
   Reach reach = window.getReach(axis, size);
   if (isElementwise(kind) && size == 1)
@@ -308,13 +352,14 @@ Kernel Fusion::getKernel() const {
   Kernel kernel;
   kernel.kind = kind;
   kernel.ofm = getOutputShape();
-  kernel.ifmDepth = ifm.shape.depth;
+  kernel.ifmDepth = ifm.access.shape.depth;
   kernel.y = window.getAxis(0);
   kernel.x = window.getAxis(1);
   kernel.ifmFormat.bits = kernel.ifm2Format.bits = getElementBits(ifm.source);
   kernel.ofmFormat.bits = getElementBits(getResult());
   if (isBinary(kind))
-    kernel.ifm2 = inputs[order.back()].shape;
+    kernel.ifm2 = inputs[order.back()].access.shape;
+  kernel.wideAccumulators = needsWideAccumulators(kernel);
   kernel.scalesOperand = inputStage.getMode() != 0;
   kernel.usesTable = table != nullptr;
   return kernel;
@@ -331,10 +376,34 @@ SmallVector<Stage> npu::getStages(ArrayRef<PassOp> passes) {
     for (unsigned index : fusion.getHardwareOrder()) {
       const PassOp *producer =
           llvm::find(passes, pass.getOperand(index).getDefiningOp<PassOp>());
-      if (producer != passes.end())
-        stage.inputs.push_back(
-            {int(producer - passes.begin()), fusion.getReach(index, 0)});
+      if (producer == passes.end())
+        continue;
+      Shape whole = getFusion(*producer).getOutputShape();
+      stage.inputs.push_back(
+          {int(producer - passes.begin()), fusion.getReach(index, 0),
+           fusion.inputs[index].access.getOriginIn(whole)->front()});
     }
   }
   return stages;
+}
+
+OpOperand *npu::getPieceUse(PassOp pass) {
+  Operation *source = pass;
+  if (pass->hasOneUse() && isa<YieldOp>(*pass->user_begin()))
+    source = pass->getParentOp();
+  if (!source->hasOneUse() || !isa<AssembleOp>(*source->user_begin()))
+    return nullptr;
+  return &*source->use_begin();
+}
+
+std::optional<Access> npu::getPieceAccess(PassOp pass) {
+  OpOperand *use = getPieceUse(pass);
+  return Access::getDense(getFusion(pass).getOutputShape())
+      .through(
+          cast<AssembleOp>(use->getOwner()).getAccess(use->getOperandNumber()));
+}
+
+bool npu::needsWideAccumulators(const Kernel &kernel) {
+  return kernel.ifmFormat.bits == 16 && kernel.kind != KernelKind::MaxPool &&
+         kernel.kind != KernelKind::AveragePool;
 }

@@ -7,6 +7,7 @@
 #include "carina/Dialect/NPU/IR/NPU.h"
 #include "carina/Dialect/Utils/Constants.h"
 
+#include "mlir/IR/Builders.h"
 #include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
@@ -51,6 +52,16 @@ static LogicalResult verifyConstant(Operation *op, StringRef name,
   return success();
 }
 
+/// Checks a zero point or other value of `map`'s type. 32 bits have none.
+static LogicalResult verifyValue(Operation *op, StringRef name, int64_t value,
+                                 Value map) {
+  int64_t bits = getElementBits(map);
+  if (bits >= 32 ? value != 0 : !llvm::isIntN(bits, value))
+    return op->emitOpError() << "has a " << name << " of " << value << " for "
+                             << bits << "-bit values";
+  return success();
+}
+
 LogicalResult ConvOp::verify() {
   int64_t inputs = getMapShape(getInput()).depth;
   int64_t outputs = isDepthwise() ? inputs : getMapShape(getResult()).depth;
@@ -59,9 +70,15 @@ LogicalResult ConvOp::verify() {
   if (!isDepthwise())
     shape.insert(shape.begin(), outputs);
   if (failed(verifyConstant(*this, "weights", getWeights(), shape, 8)) ||
-      failed(verifyConstant(*this, "bias", getBias(), outputs, 32)))
+      failed(
+          verifyConstant(*this, "bias", getBias(), outputs,
+                         getBias().getElementType().isInteger(64) ? 64 : 32)) ||
+      failed(verifyValue(*this, "zero point", getInputZp(), getInput())))
     return failure();
-  return verifyWindow(*this, KernelKind::Conv, getWindow(), outputs, 32);
+  if (!llvm::isInt<8>(getWeightZp()))
+    return emitOpError("has a weight zero point beyond 8 bits");
+  return verifyWindow(*this, KernelKind::Conv, getWindow(), outputs,
+                      getElementBits(getInput()) == 8 ? 32 : 48);
 }
 
 LogicalResult PoolOp::verify() {
@@ -69,8 +86,11 @@ LogicalResult PoolOp::verify() {
   if (getKind() == PoolKind::Max) {
     if (getInputZp())
       return emitOpError("takes a maximum, and so no zero point");
-    return verifyWindow(*this, KernelKind::MaxPool, getWindow(), depth, 8);
+    return verifyWindow(*this, KernelKind::MaxPool, getWindow(), depth,
+                        getElementBits(getInput()));
   }
+  if (failed(verifyValue(*this, "zero point", getInputZp(), getInput())))
+    return failure();
   // The hardware divides if and only if some window overlaps the padding.
   bool overlapsPadding = false;
   for (int axis : {0, 1}) {
@@ -97,8 +117,8 @@ LogicalResult ElementwiseOp::verify() {
   if (size_t count = isBinary(kind) ? 2 : 1; getInputs().size() != count)
     return emitOpError() << "expects " << count << " operand(s), but has "
                          << getInputs().size();
-  if (getShift() && kind != KernelKind::Mul)
-    return emitOpError("can only shift a product");
+  if (getShift() && kind > KernelKind::Sub)
+    return emitOpError("can only shift a product, a sum or a difference");
 
   Value lhs = getInputs().front(), rhs = getInputs().back();
   int64_t bits = getElementBits(lhs);
@@ -128,10 +148,9 @@ LogicalResult RescaleOp::verify() {
     return emitOpError("has a negative multiplier");
   if (llvm::any_of(getShifts(), [](int8_t s) { return s < 0 || s > 63; }))
     return emitOpError("expects shifts between 0 and 63");
-  if ((getInputZp() && getElementBits(getInput()) == 32) ||
-      (getOutputZp() && getElementBits(getResult()) == 32))
-    return emitOpError("has a zero point for 32-bit values");
-  return success();
+  return success(
+      succeeded(verifyValue(*this, "zero point", getInputZp(), getInput())) &&
+      succeeded(verifyValue(*this, "zero point", getOutputZp(), getResult())));
 }
 
 std::optional<int64_t> RescaleOp::getWholeFactor() {
@@ -143,36 +162,80 @@ std::optional<int64_t> RescaleOp::getWholeFactor() {
 }
 
 LogicalResult ClampOp::verify() {
-  if (getMin() < INT8_MIN || getMin() > getMax() || getMax() > INT8_MAX)
+  unsigned bits = getElementBits(getInput());
+  if (!llvm::isIntN(bits, getMin()) || !llvm::isIntN(bits, getMax()) ||
+      getMin() > getMax())
     return emitOpError("expects a range within that of its type");
   return success();
 }
 
 LogicalResult TableOp::verify() {
-  return verifyConstant(*this, "entries", getEntries(), 256,
-                        getElementBits(getResult()));
+  int64_t bits = getElementBits(getResult());
+  if ((getElementBits(getInput()) == 16) != (bits == 16))
+    return emitOpError("must have 16 bits on both sides or on neither");
+  if (bits == 16)
+    return verifyConstant(*this, "entries", getEntries(), {512, 2}, 16);
+  return verifyConstant(*this, "entries", getEntries(), 256, bits);
 }
 
 LogicalResult PadOp::verify() {
   ArrayRef<int64_t> amounts = getAmounts();
   if (*llvm::max_element(amounts) > kMaxMapExtent)
     return emitOpError() << "adds more than " << kMaxMapExtent << " elements";
+  if (failed(verifyValue(*this, "value", getValue(), getInput())))
+    return failure();
   Shape input = getMapShape(getInput());
   return verifyResultType(*this,
                           {input.height + amounts[0] + amounts[1],
                            input.width + amounts[2] + amounts[3],
                            input.depth + amounts[4] + amounts[5]},
-                          8);
+                          getElementBits(getInput()));
 }
 
-OpFoldResult ReshapeOp::fold(FoldAdaptor) {
-  Value source = getInput();
-  if (auto earlier = source.getDefiningOp<ReshapeOp>())
-    source = earlier.getInput();
-  if (source.getType() == getType())
-    return source;
-  if (source == getInput())
-    return {};
-  getInputMutable().assign(source);
-  return getResult();
+static LogicalResult verifyWithin(Operation *op, const Access &access,
+                                  RankedTensorType tensor) {
+  Span hull = access.getHull();
+  if (hull.begin < 0 || hull.end > tensor.getNumElements())
+    return op->emitOpError() << "reaches from element " << hull.begin << " to "
+                             << hull.end << " of " << tensor;
+  return success();
+}
+
+LogicalResult ExtractOp::verify() {
+  Access access = getAccess();
+  if (access.rowStride < 0 || access.columnStride < 0)
+    return emitOpError("has a negative stride");
+  return verifyWithin(*this, access, getInput().getType());
+}
+
+Value ExtractOp::createOrReshape(OpBuilder &builder, Location loc, Value input,
+                                 const Access &access) {
+  auto whole = cast<ShapedType>(input.getType());
+  RankedTensorType type = getMapType(access.shape, whole.getElementType());
+  if (access.isContiguous() && type.getNumElements() == whole.getNumElements())
+    return builder.createOrFold<ReshapeOp>(loc, type, input);
+  return create(builder, loc, type, input,
+                AccessAttr::get(builder.getContext(), access));
+}
+
+LogicalResult AssembleOp::verify() {
+  if (getAccesses().size() != getPieces().size())
+    return emitOpError("must have an access for each piece");
+  int64_t elements = 0;
+  for (unsigned piece = 0; piece < getNumOperands(); ++piece) {
+    if (failed(verifyWithin(*this, getAccess(piece), getType())))
+      return failure();
+    elements += getAccess(piece).shape.getNumElements();
+  }
+  if (elements != getType().getNumElements())
+    return emitOpError() << "has pieces of " << elements
+                         << " elements for a result of "
+                         << getType().getNumElements();
+  return success();
+}
+
+LogicalResult HostOp::verify() {
+  if (getOffsets() && getOffsets()->size() != getNumResults())
+    return emitOpError("must have an offset for each result");
+  return success();
 }

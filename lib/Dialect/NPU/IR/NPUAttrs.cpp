@@ -129,34 +129,50 @@ bool WindowAttr::hasPadding() const {
 
 std::optional<std::string> npu::findWindowFault(KernelKind kind,
                                                 WindowAttr window) {
-  auto exceeds = [](StringRef what, int64_t value, int64_t limit) {
-    return llvm::formatv("its {0} is {1}, but the NPU allows at most {2}", what,
-                         value, limit)
-        .str();
-  };
+  using namespace limits;
   Axis y = window.getAxis(0), x = window.getAxis(1);
-  int64_t maxHeight = 256, maxArea = 65536, maxDilation = 1;
-  if (hasWeights(kind))
-    maxHeight = 64, maxArea = 4096, maxDilation = 2;
-  else if (kind == KernelKind::AveragePool && window.hasPadding())
-    if (int64_t side = std::max(y.taps, x.taps); side > 8)
-      return exceeds("padded kernel's size", side, 8);
-
-  if (int64_t stride = std::max(y.stride, x.stride); stride > 3)
-    return exceeds("stride", stride, 3);
-  if (int64_t most = std::max(y.dilation, x.dilation); most > maxDilation)
-    return exceeds("dilation", most, maxDilation);
-  if (y.getExtent() > maxHeight)
-    return exceeds("kernel height", y.getExtent(), maxHeight);
-  if (int64_t area = y.getExtent() * x.getExtent(); area > maxArea)
-    return exceeds("kernel area", area, maxArea);
+  bool isConv = hasWeights(kind);
+  bool divides = kind == KernelKind::AveragePool && window.hasPadding();
+  SmallVector<std::pair<Limit, int64_t>, 9> values{
+      {kPaddedAverage, divides ? std::max(y.taps, x.taps) : 0},
+      {kStride, std::max(y.stride, x.stride)},
+      {isConv ? kConvDilation : kPoolDilation,
+       std::max(y.dilation, x.dilation)},
+      {isConv ? kConvHeight : kPoolHeight, y.getExtent()},
+      {isConv ? kConvArea : kPoolArea,
+       llvm::SaturatingMultiply<uint32_t>(y.getExtent(), x.getExtent())}};
   for (auto [side, pad] : llvm::enumerate(window.getPad().asArrayRef())) {
     // No window may lie wholly in the padding.
-    int64_t limit = std::min<int64_t>((side < 2 ? y : x).getExtent() - 1, 127);
-    if (pad > limit)
-      return exceeds("padding", pad, limit);
+    Limit limit = kPadding;
+    limit.most = std::min(limit.most, (side < 2 ? y : x).getExtent() - 1);
+    values.push_back({limit, pad});
   }
+  for (auto [limit, value] : values)
+    if (std::optional<std::string> fault = limit.check(value))
+      return fault;
   return std::nullopt;
+}
+
+//===----------------------------------------------------------------------===//
+// AccessAttr
+//===----------------------------------------------------------------------===//
+
+AccessAttr AccessAttr::get(MLIRContext *context, const Access &access) {
+  return get(
+      context, access.offset,
+      DenseI64ArrayAttr::get(context, {access.rowStride, access.columnStride}));
+}
+
+LogicalResult AccessAttr::verify(ErrorEmitter emitError, int64_t offset,
+                                 DenseI64ArrayAttr strides) {
+  if (strides.size() != 2)
+    return emitError() << "'strides' must have 2 entries, but has "
+                       << strides.size();
+  for (int64_t stride : strides.asArrayRef())
+    if (failed(verifyRange(emitError, "strides", stride, -kMaxRegionBytes,
+                           kMaxRegionBytes)))
+      return failure();
+  return verifyRange(emitError, "offset", offset, 0, kMaxRegionBytes);
 }
 
 //===----------------------------------------------------------------------===//
@@ -225,12 +241,12 @@ LogicalResult EncodedScalesAttr::verify(ErrorEmitter emitError,
 LogicalResult InputStageAttr::verify(ErrorEmitter emitError, int64_t ifmZp,
                                      int64_t ifm2Zp, bool, int64_t mode,
                                      int64_t scale, int64_t shift,
-                                     int64_t scaleB, Rounding) {
+                                     int64_t scaleB, Rounding, bool) {
   auto check = [&](StringRef name, int64_t value, int64_t min, int64_t max) {
     return succeeded(verifyRange(emitError, name, value, min, max));
   };
-  return success(check("ifm_zp", ifmZp, INT8_MIN, INT8_MAX) &&
-                 check("ifm2_zp", ifm2Zp, INT8_MIN, INT8_MAX) &&
+  return success(check("ifm_zp", ifmZp, INT16_MIN, UINT16_MAX) &&
+                 check("ifm2_zp", ifm2Zp, INT16_MIN, UINT16_MAX) &&
                  check("mode", mode, 0, 2) &&
                  check("scale", scale, 0, mode ? UINT32_MAX : UINT16_MAX) &&
                  check("shift", shift, 0, 63) &&
@@ -239,13 +255,13 @@ LogicalResult InputStageAttr::verify(ErrorEmitter emitError, int64_t ifmZp,
 
 LogicalResult OutputStageAttr::verify(ErrorEmitter emitError, int64_t scale,
                                       int64_t shift, Rounding, int64_t zp,
-                                      int64_t min, int64_t max) {
+                                      int64_t min, int64_t max, bool) {
   auto check = [&](StringRef name, int64_t value, int64_t low, int64_t high) {
     return succeeded(verifyRange(emitError, name, value, low, high));
   };
   return success(check("scale", scale, 0, UINT32_MAX) &&
                  check("shift", shift, 0, 63) &&
-                 check("zp", zp, INT8_MIN, INT8_MAX) &&
-                 check("min", min, INT8_MIN, INT8_MAX) &&
-                 check("max", max, min, INT8_MAX));
+                 check("zp", zp, INT16_MIN, UINT16_MAX) &&
+                 check("min", min, INT16_MIN, UINT16_MAX) &&
+                 check("max", max, min, UINT16_MAX));
 }

@@ -6,6 +6,7 @@
 
 #include "carina/Dialect/NPU/IR/NPU.h"
 
+#include "mlir/Bytecode/BytecodeImplementation.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -28,6 +29,53 @@ struct AliasInterface : OpAsmDialectInterface {
     return AliasResult::OverridableAlias;
   }
 };
+
+/// Bytecode holds other attributes as text, which would lose the resources
+/// inside the encoded streams.
+struct BytecodeInterface : BytecodeDialectInterface {
+  explicit BytecodeInterface(Dialect *dialect)
+      : BytecodeDialectInterface(dialect) {}
+
+  /// These numbers are in saved files.
+  enum Code : uint64_t { EncodedWeights = 0, EncodedScales = 1 };
+
+  template <typename AttrT>
+  static LogicalResult write(Attribute attr, Code code,
+                             DialectBytecodeWriter &writer) {
+    auto streams = dyn_cast<AttrT>(attr);
+    if (!streams)
+      return failure();
+    writer.writeVarInt(code);
+    writer.writeAttribute(streams.getData());
+    writer.writeAttribute(streams.getBounds());
+    return success();
+  }
+
+  LogicalResult writeAttribute(Attribute attr,
+                               DialectBytecodeWriter &writer) const override {
+    return success(
+        succeeded(write<EncodedWeightsAttr>(attr, EncodedWeights, writer)) ||
+        succeeded(write<EncodedScalesAttr>(attr, EncodedScales, writer)));
+  }
+
+  Attribute readAttribute(DialectBytecodeReader &reader) const override {
+    uint64_t code;
+    ElementsAttr data;
+    DenseI64ArrayAttr bounds;
+    if (failed(reader.readVarInt(code)) || failed(reader.readAttribute(data)) ||
+        failed(reader.readAttribute(bounds)))
+      return nullptr;
+    auto emitError = [&] { return reader.emitError(); };
+    if (code == EncodedWeights)
+      return EncodedWeightsAttr::getChecked(emitError, getContext(), data,
+                                            bounds);
+    if (code == EncodedScales)
+      return EncodedScalesAttr::getChecked(emitError, getContext(), data,
+                                           bounds);
+    emitError() << "unknown npu attribute " << code;
+    return nullptr;
+  }
+};
 } // namespace
 
 void NPUDialect::initialize() {
@@ -37,7 +85,7 @@ void NPUDialect::initialize() {
 #define GET_OP_LIST
 #include "carina/Dialect/NPU/IR/NPUOps.cpp.inc"
       >();
-  addInterfaces<AliasInterface>();
+  addInterfaces<AliasInterface, BytecodeInterface>();
 }
 
 LogicalResult NPUDialect::verifyOperationAttribute(Operation *op,
@@ -69,15 +117,26 @@ FailureOr<TargetAttr> npu::lookUpTarget(Operation *op) {
                                  << "' attribute; run npu-set-target first";
 }
 
-bool npu::isAddressable(Type type) {
-  auto tensor = cast<ShapedType>(type);
-  if (!tensor.getElementType().isIntOrFloat())
-    return false;
-  double bytes = tensor.getElementTypeBitWidth() / 8.0;
+std::optional<int64_t> npu::getTensorBytes(Type type) {
+  auto tensor = dyn_cast<RankedTensorType>(type);
+  if (!tensor || !tensor.hasStaticShape() ||
+      !tensor.getElementType().isIntOrFloat())
+    return std::nullopt;
+  double bytes = llvm::divideCeil(tensor.getElementTypeBitWidth(), 8);
   for (int64_t size : tensor.getShape())
-    bytes *= std::max<int64_t>(size, 0);
-  return bytes > 0 && bytes < 0x1p31;
+    bytes *= size;
+  if (bytes > kMaxRegionBytes)
+    return std::nullopt;
+  return bytes;
 }
+
+bool npu::hasNativeElements(Type type) {
+  Type element = getElementTypeOrSelf(type);
+  return element.isSignlessInteger(8) || element.isSignlessInteger(16) ||
+         element.isSignlessInteger(32);
+}
+
+bool npu::isAddressable(Type type) { return getTensorBytes(type) > 0; }
 
 bool npu::isFeatureMapShape(Type type) {
   ArrayRef<int64_t> shape = cast<ShapedType>(type).getShape();
@@ -97,6 +156,24 @@ ethosu::Shape npu::getMapShape(ArrayRef<int64_t> shape) {
 
 ethosu::Shape npu::getMapShape(Value tensor) {
   return getMapShape(cast<ShapedType>(tensor.getType()).getShape());
+}
+
+int64_t npu::getLargestFactor(int64_t count) {
+  int64_t factor = std::min(count, kMaxMapExtent);
+  while (count % factor)
+    --factor;
+  return factor;
+}
+
+ethosu::Shape npu::getFittingShape(Value tensor) {
+  ethosu::Shape shape = getMapShape(tensor);
+  if (std::max({shape.height, shape.width, shape.depth}) <= kMaxMapExtent)
+    return shape;
+  int64_t count = shape.getNumElements();
+  shape.depth = getLargestFactor(count);
+  shape.width = getLargestFactor(count / shape.depth);
+  shape.height = count / shape.depth / shape.width;
+  return shape;
 }
 
 RankedTensorType npu::getMapType(ethosu::Shape shape, Type elementType) {

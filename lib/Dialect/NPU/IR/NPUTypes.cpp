@@ -78,8 +78,8 @@ LogicalResult BufferType::verify(function_ref<InFlightDiagnostic()> emitError,
                                  ArrayRef<int64_t> shape, Type elementType,
                                  MemorySpace space, Layout layout,
                                  int64_t rollingRows) {
-  if (!elementType.isSignlessInteger(8) && !elementType.isSignlessInteger(32))
-    return emitError() << "a buffer holds i8 or i32, not " << elementType;
+  if (!isa<IntegerType>(elementType) || !hasNativeElements(elementType))
+    return emitError() << "a buffer holds i8, i16 or i32, not " << elementType;
   double elements = 1;
   for (int64_t size : shape)
     elements *= size;
@@ -111,4 +111,18 @@ int64_t BufferType::getStorageBytes() const {
   if (getRollingRows())
     shape.height = getRollingRows();
   return npu::getStorageBytes(shape, getBits(), getLayout());
+}
+
+BufferType npu::getInterfaceType(Type type) {
+  auto tensor = cast<RankedTensorType>(type);
+  ethosu::Shape shape{1, 1, std::max<int64_t>(*getTensorBytes(type), 1)};
+  Type elementType = IntegerType::get(type.getContext(), 8);
+  if (hasNativeElements(type)) {
+    elementType = tensor.getElementType();
+    shape =
+        isAddressable(type) ? getMapShape(tensor.getShape()) : ethosu::Shape();
+  }
+  return BufferType::get(type.getContext(),
+                         {shape.height, shape.width, shape.depth}, elementType,
+                         MemorySpace::Arena, Layout::NHWC, 0);
 }

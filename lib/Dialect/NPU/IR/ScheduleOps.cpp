@@ -19,6 +19,16 @@ static bool yields(Block *body, Value value) {
   return yield && yield.getValue() == value;
 }
 
+/// Dominance is checked only after the verifiers, which follow operands.
+static LogicalResult verifyOrder(Block *body) {
+  for (Operation &op : *body)
+    for (Value operand : op.getOperands())
+      if (Operation *source = operand.getDefiningOp();
+          source && source->getBlock() == body && !source->isBeforeInBlock(&op))
+        return op.emitOpError("uses a value before it is defined");
+  return success();
+}
+
 LogicalResult YieldOp::verify() {
   Type type = (*this)->getParentOp()->getResult(0).getType();
   if (getValue().getType() != type)
@@ -80,7 +90,7 @@ static LogicalResult verifySchedule(PassOp pass, const Fusion &fusion) {
   if (!isElementwise(fusion.kind) && !isCopy)
     return pass.emitOpError("has a window, so cannot work in place");
   if (*inPlace >= fusion.inputs.size() ||
-      fusion.inputs[*inPlace].shape != output ||
+      !fusion.inputs[*inPlace].access.isAllOf(output) ||
       getElementBits(pass.getOperand(*inPlace)) != getElementBits(pass))
     return pass.emitOpError() << "has no operand " << *inPlace
                               << " of its result's shape and type to overwrite";
@@ -92,6 +102,8 @@ LogicalResult PassOp::verifyRegions() {
     return emitOpError("must have arguments of its operands' types");
   if (llvm::none_of(*getBody(), [](Operation &op) { return isCore(&op); }))
     return emitOpError("needs a convolution, pool, sum or elementwise op");
+  if (failed(verifyOrder(getBody())))
+    return failure();
   Fusion fusion = getFusion(*this);
   if (failed(verifyBody(*this, fusion)))
     return failure();
@@ -120,7 +132,8 @@ static LogicalResult verifyReaders(PassOp pass) {
   Shape written = getFusion(pass).getOutputShape();
   for (OpOperand &use : pass->getUses()) {
     auto reader = cast<PassOp>(use.getOwner());
-    if (getFusion(reader).inputs[use.getOperandNumber()].shape != written)
+    if (!getFusion(reader).inputs[use.getOperandNumber()].access.getOriginIn(
+            written))
       return reader.emitOpError("cannot reshape a rolling buffer");
   }
   return success();
@@ -134,6 +147,8 @@ LogicalResult CascadeOp::verifyRegions() {
     return emitOpError("must hold two or more passes and nothing else");
   if (!yields(getBody(), passes.back()))
     return emitOpError("must yield the result of its last pass");
+  if (failed(verifyOrder(getBody())))
+    return failure();
 
   for (PassOp pass : passes) {
     if (!pass.getSchedule() || pass.getSchedule()->getInPlace())

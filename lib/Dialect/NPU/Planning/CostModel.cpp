@@ -35,8 +35,8 @@ CostModel::CostModel(const Network &network, const Accelerator &accelerator,
     : network(network), accelerator(accelerator), system(system),
       weightBytes(network.layers.size()) {
   for (const Network::Tensor &tensor : network.tensors) {
-    bool bricks = tensor.role == Network::Role::Intermediate &&
-                  !tensor.isReshaped && fillsBricks(tensor.shape.depth);
+    bool bricks = !tensor.isConstant && !tensor.isVisible &&
+                  tensor.hasAlignedBoxes && fillsBricks(tensor.shape.depth);
     layouts.push_back(bricks ? Layout::NHCWB16 : Layout::NHWC);
   }
   for (auto [layer, bytes] : llvm::zip_equal(network.layers, weightBytes)) {
@@ -57,14 +57,16 @@ Kernel CostModel::getKernel(const Piece &piece, Traversal traversal) const {
   kernel.traversal = traversal;
   kernel.ifmFormat.layout = layouts[layer.inputs.front().tensor];
   kernel.ifm2Format.layout = layouts[layer.inputs.back().tensor];
-  kernel.ofmFormat.layout = layouts[layer.output];
+  kernel.ofmFormat.layout = layouts[layer.getOutput()];
   kernel.ofm.height = piece.rows;
   kernel.ifm2.height = std::min(kernel.ifm2.height, piece.rows);
   if (piece.channels < kernel.ofm.depth) {
-    kernel.ofmFormat.storedDepth = kernel.ofm.depth;
+    kernel.ofmFormat.storedDepth =
+        std::max(kernel.ofmFormat.storedDepth, kernel.ofm.depth);
     kernel.ofm.depth = piece.channels;
     if (!readsAllChannels(kernel.kind)) {
-      kernel.ifmFormat.storedDepth = kernel.ifmDepth;
+      kernel.ifmFormat.storedDepth =
+          std::max(kernel.ifmFormat.storedDepth, kernel.ifmDepth);
       kernel.ifmDepth = piece.channels;
     }
   }

@@ -23,7 +23,7 @@ public:
 private:
   int addBuffer(int64_t bytes, int64_t first, int tensor);
   void keepAlive(int buffer);
-  void defineResult(int layer);
+  void defineResult(int layer, int output);
   void stageWeights(int layer, int64_t slice);
   void play(int layer);
 
@@ -82,21 +82,21 @@ void Player::keepAlive(int buffer) {
     footprint.requests[buffer].last = step;
 }
 
-void Player::defineResult(int index) {
+void Player::defineResult(int index, int output) {
   const Network::Layer &layer = network.layers[index];
   const LayerPlan &plan = plans[index];
-  if (buffers[layer.output] >= 0 || plan.region != sram)
+  if (buffers[output] >= 0 || plan.region != sram)
     return;
   if (plan.inPlace) {
-    buffers[layer.output] = buffers[layer.inputs[*plan.inPlace].tensor];
+    buffers[output] = buffers[layer.inputs[*plan.inPlace].tensor];
     return;
   }
-  const Network::Tensor &tensor = network.tensors[layer.output];
+  const Network::Tensor &tensor = network.tensors[output];
   Shape shape = tensor.shape;
   if (plan.rollingRows)
     shape.height = plan.rollingRows;
-  buffers[layer.output] = addBuffer(
-      getStorageBytes(shape, tensor.bits, plan.layout), step, layer.output);
+  buffers[output] =
+      addBuffer(getStorageBytes(shape, tensor.bits, plan.layout), step, output);
 }
 
 void Player::stageWeights(int layer, int64_t slice) {
@@ -115,13 +115,15 @@ void Player::stageWeights(int layer, int64_t slice) {
 /// Plays one stripe of a layer.
 void Player::play(int index) {
   const Network::Layer &layer = network.layers[index];
-  defineResult(index);
+  for (int output : layer.outputs)
+    defineResult(index, output);
   int64_t slices =
       splitEvenly(layer.kernel.ofm.depth, plans[index].slice).size();
   for (int64_t slice = 0; slice < slices; ++slice, ++step) {
     for (const Network::Input &input : layer.inputs)
       keepAlive(buffers[input.tensor]);
-    keepAlive(buffers[layer.output]);
+    for (int output : layer.outputs)
+      keepAlive(buffers[output]);
     if (plans[index].buffering != Buffering::None)
       stageWeights(index, slice);
   }
@@ -129,7 +131,7 @@ void Player::play(int index) {
 
 Footprint Player::run() && {
   for (auto [index, tensor] : llvm::enumerate(network.tensors))
-    if (tensor.role == Network::Role::Input && sram == Region::Arena)
+    if (tensor.producer < 0 && !tensor.isConstant && sram == Region::Arena)
       buffers[index] = addBuffer(
           getStorageBytes(tensor.shape, tensor.bits, Layout::NHWC), 0, index);
 
@@ -142,7 +144,7 @@ Footprint Player::run() && {
   }
 
   for (auto [tensor, buffer] : llvm::zip_equal(network.tensors, buffers))
-    if (tensor.role == Network::Role::Output)
+    if (tensor.isOutput)
       keepAlive(buffer);
   return std::move(footprint);
 }

@@ -42,7 +42,7 @@ llvm::SmallVector<Stage> npu::getStages(const Network &network, int first,
     for (const Network::Input &input : layer.inputs)
       if (int producer = network.tensors[input.tensor].producer;
           producer >= first)
-        stage.inputs.push_back({producer - first, input.rows});
+        stage.inputs.push_back({producer - first, input.rows, input.firstRow});
   }
   return stages;
 }

@@ -41,6 +41,8 @@ public:
 private:
   int64_t getBytes(int tensor, int64_t rows = 0) const;
   Usage getUsage(int tensor) const;
+  /// The whole tensors that a layer is the first to write.
+  Usage getNewUsage(int layer) const;
   /// A layer's defaults, as part of the segment [first, last].
   LayerPlan getPlan(int layer, int last) const;
   Piece getPiece(int layer, int first, int last) const;
@@ -91,20 +93,28 @@ Enumerator::Enumerator(CostModel &model, const PlannerOptions &options,
     : model(model), options(options), network(model.network),
       sram(model.system.getSramRegion()), lastUses(network.tensors.size()),
       liveBefore(network.layers.size() + 1) {
-  for (auto [index, layer] : llvm::enumerate(network.layers))
+  std::vector<int> cpuLayers;
+  for (auto [index, layer] : llvm::enumerate(network.layers)) {
     for (const Network::Input &input : layer.inputs)
       lastUses[input.tensor] = index;
+    for (int output : layer.outputs)
+      lastUses[output] = index;
+    if (layer.runsOnCpu)
+      cpuLayers.push_back(index);
+  }
 
   for (auto [index, tensor] : llvm::enumerate(network.tensors)) {
-    if (tensor.role == Network::Role::Constant) {
+    if (tensor.isConstant) {
       regions.push_back(Region::Constants);
       continue;
     }
-    bool spills = tensor.role != Network::Role::Intermediate ||
-                  getBytes(index) > spillAbove;
-    regions.push_back(spills ? Region::Arena : sram);
-    if (tensor.role == Network::Role::Output)
+    if (tensor.isOutput)
       lastUses[index] = network.layers.size();
+    // A dedicated SRAM belongs to the NPU only while a stream runs.
+    auto pause = llvm::upper_bound(cpuLayers, tensor.producer);
+    bool spills = tensor.isVisible || getBytes(index) > spillAbove ||
+                  (pause != cpuLayers.end() && *pause < lastUses[index]);
+    regions.push_back(spills ? Region::Arena : sram);
     for (int cut = tensor.producer + 1; cut <= lastUses[index]; ++cut)
       liveBefore[cut] = liveBefore[cut] + getUsage(index);
   }
@@ -123,8 +133,16 @@ Usage Enumerator::getUsage(int tensor) const {
   return {regions[tensor] == sram ? bytes : 0, bytes};
 }
 
+Usage Enumerator::getNewUsage(int layer) const {
+  Usage usage;
+  for (int output : network.layers[layer].outputs)
+    if (network.tensors[output].producer == layer)
+      usage = usage + getUsage(output);
+  return usage;
+}
+
 LayerPlan Enumerator::getPlan(int layer, int last) const {
-  int output = network.layers[layer].output;
+  int output = network.layers[layer].getOutput();
   LayerPlan plan;
   plan.layout = model.getLayout(output);
   plan.region = layer == last ? regions[output] : sram;
@@ -142,7 +160,7 @@ Piece Enumerator::getPiece(int index, int first, int last) const {
           layer.kernel.ofm.depth,
           {.ifm = getRegion(layer.inputs.front().tensor),
            .ifm2 = getRegion(layer.inputs.back().tensor),
-           .ofm = getRegion(layer.output)}};
+           .ofm = getRegion(layer.getOutput())}};
 }
 
 //===----------------------------------------------------------------------===//
@@ -156,13 +174,14 @@ std::optional<int> Enumerator::findOverwritableInput(int index) const {
                 kernel.x == Axis{};
   if (!isElementwise(kernel.kind) && !isCopy)
     return std::nullopt;
-  const Network::Tensor &output = network.tensors[layer.output];
+  const Network::Tensor &output = network.tensors[layer.getOutput()];
   for (auto [position, input] : llvm::enumerate(layer.inputs)) {
     const Network::Tensor &tensor = network.tensors[input.tensor];
-    if (lastUses[input.tensor] == index && !tensor.isReshaped &&
-        tensor.shape == output.shape && tensor.bits == output.bits &&
-        regions[input.tensor] == regions[layer.output] &&
-        model.getLayout(input.tensor) == model.getLayout(layer.output))
+    if (lastUses[input.tensor] == index && tensor.isReadWhole &&
+        output.isWrittenWhole && tensor.shape == output.shape &&
+        tensor.bits == output.bits &&
+        regions[input.tensor] == regions[layer.getOutput()] &&
+        model.getLayout(input.tensor) == model.getLayout(layer.getOutput()))
       return position;
   }
   return std::nullopt;
@@ -213,11 +232,16 @@ Segment Enumerator::planSingleLayer(int layer, int64_t slice,
   segment.idleCycles = previous.total - previous.constants;
   segment.usage = liveBefore[layer] + Usage::inSram(segment.stagedBytes);
   if (!plan.inPlace)
-    segment.usage = segment.usage + getUsage(network.layers[layer].output);
+    segment.usage = segment.usage + getNewUsage(layer);
   return segment;
 }
 
 void Enumerator::addSingleLayer(int layer, std::vector<Segment> &segments) {
+  if (network.layers[layer].runsOnCpu) {
+    segments.push_back(
+        {{LayerPlan()}, 0, liveBefore[layer] + getNewUsage(layer)});
+    return;
+  }
   segments.push_back(planSingleLayer(layer, 0, Buffering::None, false));
   if (!network.layers[layer].weights || !isSramFaster(model.system))
     return;
@@ -246,9 +270,11 @@ void Enumerator::addSingleLayer(int layer, std::vector<Segment> &segments) {
 
 bool Enumerator::canRoll(int index) const {
   const Network::Layer &layer = network.layers[index];
-  const Network::Tensor &output = network.tensors[layer.output];
-  return layer.canBeStriped && output.role == Network::Role::Intermediate &&
-         !output.isReshaped && lastUses[layer.output] > index;
+  if (!layer.canBeStriped)
+    return false;
+  const Network::Tensor &output = network.tensors[layer.getOutput()];
+  return !output.isVisible && output.isWrittenWhole && output.hasOnlyBoxes &&
+         lastUses[layer.getOutput()] > index;
 }
 
 /// A cascade holds what enters and what leaves it. If less than either crosses
@@ -270,13 +296,14 @@ void Enumerator::addCascade(int first, Segment segment,
   for (const Stripe &stripe : order.stripes)
     ++stripeCounts[stripe.stage][stripe.rows.size()];
 
-  segment.usage = liveBefore[first] + getUsage(network.layers[last].output);
+  segment.usage = liveBefore[first] + getNewUsage(last);
   llvm::SmallVector<Upgrade> upgrades;
   for (auto [stage, plan] : llvm::enumerate(segment.layers)) {
     int layer = first + stage;
     if (layer != last) {
       plan.rollingRows = order.liveRows[stage];
-      int64_t bytes = getBytes(network.layers[layer].output, plan.rollingRows);
+      int64_t bytes =
+          getBytes(network.layers[layer].getOutput(), plan.rollingRows);
       segment.usage = segment.usage + Usage::inSram(bytes);
     }
 
@@ -373,7 +400,7 @@ std::vector<Segment> Enumerator::getSegmentsFrom(int first) {
   int lastReader = first;
   for (int last = first + 1; last < end && canRoll(last - 1); ++last) {
     lastReader =
-        std::max(lastReader, lastUses[network.layers[last - 1].output]);
+        std::max(lastReader, lastUses[network.layers[last - 1].getOutput()]);
     if (lastReader <= last && network.layers[last].canBeStriped &&
         canCascadeSave(first, last))
       addCascades(first, last, segments);

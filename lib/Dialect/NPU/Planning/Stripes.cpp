@@ -27,7 +27,7 @@ public:
     order.liveRows.resize(stages.size());
     for (auto [index, stage] : llvm::enumerate(stages)) {
       for (const Stage::Input &input : stage.inputs) {
-        progress[input.producer].readers.push_back({int(index), input.rows});
+        progress[input.producer].readers.push_back({int(index), input});
         progress[index].inputs.push_back(input);
       }
       // The longer branch reaches further into what both branches read, so
@@ -47,7 +47,7 @@ private:
   struct Progress {
     int64_t rowsDone = 0;
     llvm::SmallVector<Stage::Input, 2> inputs;
-    llvm::SmallVector<std::pair<int, Reach>, 2> readers;
+    llvm::SmallVector<std::pair<int, Stage::Input>, 2> readers;
   };
 
   void produce(int stage, int64_t end) {
@@ -56,13 +56,13 @@ private:
       Span rows{own.rowsDone,
                 std::min(end, own.rowsDone + stages[stage].stripe)};
       for (const Stage::Input &input : own.inputs)
-        produce(input.producer, input.rows.getInputs(rows).end);
+        produce(input.producer, input.getRows(rows).end);
 
       int64_t oldest = rows.begin;
-      for (auto [reader, reach] : own.readers) {
+      for (auto [reader, input] : own.readers) {
         int64_t next = progress[reader].rowsDone;
         if (next < stages[reader].height)
-          oldest = std::min(oldest, reach.getInputs({next, next + 1}).begin);
+          oldest = std::min(oldest, input.getRows({next, next + 1}).begin);
       }
       order.liveRows[stage] =
           std::max(order.liveRows[stage], rows.end - oldest);

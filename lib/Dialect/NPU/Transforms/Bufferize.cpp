@@ -6,11 +6,11 @@
 
 #include "carina/Dialect/NPU/Transforms/Passes.h"
 
+#include "TensorBuffers.h"
 #include "carina/Dialect/NPU/Analysis/Levels.h"
 #include "carina/Dialect/NPU/IR/Fusion.h"
 
-#include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/IR/TypeUtilities.h"
+#include "llvm/ADT/SetVector.h"
 
 namespace carina::npu {
 #define GEN_PASS_DEF_BUFFERIZEPASS
@@ -21,8 +21,6 @@ using namespace mlir;
 using namespace carina;
 using namespace carina::ethosu;
 using namespace carina::npu;
-
-using Buffer = TypedValue<BufferType>;
 
 namespace {
 /// The weights or the scales of one depth slice.
@@ -38,8 +36,8 @@ struct PassState {
   Fusion fusion;
   SmallVector<Span> slices;
   /// The rest is filled in at the first stripe.
-  SmallVector<Value, 2> inputs;
-  Value output;
+  SmallVector<MapInBuffer, 2> inputs;
+  MapInBuffer output;
   SmallVector<SliceStreams> weights, scales;
   /// The SRAM buffer for weights, and which slice it holds through which view.
   Value staging;
@@ -49,57 +47,38 @@ struct PassState {
 class Bufferizer {
 public:
   Bufferizer(func::FuncOp function, TargetAttr target)
-      : function(function), builder(function.front().getTerminator()),
+      : function(function),
+        tensorOps(llvm::make_pointer_range(function.getOps())),
+        builder(function.front().getTerminator()), buffers(function, builder),
         accelerator(target.getHardware()),
         sram(getSpace(target.getSystem().getSramRegion())) {}
 
   LogicalResult run();
 
 private:
-  Value createView(Location loc, Value buffer, ArrayRef<Span> box);
   Value createConstant(Location loc, ElementsAttr data);
-  FailureOr<Value> getInput(PassOp pass, unsigned index, Shape shape);
-  FailureOr<Value> getOutput(const PassState &state);
   template <typename AttrT>
   FailureOr<SmallVector<SliceStreams>> getStreams(const PassState &state,
                                                   AttrT attr);
   LogicalResult prepare(PassState &state);
   Value stageWeights(PassState &state, size_t slice);
+  void forgetTables();
   Value loadTable(TableOp table);
   void emitCompute(PassState &state, Span rows, size_t slice);
   LogicalResult emitPasses(ArrayRef<PassOp> passes);
+  LogicalResult endStream(llvm::SetVector<Value> &made);
 
   func::FuncOp function;
+  SmallVector<Operation *> tensorOps;
   OpBuilder builder;
+  TensorBuffers buffers;
   const Accelerator &accelerator;
   MemorySpace sram;
-  DenseMap<Value, Buffer> buffers;
   /// The tables that SHRAM holds, and their size together.
   DenseMap<Attribute, Value> tables;
   int64_t tableBytes = 0;
 };
 } // namespace
-
-static BufferType getBufferType(Value tensor, Shape shape, MemorySpace space,
-                                Layout layout = Layout::NHWC,
-                                int64_t rollingRows = 0) {
-  return BufferType::get(
-      tensor.getContext(), {shape.height, shape.width, shape.depth},
-      getElementTypeOrSelf(tensor), space, layout, rollingRows);
-}
-
-Value Bufferizer::createView(Location loc, Value buffer, ArrayRef<Span> box) {
-  auto type = cast<BufferType>(buffer.getType());
-  SmallVector<int64_t, 3> origin, shape;
-  for (Span span : box) {
-    origin.push_back(span.begin);
-    shape.push_back(span.size());
-  }
-  BufferType viewType = type.withShape(shape);
-  if (viewType == type && type.isFeatureMap())
-    return buffer;
-  return ViewOp::create(builder, loc, viewType, buffer, origin);
-}
 
 Value Bufferizer::createConstant(Location loc, ElementsAttr data) {
   int64_t bytes =
@@ -108,52 +87,6 @@ Value Bufferizer::createConstant(Location loc, ElementsAttr data) {
       builder, loc,
       BufferType::get(builder.getContext(), bytes, MemorySpace::Constants),
       data, nullptr);
-}
-
-FailureOr<Value> Bufferizer::getInput(PassOp pass, unsigned index,
-                                      Shape shape) {
-  Value tensor = pass.getOperand(index);
-  if (auto constant = tensor.getDefiningOp<arith::ConstantOp>())
-    return Value(
-        ConstantOp::create(builder, constant.getLoc(),
-                           getBufferType(tensor, shape, MemorySpace::Constants),
-                           cast<ElementsAttr>(constant.getValue()), nullptr));
-
-  Buffer buffer = buffers.at(tensor);
-  BufferType type = buffer.getType();
-  if (type.getMapShape() == shape)
-    return Value(buffer);
-  if (type.getLayout() != Layout::NHWC)
-    return emitError(pass.getLoc())
-           << "operand " << index << " is reshaped, so it must be NHWC";
-  return Value(ReinterpretOp::create(
-      builder, pass.getLoc(),
-      type.withShape({shape.height, shape.width, shape.depth}), buffer));
-}
-
-FailureOr<Value> Bufferizer::getOutput(const PassState &state) {
-  PassOp pass = state.pass;
-  StorageAttr storage = pass.getStorageAttr();
-  BufferType type =
-      getBufferType(pass, state.fusion.getOutputShape(), storage.getSpace(),
-                    storage.getLayout(), storage.getRolling());
-  std::optional<unsigned> inPlace = pass.getScheduleAttr().getInPlace();
-  if (!inPlace)
-    return Value(AllocOp::create(builder, pass.getLoc(), type));
-
-  Value tensor = pass.getOperand(*inPlace);
-  Buffer buffer = buffers.lookup(tensor);
-  if (!buffer || buffer.getType() != type)
-    return emitError(pass.getLoc()) << "cannot work in place: operand "
-                                    << *inPlace << " is not stored as " << type;
-  for (OpOperand &use : tensor.getUses()) {
-    Operation *user = function.front().findAncestorOpInBlock(*use.getOwner());
-    if (user == pass ? state.inputs[use.getOperandNumber()] != buffer
-                     : !isa<InputOp>(user) && pass->isBeforeInBlock(user))
-      return emitError(pass.getLoc()) << "cannot work in place: operand "
-                                      << *inPlace << " is still needed";
-  }
-  return Value(buffer);
 }
 
 template <typename AttrT>
@@ -176,24 +109,24 @@ Bufferizer::getStreams(const PassState &state, AttrT attr) {
   Value constant = createConstant(loc, attr.getData());
   SmallVector<SliceStreams> slices;
   for (; bounds.size() > 1; bounds = bounds.drop_front(cores))
-    slices.push_back({createView(loc, constant, Span{bounds[0], bounds[cores]}),
-                      bounds[1] - bounds[0]});
+    slices.push_back(
+        {createView(builder, loc, constant, Span{bounds[0], bounds[cores]}),
+         bounds[1] - bounds[0]});
   return slices;
 }
 
 LogicalResult Bufferizer::prepare(PassState &state) {
   PassOp pass = state.pass;
   for (auto [index, input] : llvm::enumerate(state.fusion.inputs)) {
-    FailureOr<Value> buffer = getInput(pass, index, input.shape);
+    FailureOr<MapInBuffer> buffer = buffers.getInput(pass, index, input.access);
     if (failed(buffer))
       return failure();
     state.inputs.push_back(*buffer);
   }
-  FailureOr<Value> output = getOutput(state);
+  FailureOr<MapInBuffer> output = buffers.defineOutput(pass, state.fusion);
   if (failed(output))
     return failure();
   state.output = *output;
-  buffers[pass] = cast<Buffer>(*output);
   if (!hasWeights(state.fusion.kind))
     return success();
 
@@ -231,18 +164,20 @@ Value Bufferizer::stageWeights(PassState &state, size_t slice) {
     alloc.setPrefetched(schedule.getPrefetch());
     state.staging = alloc;
   }
-  Value view = createView(loc, state.staging, Span{0, getSize(source)});
+  Value view =
+      createView(builder, loc, state.staging, Span{0, getSize(source)});
   DmaOp::create(builder, loc, source, view);
   state.staged = {slice, view};
   return view;
 }
 
+void Bufferizer::forgetTables() {
+  tables.clear();
+  tableBytes = 0;
+}
+
 /// Called for every hardware operation, with null if it has no table.
 Value Bufferizer::loadTable(TableOp table) {
-  auto forgetTables = [&] {
-    tables.clear();
-    tableBytes = 0;
-  };
   if (!table) {
     if (accelerator.sharesTableBanks())
       forgetTables();
@@ -283,9 +218,9 @@ void Bufferizer::emitCompute(PassState &state, Span rows, size_t slice) {
   SmallVector<unsigned, 2> order = fusion.getHardwareOrder();
   std::array<Value, 2> inputs;
   for (auto [view, index] : llvm::zip(inputs, order)) {
-    Span allChannels{0, fusion.inputs[index].shape.depth};
-    view = createView(
-        loc, state.inputs[index],
+    Span allChannels{0, fusion.inputs[index].access.shape.depth};
+    view = state.inputs[index].getView(
+        builder, loc,
         {fusion.getReach(index, 0).getInputs(rows),
          fusion.getReach(index, 1).getInputs(columns),
          fusion.kind == KernelKind::Depthwise ? channels : allChannels});
@@ -303,12 +238,12 @@ void Bufferizer::emitCompute(PassState &state, Span rows, size_t slice) {
   auto window = WindowAttr::get(builder.getContext(), fusion.window.getAxis(0),
                                 fusion.window.getAxis(1), pad);
 
-  ComputeOp::create(builder, loc, fusion.kind, inputs[0], inputs[1], weights,
-                    scales, table,
-                    createView(loc, state.output, {rows, columns, channels}),
-                    window, fusion.inputStage, fusion.outputStage,
-                    state.pass.getScheduleAttr().getBlocking(), secondCore,
-                    /*blockdep=*/nullptr);
+  ComputeOp::create(
+      builder, loc, fusion.kind, inputs[0], inputs[1], weights, scales, table,
+      state.output.getView(builder, loc, {rows, columns, channels}), window,
+      fusion.inputStage, fusion.outputStage,
+      state.pass.getScheduleAttr().getBlocking(), secondCore,
+      /*blockdep=*/nullptr);
 }
 
 /// Emits a cascade, or a single pass.
@@ -326,7 +261,7 @@ LogicalResult Bufferizer::emitPasses(ArrayRef<PassOp> passes) {
   }
   for (const Stripe &stripe : orderStripes(getStages(passes)).stripes) {
     PassState &state = states[stripe.stage];
-    if (!state.output && failed(prepare(state)))
+    if (!state.output.buffer && failed(prepare(state)))
       return failure();
     for (size_t slice = 0; slice < state.slices.size(); ++slice)
       emitCompute(state, stripe.rows, slice);
@@ -334,39 +269,41 @@ LogicalResult Bufferizer::emitPasses(ArrayRef<PassOp> passes) {
   return success();
 }
 
-LogicalResult Bufferizer::run() {
-  Block &body = function.front();
-  auto tensorOps =
-      llvm::to_vector(llvm::make_pointer_range(body.without_terminator()));
-  for (Value argument : body.getArguments())
-    buffers[argument] = InputOp::create(
-        builder, argument.getLoc(),
-        getBufferType(argument, getMapShape(argument), MemorySpace::Arena),
-        argument, nullptr);
+/// Hands the tensors that a stream has made to the CPU, the results first.
+LogicalResult Bufferizer::endStream(llvm::SetVector<Value> &made) {
+  forgetTables();
+  SmallVector<Value> candidates(
+      function.front().getTerminator()->getOperands());
+  llvm::append_range(candidates, made);
+  for (Value tensor : candidates)
+    if (made.contains(tensor) &&
+        llvm::any_of(tensor.getUsers(),
+                     llvm::IsaPred<HostOp, func::ReturnOp>) &&
+        failed(buffers.hand(tensor)))
+      return failure();
+  made.clear();
+  return success();
+}
 
+LogicalResult Bufferizer::run() {
+  llvm::SetVector<Value> made;
   for (Operation *op : tensorOps) {
     if (auto pass = dyn_cast<PassOp>(op); pass && failed(emitPasses(pass)))
       return failure();
-    if (auto cascade = dyn_cast<CascadeOp>(op)) {
-      SmallVector<PassOp> passes(cascade.getOps<PassOp>());
-      if (failed(emitPasses(passes)))
-        return failure();
-      buffers.insert({cascade, buffers.lookup(passes.back())});
-    }
-  }
-
-  for (OpOperand &result : body.getTerminator()->getOpOperands()) {
-    Value tensor = result.get();
-    Buffer buffer = buffers.at(tensor);
-    if (buffer.getType().getSpace() != MemorySpace::Arena ||
-        buffer.getType().getLayout() != Layout::NHWC)
-      return emitError(tensor.getLoc())
-             << "a result of the model must be NHWC and in the arena";
-    result.set(
-        OutputOp::create(builder, tensor.getLoc(), tensor.getType(), buffer));
+    if (auto cascade = dyn_cast<CascadeOp>(op);
+        cascade &&
+        failed(emitPasses(SmallVector<PassOp>(cascade.getOps<PassOp>()))))
+      return failure();
+    if (isa<PassOp, CascadeOp, AssembleOp>(op))
+      made.insert(op->getResult(0));
+    if (isa<HostOp, func::ReturnOp>(op) && failed(endStream(made)))
+      return failure();
+    if (auto host = dyn_cast<HostOp>(op))
+      buffers.run(host);
   }
   for (Operation *op : llvm::reverse(tensorOps))
-    op->erase();
+    if (!isa<HostOp, func::ReturnOp>(op))
+      op->erase();
   return success();
 }
 

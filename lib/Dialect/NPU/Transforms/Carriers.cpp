@@ -6,7 +6,7 @@
 
 #include "Carriers.h"
 
-#include "carina/Dialect/NPU/IR/NPU.h"
+#include "carina/Dialect/NPU/IR/Builders.h"
 #include "carina/Dialect/Utils/Constants.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -17,53 +17,33 @@ using namespace carina;
 using namespace carina::ethosu;
 using namespace carina::npu;
 
-/// The most that one convolution adds to an axis, given its largest kernel.
-constexpr int64_t kMaxPadStep = 63;
+/// A pad that needs a kernel with more taps is faster as a few copies.
+constexpr int64_t kMaxPaddingTaps = 16;
 
-static RankedTensorType getWideType(Value map) {
-  return getMapType(getMapShape(map), IntegerType::get(map.getContext(), 32));
-}
-
-static Value createUnitRescale(OpBuilder &builder, Location loc, Type type,
-                               Value input, int64_t outputZp = 0) {
-  return RescaleOp::create(builder, loc, type, input, ArrayRef<int32_t>(1),
-                           ArrayRef<int8_t>(int8_t(0)), Rounding::Double, 0,
-                           outputZp);
-}
-
-/// Subtracts a zero point with a pool of one tap.
-static Value createWidening(OpBuilder &builder, Location loc, Value input,
-                            int64_t zeroPoint) {
-  return PoolOp::create(builder, loc, getWideType(input), PoolKind::Sum, input,
-                        WindowAttr::get(builder.getContext()), zeroPoint);
-}
-
-/// A convolution without bias whose weights are 1 where `isOne` says so.
+/// A depthwise convolution that passes one tap of its window through.
 static Value createSelection(OpBuilder &builder, Location loc, Value input,
                              int64_t zeroPoint, Shape output, WindowAttr window,
-                             ArrayRef<int64_t> weightShape,
-                             function_ref<bool(int64_t)> isOne) {
-  std::vector<uint8_t> weights(llvm::product_of(weightShape));
-  for (auto [index, weight] : llvm::enumerate(weights))
-    weight = isOne(index);
-  Type i32 = builder.getI32Type();
-  return ConvOp::create(
-      builder, loc, getMapType(output, i32), input, window,
+                             int64_t tap) {
+  ArrayRef<int64_t> kernel = window.getKernel();
+  std::vector<uint8_t> weights(kernel[0] * kernel[1] * output.depth);
+  std::fill_n(&weights[tap * output.depth], output.depth, 1);
+  return createConv(
+      builder, loc, input, window, output,
       reshapeElements(getBlobAttr(builder.getContext(), "selection", weights),
-                      weightShape),
-      DenseElementsAttr::get(RankedTensorType::get(output.depth, i32), 0),
-      zeroPoint, 0);
+                      {kernel[0], kernel[1], output.depth}),
+      /*bias=*/{}, zeroPoint);
 }
 
 FailureOr<Value> npu::createCopy(OpBuilder &builder, Location loc,
                                  Value tensor) {
-  Type type = getMapType(getMapShape(tensor), getElementTypeOrSelf(tensor));
-  if (!isFeatureMapShape(type))
-    return emitError(loc) << "the NPU cannot copy " << tensor.getType()
-                          << ": it allows dimensions of at most "
-                          << kMaxMapExtent;
+  Shape shape = getFittingShape(tensor);
+  if (!hasNativeElements(tensor.getType()))
+    return emitError(loc) << "the NPU cannot copy " << tensor.getType();
+  if (std::optional<std::string> fault = limits::kDimension.check(shape.height))
+    return emitError(loc) << "the NPU cannot copy " << tensor.getType() << ": "
+                          << *fault;
   Value copy = createUnitRescale(
-      builder, loc, type, builder.createOrFold<ReshapeOp>(loc, type, tensor));
+      builder, loc, toMap(builder, loc, tensor, shape), getElementBits(tensor));
   return builder.createOrFold<ReshapeOp>(loc, tensor.getType(), copy);
 }
 
@@ -71,14 +51,19 @@ static LogicalResult carryRescale(RewriterBase &rewriter, RescaleOp op) {
   Location loc = op.getLoc();
   Value input = op.getInput();
   Shape shape = getMapShape(input);
-  if (getElementBits(input) == 8) {
+  if (getElementBits(input) > 32)
+    return emitError(loc) << "the NPU cannot store 48-bit values: they must go "
+                             "straight into one rescale";
+  if (getElementBits(input) < 32) {
     // Only convolutions have a scale for each channel.
+    auto window = WindowAttr::get(op.getContext());
     Value wide =
         op.isPerChannel()
             ? createSelection(rewriter, loc, input, op.getInputZp(), shape,
-                              WindowAttr::get(op.getContext()),
-                              {1, 1, shape.depth}, [](int64_t) { return true; })
-            : createWidening(rewriter, loc, input, op.getInputZp());
+                              window, 0)
+            : PoolOp::create(rewriter, loc,
+                             getMapType(shape, rewriter.getI32Type()),
+                             PoolKind::Sum, input, window, op.getInputZp());
     rewriter.modifyOpInPlace(op, [&] {
       op.getInputMutable().assign(wide);
       op.setInputZp(0);
@@ -99,62 +84,31 @@ static LogicalResult carryRescale(RewriterBase &rewriter, RescaleOp op) {
   Value product = ElementwiseOp::create(
       rewriter, loc, input.getType(), KernelKind::Mul,
       ValueRange{input, multipliers}, op.getShifts().front(), op.getRounding());
-  rewriter.replaceOp(op, createUnitRescale(rewriter, loc, op.getType(), product,
+  rewriter.replaceOp(op, createUnitRescale(rewriter, loc, product,
+                                           getElementBits(op), 0,
                                            op.getOutputZp()));
   return success();
 }
 
 /// The hardware pads only the input of a window. So the input is passed through
-/// the one tap of a kernel that is large enough to reach the padding.
-static Value padRowsAndColumns(OpBuilder &builder, Location loc, Value input,
-                               int64_t value, std::array<int64_t, 4> pad) {
-  int64_t rows = pad[0] + pad[1], columns = pad[2] + pad[3];
-  Shape shape = getMapShape(input);
-  shape.height += rows;
-  shape.width += columns;
-  auto window = WindowAttr::get(builder.getContext(), {rows + 1}, {columns + 1},
-                                {rows, rows, columns, columns});
-  int64_t tap = pad[1] * (columns + 1) + pad[3];
-  return createSelection(
-      builder, loc, input, value, shape, window,
-      {rows + 1, columns + 1, shape.depth},
-      [&](int64_t index) { return index / shape.depth == tap; });
-}
-
-static Value padChannels(OpBuilder &builder, Location loc, Value input,
-                         int64_t value, int64_t before, int64_t after) {
-  Shape shape = getMapShape(input);
-  int64_t inputs = std::exchange(shape.depth, before + shape.depth + after);
-  return createSelection(
-      builder, loc, input, value, shape, WindowAttr::get(builder.getContext()),
-      {shape.depth, 1, 1, inputs},
-      [&](int64_t index) { return index / inputs == before + index % inputs; });
-}
-
+/// one tap of a kernel that reaches the padding, which can join a cascade.
 static void carryPad(RewriterBase &rewriter, PadOp op) {
   Location loc = op.getLoc();
-  Value result = op.getInput();
-  auto narrow = [&](Value wide) {
-    result = createUnitRescale(
-        rewriter, loc, getMapType(getMapShape(wide), rewriter.getI8Type()),
-        wide, op.getValue());
-  };
-
-  auto left = llvm::to_vector(op.getAmounts());
-  bool padsChannels = left[4] || left[5];
-  while (left[0] || left[1] || left[2] || left[3] ||
-         (!padsChannels && result == op.getInput())) {
-    std::array<int64_t, 4> step;
-    for (int side = 0; side < 4; ++side) {
-      step[side] =
-          std::min(left[side], kMaxPadStep - (side % 2 ? step[side - 1] : 0));
-      left[side] -= step[side];
-    }
-    narrow(padRowsAndColumns(rewriter, loc, result, op.getValue(), step));
+  ArrayRef<int64_t> pad = op.getAmounts();
+  int64_t rows = pad[0] + pad[1], columns = pad[2] + pad[3];
+  if (pad[4] || pad[5] || (rows + 1) * (columns + 1) > kMaxPaddingTaps) {
+    Assembler assembler(rewriter, loc, op.getType());
+    assembler.insertPadded(op.getInput(), pad, op.getValue());
+    return rewriter.replaceOp(op, assembler.finish());
   }
-  if (padsChannels)
-    narrow(padChannels(rewriter, loc, result, op.getValue(), left[4], left[5]));
-  rewriter.replaceOp(op, result);
+  auto window = WindowAttr::get(op.getContext(), {rows + 1}, {columns + 1},
+                                {rows, rows, columns, columns});
+  Value wide =
+      createSelection(rewriter, loc, op.getInput(), op.getValue(),
+                      getMapShape(op), window, pad[1] * (columns + 1) + pad[3]);
+  rewriter.replaceOp(op,
+                     createUnitRescale(rewriter, loc, wide, getElementBits(op),
+                                       0, op.getValue()));
 }
 
 LogicalResult npu::addCarrier(RewriterBase &rewriter, Operation *op) {
@@ -165,7 +119,13 @@ LogicalResult npu::addCarrier(RewriterBase &rewriter, Operation *op) {
     carryPad(rewriter, pad);
     return success();
   }
-  // A copy ends in a rescale, which a clamp, table or reshape may follow.
+  // A copy can read through an extract. It ends in a rescale, which any other
+  // operation may follow.
+  if (isa<ExtractOp>(op)) {
+    rewriter.replaceOp(op, *createCopy(rewriter, op->getLoc(),
+                                       rewriter.clone(*op)->getResult(0)));
+    return success();
+  }
   FailureOr<Value> copy = createCopy(rewriter, op->getLoc(), op->getOperand(0));
   if (failed(copy))
     return failure();

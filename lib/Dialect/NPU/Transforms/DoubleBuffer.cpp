@@ -14,7 +14,7 @@
 #include "carina/Dialect/NPU/Transforms/Passes.h"
 
 #include "carina/Dialect/NPU/Analysis/Levels.h"
-#include "carina/Dialect/NPU/IR/NPU.h"
+#include "carina/Dialect/NPU/Analysis/Liveness.h"
 
 namespace carina::npu {
 #define GEN_PASS_DEF_DOUBLEBUFFERPASS
@@ -29,7 +29,7 @@ using namespace carina::npu;
 /// Makes a buffer alive during the computation that precedes it.
 static void hoistAboveCompute(AllocOp alloc) {
   for (Operation *op = alloc; op; op = op->getPrevNode())
-    if (isa<ComputeOp>(op))
+    if (isStep(op))
       return alloc->moveBefore(op);
 }
 

@@ -25,8 +25,13 @@ static Streams encodeScales(const Accelerator &accelerator,
                             const Fusion &fusion, int64_t slice) {
   std::vector<ChannelScale> scales;
   RescaleOp rescale = fusion.rescale;
-  for (int32_t bias :
-       getElements<int32_t>(cast<ConvOp>(fusion.core).getBias())) {
+  ElementsAttr attr = cast<ConvOp>(fusion.core).getBias();
+  std::vector<int64_t> biases;
+  if (attr.getElementType().isInteger(64))
+    biases = getElements<int64_t>(attr);
+  else
+    llvm::append_range(biases, getElements<int32_t>(attr));
+  for (int64_t bias : biases) {
     ChannelScale scale{bias};
     if (rescale) {
       size_t index = rescale.isPerChannel() ? scales.size() : 0;

@@ -28,6 +28,10 @@ static LogicalResult checkClosed(ArrayRef<PassOp> passes) {
       continue;
     if (pass == passes.back())
       return emitError(pass.getLoc()) << "no pass follows this rolling result";
+    for (Operation *op = pass; op != passes.back(); op = op->getNextNode())
+      if (isa<HostOp>(op))
+        return emitError(op->getLoc())
+               << "a cascade cannot span a CPU operator";
     for (Operation *user : pass->getUsers()) {
       if (llvm::is_contained(passes, dyn_cast<PassOp>(user)))
         continue;

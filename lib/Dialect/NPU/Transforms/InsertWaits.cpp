@@ -95,6 +95,10 @@ void InsertWaitsPass::runOnOperation() {
       kernels.wait(wait.getUnfinished());
     } else if (auto wait = dyn_cast<DmaWaitOp>(op)) {
       transfers.wait(wait.getUnfinished());
+    } else if (isa<HostOp>(op)) {
+      // The stream before it has ended.
+      kernels.wait(0);
+      transfers.wait(0);
     } else if (isa<DmaOp>(op)) {
       Accesses accesses = getAccesses(&op);
       kernels.guard<KernelWaitOp>(&op, accesses);

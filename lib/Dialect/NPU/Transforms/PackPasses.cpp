@@ -13,6 +13,7 @@
 #include "carina/Dialect/NPU/Transforms/Passes.h"
 
 #include "Carriers.h"
+#include "carina/Dialect/NPU/Analysis/Aliasing.h"
 #include "carina/Dialect/NPU/Analysis/Levels.h"
 #include "carina/Dialect/NPU/IR/Fusion.h"
 
@@ -30,7 +31,7 @@ using namespace carina::ethosu;
 using namespace carina::npu;
 
 static bool isPacked(Operation *op) {
-  return isa<PassOp, arith::ConstantOp>(op);
+  return isa<PassOp, AssembleOp, HostOp, arith::ConstantOp>(op);
 }
 
 /// Replaces the fused operations with a pass. Those before the core are cloned,
@@ -76,7 +77,7 @@ static void outline(RewriterBase &rewriter, const Fusion &fusion) {
 static LogicalResult pack(RewriterBase &rewriter, Operation *last) {
   // The operations that lead only to `last`, back to a core if there is one.
   SmallVector<Operation *> chain{last};
-  while (!isCore(chain.back()) && !isa<PadOp>(chain.back())) {
+  while (!isCore(chain.back()) && !isa<PadOp, ExtractOp>(chain.back())) {
     Operation *producer = chain.back()->getOperand(0).getDefiningOp();
     if (!producer || isPacked(producer) || !producer->hasOneUse())
       break;
@@ -85,55 +86,61 @@ static LogicalResult pack(RewriterBase &rewriter, Operation *last) {
 
   if (isCore(chain.back())) {
     Fusion fusion = fuse(chain.back());
+    if (getElementBits(fusion.getResult()) > 32)
+      return emitError(fusion.core->getLoc())
+             << "the NPU cannot store 48-bit values: they must go straight "
+                "into one rescale";
     if (fusion.getResult() == last->getResult(0)) {
       outline(rewriter, fusion);
       return success();
     }
     chain.pop_back_n(1 + fusion.outputOps.size());
   }
-  // Any core takes in the reshapes before it.
-  while (chain.size() > 1 && isa<ReshapeOp>(chain.back()))
+  // Any core takes in what only changes the way of reading.
+  while (chain.size() > 1 &&
+         isa<ReshapeOp, ExtractOp, FlipSignOp>(chain.back()))
     chain.pop_back();
   return addCarrier(rewriter, chain.back());
 }
 
-/// The application expects each result in a buffer of its own.
-static LogicalResult copyAliasedResults(RewriterBase &rewriter,
-                                        Operation *terminator) {
-  rewriter.setInsertionPoint(terminator);
-  DenseSet<Value> seen;
-  for (OpOperand &result : terminator->getOpOperands()) {
-    Operation *producer = result.get().getDefiningOp();
-    if (producer && !isa<arith::ConstantOp>(producer) &&
-        seen.insert(result.get()).second)
-      continue;
-    FailureOr<Value> copy =
-        createCopy(rewriter, result.get().getLoc(), result.get());
-    if (failed(copy))
+static LogicalResult packAll(RewriterBase &rewriter, Block &body) {
+  Operation *packed = body.getTerminator();
+  while (Operation *op = packed->getPrevNode()) {
+    if (isOpTriviallyDead(op))
+      rewriter.eraseOp(op);
+    else if (isPacked(op))
+      packed = op;
+    else if (failed(pack(rewriter, op)))
       return failure();
-    result.set(*copy);
   }
   return success();
+}
+
+static LogicalResult packFunction(func::FuncOp function) {
+  if (failed(verifyLevel(function, Level::Graph)))
+    return failure();
+  IRRewriter rewriter(function.getContext());
+  while (succeeded(packAll(rewriter, function.front()))) {
+    SmallVector<OpOperand *> uses = findUsesThatNeedCopies(function);
+    if (uses.empty())
+      return success();
+    for (OpOperand *use : uses) {
+      rewriter.setInsertionPoint(use->getOwner());
+      FailureOr<Value> copy =
+          createCopy(rewriter, use->get().getLoc(), use->get());
+      if (failed(copy))
+        return failure();
+      use->set(*copy);
+    }
+  }
+  return failure();
 }
 
 namespace {
 struct PackPassesPass : npu::impl::PackPassesPassBase<PackPassesPass> {
   void runOnOperation() override {
-    IRRewriter rewriter(&getContext());
-    if (failed(verifyLevel(getOperation(), Level::Graph)))
-      return signalPassFailure();
-    Operation *packed = getOperation().front().getTerminator();
-    if (failed(copyAliasedResults(rewriter, packed)))
-      return signalPassFailure();
-
-    while (Operation *op = packed->getPrevNode()) {
-      if (op->use_empty())
-        rewriter.eraseOp(op);
-      else if (isPacked(op))
-        packed = op;
-      else if (failed(pack(rewriter, op)))
-        return signalPassFailure();
-    }
+    if (failed(packFunction(getOperation())))
+      signalPassFailure();
   }
 };
 } // namespace

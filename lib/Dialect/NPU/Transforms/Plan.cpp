@@ -6,6 +6,7 @@
 
 #include "carina/Dialect/NPU/Transforms/Passes.h"
 
+#include "Problem.h"
 #include "carina/Dialect/NPU/Analysis/Levels.h"
 #include "carina/Dialect/NPU/Analysis/WeightEncodings.h"
 #include "carina/Dialect/NPU/IR/Fusion.h"
@@ -22,65 +23,12 @@ using namespace carina::ethosu;
 using namespace carina::npu;
 
 namespace {
-/// A function as the planner sees it.
-struct Problem {
-  Problem(func::FuncOp function, WeightEncodings &encodings);
-
-  int addTensor(Value value, Shape shape, Network::Role role);
-
-  Network network;
-  /// What each tensor and layer stands for.
-  SmallVector<Value> values;
-  SmallVector<PassOp> passes;
-  DenseMap<Value, int> indices;
-};
-
 struct PlanPass : npu::impl::PlanPassBase<PlanPass> {
   using Base::Base;
 
   void runOnOperation() override;
 };
 } // namespace
-
-int Problem::addTensor(Value value, Shape shape, Network::Role role) {
-  auto [entry, isNew] = indices.try_emplace(value, values.size());
-  if (isNew) {
-    values.push_back(value);
-    network.tensors.push_back({shape, getElementBits(value), role});
-  }
-  return entry->second;
-}
-
-Problem::Problem(func::FuncOp function, WeightEncodings &encodings)
-    : passes(function.getOps<PassOp>()) {
-  for (Value argument : function.getArguments())
-    addTensor(argument, getMapShape(argument), Network::Role::Input);
-
-  for (auto [index, pass] : llvm::enumerate(passes)) {
-    Fusion fusion = getFusion(pass);
-    Network::Layer &layer = network.layers.emplace_back();
-    layer.kernel = fusion.getKernel();
-    layer.canBeStriped = fusion.canBeStriped();
-    if (auto conv = dyn_cast<ConvOp>(fusion.core))
-      layer.weights = encodings.getWeights(conv);
-
-    for (unsigned operand : fusion.getHardwareOrder()) {
-      // Whatever is not known by now is a constant.
-      Shape shape = fusion.inputs[operand].shape;
-      int tensor =
-          addTensor(pass.getOperand(operand), shape, Network::Role::Constant);
-      network.tensors[tensor].isReshaped |=
-          network.tensors[tensor].shape != shape;
-      layer.inputs.push_back({tensor, fusion.getReach(operand, 0)});
-    }
-    bool isOutput =
-        llvm::any_of(pass->getUsers(), llvm::IsaPred<func::ReturnOp>);
-    layer.output = addTensor(pass, fusion.getOutputShape(),
-                             isOutput ? Network::Role::Output
-                                      : Network::Role::Intermediate);
-    network.tensors[layer.output].producer = index;
-  }
-}
 
 static void annotate(PassOp pass, const LayerPlan &plan) {
   MLIRContext *context = pass.getContext();
@@ -147,8 +95,9 @@ void PlanPass::runOnOperation() {
         << "the model needs " << plan.sramBudget
         << " bytes of SRAM, more than the arena_cache_size of "
         << *system.arenaCacheBytes;
-  for (auto [pass, layer] : llvm::zip_equal(problem.passes, plan.layers))
-    annotate(pass, layer);
+  for (auto [op, layer] : llvm::zip_equal(problem.ops, plan.layers))
+    if (auto pass = dyn_cast<PassOp>(op))
+      annotate(pass, layer);
   function->setAttr(kSramBudgetAttrName,
                     Builder(function).getI64IntegerAttr(plan.sramBudget));
   markAnalysesPreserved<WeightEncodings>();

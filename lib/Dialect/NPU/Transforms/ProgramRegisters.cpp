@@ -11,6 +11,8 @@
 #include "carina/Dialect/NPU/Analysis/Placement.h"
 #include "carina/Dialect/Utils/Constants.h"
 
+#include "llvm/ADT/SetVector.h"
+
 namespace carina::npu {
 #define GEN_PASS_DEF_PROGRAMREGISTERSPASS
 #include "carina/Dialect/NPU/Transforms/Passes.h.inc"
@@ -50,7 +52,75 @@ static FailureOr<ElementsAttr> joinConstants(func::FuncOp function,
   return getBlobAttr(function.getContext(), "constants", joined);
 }
 
-static LogicalResult buildProgram(func::FuncOp function) {
+namespace {
+/// What all programs of a function share.
+struct Memories {
+  int64_t arenaBytes;
+  int64_t fastScratchBytes;
+  ElementsAttr constants;
+};
+} // namespace
+
+static int64_t getOffset(Value tensor) {
+  return *cast<InputOp>(
+              *llvm::find_if(tensor.getUsers(), llvm::IsaPred<InputOp>))
+              .getOffset();
+}
+
+/// The inputs whose buffers `ops` use.
+static llvm::SetVector<Value> findInputs(ArrayRef<Operation *> ops) {
+  llvm::SetVector<Value> tensors;
+  for (Operation *op : ops) {
+    // An argument that nothing reads is listed where it is defined.
+    if (auto input = dyn_cast<InputOp>(op);
+        input && isa<BlockArgument>(input.getTensor()) &&
+        input.getTensor().hasOneUse())
+      tensors.insert(input.getTensor());
+    if (!isa<ComputeOp>(op))
+      continue;
+    for (Value buffer : op->getOperands()) {
+      while (isa<ViewOp, ReinterpretOp>(buffer.getDefiningOp()))
+        buffer = buffer.getDefiningOp()->getOperand(0);
+      if (auto input = buffer.getDefiningOp<InputOp>())
+        tensors.insert(input.getTensor());
+    }
+  }
+  return tensors;
+}
+
+/// Puts the program for `ops` before `end`, if they do anything.
+static void buildProgram(ArrayRef<Operation *> ops, Operation *end,
+                         const Memories &memories) {
+  if (llvm::none_of(ops, llvm::IsaPred<ComputeOp, DmaOp, OutputOp>))
+    return;
+  llvm::SetVector<Value> inputs = findInputs(ops);
+  SmallVector<Value> outputs;
+  SmallVector<int64_t> outputOffsets;
+  for (Operation *op : ops) {
+    if (auto output = dyn_cast<OutputOp>(op)) {
+      outputs.push_back(output);
+      outputOffsets.push_back(Placement(output.getBuffer()).getAddress());
+    }
+  }
+
+  OpBuilder builder(end);
+  Location loc = end->getParentOp()->getLoc();
+  auto program = ProgramOp::create(
+      builder, loc, ValueRange(outputs).getTypes(), inputs.getArrayRef(),
+      llvm::map_to_vector(inputs, getOffset), outputOffsets,
+      memories.arenaBytes, memories.fastScratchBytes, memories.constants);
+  builder.createBlock(&program.getRegion());
+  RegisterWriter writer(lookUpTarget(end)->getHardware());
+  for (Operation *op : ops)
+    if (SmallVector<Command> commands = writer.getCommands(op);
+        !commands.empty())
+      IssueOp::create(builder, op->getLoc(), commands);
+  IssueOp::create(builder, loc, Command{Opcode::Stop, kStopMask});
+  for (auto [output, result] : llvm::zip_equal(outputs, program.getOutputs()))
+    output.replaceAllUsesWith(result);
+}
+
+static LogicalResult buildPrograms(func::FuncOp function) {
   if (failed(verifyLevel(function, Level::Allocated)))
     return failure();
   FailureOr<std::array<int64_t, 3>> sizes = measureRegions(function);
@@ -61,32 +131,25 @@ static LogicalResult buildProgram(func::FuncOp function) {
   if (failed(constants))
     return failure();
 
-  Block &body = function.front();
-  Operation *terminator = body.getTerminator();
-  auto inputOffsets = llvm::map_to_vector(body.getArguments(), [](Value input) {
-    return *cast<InputOp>(*input.user_begin()).getOffset();
-  });
-  auto outputOffsets =
-      llvm::map_to_vector(terminator->getOperands(), [](Value output) {
-        return Placement(output.getDefiningOp<OutputOp>().getBuffer())
-            .getAddress();
-      });
-
-  OpBuilder builder(terminator);
-  auto program =
-      ProgramOp::create(builder, function.getLoc(), function.getResultTypes(),
-                        body.getArguments(), inputOffsets, outputOffsets,
-                        arenaBytes, fastScratchBytes, *constants);
-  builder.createBlock(&program.getRegion());
-  RegisterWriter writer(lookUpTarget(function)->getHardware());
-  for (Operation &op : body)
-    if (SmallVector<Command> commands = writer.getCommands(&op);
-        !commands.empty())
-      IssueOp::create(builder, op.getLoc(), commands);
-  IssueOp::create(builder, function.getLoc(), Command{Opcode::Stop, kStopMask});
-
-  terminator->setOperands(program.getOutputs());
-  while (Operation *op = program->getPrevNode())
+  for (BlockArgument argument : function.getArguments())
+    function.setArgAttr(
+        argument.getArgNumber(), kOffsetAttrName,
+        Builder(function).getI64IntegerAttr(getOffset(argument)));
+  SmallVector<Operation *> lowered;
+  size_t first = 0;
+  for (Operation &op : function.getOps()) {
+    if (!isa<HostOp, func::ReturnOp>(op)) {
+      lowered.push_back(&op);
+      continue;
+    }
+    buildProgram(ArrayRef(lowered).drop_front(first), &op,
+                 {arenaBytes, fastScratchBytes, *constants});
+    first = lowered.size();
+    if (auto host = dyn_cast<HostOp>(op))
+      host.setOffsets(
+          ArrayRef<int64_t>(llvm::map_to_vector(host.getOutputs(), getOffset)));
+  }
+  for (Operation *op : llvm::reverse(lowered))
     op->erase();
   return success();
 }
@@ -95,7 +158,7 @@ namespace {
 struct ProgramRegistersPass
     : npu::impl::ProgramRegistersPassBase<ProgramRegistersPass> {
   void runOnOperation() override {
-    if (failed(buildProgram(getOperation())))
+    if (failed(buildPrograms(getOperation())))
       signalPassFailure();
   }
 };

@@ -38,11 +38,11 @@ struct Candidate {
 } // namespace
 
 /// The streams worth a transfer, those read most often first.
-static SmallVector<Candidate> findCandidates(ArrayRef<ComputeOp> steps) {
+static SmallVector<Candidate> findCandidates(ArrayRef<Operation *> steps) {
   llvm::MapVector<Value, Candidate> streams;
   for (auto [step, op] : llvm::enumerate(steps)) {
-    ComputeOp compute = op;
-    TypedValue<BufferType> scales = compute.getScales();
+    auto compute = dyn_cast<ComputeOp>(op);
+    TypedValue<BufferType> scales = compute ? compute.getScales() : nullptr;
     if (!scales || scales.getType().getSpace() != MemorySpace::Constants)
       continue;
     Candidate &candidate = streams[scales];
@@ -113,17 +113,17 @@ static void keepWhatAllocates(SmallVector<Candidate> &candidates,
   }
 }
 
-static void promote(const Candidate &candidate, ArrayRef<ComputeOp> steps,
+static void promote(const Candidate &candidate, ArrayRef<Operation *> steps,
                     MemorySpace sram) {
-  ComputeOp firstReader = steps[candidate.steps.front()];
+  Operation *firstReader = steps[candidate.steps.front()];
   OpBuilder builder(steps[candidate.request.first]);
   auto type =
       BufferType::get(builder.getContext(), candidate.request.size, sram);
-  Value copy = AllocOp::create(builder, firstReader.getLoc(), type);
+  Value copy = AllocOp::create(builder, firstReader->getLoc(), type);
   builder.setInsertionPoint(firstReader);
-  DmaOp::create(builder, firstReader.getLoc(), candidate.scales, copy);
+  DmaOp::create(builder, firstReader->getLoc(), candidate.scales, copy);
   for (int64_t step : candidate.steps)
-    ComputeOp(steps[step]).getScalesMutable().assign(copy);
+    cast<ComputeOp>(steps[step]).getScalesMutable().assign(copy);
 }
 
 namespace {
@@ -138,7 +138,7 @@ struct PromoteScalesPass : npu::impl::PromoteScalesPassBase<PromoteScalesPass> {
 
     MemorySpace sram = getSpace(system.getSramRegion());
     npu::Liveness liveness(function);
-    ArrayRef<ComputeOp> steps = liveness.getSteps();
+    ArrayRef<Operation *> steps = liveness.getSteps();
     ArrayRef<Request> required = liveness.getBuffers(sram).requests;
     auto budgetAttr = function->getAttrOfType<IntegerAttr>(kSramBudgetAttrName);
     int64_t budget = budgetAttr ? budgetAttr.getInt() : allocate(required).size;

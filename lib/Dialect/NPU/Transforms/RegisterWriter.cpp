@@ -61,8 +61,7 @@ void RegisterWriter::setMap(const MapRegisters &registers,
   Placement placement(map);
   set(registers.region, to_underlying(getRegion(type.getSpace())));
   set(registers.precision,
-      precision | kSigned.put(1) |
-          registers.size.put(llvm::Log2_64(type.getBits() / 8)) |
+      precision | registers.size.put(llvm::Log2_64(type.getBits() / 8)) |
           kLayout.put(type.getLayout()));
   set(registers.zeroPoint, zeroPoint);
 
@@ -74,11 +73,16 @@ void RegisterWriter::setMap(const MapRegisters &registers,
   if (rows < placement.getShape().height)
     setLong(registers.bases[2], placement.getAddress(rows));
 
-  setLong(registers.strideY, placement.getRowStride());
+  // A U65 has 40-bit strides, whose top byte is in the parameter.
+  auto setStride = [&](Opcode opcode, int64_t bytes) {
+    setLong(opcode, bytes,
+            accelerator.product == Product::U65 ? uint8_t(bytes >> 32) : 0);
+  };
+  setStride(registers.strideY, placement.getRowStride());
   if (type.getLayout() == Layout::NHWC)
-    setLong(registers.strideX, placement.getColumnStride());
+    setStride(registers.strideX, placement.getColumnStride());
   else
-    setLong(registers.strideC, placement.getBrickStride());
+    setStride(registers.strideC, placement.getBrickStride());
 
   for (Opcode opcode :
        {registers.height1, registers.bases[1], registers.bases[2],
@@ -88,15 +92,17 @@ void RegisterWriter::setMap(const MapRegisters &registers,
 
 void RegisterWriter::setInputs(ComputeOp op) {
   InputStageAttr stage = op.getInput();
+  uint32_t sign = kSigned.put(!stage.getIsUnsigned());
   setMap(MAP_REGISTERS(Ifm, kIfmSizeLog2), op.getIfm(), stage.getIfmZp(),
-         kOperandScaleMode.put(stage.getMode()) |
+         sign | kOperandScaleMode.put(stage.getMode()) |
              kRounding.put(stage.getRounding()));
   set(IfmDepthM1, op.getIfm().getType().getMapShape().depth - 1);
   set(IfmUpscale, to_underlying(Upscale::None));
   if (!op.getIfm2())
     return;
 
-  setMap(MAP_REGISTERS(Ifm2, kIfmSizeLog2), op.getIfm2(), stage.getIfm2Zp(), 0);
+  setMap(MAP_REGISTERS(Ifm2, kIfmSizeLog2), op.getIfm2(), stage.getIfm2Zp(),
+         sign);
   Shape ifm2 = op.getIfm2().getType().getMapShape();
   Shape ofm = op.getOfm().getType().getMapShape();
   set(Ifm2Broadcast, kBroadcastHeight.put(ifm2.height != ofm.height) |
@@ -114,7 +120,9 @@ void RegisterWriter::setOutput(ComputeOp op) {
   BufferType type = op.getOfm().getType();
   bool hasGlobalScale = !hasWeights(op.getKind());
   setMap(MAP_REGISTERS(Ofm, kOfmSizeLog2), op.getOfm(), stage.getZp(),
-         kGlobalScale.put(hasGlobalScale) | kRounding.put(stage.getRounding()));
+         kSigned.put(!stage.getIsUnsigned()) |
+             kGlobalScale.put(hasGlobalScale) |
+             kRounding.put(stage.getRounding()));
   set(OfmHeightM1, type.getMapShape().height - 1);
   set(OfmWidthM1, type.getMapShape().width - 1);
   set(OfmDepthM1, type.getMapShape().depth - 1);

@@ -12,6 +12,7 @@
 #include "carina/Dialect/NPU/Transforms/Passes.h"
 
 #include "carina/Dialect/NPU/Analysis/Levels.h"
+#include "carina/Dialect/NPU/Analysis/Liveness.h"
 #include "carina/Dialect/NPU/Analysis/Placement.h"
 #include "carina/EthosU/Blocks.h"
 
@@ -119,9 +120,14 @@ struct SetBlockDependenciesPass
       return signalPassFailure();
     const Accelerator &accelerator = lookUpTarget(function)->getHardware();
     ComputeOp previous;
-    for (ComputeOp op : function.getOps<ComputeOp>()) {
-      op.setBlockdep(previous ? getSafeOverlap(accelerator, previous, op) : 0);
-      previous = op;
+    for (Operation &op : function.getOps()) {
+      if (!isStep(&op))
+        continue;
+      auto compute = dyn_cast<ComputeOp>(op);
+      if (compute)
+        compute.setBlockdep(
+            previous ? getSafeOverlap(accelerator, previous, compute) : 0);
+      previous = compute;
     }
   }
 };

@@ -20,9 +20,14 @@ struct LiveBuffers {
   std::vector<Request> requests;
 };
 
-/// Live ranges in a function at the buffer level. Step n is its n-th
-/// `npu.compute`, and all that stands between that and the one before. Inputs
-/// are alive from the start, and outputs to the end.
+/// Whether `op` is one step of time: a computation or a CPU operator.
+inline bool isStep(mlir::Operation *op) {
+  return mlir::isa<ComputeOp, HostOp>(op);
+}
+
+/// Live ranges in a function at the buffer level. What stands between two steps
+/// counts to the later one. The buffer of a tensor is alive whenever that is:
+/// arguments from the start, and results to the end.
 class Liveness {
 public:
   explicit Liveness(mlir::func::FuncOp function);
@@ -31,11 +36,11 @@ public:
     return spaces[llvm::to_underlying(space)];
   }
   /// The operation of each step.
-  llvm::ArrayRef<ComputeOp> getSteps() const { return steps; }
+  llvm::ArrayRef<mlir::Operation *> getSteps() const { return steps; }
 
 private:
   std::array<LiveBuffers, 4> spaces;
-  std::vector<ComputeOp> steps;
+  std::vector<mlir::Operation *> steps;
 };
 
 } // namespace carina::npu

@@ -59,6 +59,8 @@ private:
 
   /// The whole buffer, under the shape that the view was taken from.
   BufferType storage;
+  /// If that is a strided part of the buffer, where it lies.
+  std::optional<Access> strided;
   int64_t offset = 0;
   std::array<int64_t, 3> origin = {};
   ethosu::Shape shape;

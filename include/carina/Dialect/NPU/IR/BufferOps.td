@@ -5,7 +5,7 @@
 //===----------------------------------------------------------------------===//
 //
 // A function at this level is a straight line of hardware operations. A buffer
-// is alive from the first `npu.compute` after its definition to its last use.
+// is alive from the first computation after its definition to its last use.
 //
 //===----------------------------------------------------------------------===//
 
@@ -46,8 +46,8 @@ def NPU_AllocOp : NPU_PlacedOp<"alloc"> {
     $_state.addTypes(type);
   }]>];
   let assemblyFormat = [{
-    oilist(`at` $offset | `double_buffered` $double_buffered
-           | `prefetched` $prefetched) attr-dict `:` qualified(type($buffer))
+    (`at` $offset^)? (`double_buffered` $double_buffered^)?
+    (`prefetched` $prefetched^)? attr-dict `:` qualified(type($buffer))
   }];
 }
 
@@ -61,8 +61,8 @@ def NPU_ConstantOp : NPU_PlacedOp<"constant", [Pure]> {
 }
 
 def NPU_InputOp : NPU_PlacedOp<"input"> {
-  let summary = "The buffer into which the application writes an argument";
-  let arguments = !con((ins NPU_Tensor:$tensor), placement);
+  let summary = "The buffer of an argument, or of a CPU operator's result";
+  let arguments = !con((ins NPU_HostTensor:$tensor), placement);
   let results = (outs NPU_MapBuffer:$buffer);
   let assemblyFormat = [{
     $tensor (`at` $offset^)? attr-dict
@@ -71,7 +71,7 @@ def NPU_InputOp : NPU_PlacedOp<"input"> {
 }
 
 def NPU_OutputOp : NPU_Op<"output"> {
-  let summary = "Hands a buffer to the application as a result";
+  let summary = "Hands a buffer to the application or a CPU operator";
   let arguments = (ins Arg<NPU_MapBuffer, "", [MemRead]>:$buffer);
   let results = (outs NPU_Tensor:$tensor);
   let assemblyFormat = [{
@@ -92,11 +92,20 @@ def NPU_ViewOp : NPU_Op<"view", [Pure]> {
 }
 
 def NPU_ReinterpretOp : NPU_Op<"reinterpret", [Pure]> {
-  let summary = "A whole NHWC buffer under another shape";
-  let arguments = (ins NPU_MapBuffer:$source);
+  let summary = "A whole NHWC buffer under another shape, or a strided part";
+  let arguments = (ins NPU_MapBuffer:$source,
+                       OptionalAttr<NPU_AccessAttr>:$position);
   let results = (outs NPU_MapBuffer:$result);
   let assemblyFormat = [{
-    $source attr-dict `:` qualified(type($source)) `->` qualified(type($result))
+    $source (`at` $position^)? attr-dict
+    `:` qualified(type($source)) `->` qualified(type($result))
+  }];
+  let extraClassDeclaration = [{
+    Access getAccess() {
+      ethosu::Shape shape = getType().getMapShape();
+      return getPosition() ? getPosition()->getAccess(shape)
+                           : Access::getDense(shape);
+    }
   }];
   let hasVerifier = 1;
 }
@@ -144,7 +153,7 @@ def NPU_ComputeOp : NPU_Op<"compute", [AttrSizedOperandSegments]> {
     (`table` $table^)? `to` $ofm
     `window` `` $window `input` `` $input `output` `` $output
     `blocking` `` $blocking
-    oilist(`second_core` $second_core | `blockdep` $blockdep) attr-dict
+    (`second_core` $second_core^)? (`blockdep` $blockdep^)? attr-dict
     `:` functional-type(operands, results)
   }];
   let hasVerifier = 1;

@@ -14,9 +14,11 @@ def NPU_ProgramOp : NPU_Op<"program", [
   ]> {
   let summary = "A command stream and its memory plan";
   let description = [{
-    The inputs and the results lie in the arena at the given offsets.
+    The inputs and the results lie in the arena at the given offsets. The
+    programs of a function share their memories and their constants, and the
+    arena keeps its contents from one to the next.
   }];
-  let arguments = (ins Variadic<NPU_Tensor>:$inputs,
+  let arguments = (ins Variadic<NPU_HostTensor>:$inputs,
                        DenseI64ArrayAttr:$input_offsets,
                        DenseI64ArrayAttr:$output_offsets,
                        NPU_BytesAttr:$arena_bytes,

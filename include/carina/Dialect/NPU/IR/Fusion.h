@@ -21,8 +21,8 @@ struct Fusion {
   struct Input {
     /// Where the fused operations start.
     mlir::Value source;
-    /// The shape under which the hardware reads it.
-    ethosu::Shape shape;
+    /// What the hardware reads of it.
+    Access access;
     /// The operations from the source to the core, in this order.
     llvm::SmallVector<mlir::Operation *, 2> ops;
   };
@@ -69,6 +69,21 @@ Fusion fuse(mlir::Operation *core);
 /// The fusion that is the body of a valid pass. Its input `i` is the pass's
 /// operand `i`.
 Fusion getFusion(PassOp pass);
+
+/// The assembly that the result of a pass is a piece of, and nothing else.
+mlir::OpOperand *getPieceUse(PassOp pass);
+
+/// Where in its assembly a pass that `getPieceUse` writes, if it can.
+std::optional<Access> getPieceAccess(PassOp pass);
+
+/// For `MapFormat`: how far apart the pixels of an access are.
+inline int64_t getStoredDepth(const Access &access) {
+  return access.shape.width == 1
+             ? access.shape.depth
+             : std::max(std::abs(access.columnStride), access.shape.depth);
+}
+
+bool needsWideAccumulators(const ethosu::Kernel &kernel);
 
 /// Scheduled passes, which run as one cascade, for `orderStripes`.
 llvm::SmallVector<Stage> getStages(llvm::ArrayRef<PassOp> passes);

@@ -21,15 +21,25 @@ class NPU_MapOf<list<Type> types>
     : NPU_TensorOf<types, CPred<"::carina::npu::isFeatureMapShape($_self)">,
                    "feature map (three dimensions of 1 to 65536)">;
 
-def NPU_Tensor
-    : NPU_TensorOf<[I8, I32], CPred<"::carina::npu::isAddressable($_self)">,
+class NPU_AnyRankOf<list<Type> types>
+    : NPU_TensorOf<types, CPred<"::carina::npu::isAddressable($_self)">,
                    "non-empty static tensor below 2 GiB">;
-def NPU_Map : NPU_MapOf<[I8, I32]>;
-def NPU_NarrowMap : NPU_MapOf<[I8]>;
+
+def NPU_Tensor : NPU_AnyRankOf<[I8, I16, I32]>;
+def NPU_Map : NPU_MapOf<[I8, I16, I32]>;
+def NPU_NarrowMap : NPU_MapOf<[I8, I16]>;
 def NPU_WideMap : NPU_MapOf<[I32]>;
+// 48-bit accumulators are never stored: a rescale must fuse with their source.
+def NPU_AccumulatorMap : NPU_MapOf<[I32, I<48>]>;
+def NPU_AnyMap : NPU_MapOf<[I8, I16, I32, I<48>]>;
+def NPU_AnyTensor : NPU_AnyRankOf<[I8, I16, I32, I<48>]>;
+// What an application or a CPU operator may hand over.
+def NPU_HostTensor : RankedTensorOf<[AnyInteger, AnyFloat],
+    [CPred<"::carina::npu::getTensorBytes($_self).has_value()">],
+    "static tensor below 2 GiB">;
 
 def NPU_ZeroPointAttr : DefaultValuedAttr<
-    ConfinedAttr<NPU_IntAttr, [IntMinValue<-128>, IntMaxValue<127>]>, "0">;
+    ConfinedAttr<NPU_IntAttr, [IntMinValue<-32768>, IntMaxValue<32767>]>, "0">;
 def NPU_DoubleRoundingAttr : DefaultValuedAttr<NPU_RoundingAttr,
     "::carina::ethosu::Rounding::Double">;
 
@@ -40,10 +50,11 @@ class NPU_GraphOp<string mnemonic, list<Trait> traits = []>
 }
 
 def NPU_ConvOp : NPU_GraphOp<"conv"> {
-  let summary = "Convolution, into 32-bit accumulators";
+  let summary = "Convolution";
   let description = [{
     The weights are output x height x width x input, or height x width x
     channel for a depthwise convolution. Padding holds the input's zero point.
+    The result has 32 bits for an 8-bit input, and else 48. The bias has 32 or 64.
 
     ```mlir
     %0 = npu.conv %in <kernel = [3, 3], pad = [1, 1, 1, 1]> input_zp -128
@@ -55,7 +66,7 @@ def NPU_ConvOp : NPU_GraphOp<"conv"> {
                        ElementsAttr:$weights, ElementsAttr:$bias,
                        NPU_ZeroPointAttr:$input_zp,
                        NPU_ZeroPointAttr:$weight_zp);
-  let results = (outs NPU_WideMap:$result);
+  let results = (outs NPU_AccumulatorMap:$result);
   let assemblyFormat = [{
     $input $window oilist(`input_zp` $input_zp | `weight_zp` $weight_zp)
     `weights` `(` $weights `)` `bias` `(` $bias `)`
@@ -91,8 +102,8 @@ def NPU_ElementwiseOp : NPU_GraphOp<"elementwise"> {
   let summary = "An elementwise operation";
   let description = [{
     One operand may be broadcast. Results have 32 bits, except that `min` and
-    `max` keep their operands' type. `mul` shifts its 64-bit product right by
-    `shift`. It and `shr` round as `rounding` says.
+    `max` keep their operands' type. `mul`, `add` and `sub` shift their exact
+    result right by `shift`. They and `shr` round as `rounding` says.
   }];
   let arguments = (ins NPU_KernelKindAttr:$kind, Variadic<NPU_Map>:$inputs,
       DefaultValuedAttr<ConfinedAttr<NPU_CountAttr, [IntMaxValue<63>]>,
@@ -111,7 +122,7 @@ def NPU_RescaleOp : NPU_GraphOp<"rescale", [SameOperandsAndResultShape]> {
     Computes `(input - input_zp) * multiplier / 2^shift + output_zp`, rounded
     and saturated. There is one factor, or one for each channel.
   }];
-  let arguments = (ins NPU_Map:$input, DenseI32ArrayAttr:$multipliers,
+  let arguments = (ins NPU_AnyMap:$input, DenseI32ArrayAttr:$multipliers,
                        DenseI8ArrayAttr:$shifts,
                        NPU_DoubleRoundingAttr:$rounding,
                        NPU_ZeroPointAttr:$input_zp,
@@ -122,6 +133,7 @@ def NPU_RescaleOp : NPU_GraphOp<"rescale", [SameOperandsAndResultShape]> {
     oilist(`rounding` `` $rounding | `input_zp` $input_zp
            | `output_zp` $output_zp)
   }] # signature;
+  let hasCanonicalizeMethod = 1;
   let extraClassDeclaration = [{
     bool isPerChannel() { return getMultipliers().size() > 1; }
     /// The factor, if there is only one and it is a whole number.
@@ -135,13 +147,36 @@ def NPU_ClampOp : NPU_GraphOp<"clamp", [AllTypesMatch<["input", "result"]>]> {
                        NPU_IntAttr:$max);
   let results = (outs NPU_NarrowMap:$result);
   let assemblyFormat = "$input `from` $min `to` $max attr-dict `:` type($input)";
+  let hasCanonicalizeMethod = 1;
 }
 
 def NPU_TableOp : NPU_GraphOp<"table", [SameOperandsAndResultShape]> {
-  let summary = "Entry `input + 128` of a table of 256";
+  let summary = "A table lookup";
+  let description = [{
+    An 8-bit input selects entry `input + 128` of 256, which have 8 or 32 bits.
+    A 16-bit input has 512 pairs of a 16-bit base and slope. With
+    `u = input + 32768` and pair `u >> 7`, it gives
+    `base + ((slope * (u & 127) + 64) >> 7)`.
+  }];
   let arguments = (ins NPU_NarrowMap:$input, ElementsAttr:$entries);
   let results = (outs NPU_Map:$result);
   let assemblyFormat = "$input `entries` `(` $entries `)`" # signature;
+  let hasCanonicalizeMethod = 1;
+}
+
+def NPU_FlipSignOp
+    : NPU_GraphOp<"flip_sign", [AllTypesMatch<["input", "result"]>]> {
+  let summary = "Inverts the top bit";
+  let description = [{
+    Turns an unsigned value into a signed one whose zero point is lower by half
+    the range, or back. The hardware does so by reading or writing unsigned.
+  }];
+  let arguments = (ins NPU_NarrowMap:$input);
+  let results = (outs NPU_NarrowMap:$result);
+  let assemblyFormat = "$input attr-dict `:` type($input)";
+  let hasCanonicalizeMethod = 1;
+  let hasFolder = 1;
+  let hasVerifier = 0;
 }
 
 def NPU_PadOp : NPU_GraphOp<"pad"> {
@@ -161,11 +196,82 @@ def NPU_ReshapeOp : NPU_GraphOp<"reshape", [
     SameOperandsAndResultElementType, AllElementCountsMatch<["input", "result"]>
   ]> {
   let summary = "The same elements under another shape, of any rank";
-  let arguments = (ins NPU_Tensor:$input);
-  let results = (outs NPU_Tensor:$result);
+  let arguments = (ins NPU_AnyTensor:$input);
+  let results = (outs NPU_AnyTensor:$result);
   let assemblyFormat = "$input " # signature;
+  let hasCanonicalizeMethod = 1;
   let hasFolder = 1;
   let hasVerifier = 0;
+}
+
+def NPU_ExtractOp
+    : NPU_GraphOp<"extract", [SameOperandsAndResultElementType]> {
+  let summary = "A strided part of a tensor";
+  let description = [{
+    Slices, steps and swapped axes are all of this form, and with a stride of 0
+    so are repetitions. Strides are not negative.
+
+    ```mlir
+    // Every second column.
+    %1 = npu.extract %0 <strides = [128, 32]>
+        : tensor<8x8x16xi8> -> tensor<8x4x16xi8>
+    ```
+  }];
+  let arguments = (ins NPU_Tensor:$input, NPU_AccessAttr:$position);
+  let results = (outs NPU_Map:$result);
+  let assemblyFormat = "$input $position " # signature;
+  let extraClassDeclaration = [{
+    Access getAccess() { return getPosition().getAccess(getMapShape(*this)); }
+    /// Makes a reshape, or nothing, if `access` is all of `input`.
+    static mlir::Value createOrReshape(mlir::OpBuilder &builder,
+                                       mlir::Location loc, mlir::Value input,
+                                       const Access &access);
+  }];
+}
+
+def NPU_AssembleOp
+    : NPU_GraphOp<"assemble", [SameOperandsAndResultElementType]> {
+  let summary = "A tensor made of strided pieces";
+  let description = [{
+    The pieces cover each element once. This operation stays between the passes
+    and costs nothing: the pass that makes a piece writes it in its place.
+
+    ```mlir
+    // A concatenation of channels.
+    %2 = npu.assemble %0, %1 at [#npu.access<strides = [192, 24]>,
+                                 #npu.access<offset = 16, strides = [192, 24]>]
+        : tensor<8x8x16xi8>, tensor<8x8x8xi8> -> tensor<8x8x24xi8>
+    ```
+  }];
+  let arguments = (ins Variadic<NPU_AnyMap>:$pieces,
+      TypedArrayAttrBase<NPU_AccessAttr, "array of accesses">:$accesses);
+  let results = (outs NPU_AnyTensor:$result);
+  let assemblyFormat = [{
+    $pieces `at` $accesses attr-dict `:` type($pieces) `->` type($result)
+  }];
+  let hasCanonicalizeMethod = 1;
+  let extraClassDeclaration = [{
+    Access getAccess(unsigned piece) {
+      return llvm::cast<AccessAttr>(getAccesses()[piece])
+          .getAccess(getMapShape(getOperand(piece)));
+    }
+  }];
+}
+
+def NPU_HostOp : NPU_Op<"host"> {
+  let summary = "An operator that the CPU runs between two command streams";
+  let description = [{
+    `payload` says what it is, and no pass looks into it. It stays on tensors at
+    every level. At the command level, `offsets` places its results in the arena.
+  }];
+  let arguments = (ins Variadic<NPU_HostTensor>:$inputs, DictionaryAttr:$payload,
+                       OptionalAttr<DenseI64ArrayAttr>:$offsets);
+  let results = (outs Variadic<NPU_HostTensor>:$outputs);
+  let assemblyFormat = [{
+    `(` $inputs `)` (`to` $offsets^)? `payload` `(` $payload `)` attr-dict
+    `:` functional-type($inputs, $outputs)
+  }];
+  let hasVerifier = 1;
 }
 
 #endif // CARINA_DIALECT_NPU_IR_GRAPHOPS_TD

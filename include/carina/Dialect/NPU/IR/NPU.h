@@ -7,6 +7,8 @@
 #ifndef CARINA_DIALECT_NPU_IR_NPU_H
 #define CARINA_DIALECT_NPU_IR_NPU_H
 
+#include "carina/Dialect/NPU/IR/Access.h"
+#include "carina/Dialect/NPU/IR/Limits.h"
 #include "carina/Dialect/NPU/IR/NPUEnums.h"
 
 #include "mlir/Bytecode/BytecodeOpInterface.h"
@@ -32,15 +34,21 @@ constexpr llvm::StringLiteral kVersionAttrName = "npu.ir_version";
 constexpr int64_t kIrVersion = 1;
 /// A function attribute: the most bytes that its SRAM region may take.
 constexpr llvm::StringLiteral kSramBudgetAttrName = "npu.sram_budget";
+/// An argument attribute at the command level: its place in the arena.
+constexpr llvm::StringLiteral kOffsetAttrName = "npu.offset";
 
 /// The target of the module around `op`. Emits an error if it has none.
 mlir::FailureOr<TargetAttr> lookUpTarget(mlir::Operation *op);
 
 /// The most that the hardware's size registers hold.
-constexpr int64_t kMaxMapExtent = 65536;
+constexpr int64_t kMaxMapExtent = limits::kDimension.most;
 /// The most that a TFLite tensor, and so a region, can hold.
 constexpr int64_t kMaxRegionBytes = INT32_MAX;
 
+/// The size of a ranked tensor of numbers, if it is static and below 2 GiB.
+std::optional<int64_t> getTensorBytes(mlir::Type type);
+/// Whether the NPU can hold such a tensor's elements: i8, i16 or i32.
+bool hasNativeElements(mlir::Type type);
 /// Whether a ranked tensor type has elements, and less than 2 GiB of them.
 bool isAddressable(mlir::Type type);
 /// Whether it also has three dimensions within `kMaxMapExtent`.
@@ -49,8 +57,17 @@ bool isFeatureMapShape(mlir::Type type);
 /// A shape of any rank as a feature map: the leading dimensions are its height.
 ethosu::Shape getMapShape(llvm::ArrayRef<int64_t> shape);
 ethosu::Shape getMapShape(mlir::Value tensor);
+/// The same, or another shape of as many elements if that one is too large.
+ethosu::Shape getFittingShape(mlir::Value tensor);
 mlir::RankedTensorType getMapType(ethosu::Shape shape, mlir::Type elementType);
 int64_t getElementBits(mlir::Value tensor);
+
+/// The buffer of a tensor that the CPU sees. Foreign elements are held as
+/// bytes.
+BufferType getInterfaceType(mlir::Type tensor);
+
+/// The largest divisor of `count` that one dimension can hold.
+int64_t getLargestFactor(int64_t count);
 
 /// Which limit of the hardware a window breaks, if any does.
 std::optional<std::string> findWindowFault(ethosu::KernelKind kind,

@@ -82,6 +82,22 @@ def NPU_WindowAttr : NPU_Attr<"Window", "window"> {
   }];
 }
 
+def NPU_AccessAttr : NPU_Attr<"Access", "access"> {
+  let summary = "Where a feature map lies among the elements of a tensor";
+  let description = [{
+    Element (y, x, c) of the map is element
+    `offset + y * strides[0] + x * strides[1] + c` of the row-major tensor.
+  }];
+  let parameters = (ins NPU_IntParam<>:$offset,
+                        "::mlir::DenseI64ArrayAttr":$strides);
+  let builders = [AttrBuilder<(ins "const Access &":$access)>];
+  let extraClassDeclaration = [{
+    Access getAccess(ethosu::Shape shape) const {
+      return {shape, getOffset(), getStrides()[0], getStrides()[1]};
+    }
+  }];
+}
+
 def NPU_BlockingAttr : NPU_Attr<"Blocking", "blocking"> {
   let summary = "The OFM block, and the order of the weights within it";
   let parameters = (ins "::mlir::DenseI64ArrayAttr":$block,
@@ -153,12 +169,15 @@ def NPU_InputStageAttr : NPU_Attr<"InputStage", "input_stage"> {
     | 0 | times `scale` | times `scale_b` |
     | 1 | times 2^20, then rescaled by `scale` and `shift` + 20 | times 2^19 |
     | 2 | times 2^19 | as A in mode 1 |
+
+    For 16-bit operands, 15 and 14 take the place of 20 and 19.
   }];
   let parameters = (ins NPU_IntParam<>:$ifm_zp, NPU_IntParam<>:$ifm2_zp,
                         NPU_FlagParam:$swap, NPU_IntParam<>:$mode,
                         NPU_IntParam<"1">:$scale, NPU_IntParam<>:$shift,
                         NPU_IntParam<"1">:$scale_b,
-                        NPU_EnumParam<NPU_Rounding, "Double">:$rounding);
+                        NPU_EnumParam<NPU_Rounding, "Double">:$rounding,
+                        NPU_FlagParam:$is_unsigned);
 }
 
 def NPU_OutputStageAttr : NPU_Attr<"OutputStage", "output_stage"> {
@@ -171,7 +190,7 @@ def NPU_OutputStageAttr : NPU_Attr<"OutputStage", "output_stage"> {
   let parameters = (ins NPU_IntParam<"1">:$scale, NPU_IntParam<>:$shift,
                         NPU_EnumParam<NPU_Rounding, "Double">:$rounding,
                         NPU_IntParam<>:$zp, NPU_IntParam<"-128">:$min,
-                        NPU_IntParam<"127">:$max);
+                        NPU_IntParam<"127">:$max, NPU_FlagParam:$is_unsigned);
 }
 
 #endif // CARINA_DIALECT_NPU_IR_NPUATTRS_TD

@@ -17,7 +17,8 @@ def NPU_PassOp : NPU_Op<"pass", [
     The body has one convolution, pool, sum or elementwise operation. Before it
     may come a pad or the rescales of elementwise operands, and after it a
     rescale, a clamp and a table, in this order. Reshapes may stand anywhere
-    except between a pad and its reader.
+    except between a pad and its reader, and so may extracts before the core.
+    Sign flips may come first and, without a table, last.
 
     The body always says what the pass computes. Scheduling adds attributes
     that say how.

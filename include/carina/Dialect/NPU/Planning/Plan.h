@@ -22,32 +22,42 @@ bool isSramFaster(const ethosu::System &system);
 
 /// What the planner needs to know of a function: sizes, but no arithmetic.
 struct Network {
-  enum class Role { Input, Constant, Intermediate, Output };
-
   struct Tensor {
     ethosu::Shape shape;
     int64_t bits = 8;
-    Role role = Role::Intermediate;
-    /// Whether some layer reads it under another shape.
-    bool isReshaped = false;
-    /// The layer that computes it, if any does.
+    /// The first layer that writes it; -1 if it is there from the start.
     int producer = -1;
+    bool isConstant = false;
+    /// Whether the CPU reads or writes it, and whether it does so at the end.
+    bool isVisible = false;
+    bool isOutput = false;
+    /// Whether it is only ever written whole, and only ever read whole.
+    bool isWrittenWhole = true;
+    bool isReadWhole = true;
+    /// Whether all parts that are used are boxes, and start at whole bricks.
+    bool hasOnlyBoxes = true;
+    bool hasAlignedBoxes = true;
   };
 
   struct Input {
     int tensor = 0;
     Reach rows;
+    int64_t firstRow = 0;
   };
 
-  /// One hardware operation, before it is cut into stripes and slices.
+  /// One hardware operation, before it is cut into stripes and slices, or a CPU
+  /// operator, of which only the tensors matter.
   struct Layer {
     /// The planner chooses the layouts and the traversal.
     ethosu::Kernel kernel;
     /// The IFM, and the IFM2 if there is one.
     llvm::SmallVector<Input, 2> inputs;
-    int output = 0;
+    llvm::SmallVector<int, 1> outputs;
     std::optional<ethosu::WeightTensor> weights;
     bool canBeStriped = true;
+    bool runsOnCpu = false;
+
+    int getOutput() const { return outputs.front(); }
   };
 
   std::vector<Tensor> tensors;

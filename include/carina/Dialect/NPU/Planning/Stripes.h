@@ -60,6 +60,13 @@ struct Stage {
     /// An earlier stage.
     int producer = 0;
     Reach rows;
+    /// The producer's row that is row 0 to this stage.
+    int64_t firstRow = 0;
+
+    Span getRows(Span outputs) const {
+      Span span = rows.getInputs(outputs);
+      return {firstRow + span.begin, firstRow + span.end};
+    }
   };
 
   int64_t height = 1;

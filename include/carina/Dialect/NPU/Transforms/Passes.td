@@ -35,7 +35,8 @@ def PackPassesPass : NPU_FunctionPass<"npu-pack-passes"> {
     Each convolution, pool, sum and elementwise operation takes in the
     reshapes, pad and rescales before it, and the rescale, clamp and table after
     it. What is left over gets an operation that computes nothing else. So does
-    a result that is an argument, a constant or another result.
+    a value that cannot be made where it is needed, such as a result that is an
+    argument, or a piece of an assembly that something else reads too.
   }];
   let dependentDialects = ["NPUDialect"];
 }
@@ -124,7 +125,7 @@ def SetBlockDependenciesPass : NPU_FunctionPass<"npu-set-block-dependencies"> {
 }
 
 def ProgramRegistersPass : NPU_FunctionPass<"npu-program-registers"> {
-  let summary = "Turns operations on buffers into an npu.program";
+  let summary = "Turns operations on buffers into npu.program operations";
   let description = [{
     Each operation writes all registers that it reads. No waits are added.
   }];

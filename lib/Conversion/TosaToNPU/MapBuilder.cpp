@@ -1,0 +1,171 @@
+//===- MapBuilder.cpp - Arithmetic on feature maps ------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#include "MapBuilder.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+
+using namespace mlir;
+using namespace carina;
+using namespace carina::ethosu;
+using namespace carina::npu;
+
+Value MapBuilder::constant(Shape shape, ArrayRef<int32_t> values) {
+  return arith::ConstantOp::create(
+      builder, loc,
+      DenseElementsAttr::get(getMapType(shape, builder.getI32Type()), values));
+}
+
+Value MapBuilder::unary(KernelKind kind, Value input) {
+  return ElementwiseOp::create(builder, loc, input.getType(), kind, input, 0,
+                               Rounding::Double);
+}
+
+Value MapBuilder::binary(KernelKind kind, Value lhs, Value rhs, int64_t shift) {
+  Shape left = getMapShape(lhs), right = getMapShape(rhs);
+  Shape shape{std::max(left.height, right.height),
+              std::max(left.width, right.width),
+              std::max(left.depth, right.depth)};
+  if (left != shape && right != shape) {
+    // The hardware broadcasts one operand. Strides of 0 repeat the other.
+    Value &repeated = left.depth == shape.depth ? lhs : rhs;
+    Access access = Access::getDense(getMapShape(repeated));
+    access.rowStride *= access.shape.height > 1;
+    access.columnStride *= access.shape.width > 1;
+    access.shape = shape;
+    repeated = ExtractOp::createOrReshape(builder, loc, repeated, access);
+  }
+  bool keepsType = kind == KernelKind::Min || kind == KernelKind::Max;
+  bool rounds = shift != 0 || kind == KernelKind::Shr;
+  Type element = keepsType ? getElementTypeOrSelf(lhs) : builder.getI32Type();
+  return ElementwiseOp::create(builder, loc, getMapType(shape, element), kind,
+                               ValueRange{lhs, rhs}, shift,
+                               rounds ? Rounding::Natural : Rounding::Double);
+}
+
+Value MapBuilder::widen(Value input, int64_t zeroPoint, int32_t factor) {
+  if (getElementBits(input) == 32 && factor == 1)
+    return input;
+  return RescaleOp::create(
+      builder, loc, getMapType(getMapShape(input), builder.getI32Type()), input,
+      factor, ArrayRef<int8_t>(int8_t(0)), Rounding::Double, zeroPoint, 0);
+}
+
+Value MapBuilder::narrow(Value input, unsigned bits, int64_t zeroPoint) {
+  if (getElementBits(input) == bits && zeroPoint == 0)
+    return input;
+  return createUnitRescale(builder, loc, input, bits, 0, zeroPoint);
+}
+
+Value MapBuilder::truncate(Value input, unsigned bits) {
+  if (getElementBits(input) <= bits)
+    return narrow(input, bits);
+  input = widen(input);
+  // All of the excess at once could need 33 bits.
+  Value halfOfExcess =
+      multiply(binary(KernelKind::Shr, input, constant(int32_t(bits))),
+               constant(1 << (bits - 1)));
+  return narrow(subtract(subtract(input, halfOfExcess), halfOfExcess), bits);
+}
+
+Value MapBuilder::lookUp(Value input, function_ref<int8_t(int8_t)> function) {
+  SmallVector<int8_t, 256> entries;
+  for (int value = INT8_MIN; value <= INT8_MAX; ++value)
+    entries.push_back(function(int8_t(value)));
+  return TableOp::create(
+      builder, loc, input.getType(), input,
+      DenseElementsAttr::get(RankedTensorType::get(256, builder.getI8Type()),
+                             ArrayRef(entries)));
+}
+
+//===----------------------------------------------------------------------===//
+// Broadcasting
+//===----------------------------------------------------------------------===//
+
+/// Shapes of equal rank: the result's, and then each operand's.
+using Shapes = SmallVector<SmallVector<int64_t, 4>, 4>;
+
+/// Makes one axis of all but the last two, as the neighbours do, if they
+/// broadcast as before that way.
+static std::optional<Shapes> getUsualMaps(const Shapes &shapes) {
+  int64_t height = getMapShape(shapes.front()).height;
+  Shapes maps;
+  for (ArrayRef<int64_t> shape : shapes) {
+    Shape map = getMapShape(shape);
+    maps.push_back({map.height, map.width, map.depth});
+    if ((map.height != 1 && map.height != height) ||
+        *llvm::max_element(maps.back()) > kMaxMapExtent)
+      return std::nullopt;
+  }
+  return maps;
+}
+
+/// Merges the neighbouring axes that broadcast alike, and splits those that are
+/// too long. There are at least three.
+static Shapes mergeAxes(const Shapes &shapes) {
+  Shapes runs(shapes.size());
+  for (auto [axis, size] : llvm::enumerate(shapes.front())) {
+    if (size == 1)
+      continue;
+    bool continues = !runs.front().empty();
+    for (auto [run, shape] : llvm::zip_equal(runs, shapes))
+      continues = continues && (run.back() == 1) == (shape[axis] == 1);
+    for (auto [run, shape] : llvm::zip_equal(runs, shapes))
+      run.push_back(shape[axis] * (continues ? run.pop_back_val() : 1));
+  }
+
+  Shapes merged(shapes.size());
+  for (auto [run, shape] : llvm::zip_equal(runs, merged)) {
+    for (auto [size, whole] : llvm::zip_equal(run, runs.front())) {
+      int64_t inner = getLargestFactor(size);
+      if (whole > kMaxMapExtent)
+        shape.push_back(size / inner);
+      shape.push_back(inner);
+    }
+    shape.insert(shape.begin(), 3 - std::min<size_t>(shape.size(), 3), 1);
+  }
+  return merged;
+}
+
+LogicalResult
+npu::replaceElementwise(PatternRewriter &rewriter, Operation *op,
+                        ValueRange operands,
+                        function_ref<Value(MapBuilder &, ValueRange)> build) {
+  Value result = op->getResult(0);
+  Shapes shapes{llvm::to_vector<4>(getShape(result))};
+  for (Value operand : operands)
+    shapes.emplace_back(getShape(operand));
+  std::optional<Shapes> usual = getUsualMaps(shapes);
+  shapes = usual ? *usual : mergeAxes(shapes);
+  auto getMap = [](ArrayRef<int64_t> shape) {
+    return getMapShape(shape.take_back(3));
+  };
+  ArrayRef<int64_t> outer = ArrayRef(shapes.front()).drop_back(3);
+  Shape map = getMap(shapes.front());
+  if (failed(checkMaps(rewriter, op, map)))
+    return failure();
+
+  MapBuilder builder(rewriter, op->getLoc());
+  Assembler assembler(rewriter, op->getLoc(), getStoredType(result.getType()));
+  int64_t turns = llvm::product_of(outer);
+  for (int64_t turn = 0; turn < turns && assembler.reserve(turns - turn);
+       ++turn) {
+    SmallVector<Value> maps;
+    for (auto [operand, shape] :
+         llvm::zip_equal(operands, llvm::drop_begin(shapes))) {
+      int64_t offset = 0;
+      for (auto [period, size, stride] :
+           llvm::zip(getStrides(outer), shape, getStrides(shape)))
+        offset += turn / period % size * stride;
+      maps.push_back(ExtractOp::createOrReshape(
+          rewriter, op->getLoc(), getStored(rewriter, operand),
+          Access::getDense(getMap(shape), offset)));
+    }
+    assembler.place(build(builder, maps), turn * map.getNumElements(),
+                    map.width * map.depth, map.depth);
+  }
+  return replaceWithAssembly(rewriter, op, assembler);
+}

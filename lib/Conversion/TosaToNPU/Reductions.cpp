@@ -1,0 +1,191 @@
+//===- Reductions.cpp - Converts reductions -------------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#include "MapBuilder.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+
+using namespace mlir;
+using namespace carina;
+using namespace carina::ethosu;
+using namespace carina::npu;
+
+/// A tensor with the axes [begin, end) as its width.
+static Shape getReducedMap(Value tensor, size_t begin, size_t end) {
+  ArrayRef<int64_t> shape = getShape(tensor);
+  return {llvm::product_of(shape.take_front(begin)),
+          llvm::product_of(shape.slice(begin, end - begin)),
+          llvm::product_of(shape.drop_front(end))};
+}
+
+/// A pool over the width of `input` as the map `reduced`. Where it can, it
+/// keeps the shape under which other operations see the tensor.
+static Value createPool(OpBuilder &builder, Location loc, PoolKind kind,
+                        Value input, Shape reduced, int64_t zeroPoint = 0) {
+  Shape map = getMapShape(input);
+  Axis y, x;
+  bool takesRows = reduced.height == 1 &&
+                   map.height <= limits::kPoolHeight.most &&
+                   std::max(map.width, map.depth) <= kMaxMapExtent;
+  if (takesRows && reduced.width == map.height) {
+    y.taps = map.height;
+  } else if (takesRows && reduced.width == map.height * map.width) {
+    y.taps = map.height;
+    x.taps = map.width;
+  } else {
+    map = reduced;
+    x.taps = reduced.width;
+  }
+  Type element = kind == PoolKind::Max ? getElementTypeOrSelf(input)
+                                       : builder.getI32Type();
+  return PoolOp::create(
+      builder, loc,
+      getMapType({map.height / y.taps, map.width / x.taps, map.depth}, element),
+      kind, toMap(builder, loc, input, map),
+      WindowAttr::get(builder.getContext(), y, x), zeroPoint);
+}
+
+/// Combines the two halves of a map's width, until one column is left.
+static Value reduceByHalving(MapBuilder &builder, KernelKind kind, Value map) {
+  Value leftOver;
+  auto take = [&](int64_t first, int64_t count) {
+    Access access = Access::getDense(getMapShape(map));
+    access.offset = first * access.shape.depth;
+    access.shape.width = count;
+    // The hardware is faster on one deep pixel than on many shallow ones.
+    if (count * access.shape.depth <= kMaxMapExtent)
+      access.shape = {access.shape.height, 1, count * access.shape.depth};
+    return ExtractOp::createOrReshape(builder.builder, builder.loc, map,
+                                      access);
+  };
+  for (Shape shape = getMapShape(map); shape.width > 1;) {
+    if (shape.width % 2) {
+      Value last = take(shape.width - 1, 1);
+      leftOver = leftOver ? builder.binary(kind, leftOver, last) : last;
+    }
+    shape.width /= 2;
+    Value lhs = take(0, shape.width);
+    map =
+        toMap(builder.builder, builder.loc,
+              builder.binary(kind, lhs, take(shape.width, shape.width)), shape);
+  }
+  return leftOver ? builder.binary(kind, map, leftOver) : map;
+}
+
+template <typename OpT, KernelKind kind>
+static LogicalResult convertReduction(OpT op, PatternRewriter &rewriter) {
+  Shape shape = getReducedMap(op.getInput(), op.getAxis(), op.getAxis() + 1);
+  if (failed(kind == KernelKind::Add
+                 ? checkBits(rewriter, op, op, 32)
+                 : checkBits(rewriter, op, op, {1, 8, 16, 32})) ||
+      failed(checkMaps(rewriter, op, shape)))
+    return failure();
+  Location loc = op.getLoc();
+  MapBuilder builder(rewriter, loc);
+  Value input = getStored(rewriter, op.getInput()), result;
+  if (kind == KernelKind::Max && getElementBits(input) < 32) {
+    result = createPool(rewriter, loc, PoolKind::Max, input, shape);
+  } else if (kind == KernelKind::Add && shape.depth == 1) {
+    Shape map = getMapShape(getShape(input).take_front(op.getAxis() + 1));
+    result = ReduceSumOp::create(
+        rewriter, loc,
+        getMapType({map.height, map.width, 1}, rewriter.getI32Type()),
+        toMap(rewriter, loc, input, map));
+  } else {
+    result = reduceByHalving(builder, kind, toMap(rewriter, loc, input, shape));
+  }
+  replaceWithStored(rewriter, op, result);
+  return success();
+}
+
+/// The zero point that `op` subtracts, if it only widens its input to 32 bits.
+static std::optional<int64_t> matchWidening(Operation *op) {
+  if (!isa_and_present<tosa::CastOp, tosa::RescaleOp>(op))
+    return std::nullopt;
+  Type input = op->getOperand(0).getType();
+  if (!hasNativeElements(input) || !isAddressable(input) ||
+      getElementBits(op->getOperand(0)) == 32)
+    return std::nullopt;
+  auto rescale = dyn_cast<tosa::RescaleOp>(op);
+  if (!rescale)
+    return 0;
+  std::optional<int64_t> shift = getInteger(rescale.getShift());
+  if (rescale.getInputUnsigned() || shift < 0 || shift > 30 ||
+      getInteger(rescale.getMultiplier()) != 1 << *shift)
+    return std::nullopt;
+  return getInteger(rescale.getInputZp());
+}
+
+/// Sums of narrow values over neighbouring axes, as in a mean, are one pool.
+static LogicalResult convertNarrowSum(tosa::ReduceSumOp op,
+                                      PatternRewriter &rewriter) {
+  Value source = op.getResult();
+  while (auto sum = source.getDefiningOp<tosa::ReduceSumOp>())
+    source = sum.getInput();
+  std::optional<int64_t> zeroPoint = matchWidening(source.getDefiningOp());
+  if (!zeroPoint || getElementBits(op) != 32)
+    return failure();
+
+  Value input = source.getDefiningOp()->getOperand(0);
+  ArrayRef<int64_t> before = getShape(input), after = getShape(op);
+  size_t begin = llvm::mismatch(before, after).first - before.begin();
+  size_t end = begin;
+  while (end < after.size() && after[end] == 1)
+    ++end;
+  Shape shape = getReducedMap(input, begin, end);
+  if (before.drop_front(end) != after.drop_front(end) ||
+      failed(checkMaps(rewriter, op, shape)))
+    return failure();
+  replaceWithStored(rewriter, op,
+                    createPool(rewriter, op.getLoc(), PoolKind::Sum, input,
+                               shape, *zeroPoint));
+  return success();
+}
+
+/// Each position gets a key that is negative unless it holds the maximum, and
+/// else falls with the index. The largest key then names the first maximum.
+static LogicalResult convertArgMax(tosa::ArgMaxOp op,
+                                   PatternRewriter &rewriter) {
+  Shape shape = getReducedMap(op.getInput(), op.getAxis(), op.getAxis() + 1);
+  if (failed(checkBits(rewriter, op, op.getInput(), {8, 16})) ||
+      failed(checkBits(rewriter, op, op, 32)) ||
+      failed(checkMaps(rewriter, op, shape)) ||
+      failed(check(rewriter, op, limits::kArgMaxAxis.check(shape.width))))
+    return failure();
+  Location loc = op.getLoc();
+  MapBuilder builder(rewriter, loc);
+  auto getMaximum = [&](Value map) {
+    return builder.widen(toMap(
+        rewriter, loc, createPool(rewriter, loc, PoolKind::Max, map, shape),
+        {shape.height, 1, shape.depth}));
+  };
+  Value input = toMap(rewriter, loc, op.getInput(), shape);
+  Value maximum = getMaximum(input);
+  Value distance =
+      builder.narrow(builder.subtract(builder.widen(input), maximum), 16);
+
+  auto count = int32_t(shape.width);
+  auto ranks = llvm::to_vector_of<int16_t>(llvm::reverse(llvm::seq(count)));
+  Value rank = builder.widen(arith::ConstantOp::create(
+      rewriter, loc,
+      DenseElementsAttr::get(getMapType({1, count, 1}, rewriter.getI16Type()),
+                             ArrayRef(ranks))));
+  Value best = getMaximum(
+      builder.narrow(builder.add(builder.widen(distance, 0, count), rank), 16));
+  replaceWithStored(rewriter, op,
+                    builder.subtract(builder.constant(count - 1), best));
+  return success();
+}
+
+void npu::populateReductionPatterns(RewritePatternSet &patterns) {
+  patterns.add(convertNarrowSum, /*benefit=*/2);
+  patterns.add(convertReduction<tosa::ReduceSumOp, KernelKind::Add>);
+  patterns.add(convertReduction<tosa::ReduceMaxOp, KernelKind::Max>);
+  patterns.add(convertReduction<tosa::ReduceMinOp, KernelKind::Min>);
+  patterns.add(convertReduction<tosa::ReduceAnyOp, KernelKind::Max>);
+  patterns.add(convertReduction<tosa::ReduceAllOp, KernelKind::Min>);
+  patterns.add(convertArgMax);
+}

@@ -1,0 +1,276 @@
+//===- Scaling.cpp - Converts rescales, casts and tables ------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#include "MapBuilder.h"
+#include "Ranges.h"
+
+using namespace mlir;
+using namespace carina;
+using namespace carina::ethosu;
+using namespace carina::npu;
+
+/// Looks through a rescale that only brings 48-bit sums to 32 bits. TOSA
+/// requires that they fit, and the hardware can then scale them at once.
+static Value skipNarrowing(Value input) {
+  auto rescale = input.getDefiningOp<tosa::RescaleOp>();
+  if (!rescale || !input.hasOneUse() || getElementBits(input) != 32 ||
+      !getElementTypeOrSelf(rescale.getInput()).isSignlessInteger(48))
+    return input;
+  std::optional<int64_t> shift = getInteger(rescale.getShift());
+  bool isUnit = shift >= 0 && shift < 31 &&
+                getInteger(rescale.getMultiplier()) == 1 << *shift;
+  return isUnit ? rescale.getInput() : input;
+}
+
+static LogicalResult convertRescale(tosa::RescaleOp op,
+                                    PatternRewriter &rewriter) {
+  Value input = skipNarrowing(op.getInput());
+  auto checkSide = [&](Value tensor, bool isUnsigned,
+                       ArrayRef<unsigned> widths) {
+    return checkBits(rewriter, op, tensor,
+                     isUnsigned ? widths.take_front(2) : widths);
+  };
+  if (failed(checkSide(input, op.getInputUnsigned(), {8, 16, 32, 48})) ||
+      failed(checkSide(op, op.getOutputUnsigned(), {8, 16, 32})))
+    return failure();
+  auto multipliers = getIntegers(op.getMultiplier());
+  auto shifts = getIntegers(op.getShift());
+  std::optional<int64_t> inputZp = getInteger(op.getInputZp());
+  std::optional<int64_t> outputZp = getInteger(op.getOutputZp());
+  if (!multipliers || !shifts || !inputZp || !outputZp)
+    return rewriter.notifyMatchFailure(
+        op, "its multipliers, shifts and zero points must be constants");
+  if (*llvm::min_element(*multipliers) < 0 || *llvm::min_element(*shifts) < 0 ||
+      *llvm::max_element(*shifts) > 63)
+    return rewriter.notifyMatchFailure(
+        op, "it has a negative multiplier, or a shift outside 0 to 63");
+  if (llvm::all_equal(*multipliers) && llvm::all_equal(*shifts)) {
+    multipliers->resize(1);
+    shifts->resize(1);
+  }
+  Shape shape = multipliers->size() > 1 ? getMapShape(op) : getFittingShape(op);
+  if (failed(checkMaps(rewriter, op, shape)))
+    return failure();
+
+  Location loc = op.getLoc();
+  auto flipZeroPoint = [](int64_t &zeroPoint, Value tensor) {
+    zeroPoint ^= llvm::minIntN(getElementBits(tensor));
+  };
+  Value map = toMap(rewriter, loc, getStored(rewriter, input), shape);
+  if (op.getInputUnsigned()) {
+    map = FlipSignOp::create(rewriter, loc, map.getType(), map);
+    flipZeroPoint(*inputZp, input);
+  }
+  if (op.getOutputUnsigned())
+    flipZeroPoint(*outputZp, op);
+  Type type = getMapType(shape, rewriter.getIntegerType(getElementBits(op)));
+  bool changesNothing = map.getType() == type && inputZp == outputZp &&
+                        multipliers->size() == 1 && shifts->front() < 31 &&
+                        multipliers->front() == 1 << shifts->front();
+  bool roundsTwice = op.getRoundingMode() == tosa::RoundingMode::DOUBLE_ROUND;
+  if (!changesNothing)
+    map = RescaleOp::create(rewriter, loc, type, map,
+                            llvm::to_vector_of<int32_t>(*multipliers),
+                            llvm::to_vector_of<int8_t>(*shifts),
+                            roundsTwice ? Rounding::Double : Rounding::Natural,
+                            *inputZp, *outputZp);
+  if (op.getOutputUnsigned())
+    map = FlipSignOp::create(rewriter, loc, map.getType(), map);
+  replaceWithStored(rewriter, op, map);
+  return success();
+}
+
+/// Writes the low and the high half of each 64-bit element.
+static LogicalResult convertCastTo64(tosa::CastOp op,
+                                     PatternRewriter &rewriter) {
+  Shape shape = getFittingShape(op);
+  if (failed(checkMaps(rewriter, op, shape)))
+    return failure();
+  MapBuilder builder(rewriter, op.getLoc());
+  Value low = builder.widen(
+      toMap(rewriter, op.getLoc(), getStored(rewriter, op.getInput()), shape));
+  Value high = builder.binary(KernelKind::Sub, low, builder.constant(1 << 30),
+                              /*shift=*/31);
+  Assembler assembler(rewriter, op.getLoc(), getStoredType(op.getType()));
+  for (auto [half, value] : llvm::enumerate(std::array{low, high}))
+    assembler.copy(value, 0, half, {{shape.getNumElements(), 1, 2}});
+  return replaceWithAssembly(rewriter, op, assembler);
+}
+
+static LogicalResult convertCast(tosa::CastOp op, PatternRewriter &rewriter) {
+  if (failed(checkBits(rewriter, op, op.getInput(), {1, 8, 16, 32})) ||
+      failed(checkBits(rewriter, op, op, {1, 8, 16, 32, 64})))
+    return failure();
+  if (!getElementTypeOrSelf(op.getInput()).isSignlessInteger())
+    return rewriter.notifyMatchFailure(op, "it has unsigned values");
+  unsigned bits = getElementBits(op);
+  if (bits == 64)
+    return convertCastTo64(op, rewriter);
+  bool fits = getRange(op.getInput()).fits(bits);
+  return replaceElementwise(
+      rewriter, op, op.getInput(), [&](MapBuilder &builder, ValueRange maps) {
+        if (bits == 1)
+          return builder.lookUp(builder.narrow(maps[0], 8),
+                                [](int8_t value) { return value != 0; });
+        return fits ? builder.narrow(maps[0], bits)
+                    : builder.truncate(maps[0], bits);
+      });
+}
+
+static LogicalResult convertClamp(tosa::ClampOp op, PatternRewriter &rewriter) {
+  if (failed(checkBits(rewriter, op, op, {8, 16, 32})))
+    return failure();
+  if (!getElementTypeOrSelf(op).isSignlessInteger())
+    return rewriter.notifyMatchFailure(op, "it has unsigned values");
+  auto min = int32_t(cast<IntegerAttr>(op.getMinVal()).getInt());
+  auto max = int32_t(cast<IntegerAttr>(op.getMaxVal()).getInt());
+  return replaceElementwise(
+      rewriter, op, op.getInput(),
+      [&](MapBuilder &builder, ValueRange maps) -> Value {
+        if (getElementBits(op) < 32)
+          return ClampOp::create(rewriter, op.getLoc(), maps[0].getType(),
+                                 maps[0], min, max);
+        Value raised =
+            builder.binary(KernelKind::Max, maps[0], builder.constant(min));
+        return builder.binary(KernelKind::Min, raised, builder.constant(max));
+      });
+}
+
+//===----------------------------------------------------------------------===//
+// Tables
+//===----------------------------------------------------------------------===//
+
+/// The hardware's table of bases and slopes.
+static Value createTable16(OpBuilder &builder, Location loc, Value input,
+                           ArrayRef<int16_t> pairs) {
+  return TableOp::create(
+      builder, loc, input.getType(), input,
+      DenseElementsAttr::get(
+          RankedTensorType::get({512, 2}, builder.getI16Type()), pairs));
+}
+
+static FailureOr<SmallVector<int16_t>> getPairs(PatternRewriter &rewriter,
+                                                tosa::TableOp op) {
+  std::optional<SmallVector<int64_t>> points = getIntegers(op.getTable());
+  if (!points || points->size() != 513)
+    return rewriter.notifyMatchFailure(op, "its table must be 513 constants");
+  SmallVector<int16_t> pairs;
+  for (auto [point, next] : llvm::zip(*points, llvm::drop_begin(*points))) {
+    if (!llvm::isInt<16>(next - point))
+      return rewriter.notifyMatchFailure(op, "a slope exceeds 16 bits");
+    pairs.append({int16_t(point), int16_t(next - point)});
+  }
+  return pairs;
+}
+
+/// A 16-bit table whose 7 fraction bits are rounded off is the hardware's.
+static LogicalResult convertRoundedTable(tosa::RescaleOp op,
+                                         PatternRewriter &rewriter) {
+  auto table = op.getInput().getDefiningOp<tosa::TableOp>();
+  std::optional<int64_t> shift = getInteger(op.getShift());
+  bool roundsTwice = op.getRoundingMode() == tosa::RoundingMode::DOUBLE_ROUND;
+  if (!table || !getElementTypeOrSelf(table.getInput1()).isInteger(16) ||
+      !isAddressable(table.getInput1().getType()) || getElementBits(op) != 16 ||
+      op.getOutputUnsigned() || shift < 7 || shift > (roundsTwice ? 31 : 37) ||
+      getInteger(op.getMultiplier()) != 1 << (*shift - 7))
+    return failure();
+  FailureOr<SmallVector<int16_t>> pairs = getPairs(rewriter, table);
+  if (failed(pairs))
+    return failure();
+  return replaceElementwise(
+      rewriter, op, table.getInput1(), [&](MapBuilder &, ValueRange maps) {
+        return createTable16(rewriter, op.getLoc(), maps[0], *pairs);
+      });
+}
+
+/// To keep the fraction bits, the base, the slope and the position within the
+/// segment each come from a table of their own.
+static LogicalResult convertWideTable(tosa::TableOp op,
+                                      PatternRewriter &rewriter) {
+  FailureOr<SmallVector<int16_t>> pairs = getPairs(rewriter, op);
+  if (failed(pairs) || failed(checkBits(rewriter, op, op, 32)))
+    return failure();
+  SmallVector<int16_t> bases, slopes, fractions;
+  for (size_t index = 0; index < pairs->size(); index += 2) {
+    bases.append({(*pairs)[index], 0});
+    slopes.append({(*pairs)[index + 1], 0});
+    fractions.append({0, 128});
+  }
+  return replaceElementwise(
+      rewriter, op, op.getInput1(), [&](MapBuilder &builder, ValueRange maps) {
+        auto lookUp = [&](ArrayRef<int16_t> entries) {
+          return createTable16(rewriter, op.getLoc(), maps[0], entries);
+        };
+        Value slope = lookUp(slopes);
+        Value rise = builder.multiply(slope, lookUp(fractions));
+        return builder.add(rise, builder.widen(lookUp(bases), 0, 128));
+      });
+}
+
+static LogicalResult convertTable(tosa::TableOp op, PatternRewriter &rewriter) {
+  if (failed(checkBits(rewriter, op, op.getInput1(), {8, 16})))
+    return failure();
+  if (getElementBits(op.getInput1()) == 16)
+    return convertWideTable(op, rewriter);
+  if (failed(checkBits(rewriter, op, op.getTable(), 8)) ||
+      failed(checkBits(rewriter, op, op, 8)))
+    return failure();
+  ElementsAttr entries = getConstant(op.getTable());
+  if (!entries || entries.getNumElements() != 256)
+    return rewriter.notifyMatchFailure(op, "its table must be 256 constants");
+  return replaceElementwise(rewriter, op, op.getInput1(),
+                            [&](MapBuilder &, ValueRange maps) -> Value {
+                              return TableOp::create(rewriter, op.getLoc(),
+                                                     maps[0].getType(), maps[0],
+                                                     entries);
+                            });
+}
+
+/// A gather from a short list of constants is a table, which may have 32 bits.
+static LogicalResult convertGather(tosa::GatherOp op,
+                                   PatternRewriter &rewriter) {
+  std::optional<SmallVector<int64_t>> values = getIntegers(op.getValues());
+  if (!values || values->size() > 256 ||
+      getShape(op.getValues())[1] != std::ssize(*values))
+    return rewriter.notifyMatchFailure(
+        op, "it gathers from something other than up to 256 constants");
+  // The indices were flattened only for the gather's sake.
+  Value indices = op.getIndices();
+  while (auto reshape = indices.getDefiningOp<tosa::ReshapeOp>()) {
+    if (!isAddressable(reshape.getInput1().getType()))
+      break;
+    indices = reshape.getInput1();
+  }
+  Shape shape = getFittingShape(indices);
+  if (failed(checkBits(rewriter, op, indices, 32)) ||
+      failed(checkBits(rewriter, op, op, {8, 16, 32})) ||
+      failed(checkMaps(rewriter, op, shape)))
+    return failure();
+
+  values->resize(256);
+  MapBuilder builder(rewriter, op.getLoc());
+  Value index =
+      builder.narrow(toMap(rewriter, op.getLoc(), indices, shape), 8, INT8_MIN);
+  Value result;
+  if (getElementBits(op) == 8)
+    result = builder.lookUp(
+        index, [&](int8_t value) { return (*values)[value - INT8_MIN]; });
+  else
+    result = TableOp::create(
+        rewriter, op.getLoc(), getMapType(shape, rewriter.getI32Type()), index,
+        rewriter.getI32TensorAttr(llvm::to_vector_of<int32_t>(*values)));
+  replaceWithStored(rewriter, op, builder.narrow(result, getElementBits(op)));
+  return success();
+}
+
+void npu::populateScalingPatterns(RewritePatternSet &patterns) {
+  patterns.add(convertRoundedTable, /*benefit=*/2);
+  patterns.add(convertRescale);
+  patterns.add(convertCast);
+  patterns.add(convertClamp);
+  patterns.add(convertTable);
+  patterns.add(convertGather);
+}

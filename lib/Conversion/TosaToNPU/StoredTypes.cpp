@@ -1,0 +1,72 @@
+//===- StoredTypes.cpp - Elements that the NPU lacks ----------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+//
+// Patterns cast between a TOSA type and its stored type. The casts cancel
+// between converted operations, and the rest change the boundary's types.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Patterns.h"
+
+#include "carina/Import/ModelInterface.h"
+
+using namespace mlir;
+using namespace carina;
+using namespace carina::npu;
+
+RankedTensorType npu::getStoredType(Type tensor) {
+  auto type = cast<RankedTensorType>(tensor);
+  auto shape = llvm::to_vector(type.getShape());
+  unsigned bits = std::max(type.getElementTypeBitWidth(), 8u);
+  if (bits == 64) {
+    shape.push_back(2);
+    bits = 32;
+  }
+  return RankedTensorType::get(shape,
+                               IntegerType::get(type.getContext(), bits));
+}
+
+static Value castTo(OpBuilder &builder, Value tensor, Type type) {
+  if (tensor.getType() == type)
+    return tensor;
+  return UnrealizedConversionCastOp::create(builder, tensor.getLoc(), type,
+                                            tensor)
+      .getResult(0);
+}
+
+Value npu::getStored(OpBuilder &builder, Value tensor) {
+  return castTo(builder, tensor, getStoredType(tensor.getType()));
+}
+
+void npu::replaceWithStored(PatternRewriter &rewriter, Operation *op,
+                            Value stored) {
+  Type type = op->getResult(0).getType();
+  stored = rewriter.createOrFold<ReshapeOp>(op->getLoc(), getStoredType(type),
+                                            stored);
+  rewriter.replaceOp(op, castTo(rewriter, stored, type));
+}
+
+void npu::storeBoundaryTypes(func::FuncOp function) {
+  for (auto cast : llvm::make_early_inc_range(
+           function.getOps<UnrealizedConversionCastOp>())) {
+    Value source = cast.getOperand(0);
+    if (!hasNativeElements(source.getType()))
+      source.setType(cast.getType(0));
+    cast.replaceAllUsesWith(ValueRange(source));
+    cast.erase();
+  }
+
+  Block &body = function.front();
+  FunctionType seen = function.getFunctionType();
+  function.setType(seen.clone(body.getArgumentTypes(),
+                              body.getTerminator()->getOperandTypes()));
+  for (auto [index, type] : llvm::enumerate(seen.getInputs()))
+    if (type != function.getArgumentTypes()[index])
+      function.setArgAttr(index, kSeenTypeAttrName, TypeAttr::get(type));
+  for (auto [index, type] : llvm::enumerate(seen.getResults()))
+    if (type != function.getResultTypes()[index])
+      function.setResultAttr(index, kSeenTypeAttrName, TypeAttr::get(type));
+}

@@ -1,0 +1,204 @@
+//===- Builders.cpp - Common sequences of operations ----------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#include "carina/Dialect/NPU/IR/Builders.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+using namespace carina;
+using namespace carina::ethosu;
+using namespace carina::npu;
+using Loop = Assembler::Loop;
+
+Value npu::toMap(OpBuilder &builder, Location loc, Value tensor, Shape shape) {
+  return builder.createOrFold<ReshapeOp>(
+      loc, getMapType(shape, getElementTypeOrSelf(tensor)), tensor);
+}
+
+Value npu::createUnitRescale(OpBuilder &builder, Location loc, Value map,
+                             unsigned bits, int64_t inputZp, int64_t outputZp) {
+  return RescaleOp::create(
+      builder, loc, getMapType(getMapShape(map), builder.getIntegerType(bits)),
+      map, ArrayRef<int32_t>(1), ArrayRef<int8_t>(int8_t(0)), Rounding::Double,
+      inputZp, outputZp);
+}
+
+Value npu::createConv(OpBuilder &builder, Location loc, Value input,
+                      WindowAttr window, Shape output, ElementsAttr weights,
+                      ElementsAttr bias, int64_t inputZp, int64_t weightZp) {
+  if (!bias)
+    bias = DenseElementsAttr::get(
+        RankedTensorType::get(output.depth, builder.getI32Type()), 0);
+  Type accumulator =
+      builder.getIntegerType(getElementBits(input) == 8 ? 32 : 48);
+  return ConvOp::create(builder, loc, getMapType(output, accumulator), input,
+                        window, weights, bias, inputZp, weightZp);
+}
+
+SmallVector<int64_t> npu::getStrides(ArrayRef<int64_t> shape) {
+  SmallVector<int64_t> strides;
+  for (size_t axis = 1; axis <= shape.size(); ++axis)
+    strides.push_back(llvm::product_of(shape.drop_front(axis)));
+  return strides;
+}
+
+//===----------------------------------------------------------------------===//
+// Assembler
+//===----------------------------------------------------------------------===//
+
+static bool canBeChannels(const Loop &loop) {
+  return loop.count == 1 || (loop.from == 1 && loop.to == 1);
+}
+
+/// The same copy in as few loops as the hardware's sizes allow.
+static SmallVector<Loop> mergeLoops(ArrayRef<Loop> loops) {
+  SmallVector<Loop> merged;
+  for (Loop loop : loops) {
+    if (loop.count == 1)
+      continue;
+    if (!merged.empty() && merged.back().from == loop.from * loop.count &&
+        merged.back().to == loop.to * loop.count)
+      loop.count *= merged.pop_back_val().count;
+    merged.push_back(loop);
+  }
+  SmallVector<Loop> fitted;
+  for (Loop loop : merged) {
+    int64_t inner = getLargestFactor(loop.count);
+    if (inner < loop.count)
+      fitted.push_back(
+          {loop.count / inner, loop.from * inner, loop.to * inner});
+    fitted.push_back({inner, loop.from, loop.to});
+  }
+  return fitted;
+}
+
+/// Reorders the loops so that the last three are a feature map's axes. A copy
+/// that is one already keeps its shape, which its neighbours likely share.
+static SmallVector<Loop> arrangeLoops(ArrayRef<Loop> loops) {
+  while (loops.size() > 3 && loops.front().count == 1)
+    loops = loops.drop_front();
+  auto fits = [](const Loop &loop) { return loop.count <= kMaxMapExtent; };
+  SmallVector<Loop> arranged(loops);
+  if (loops.size() > 3 || loops.empty() || !canBeChannels(loops.back()) ||
+      !llvm::all_of(loops, fits)) {
+    arranged = mergeLoops(loops);
+    if (arranged.empty() || !canBeChannels(arranged.back()))
+      arranged.emplace_back();
+    // The longest two stay in the hardware, and the others are unrolled.
+    if (arranged.size() > 3)
+      std::stable_sort(arranged.begin(), arranged.end() - 1,
+                       [&](const Loop &lhs, const Loop &rhs) {
+                         return lhs.count < rhs.count;
+                       });
+    if (size_t n = arranged.size();
+        n > 3 && std::abs(arranged[n - 3].to) < std::abs(arranged[n - 2].to))
+      std::swap(arranged[n - 3], arranged[n - 2]);
+  }
+  arranged.insert(arranged.begin(), 3 - std::min<size_t>(arranged.size(), 3),
+                  Loop{});
+  return arranged;
+}
+
+bool Assembler::check(std::optional<std::string> found) {
+  if (!fault)
+    fault = std::move(found);
+  return !fault;
+}
+
+bool Assembler::reserve(int64_t count) {
+  return check(limits::kPieces.check(pieces.size() + count));
+}
+
+void Assembler::place(Value map, int64_t offset, int64_t rowStride,
+                      int64_t columnStride) {
+  pieces.push_back(map);
+  accesses.push_back(
+      AccessAttr::get(builder.getContext(),
+                      {getMapShape(map), offset, rowStride, columnStride}));
+}
+
+void Assembler::copy(Value source, int64_t from, int64_t to,
+                     ArrayRef<Loop> loops) {
+  SmallVector<Loop> outer = arrangeLoops(loops);
+  Loop channels = outer.pop_back_val(), columns = outer.pop_back_val(),
+       rows = outer.pop_back_val();
+  Shape shape{rows.count, columns.count, channels.count};
+  check(limits::kDimension.check(std::max(shape.height, shape.width)));
+  int64_t turns = 1;
+  for (const Loop &loop : outer)
+    turns *= loop.count;
+  if (!reserve(turns))
+    return;
+
+  for (int64_t turn = 0; turn < turns; ++turn) {
+    Access read{shape, from, rows.from, columns.from};
+    int64_t offset = to, rest = turn;
+    for (const Loop &loop : llvm::reverse(outer)) {
+      read.offset += rest % loop.count * loop.from;
+      offset += rest % loop.count * loop.to;
+      rest /= loop.count;
+    }
+    place(ExtractOp::createOrReshape(builder, loc, source, read), offset,
+          rows.to, columns.to);
+  }
+}
+
+void Assembler::insert(Value source, ArrayRef<int64_t> origin) {
+  ArrayRef<int64_t> shape = cast<ShapedType>(source.getType()).getShape();
+  SmallVector<Loop> loops;
+  int64_t offset = 0;
+  for (auto [count, from, to, begin] : llvm::zip_equal(
+           shape, getStrides(shape), getStrides(type.getShape()), origin)) {
+    loops.push_back({count, from, to});
+    offset += begin * to;
+  }
+  copy(source, 0, offset, loops);
+}
+
+void Assembler::insertPadded(Value source, ArrayRef<int64_t> amounts,
+                             int64_t value) {
+  SmallVector<int64_t> strides = getStrides(type.getShape()), origin;
+  SmallVector<Loop> loops;
+  for (auto [count, stride] : llvm::zip_equal(type.getShape(), strides))
+    loops.push_back({count, 0, stride});
+
+  // Fills the slabs before and after each axis, within those already done.
+  int64_t offset = 0;
+  for (auto [axis, loop] : llvm::enumerate(loops)) {
+    int64_t before = amounts[2 * axis], after = amounts[2 * axis + 1];
+    int64_t size = loop.count;
+    for (Span slab : {Span{0, before}, Span{size - after, size}}) {
+      if (!slab.size())
+        continue;
+      loop.count = slab.size();
+      loops.back().from = 1;
+      auto row =
+          RankedTensorType::get(loops.back().count, type.getElementType());
+      Value constant = arith::ConstantOp::create(
+          builder, loc,
+          DenseElementsAttr::get(
+              row, builder.getIntegerAttr(type.getElementType(), value)));
+      copy(constant, 0, offset + slab.begin * loop.to, loops);
+    }
+    loop.count = size - before - after;
+    offset += before * loop.to;
+    origin.push_back(before);
+  }
+  insert(source, origin);
+}
+
+Value Assembler::finish() {
+  if (!reserve(0))
+    return nullptr;
+  if (pieces.size() == 1 && cast<AccessAttr>(accesses.front())
+                                .getAccess(getMapShape(pieces.front()))
+                                .isContiguous())
+    return builder.createOrFold<ReshapeOp>(loc, type, pieces.front());
+  return AssembleOp::create(builder, loc, type, pieces,
+                            builder.getArrayAttr(accesses));
+}

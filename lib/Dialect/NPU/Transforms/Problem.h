@@ -1,0 +1,42 @@
+//===- Problem.h - A function as the planner sees it ------------*- C++ -*-===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef CARINA_LIB_DIALECT_NPU_TRANSFORMS_PROBLEM_H
+#define CARINA_LIB_DIALECT_NPU_TRANSFORMS_PROBLEM_H
+
+#include "carina/Dialect/NPU/Analysis/WeightEncodings.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+namespace carina::npu {
+
+class Problem {
+public:
+  /// `function` must be packed.
+  Problem(mlir::func::FuncOp function, WeightEncodings &encodings);
+
+  Network network;
+  /// What each tensor and each layer stands for.
+  llvm::SmallVector<mlir::Value> values;
+  llvm::SmallVector<mlir::Operation *> ops;
+
+private:
+  /// The tensor of `value`. If it is new, it gets `shape` and `producer`.
+  int getTensor(mlir::Value value, ethosu::Shape shape, int producer);
+  int getVisibleTensor(mlir::Value value, int producer);
+  /// Records that `access` of a tensor is used, and returns its first row.
+  int64_t noteAccess(int tensor, const Access &access,
+                     ethosu::MapFormat &format);
+  void addPass(PassOp pass, WeightEncodings &encodings);
+  void addHost(HostOp host);
+
+  llvm::DenseMap<mlir::Value, int> indices;
+  llvm::DenseMap<mlir::Value, mlir::Value> stateUpdates;
+};
+
+} // namespace carina::npu
+
+#endif // CARINA_LIB_DIALECT_NPU_TRANSFORMS_PROBLEM_H
