@@ -26,15 +26,16 @@ static std::string getSuffix(Type type) {
   return vector ? std::to_string(vector.getNumElements()) : "";
 }
 
+static std::string getQualifiers(PointerType pointer) {
+  if (pointer.getMemory() == Memory::Private)
+    return "";
+  return pointer.getMemory() == Memory::Input ? "global const " : "global ";
+}
+
 Expression clgpu::getTypeName(Type type) {
-  if (auto pointer = dyn_cast<PointerType>(type)) {
-    std::string element = *getTypeName(pointer.getElementType()) + " *";
-    if (pointer.getMemory() == Memory::Private)
-      return element;
-    return (pointer.getMemory() == Memory::Input ? "global const "
-                                                 : "global ") +
-           element;
-  }
+  if (auto pointer = dyn_cast<PointerType>(type))
+    return getQualifiers(pointer) + *getTypeName(pointer.getElementType()) +
+           " *";
   if (auto vector = dyn_cast<VectorType>(type)) {
     Expression element = getTypeName(vector.getElementType());
     if (!element || vector.getRank() != 1 || vector.isScalable() ||
@@ -159,6 +160,36 @@ static std::string getAddress(StringRef pointer, StringRef index) {
   return index == "0" ? pointer.str() : (pointer + " + " + index).str();
 }
 
+/// The vector that a wide load or store moves as a whole, or null. PoCL spells
+/// `vload16` lane by lane, and then spends most of a build on joining the
+/// lanes. Narrow vectors keep the built-in functions, which GPUs know best.
+static VectorType getWideRun(PointerType pointer, Type value) {
+  auto vector = dyn_cast<VectorType>(value);
+  if (!vector || vector.getNumElements() <= 4 ||
+      pointer.getElementType().isF16())
+    return nullptr;
+  return vector.clone(pointer.getElementType());
+}
+
+Expression clgpu::getDeclaration(Operation *op) {
+  VectorType run;
+  if (auto load = dyn_cast<LoadOp>(op))
+    run = getWideRun(load.getPointer().getType(), load.getType());
+  else if (auto store = dyn_cast<StoreOp>(op))
+    run = getWideRun(store.getPointer().getType(), store.getValue().getType());
+  if (!run)
+    return std::nullopt;
+  return formatv("typedef struct __attribute__((packed, aligned({1}))) "
+                 "{{ {0} lanes; } {0}_run;",
+                 *getTypeName(run), getStorageBytes(run));
+}
+
+static std::string getRunAccess(PointerType pointer, VectorType run,
+                                StringRef address) {
+  return formatv("(({0}{1}_run *)({2}))->lanes", getQualifiers(pointer),
+                 *getTypeName(run), address);
+}
+
 static Expression getLoad(LoadOp load, ArrayRef<std::string> operands) {
   if (isa<VectorType>(load.getIndex().getType()))
     return std::nullopt;
@@ -170,6 +201,9 @@ static Expression getLoad(LoadOp load, ArrayRef<std::string> operands) {
     return formatv("vload_half{0}(0, {1})", lanes, address);
   std::string value = lanes.empty() ? operands[0] + "[" + operands[1] + "]"
                                     : "vload" + lanes + "(0, " + address + ")";
+  PointerType pointer = load.getPointer().getType();
+  if (VectorType run = getWideRun(pointer, load.getType()))
+    value = getRunAccess(pointer, run, address);
   if (!widens)
     return value;
   return formatv(lanes.empty() ? "(int{0}){1}" : "convert_int{0}({1})", lanes,
@@ -190,6 +224,9 @@ static Expression getStore(StoreOp store, ArrayRef<std::string> operands) {
   }
   if (lanes.empty())
     return formatv("{0}[{1}] = {2}", operands[1], operands[2], value);
+  PointerType pointer = store.getPointer().getType();
+  if (VectorType run = getWideRun(pointer, store.getValue().getType()))
+    return getRunAccess(pointer, run, address) + " = " + value;
   return formatv("vstore{0}({1}, 0, {2})", lanes, value, address);
 }
 

@@ -23,6 +23,9 @@ std::optional<std::string> getTypeName(mlir::Type type);
 std::optional<std::string> getExpression(mlir::Operation *op,
                                          llvm::ArrayRef<std::string> operands);
 
+/// The type that a kernel must declare before `op`'s expression, if any.
+std::optional<std::string> getDeclaration(mlir::Operation *op);
+
 } // namespace carina::clgpu
 
 #endif // CARINA_LIB_TARGET_OPENCL_EXPRESSIONS_H

@@ -15,6 +15,8 @@
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/TypeSwitch.h"
 
+#include <set>
+
 using namespace mlir;
 using namespace carina;
 using namespace carina::clgpu;
@@ -249,6 +251,13 @@ LogicalResult KernelPrinter::print(func::FuncOp kernel) {
       },
       ",");
   auto scope = os.scope(") {\n", "}\n");
+  std::set<std::string> declarations;
+  kernel.walk([&](Operation *op) {
+    if (std::optional<std::string> declaration = getDeclaration(op))
+      declarations.insert(*declaration);
+  });
+  for (const std::string &declaration : declarations)
+    os << declaration << "\n";
   for (BlockArgument argument : kernel.getArguments())
     os << texts[argument] << " += start" << argument.getArgNumber() << ";\n";
   return print(kernel.front());
