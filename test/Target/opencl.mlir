@@ -60,3 +60,15 @@ func.func private @swap(%out: !clgpu.ptr<i32, out>) attributes {clgpu.kernel} {
   clgpu.store %r#0, %out[%id] : i32, <i32, out>
   return
 }
+
+// A wide vector moves as a whole, and is only aligned like its elements.
+// CHECK-LABEL: kernel void wide(
+// CHECK: typedef struct __attribute__((packed, aligned(1))) { char8 lanes; } char8_run;
+// CHECK: convert_int8(((global const char8_run *)({{.*}}))->lanes);
+// CHECK: ((global int8_run *)({{.*}}))->lanes =
+func.func private @wide(%out: !clgpu.ptr<i32, out>, %in: !clgpu.ptr<i8, in>) attributes {clgpu.kernel} {
+  %id = clgpu.global_id 0
+  %0 = clgpu.load %in[%id : i32] : <i8, in> -> vector<8xi32>
+  clgpu.store %0, %out[%id] : vector<8xi32>, <i32, out>
+  return
+}

@@ -160,34 +160,53 @@ static std::string getAddress(StringRef pointer, StringRef index) {
   return index == "0" ? pointer.str() : (pointer + " + " + index).str();
 }
 
-/// The vector that a wide load or store moves as a whole, or null. PoCL spells
-/// `vload16` lane by lane, and then spends most of a build on joining the
-/// lanes. Narrow vectors keep the built-in functions, which GPUs know best.
-static VectorType getWideRun(PointerType pointer, Type value) {
-  auto vector = dyn_cast<VectorType>(value);
-  if (!vector || vector.getNumElements() <= 4 ||
-      pointer.getElementType().isF16())
-    return nullptr;
-  return vector.clone(pointer.getElementType());
-}
-
-Expression clgpu::getDeclaration(Operation *op) {
+namespace {
+/// A load or store of more than four lanes, which moves them as one struct.
+/// PoCL spells `vload16` lane by lane, and then spends most of a build on
+/// joining the lanes. Narrow vectors keep the functions that GPUs know best.
+struct WideAccess {
+  PointerType pointer;
   VectorType run;
-  if (auto load = dyn_cast<LoadOp>(op))
-    run = getWideRun(load.getPointer().getType(), load.getType());
-  else if (auto store = dyn_cast<StoreOp>(op))
-    run = getWideRun(store.getPointer().getType(), store.getValue().getType());
-  if (!run)
+  /// Halves that are converted pass through this variable, because PoCL's
+  /// `vload_half8` crashes on an address that is not aligned to the vector.
+  std::string halves;
+
+  static std::optional<WideAccess> get(PointerType pointer, Type value);
+
+  std::string getLanes(StringRef address) const {
+    return formatv("(({0}{1}_run *)({2}))->lanes", getQualifiers(pointer),
+                   *getTypeName(run), address);
+  }
+};
+} // namespace
+
+std::optional<WideAccess> WideAccess::get(PointerType pointer, Type value) {
+  auto vector = dyn_cast<VectorType>(value);
+  if (!vector || vector.getNumElements() <= 4)
     return std::nullopt;
-  return formatv("typedef struct __attribute__((packed, aligned({1}))) "
-                 "{{ {0} lanes; } {0}_run;",
-                 *getTypeName(run), getStorageBytes(run));
+  Type stored = pointer.getElementType();
+  if (!stored.isF16() || vector.getElementType().isF16())
+    return WideAccess{pointer, vector.clone(stored)};
+  return WideAccess{pointer,
+                    vector.clone(IntegerType::get(value.getContext(), 16)),
+                    "halves" + getSuffix(vector)};
 }
 
-static std::string getRunAccess(PointerType pointer, VectorType run,
-                                StringRef address) {
-  return formatv("(({0}{1}_run *)({2}))->lanes", getQualifiers(pointer),
-                 *getTypeName(run), address);
+void clgpu::addDeclarations(Operation *op, std::set<std::string> &lines) {
+  std::optional<WideAccess> wide;
+  if (auto load = dyn_cast<LoadOp>(op))
+    wide = WideAccess::get(load.getPointer().getType(), load.getType());
+  else if (auto store = dyn_cast<StoreOp>(op))
+    wide = WideAccess::get(store.getPointer().getType(),
+                           store.getValue().getType());
+  if (!wide)
+    return;
+  std::string type = *getTypeName(wide->run);
+  lines.insert(formatv("typedef struct __attribute__((packed, aligned({1}))) "
+                       "{{ {0} lanes; } {0}_run;",
+                       type, getStorageBytes(wide->run)));
+  if (!wide->halves.empty())
+    lines.insert(type + " " + wide->halves + ";");
 }
 
 static Expression getLoad(LoadOp load, ArrayRef<std::string> operands) {
@@ -196,16 +215,18 @@ static Expression getLoad(LoadOp load, ArrayRef<std::string> operands) {
   Type stored = load.getPointer().getType().getElementType();
   std::string lanes = getSuffix(load.getType());
   std::string address = getAddress(operands[0], operands[1]);
-  bool widens = getElementTypeOrSelf(load) != stored;
-  if (widens && stored.isF16())
-    return formatv("vload_half{0}(0, {1})", lanes, address);
-  std::string value = lanes.empty() ? operands[0] + "[" + operands[1] + "]"
-                                    : "vload" + lanes + "(0, " + address + ")";
-  PointerType pointer = load.getPointer().getType();
-  if (VectorType run = getWideRun(pointer, load.getType()))
-    value = getRunAccess(pointer, run, address);
-  if (!widens)
+  auto wide = WideAccess::get(load.getPointer().getType(), load.getType());
+  std::string value = operands[0] + "[" + operands[1] + "]";
+  if (!lanes.empty())
+    value = wide ? wide->getLanes(address)
+                 : "vload" + lanes + "(0, " + address + ")";
+  if (getElementTypeOrSelf(load) == stored)
     return value;
+  if (stored.isF16() && wide)
+    return formatv("({0} = {1}, vload_half{2}(0, (half *)&{0}))", wide->halves,
+                   value, lanes);
+  if (stored.isF16())
+    return formatv("vload_half{0}(0, {1})", lanes, address);
   return formatv(lanes.empty() ? "(int{0}){1}" : "convert_int{0}({1})", lanes,
                  value);
 }
@@ -213,20 +234,25 @@ static Expression getLoad(LoadOp load, ArrayRef<std::string> operands) {
 static Expression getStore(StoreOp store, ArrayRef<std::string> operands) {
   if (store.getCount())
     return std::nullopt;
+  Type type = store.getValue().getType();
   Type stored = store.getPointer().getType().getElementType();
-  std::string value = operands[0],
-              lanes = getSuffix(store.getValue().getType());
+  std::string value = operands[0], lanes = getSuffix(type);
   std::string address = getAddress(operands[1], operands[2]);
-  if (getElementTypeOrSelf(store.getValue()) != stored) {
-    if (stored.isF16())
+  auto wide = WideAccess::get(store.getPointer().getType(), type);
+  if (getElementTypeOrSelf(type) != stored) {
+    if (!stored.isF16())
+      value =
+          formatv("convert_{0}{1}({2})", *getTypeName(stored), lanes, value);
+    else if (wide)
+      value = formatv("(vstore_half{0}({1}, 0, (half *)&{2}), {2})", lanes,
+                      value, wide->halves);
+    else
       return formatv("vstore_half{0}({1}, 0, {2})", lanes, value, address);
-    value = formatv("convert_{0}{1}({2})", *getTypeName(stored), lanes, value);
   }
+  if (wide)
+    return wide->getLanes(address) + " = " + value;
   if (lanes.empty())
     return formatv("{0}[{1}] = {2}", operands[1], operands[2], value);
-  PointerType pointer = store.getPointer().getType();
-  if (VectorType run = getWideRun(pointer, store.getValue().getType()))
-    return getRunAccess(pointer, run, address) + " = " + value;
   return formatv("vstore{0}({1}, 0, {2})", lanes, value, address);
 }
 
@@ -277,12 +303,12 @@ Expression clgpu::getExpression(Operation *op, ArrayRef<std::string> operands) {
         return formatv("({0})({1})", *type, llvm::join(operands, ", ")).str();
       })
       .Default([&](Operation *) -> Expression {
-        StringRef format = getFormat(op->getName().getStringRef());
+        std::string format = getFormat(op->getName().getStringRef()).str();
         if (format.empty())
           return std::nullopt;
         SmallVector<std::string, 3> padded(operands);
         padded.resize(3);
-        return formatv(/*Validate=*/false, format.data(), *type, padded[0],
+        return formatv(/*Validate=*/false, format.c_str(), *type, padded[0],
                        padded[1], padded[2]);
       });
 }

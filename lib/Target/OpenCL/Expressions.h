@@ -10,6 +10,7 @@
 #include "mlir/IR/Operation.h"
 
 #include <optional>
+#include <set>
 #include <string>
 
 namespace carina::clgpu {
@@ -23,8 +24,8 @@ std::optional<std::string> getTypeName(mlir::Type type);
 std::optional<std::string> getExpression(mlir::Operation *op,
                                          llvm::ArrayRef<std::string> operands);
 
-/// The type that a kernel must declare before `op`'s expression, if any.
-std::optional<std::string> getDeclaration(mlir::Operation *op);
+/// Adds what a kernel must declare for `op`'s expression.
+void addDeclarations(mlir::Operation *op, std::set<std::string> &lines);
 
 } // namespace carina::clgpu
 

@@ -15,8 +15,6 @@
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/TypeSwitch.h"
 
-#include <set>
-
 using namespace mlir;
 using namespace carina;
 using namespace carina::clgpu;
@@ -252,10 +250,7 @@ LogicalResult KernelPrinter::print(func::FuncOp kernel) {
       ",");
   auto scope = os.scope(") {\n", "}\n");
   std::set<std::string> declarations;
-  kernel.walk([&](Operation *op) {
-    if (std::optional<std::string> declaration = getDeclaration(op))
-      declarations.insert(*declaration);
-  });
+  kernel.walk([&](Operation *op) { addDeclarations(op, declarations); });
   for (const std::string &declaration : declarations)
     os << declaration << "\n";
   for (BlockArgument argument : kernel.getArguments())

@@ -82,7 +82,10 @@ FailureOr<Address> PackageBuilder::getAddress(Value buffer) {
 FailureOr<uint32_t> PackageBuilder::getProgram(StringRef kernel) {
   auto [entry, isNew] = programs.try_emplace(kernel, package.programs.size());
   if (isNew) {
-    llvm::raw_string_ostream source(package.programs.emplace_back().source);
+    PackageProgram &program = package.programs.emplace_back();
+    // Without AVX-512, PoCL prints a warning about the ABI of wide vectors.
+    program.options = "-w";
+    llvm::raw_string_ostream source(program.source);
     if (failed(printOpenCLKernel(symbols.lookup<func::FuncOp>(kernel), source)))
       return failure();
   }
