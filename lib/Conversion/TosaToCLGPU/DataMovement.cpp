@@ -141,8 +141,14 @@ FailureOr<Value> Converter::convertDataMovement() {
   };
   return TypeSwitch<Operation *, Value>(op)
       .Case([&](tosa::ConcatOp concat) {
-        auto pieces = llvm::map_to_vector(
-            concat.getInput1(), [&](Value piece) { return lookUp(piece); });
+        SmallVector<Value> pieces;
+        for (Value piece : concat.getInput1()) {
+          auto inner = lookUp(piece).getDefiningOp<ConcatOp>();
+          if (inner && piece.hasOneUse() && inner.getAxis() == concat.getAxis())
+            llvm::append_range(pieces, inner.getPieces());
+          else
+            pieces.push_back(lookUp(piece));
+        }
         return ConcatOp::create(*this, type, pieces, concat.getAxis());
       })
       .Case([&](tosa::GatherOp gather) { return convertGather(*this, gather); })

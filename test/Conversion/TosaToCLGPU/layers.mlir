@@ -69,3 +69,11 @@ func.func @no_arithmetic(%x: tensor<2x3xi1>) -> tensor<12xi1> {
   %1 = tosa.reshape %0, %flat : (tensor<2x6xi1>, !tosa.shape<1>) -> tensor<12xi1>
   return %1 : tensor<12xi1>
 }
+
+// CHECK-LABEL: @nested_concatenations
+// CHECK-NEXT: clgpu.concat %arg0, %arg1, %arg0 along 0
+func.func @nested_concatenations(%x: tensor<2xi8>, %y: tensor<3xi8>) -> tensor<7xi8> {
+  %0 = tosa.concat %x, %y {axis = 0 : i32} : (tensor<2xi8>, tensor<3xi8>) -> tensor<5xi8>
+  %1 = tosa.concat %0, %x {axis = 0 : i32} : (tensor<5xi8>, tensor<2xi8>) -> tensor<7xi8>
+  return %1 : tensor<7xi8>
+}

@@ -82,3 +82,16 @@ func.func @rounding_to_half_stays(%x: tensor<8xf32>) -> tensor<8xf32> {
   %1 = tosa.cast %0 : (tensor<8xf16>) -> tensor<8xf32>
   return %1 : tensor<8xf32>
 }
+
+// No layer could write the inputs in place.
+// CHECK-LABEL: @concatenation_by_index
+// CHECK-NEXT: clgpu.map : tensor<2x8xf32>
+// CHECK-NEXT: %[[LEFT:.*]] = clgpu.read %arg0[d0, d1]
+// CHECK-NEXT: %[[RIGHT:.*]] = clgpu.read %arg1[d0, d1 - 3]
+// CHECK: arith.select %{{.*}}, %[[LEFT]], %[[RIGHT]]
+// CHECK-NEXT: math.exp
+func.func @concatenation_by_index(%x: tensor<2x3xf32>, %y: tensor<2x5xf32>) -> tensor<2x8xf32> {
+  %0 = tosa.concat %x, %y {axis = 1 : i32} : (tensor<2x3xf32>, tensor<2x5xf32>) -> tensor<2x8xf32>
+  %1 = tosa.exp %0 : (tensor<2x8xf32>) -> tensor<2x8xf32>
+  return %1 : tensor<2x8xf32>
+}

@@ -84,11 +84,11 @@ static MapOp getFollower(Layer layer) {
   return follower;
 }
 
-/// Rounding to `f16` happens only on the way to memory, so a cast there and
-/// back must pass through it.
+/// Rounding to `f16` happens only on the way to memory, so a cast there and on
+/// to another type must pass through it.
 static bool mayPassInRegisters(Layer producer, Layer consumer) {
   return !producer.getOutput().getType().getElementType().isF16() ||
-         !consumer.getOutput().getType().getElementType().isF32();
+         consumer.getOutput().getType().getElementType().isF16();
 }
 
 static bool absorbFollower(Layer layer, bool mayWiden) {
@@ -184,6 +184,33 @@ static bool inlineProducer(Layer consumer) {
   return true;
 }
 
+/// Turns a concatenation that would need a copy into a choice between reads, if
+/// only one region reads it and so can take that in.
+static void chooseByIndex(ConcatOp concat) {
+  // Every piece is read for every element.
+  constexpr size_t kMaxPieces = 4;
+  SmallVector<OpOperand *> uses = getUses(concat);
+  auto read =
+      uses.size() == 1 ? dyn_cast<ReadOp>(uses[0]->getOwner()) : nullptr;
+  if (!read || read.getOffset() || concat.getPieces().size() > kMaxPieces ||
+      llvm::all_of(concat.getPieces(), isWrittenInPlace))
+    return;
+  LayerBuilder builder(concat);
+  int64_t axis = concat.getAxis();
+  concat.replaceAllUsesWith(builder.map(concat.getType(), [&](Coordinates at) {
+    Number result;
+    for (Value piece : concat.getPieces()) {
+      Number value = builder.read(piece, at);
+      result = Value(result)
+                   ? select(builder.index(at[axis]) < 0, result, value)
+                   : value;
+      at[axis] = at[axis] - getTensorType(piece).getDimSize(axis);
+    }
+    return result;
+  }));
+  concat.erase();
+}
+
 static void inlineMaps(Block &block) {
   // From the end, so that a map goes straight to where it finally belongs.
   for (Operation *op = &block.back(); op; op = op->getPrevNode())
@@ -209,6 +236,9 @@ struct FusePass : carina::clgpu::impl::FusePassBase<FusePass> {
   void runOnOperation() override {
     for (Block &block : getOperation()) {
       foldMovements(block);
+      for (ConcatOp concat :
+           llvm::make_early_inc_range(block.getOps<ConcatOp>()))
+        chooseByIndex(concat);
       // A widening map first gets the chance to join what reads it, so that
       // the tensor between them is the narrow one.
       absorbMaps(block, /*mayWiden=*/false);

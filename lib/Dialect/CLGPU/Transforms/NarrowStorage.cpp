@@ -55,10 +55,7 @@ static void narrowWeights(ConvOp conv) {
 static void narrowConcat(ConcatOp concat) {
   auto pieces = llvm::map_to_vector(
       concat.getPieces(), [](Value piece) { return getSource(piece).tensor; });
-  if (!mayNarrow(concat) || !llvm::all_of(pieces, [](Value piece) {
-        auto layer = piece.getDefiningOp<Layer>();
-        return layer && getPlacement(layer);
-      }))
+  if (!mayNarrow(concat) || !llvm::all_of(pieces, isWrittenInPlace))
     return;
   narrow(concat);
   llvm::for_each(pieces, narrow);

@@ -42,11 +42,6 @@ static LogicalResult checkLayer(Layer layer, PlanAttr plan) {
   return success();
 }
 
-static bool isWrittenInPlace(Value piece) {
-  auto layer = getSource(piece).tensor.getDefiningOp<Layer>();
-  return layer && getPlacement(layer);
-}
-
 static LogicalResult checkOperation(Operation &op, PlanAttr plan) {
   if (auto layer = dyn_cast<Layer>(op))
     return checkLayer(layer, plan);

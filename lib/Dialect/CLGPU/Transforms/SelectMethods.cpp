@@ -206,8 +206,7 @@ static void insertCopy(OpOperand &use) {
 static void insertCopies(func::FuncOp function) {
   for (ConcatOp concat : function.getOps<ConcatOp>())
     for (OpOperand &piece : concat->getOpOperands())
-      if (auto layer = getSource(piece.get()).tensor.getDefiningOp<Layer>();
-          !layer || !getPlacement(layer))
+      if (!isWrittenInPlace(piece.get()))
         insertCopy(piece);
 
   for (func::ReturnOp returnOp : function.getOps<func::ReturnOp>()) {

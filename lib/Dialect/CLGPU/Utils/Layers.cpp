@@ -85,6 +85,11 @@ std::optional<Placement> clgpu::getPlacement(Layer layer) {
   return placement;
 }
 
+bool clgpu::isWrittenInPlace(Value piece) {
+  auto layer = getSource(piece).tensor.getDefiningOp<Layer>();
+  return layer && getPlacement(layer);
+}
+
 bool clgpu::isWholeResult(Value tensor) {
   Value source = getSource(tensor).tensor;
   return isa_and_present<Layer, ConcatOp>(source.getDefiningOp()) &&

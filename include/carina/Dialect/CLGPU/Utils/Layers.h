@@ -117,6 +117,9 @@ Placement getPlacement(mlir::OpOperand &piece);
 /// a concatenation.
 std::optional<Placement> getPlacement(Layer layer);
 
+/// Whether the layer behind a piece of a concatenation has a placement.
+bool isWrittenInPlace(mlir::Value piece);
+
 /// Whether `tensor` is all of what a layer or concatenation computes.
 bool isWholeResult(mlir::Value tensor);
 
