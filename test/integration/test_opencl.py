@@ -5,6 +5,7 @@ they get every case. Each specialised plan has kernels of its own to build, so t
 """
 
 import json
+import platform
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from carina_testing import generated, generated_float, packages, reference, tool
 from carina_testing.float_builder import FloatBuilder
 from carina_testing.packages import FASTEST, FIRST, OCLGRIND, PLANS, POCL
 from carina_testing.tosa_builder import TosaBuilder
+from carina_testing.tosa_graphs import write_graphs
 from carina_testing.tosa_reference import run_tosa_reference
 
 CATALOGUES = {"float": generated_float, "int8": generated}
@@ -78,6 +80,18 @@ def test_tosa_operators_in_other_plans(group, plan, tmp_path):
     check_tosa_group(group, plan, tmp_path)
 
 
+@pytest.mark.matrix(4, seed=range(25), plan=PLANS)
+def test_random_graphs(seed, plan, tmp_path):
+    function = tmp_path / "graphs.mlir"
+    inputs, count = write_graphs(seed, 6, function)
+    outputs = run(function, inputs, plan)
+    for ours, theirs in zip(outputs, run_tosa_reference(function, inputs, count), strict=True):
+        if np.ptp(theirs) == 0:
+            np.testing.assert_allclose(ours, theirs, atol=1e-6, strict=True)
+        else:
+            reference.assert_close([ours], [theirs])
+
+
 @pytest.mark.matrix(32, name=GENERATED, plan=PLANS)
 def test_generated_model(name, plan, tmp_path):
     check_tflite(write_generated(name, tmp_path), plan)
@@ -91,6 +105,12 @@ def test_every_public_model(name, public_model, tmp_path):
 @pytest.mark.matrix(3, name=PUBLIC, plan=PLANS[1:])
 def test_public_model_in_other_plans(name, plan, public_model, tmp_path):
     check_tflite(write_logits(name, public_model, tmp_path), plan)
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="names one of PoCL's x86 targets")
+def test_a_cpu_with_narrow_vectors(tmp_path):
+    narrow = {**POCL, "POCL_KERNELLIB_NAME": "sse2"}
+    check_tflite(write_generated("float/conv_valid", tmp_path), FASTEST, driver=narrow)
 
 
 @pytest.mark.parametrize("name", ["float/attention", "int8/branches"])
@@ -226,6 +246,12 @@ def fp16_driver(request):
 def test_fp16(name, plan, fp16_driver, tmp_path):
     model = write_generated(name, tmp_path)
     check_tflite(model, plan, "--precision=fp16", driver=fp16_driver, tolerance=FP16_TOLERANCE)
+
+
+def test_halves_at_odd_addresses(tmp_path):
+    """PoCL's own functions for wide vectors of halves crash on these."""
+    names, function = ["argmax_f16", "maximum_f16", "pad_f16"], tmp_path / "cases.mlir"
+    check_tosa(function, tosa_cases.write_cases(names, function), names, FASTEST)
 
 
 @pytest.mark.matrix(2, plan=PLANS)

@@ -84,6 +84,10 @@ class Starts:
     def show(self, name: str, decimals: int = 0) -> str:
         return f"{self[f'{name}_ms']:,.{decimals}f} ({self[f'{name}_cpu_ms']:,.{decimals}f})"
 
+    def show_ratio(self, other: "Starts", decimals: int) -> str:
+        wall, cpu = (self[key] / other[key] for key in ("first_result_ms", "first_result_cpu_ms"))
+        return f"{wall:.{decimals}f} ({cpu:.{decimals}f})"
+
 
 Results = dict[tuple[str, str], Starts]
 
@@ -118,13 +122,13 @@ def print_results(results: Results, unseen: str, markdown: bool) -> None:
     print(f"On {devices.pop()}; milliseconds of wall time (and of CPU time)")
 
     ours = results["Carina", "cold"]
-    rows = [["Program", "Cold start", "Warm start", "Latency", "Cold start / Carina's"]]
+    rows = [["Program", "Cold start", "Warm start", "Latency", "Cold / Carina's", "Warm / cold"]]
     for program in dict.fromkeys(program for program, _ in results):
         cold, warm = results[program, "cold"], results[program, "warm"]
-        wall, cpu = (cold[key] / ours[key] for key in ("first_result_ms", "first_result_cpu_ms"))
+        ratios = [cold.show_ratio(ours, 1), warm.show_ratio(cold, 3)]
         name = f"{program} {cold.repeats[0]['version']}" if program == "OpenCV" else program
         starts = [cold.show("first_result"), warm.show("first_result")]
-        rows.append([name, *starts, warm.show("latency", 1), f"{wall:.1f} ({cpu:.1f})"])
+        rows.append([name, *starts, warm.show("latency", 1), *ratios])
     print_rows(rows, markdown)
 
     titles = {
