@@ -119,7 +119,8 @@ MaybeFailure Executable::bind(Launch &launch, cl_program program) const {
   for (cl_uint i = 0; i < stored.arguments()->size(); ++i) {
     const clpkg::Argument &argument = *stored.arguments()->Get(i);
     auto set = [&]<typename T>(T value) {
-      return api().clSetKernelArg(kernel, i, sizeof(T), &value);
+      return api().clSetKernelArg(kernel, i, sizeof(T),
+                                  static_cast<void *>(&value));
     };
     if (argument.kind() == clpkg::ArgumentKind::Arena)
       status = set(arena.get());

@@ -51,6 +51,7 @@
 namespace carina::runtime {
 
 struct OpenCL {
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a name
 #define CARINA_DECLARE(name) decltype(&::name) name = nullptr;
   CARINA_OPENCL_FUNCTIONS(CARINA_DECLARE)
 #undef CARINA_DECLARE

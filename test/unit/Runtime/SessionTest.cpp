@@ -250,7 +250,7 @@ TEST_F(SessionTest, CompilesIfShippedBinariesDoNotSuit) {
   stale.binaries[0].driver = "older";
   refused.binaries[0].data.assign(64, 0);
   options.disableCache = true;
-  for (auto [package, reason] :
+  for (const auto &[package, reason] :
        {std::pair(stale, "binaries are for another device or driver"),
         std::pair(refused, "cannot load its binary: CL_INVALID_BINARY")}) {
     ASSERT_EQ(open(package), "");

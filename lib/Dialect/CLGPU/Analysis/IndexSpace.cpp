@@ -31,9 +31,11 @@ static LinearForm getAtom(AffineExpr expr) {
 
 void LinearForm::add(const LinearForm &other, int64_t factor) {
   constant += other.constant * factor;
-  for (auto [term, coefficient] : other.terms)
-    if ((terms[term] += coefficient * factor) == 0)
+  for (auto [term, coefficient] : other.terms) {
+    terms[term] += coefficient * factor;
+    if (terms[term] == 0)
       terms.erase(term);
+  }
 }
 
 AffineExpr LinearForm::getExpr(MLIRContext *context) const {

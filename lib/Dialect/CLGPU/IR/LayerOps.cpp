@@ -23,9 +23,11 @@ bool clgpu::isStorable(Type type) {
   if (!shaped || !shaped.hasStaticShape())
     return false;
   int64_t count = 1;
-  for (int64_t size : shaped.getShape())
-    if (size < 1 || size > kMaxElements || (count *= size) > kMaxElements)
+  for (int64_t size : shaped.getShape()) {
+    if (size < 1 || size > kMaxElements / count)
       return false;
+    count *= size;
+  }
   Type element = shaped.getElementType();
   return element.isF32() || element.isF16() || element.isInteger(1) ||
          element.isInteger(8) || element.isInteger(16) || element.isInteger(32);

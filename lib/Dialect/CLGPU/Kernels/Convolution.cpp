@@ -46,12 +46,14 @@ private:
   Value getPadding();
 
   /// Visits the taps that reach `output`, with the input's position for each.
-  using TapBody = function_ref<Numbers(Number tap, Number position, Numbers)>;
-  Numbers loopOverTaps(const Axis<Number> &axis, Number output, Numbers sums,
-                       TapBody body);
+  using TapBody =
+      function_ref<Numbers(Number tap, Number position, const Numbers &)>;
+  Numbers loopOverTaps(const Axis<Number> &axis, Number output,
+                       const Numbers &sums, TapBody body);
   /// Visits the window's rows that are in the input, with a pointer to each.
-  Numbers loopOverRows(Numbers sums,
-                       function_ref<Numbers(Number, Value, Numbers)> body);
+  Numbers
+  loopOverRows(const Numbers &sums,
+               function_ref<Numbers(Number, Value, const Numbers &)> body);
   /// The pixel in `column` of `row`, or the padding. `reach` bounds the column.
   Value getPixel(Value row, Number column, Bounds reach);
   Bounds getReach(int64_t pixel);
@@ -63,7 +65,7 @@ private:
   Numbers getZeros(int64_t count);
 
   Numbers emitProducts(ArrayRef<Value> inputs, ArrayRef<Value> filters,
-                       Number depth, Numbers sums);
+                       Number depth, const Numbers &sums);
   void emitDenseTile(Number column, Number channel);
   Numbers emitSlidingWindow(Value row, Value filters, Number column,
                             Numbers sums);
@@ -172,25 +174,24 @@ Value ConvGenerator::getPadding() {
 }
 
 Numbers ConvGenerator::loopOverTaps(const Axis<Number> &axis, Number output,
-                                    Numbers sums, TapBody body) {
+                                    const Numbers &sums, TapBody body) {
   Number origin = output * axis.stride - axis.padding;
   Number first = (origin % axis.phases + axis.phases) % axis.phases;
-  return builder.loop(first, axis.taps, axis.phases, std::move(sums),
-                      [&](Number tap, Numbers sums) {
-                        return body(tap,
-                                    (origin + tap * axis.step) / axis.phases,
-                                    std::move(sums));
-                      });
+  return builder.loop(
+      first, axis.taps, axis.phases, sums,
+      [&](Number tap, const Numbers &sums) {
+        return body(tap, (origin + tap * axis.step) / axis.phases, sums);
+      });
 }
 
 Numbers ConvGenerator::loopOverRows(
-    Numbers sums, function_ref<Numbers(Number, Value, Numbers)> body) {
+    const Numbers &sums,
+    function_ref<Numbers(Number, Value, const Numbers &)> body) {
   bool staysInside =
       !builder.isGeneric() &&
       getTapBounds(knownRows, knownRows.outputs - 1).isWithin(knownRows.inputs);
   return loopOverTaps(
-      rows, outputRow, std::move(sums),
-      [&](Number tap, Number y, Numbers sums) {
+      rows, outputRow, sums, [&](Number tap, Number y, const Numbers &sums) {
         auto visit = [&] {
           Number pixel = (image * rows.inputs + y) * columns.inputs;
           return body(tap, builder.advance(input, pixel * inChannels), sums);
@@ -253,35 +254,33 @@ Numbers ConvGenerator::getZeros(int64_t count) {
 /// The innermost loop, over the input channels of one tap.
 Numbers ConvGenerator::emitProducts(ArrayRef<Value> inputs,
                                     ArrayRef<Value> filters, Number depth,
-                                    Numbers sums) {
+                                    const Numbers &sums) {
   // A GPU loads four inputs as fast as one. Four products are also as many as
   // are added in half precision before they join the wide sum.
   bool isWide = !builder.isGeneric() && knownDepth % 4 == 0 &&
                 (useHalf || plan.getDeviceClass() == DeviceClass::GPU);
   int64_t step = isWide ? 4 : 1;
-  return builder.loop(
-      0, inChannels, step, std::move(sums), [&](Number k, Numbers sums) {
-        Numbers factors;
-        for (Value filter : filters)
-          for (int64_t i : llvm::seq(step))
-            factors.push_back(
-                loadWeights(filter, (depth + k + i) * depthStride));
-        for (int64_t pixel : llvm::seq(pixels)) {
-          Number values = loadInput(inputs[pixel], k, step);
-          for (int64_t vector : llvm::seq(vectors)) {
-            Number &sum = sums[pixel * vectors + vector];
-            Number part = sum;
-            for (int64_t i : llvm::seq(step)) {
-              Number value = builder.extract(values, i);
-              Number factor = factors[vector * step + i];
-              part = useHalf && i == 0 ? value * factor
-                                       : multiplyAdd(value, factor, part);
-            }
-            sum = useHalf ? sum + part.convert<arith::ExtFOp>(sumType) : part;
-          }
+  return builder.loop(0, inChannels, step, sums, [&](Number k, Numbers sums) {
+    Numbers factors;
+    for (Value filter : filters)
+      for (int64_t i : llvm::seq(step))
+        factors.push_back(loadWeights(filter, (depth + k + i) * depthStride));
+    for (int64_t pixel : llvm::seq(pixels)) {
+      Number values = loadInput(inputs[pixel], k, step);
+      for (int64_t vector : llvm::seq(vectors)) {
+        Number &sum = sums[pixel * vectors + vector];
+        Number part = sum;
+        for (int64_t i : llvm::seq(step)) {
+          Number value = builder.extract(values, i);
+          Number factor = factors[vector * step + i];
+          part = useHalf && i == 0 ? value * factor
+                                   : multiplyAdd(value, factor, part);
         }
-        return sums;
-      });
+        sum = useHalf ? sum + part.convert<arith::ExtFOp>(sumType) : part;
+      }
+    }
+    return sums;
+  });
 }
 
 void ConvGenerator::emitDenseTile(Number column, Number channel) {
@@ -296,17 +295,15 @@ void ConvGenerator::emitDenseTile(Number column, Number channel) {
     filters.push_back(getWeights(first));
   }
 
-  auto emitRow = [&](Number tapY, Value row, Numbers sums) {
+  auto emitRow = [&](Number tapY, Value row, const Numbers &sums) {
     return loopOverTaps(
-        columns, column, std::move(sums),
-        [&](Number tapX, Number x, Numbers sums) {
+        columns, column, sums, [&](Number tapX, Number x, const Numbers &sums) {
           SmallVector<Value> inputs;
           for (int64_t pixel : llvm::seq(pixels))
             inputs.push_back(
                 getPixel(row, x + columns.stride * pixel, getReach(pixel)));
           return emitProducts(inputs, filters,
-                              (tapY * columns.taps + tapX) * inChannels,
-                              std::move(sums));
+                              (tapY * columns.taps + tapX) * inChannels, sums);
         });
   };
   finishTile(loopOverRows(getZeros(pixels * vectors), emitRow), column,
@@ -339,14 +336,13 @@ Numbers ConvGenerator::emitSlidingWindow(Value row, Value filters,
 void ConvGenerator::emitDepthwiseTile(Number column, Number channel) {
   constexpr int64_t kMaxUnrolledTaps = 7;
   Value filters = getWeights(channel);
-  auto emitRow = [&](Number tapY, Value row, Numbers sums) {
+  auto emitRow = [&](Number tapY, Value row, const Numbers &sums) {
     row = builder.advance(row, channel);
     Value taps = builder.advance(filters, tapY * columns.taps * depthStride);
     if (!builder.isGeneric() && knownColumns.taps <= kMaxUnrolledTaps)
-      return emitSlidingWindow(row, taps, column, std::move(sums));
+      return emitSlidingWindow(row, taps, column, sums);
     return loopOverTaps(
-        columns, column, std::move(sums),
-        [&](Number tapX, Number x, Numbers sums) {
+        columns, column, sums, [&](Number tapX, Number x, Numbers sums) {
           Number factor = loadWeights(taps, tapX * depthStride);
           for (int64_t pixel : llvm::seq(pixels)) {
             Value pointer =

@@ -80,7 +80,8 @@ Number CodeBuilder::extract(Number vector, int64_t first, int64_t lanes) {
                      ArrayRef<int64_t>{1})};
 }
 
-Numbers CodeBuilder::loop(Number begin, Number end, Number step, Numbers state,
+Numbers CodeBuilder::loop(Number begin, Number end, Number step,
+                          const Numbers &state,
                           function_ref<Numbers(Number, Numbers)> body) {
   begin = asInteger(begin);
   end = asInteger(end);
@@ -107,7 +108,7 @@ void CodeBuilder::loop(Number begin, Number end, Number step,
   });
 }
 
-Numbers CodeBuilder::when(Number condition, Numbers state,
+Numbers CodeBuilder::when(Number condition, const Numbers &state,
                           function_ref<Numbers()> body) {
   if (std::optional<int64_t> known = condition.getConstant())
     return *known ? body() : state;

@@ -37,11 +37,11 @@ public:
   Number extract(Number vector, int64_t first, int64_t lanes = 1);
 
   /// Control flow, which is left out where constants decide it.
-  Numbers loop(Number begin, Number end, Number step, Numbers state,
+  Numbers loop(Number begin, Number end, Number step, const Numbers &state,
                llvm::function_ref<Numbers(Number, Numbers)> body);
   void loop(Number begin, Number end, Number step,
             llvm::function_ref<void(Number)> body);
-  Numbers when(Number condition, Numbers state,
+  Numbers when(Number condition, const Numbers &state,
                llvm::function_ref<Numbers()> body);
   void when(Number condition, llvm::function_ref<void()> body,
             llvm::function_ref<void()> otherwise = nullptr);
