@@ -14,6 +14,8 @@ from carina_testing.tools import Argument
 POCL = {"OCL_ICD_VENDORS": "pocl.icd"}
 OCLGRIND = {
     "OCL_ICD_VENDORS": "/usr/lib/oclgrind/liboclgrind-rt-icd.so",
+    # Every access then stays in the code. Oclgrind also misreads some optimised vector code.
+    "OCLGRIND_BUILD_OPTIONS": "-cl-opt-disable",
     "OCLGRIND_DATA_RACES": "1",
     "OCLGRIND_UNIFORM_WRITES": "1",
     "OCLGRIND_CHECK_API": "1",

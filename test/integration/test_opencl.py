@@ -248,6 +248,13 @@ def test_fp16(name, plan, fp16_driver, tmp_path):
     check_tflite(model, plan, "--precision=fp16", driver=fp16_driver, tolerance=FP16_TOLERANCE)
 
 
+# On noise, the U-Net's activations pass 65504 even in TFLite.
+@pytest.mark.matrix(2, name=[name for name in tools.FLOAT_MODELS if name != "prisma_unet_f16"])
+def test_public_model_in_fp16(name, public_model, fp16_driver, tmp_path):
+    model = write_logits(f"float/{name}", public_model, tmp_path)
+    check_tflite(model, FIRST, "--precision=fp16", driver=fp16_driver, tolerance=FP16_TOLERANCE)
+
+
 def test_halves_at_odd_addresses(tmp_path):
     """PoCL's own functions for wide vectors of halves crash on these."""
     names, function = ["argmax_f16", "maximum_f16", "pad_f16"], tmp_path / "cases.mlir"
