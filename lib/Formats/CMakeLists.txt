@@ -1,11 +1,16 @@
 carina_add_standalone_library(CarinaPackageFile PackageFile.cpp)
 
 carina_add_library(CarinaFormats
+  CompiledFile.cpp
   EthosUContainer.cpp
   EthosUReader.cpp
   EthosUWriter.cpp
+  OpaqueTable.cpp
   Package.cpp
+  TFLiteExcerpt.cpp
   TFLiteFile.cpp
+  TFLiteWriter.cpp
+  TosaFile.cpp
 
   LINK CarinaEthosU CarinaPackageFile CarinaSupport
 )

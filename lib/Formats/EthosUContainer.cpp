@@ -32,22 +32,6 @@ std::vector<uint32_t> container::toWords(ArrayRef<uint8_t> bytes) {
   return words;
 }
 
-Error carina::checkPlacement(const EthosUModel &model) {
-  for (const auto &[info, offset] :
-       concat<const ArenaTensor>(model.inputs, model.outputs)) {
-    int64_t bytes = getByteSize(info);
-    if (offset % ethosu::kAlignment != 0)
-      return makeError("tensor '{0}' is at arena offset {1}, but the driver "
-                       "needs a multiple of {2}",
-                       info.name, offset, ethosu::kAlignment);
-    if (offset < 0 || offset + bytes > model.arenaBytes)
-      return makeError("tensor '{0}' takes {1} bytes at offset {2}, outside "
-                       "the arena of {3} bytes",
-                       info.name, bytes, offset, model.arenaBytes);
-  }
-  return Error::success();
-}
-
 //===----------------------------------------------------------------------===//
 // Driver payload
 //===----------------------------------------------------------------------===//
@@ -62,17 +46,17 @@ static constexpr uint32_t kIdWord = 0x10066001, kIdVersionMask = 0xFFF00000;
 static constexpr size_t kMaxStreamWords = (16 << 20) / 4 - 1;
 
 Expected<std::vector<uint8_t>>
-container::writePayload(const EthosUModel &model) {
-  if (model.commands.size() > kMaxStreamWords)
+container::writePayload(const NpuProgram &program) {
+  if (program.commands.size() > kMaxStreamWords)
     return makeError("the command stream has {0} words, but at most {1} fit",
-                     model.commands.size(), kMaxStreamWords);
-  uint32_t length = model.commands.size();
+                     program.commands.size(), kMaxStreamWords);
+  uint32_t length = program.commands.size();
   std::vector<uint32_t> words = {kCop1, kConfigure | kRelease,
-                                 model.accelerator->getConfigWord(), kIdWord};
+                                 program.accelerator->getConfigWord(), kIdWord};
   // These bring the stream to a 16-byte boundary.
   words.insert(words.end(), 3, kNop);
   words.push_back(kRunStream | (length >> 16) << 8 | length << 16);
-  append_range(words, model.commands);
+  append_range(words, program.commands);
   return toBytes(words);
 }
 
@@ -90,7 +74,7 @@ static Expected<const Accelerator *> identify(uint32_t config, uint32_t id) {
   return accelerator;
 }
 
-Error container::readPayload(ArrayRef<uint8_t> payload, EthosUModel &model) {
+Error container::readPayload(ArrayRef<uint8_t> payload, NpuProgram &program) {
   std::vector<uint32_t> words = toWords(payload);
   if (!words.empty() && words[0] == kCop2)
     return makeError("the driver payload has format COP2, expected COP1");
@@ -114,18 +98,18 @@ Error container::readPayload(ArrayRef<uint8_t> payload, EthosUModel &model) {
                        "words, and {1} are left",
                        length, rest.size());
     if (kind == kConfigure) {
-      if (Error error = identify(rest[0], rest[1]).moveInto(model.accelerator))
+      if (Error error = identify(rest[0], rest[1]).moveInto(program.accelerator))
         return error;
     } else {
       if (std::exchange(hasStream, true))
         return makeError("the driver payload has several command streams");
       if (4 * (words.size() - rest.size()) % ethosu::kAlignment != 0)
         return makeError("the command stream is not 16-byte aligned");
-      model.commands = rest.take_front(length);
+      program.commands = rest.take_front(length);
     }
     rest = rest.drop_front(length);
   }
-  if (!model.accelerator || !hasStream)
+  if (!program.accelerator || !hasStream)
     return makeError("the driver payload has no {0}",
                      hasStream ? "configuration" : "command stream");
   return Error::success();

@@ -7,7 +7,7 @@
 #ifndef CARINA_LIB_FORMATS_ETHOSUCONTAINER_H
 #define CARINA_LIB_FORMATS_ETHOSUCONTAINER_H
 
-#include "carina/Formats/EthosUModel.h"
+#include "carina/Formats/CompiledFile.h"
 
 namespace carina::container {
 
@@ -27,9 +27,9 @@ constexpr int32_t kUnplanned = -1;
 constexpr llvm::StringLiteral kSystemMetadata = "CarinaSystem";
 
 /// Puts the header that the driver expects in front of the command stream.
-llvm::Expected<std::vector<uint8_t>> writePayload(const EthosUModel &model);
-/// Sets the accelerator and the commands of `model`.
-llvm::Error readPayload(llvm::ArrayRef<uint8_t> payload, EthosUModel &model);
+llvm::Expected<std::vector<uint8_t>> writePayload(const NpuProgram &program);
+/// Sets the accelerator and the commands of `program`.
+llvm::Error readPayload(llvm::ArrayRef<uint8_t> payload, NpuProgram &program);
 
 std::vector<uint8_t> writeSystem(const ethosu::System &system);
 llvm::Expected<ethosu::System> readSystem(llvm::ArrayRef<uint8_t> record);

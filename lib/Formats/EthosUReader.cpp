@@ -8,8 +8,7 @@
 #include "carina/Formats/TFLiteFile.h"
 #include "carina/Support/Error.h"
 
-#include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/MathExtras.h"
+#include "llvm/ADT/STLExtras.h"
 
 #include <map>
 
@@ -36,21 +35,20 @@ private:
   Error readMetadata();
   Error readPlan(ArrayRef<uint8_t> bytes);
   Expected<ArrayRef<uint8_t>> readConstant(int32_t index, StringRef role);
-  Expected<ArenaTensor> readPlanned(int32_t index);
-  Error readPlanned(ArrayRef<int32_t> indices, std::vector<ArenaTensor> &list);
-  Error readRegions(ArrayRef<int32_t> operands, EthosUModel &result);
-  Expected<EthosUModel> readOperator(const tflite::Operator &op);
-  int64_t measureArena();
-  void placeUntouched(ArrayRef<int32_t> indices, ArrayRef<int32_t> operands,
-                      EthosUModel &result);
+  /// The position of a tensor in the result.
+  Expected<size_t> readTensor(int32_t index);
+  Error readTensors(ArrayRef<int32_t> indices, std::vector<size_t> &list);
+  Error readRegions(ArrayRef<int32_t> operands, NpuProgram &program);
+  Error readNpuOperator(const tflite::Operator &op, FileOperator &read);
+  void readCpuTensors(ArrayRef<int32_t> indices, std::vector<size_t> &list);
 
   ArrayRef<uint8_t> file;
   const tflite::Model &model;
   const tflite::SubGraph &graph;
   /// The arena offset of each tensor.
   std::vector<int32_t> offsets;
-  std::vector<int32_t> fastScratchTensors;
-  std::optional<ethosu::System> system;
+  std::map<int32_t, size_t> positions;
+  CompiledFile result;
 };
 } // namespace
 
@@ -59,7 +57,8 @@ Error Reader::readPlan(ArrayRef<uint8_t> bytes) {
   size_t tensors = 0;
   for (const tflite::SubGraph *subgraph : *model.subgraphs())
     tensors += tflite::getSize(subgraph->tensors());
-  if (words.size() < kPlanHeaderWords + tensors || words[2] != tensors)
+  // Vela sometimes lists more offsets than there are tensors.
+  if (words.size() < kPlanHeaderWords + tensors || words[2] < tensors)
     return makeError("metadata '{0}' does not have one offset for each of the "
                      "{1} tensors",
                      kPlanMetadata, tensors);
@@ -81,7 +80,7 @@ Error Reader::readMetadata() {
       return bytes.takeError();
     if (Error error = name == kPlanMetadata
                           ? readPlan(*bytes)
-                          : readSystem(*bytes).moveInto(system))
+                          : readSystem(*bytes).moveInto(result.system))
       return error;
   }
   if (offsets.empty())
@@ -106,65 +105,52 @@ Expected<ArrayRef<uint8_t>> Reader::readConstant(int32_t index,
   return bytes;
 }
 
-Expected<ArenaTensor> Reader::readPlanned(int32_t index) {
-  auto info = tflite::getTensorInfo(model, index);
-  if (!info)
-    return info.takeError();
-  if (offsets[index] < 0 && getByteSize(*info) != 0)
-    return makeError("tensor '{0}' has no place in the arena", info->name);
-  return ArenaTensor{std::move(*info), std::max(offsets[index], 0)};
+Expected<size_t> Reader::readTensor(int32_t index) {
+  if (auto known = positions.find(index); known != positions.end())
+    return known->second;
+  FileTensor tensor;
+  if (Error error = tflite::getTensorInfo(model, index).moveInto(tensor.info))
+    return error;
+  if (offsets[index] >= 0)
+    tensor.offset = offsets[index];
+  tensor.isVariable = graph.tensors()->Get(index)->is_variable();
+  tensor.sourceIndex = index;
+  result.tensors.push_back(std::move(tensor));
+  return positions[index] = result.tensors.size() - 1;
 }
 
-Error Reader::readPlanned(ArrayRef<int32_t> indices,
-                          std::vector<ArenaTensor> &list) {
+Error Reader::readTensors(ArrayRef<int32_t> indices,
+                          std::vector<size_t> &list) {
   for (int32_t index : indices)
-    if (Error error = readPlanned(index).moveInto(list.emplace_back()))
+    if (Error error = readTensor(index).moveInto(list.emplace_back()))
       return error;
   return Error::success();
 }
 
-Error Reader::readRegions(ArrayRef<int32_t> operands, EthosUModel &result) {
+Error Reader::readRegions(ArrayRef<int32_t> operands, NpuProgram &program) {
   auto constants = readConstant(operands[kConstants], "constants");
   if (!constants)
     return constants.takeError();
-  result.constants = *constants;
+  program.constants = *constants;
 
-  auto arena = readPlanned(operands[kArena]);
+  auto arena = tflite::getTensorInfo(model, operands[kArena]);
   if (!arena)
     return arena.takeError();
-  if (arena->offset != 0)
+  program.arenaBytes = getByteSize(*arena);
+  if (int32_t offset = offsets[operands[kArena]]; offset && program.arenaBytes)
     return makeError("the scratch tensor is at arena offset {0}, expected 0",
-                     arena->offset);
-  result.arenaBytes = getByteSize(arena->info);
+                     offset);
 
   if (operands[kFastScratch] == operands[kArena])
     return Error::success();
   auto fastScratch = tflite::getTensorInfo(model, operands[kFastScratch]);
   if (!fastScratch)
     return fastScratch.takeError();
-  result.fastScratchBytes = getByteSize(*fastScratch);
-  fastScratchTensors.push_back(operands[kFastScratch]);
+  program.fastScratchBytes = getByteSize(*fastScratch);
   return Error::success();
 }
 
-/// The plan may leave to the runtime the inputs and outputs that the NPU never
-/// touches. This puts them behind everything else.
-void Reader::placeUntouched(ArrayRef<int32_t> indices,
-                            ArrayRef<int32_t> operands, EthosUModel &result) {
-  for (int32_t index : indices) {
-    auto info = llvm::expectedToOptional(tflite::getTensorInfo(model, index));
-    if (!info || offsets[index] != kUnplanned ||
-        llvm::is_contained(operands, index))
-      continue;
-    int64_t offset = llvm::alignTo(result.arenaBytes, ethosu::kAlignment);
-    if (offset + getByteSize(*info) > INT32_MAX)
-      continue;
-    offsets[index] = offset;
-    result.arenaBytes = offset + getByteSize(*info);
-  }
-}
-
-Expected<EthosUModel> Reader::readOperator(const tflite::Operator &op) {
+Error Reader::readNpuOperator(const tflite::Operator &op, FileOperator &read) {
   auto operands = tflite::toVector<int32_t>(op.inputs());
   if (operands.size() < kFirstInput)
     return makeError("the '{0}' operator has {1} inputs, expected at least {2}",
@@ -174,67 +160,70 @@ Expected<EthosUModel> Reader::readOperator(const tflite::Operator &op) {
     return makeError("the options of the '{0}' operator are not the integer 1",
                      kOperatorName);
 
-  EthosUModel result;
-  result.system = system;
-  result.signatureKey = tflite::getSignatureKey(model);
+  NpuProgram &program = read.program.emplace();
   auto payload = readConstant(operands[kPayload], "driver payload");
   if (!payload)
     return payload.takeError();
-  if (Error error = readPayload(*payload, result))
+  if (Error error = readPayload(*payload, program))
     return error;
-  if (Error error = readRegions(operands, result))
+  if (Error error = readRegions(operands, program))
     return error;
-
-  // An operator need not list its tensors in the order of the model's.
-  bool isAlone = graph.operators()->size() == 1;
-  std::vector<int32_t> inputs =
-      isAlone ? tflite::toVector<int32_t>(graph.inputs())
-              : ArrayRef(operands).slice(kFirstInput).vec();
-  auto outputs =
-      tflite::toVector<int32_t>(isAlone ? graph.outputs() : op.outputs());
-  llvm::append_range(operands, tflite::toVector<int32_t>(op.outputs()));
-  placeUntouched(inputs, operands, result);
-  if (Error error = readPlanned(inputs, result.inputs))
+  if (Error error =
+          readTensors(ArrayRef(operands).slice(kFirstInput), read.inputs))
     return error;
-  if (Error error = readPlanned(outputs, result.outputs))
-    return error;
-  if (Error error = checkPlacement(result))
-    return error;
-  return result;
+  return readTensors(tflite::toVector<int32_t>(op.outputs()), read.outputs);
 }
 
-int64_t Reader::measureArena() {
-  int64_t end = 0;
-  for (int32_t index = 0; index < tflite::getSize(graph.tensors()); ++index)
-    if (offsets[index] >= 0 && !llvm::is_contained(fastScratchTensors, index))
-      // Tensors of other types, such as resources, have no size to count.
-      if (auto tensor = llvm::expectedToOptional(readPlanned(index)))
-        end = std::max(end, tensor->offset + getByteSize(tensor->info));
-  return end;
+/// Leaves out repeats, constants, variables, and tensors such as resources that
+/// are not arrays of numbers.
+void Reader::readCpuTensors(ArrayRef<int32_t> indices,
+                            std::vector<size_t> &list) {
+  for (int32_t index : indices) {
+    if (index < 0 || index >= tflite::getSize(graph.tensors()))
+      continue;
+    auto data = llvm::expectedToOptional(tflite::getBufferData(
+        file, model, graph.tensors()->Get(index)->buffer()));
+    if (!data || !data->empty())
+      continue;
+    auto position = llvm::expectedToOptional(readTensor(index));
+    if (position && !result.tensors[*position].isVariable &&
+        !llvm::is_contained(list, *position))
+      list.push_back(*position);
+  }
 }
 
 Expected<CompiledFile> Reader::read() {
   if (Error error = readMetadata())
     return error;
-  CompiledFile result;
-  for (const auto *op :
-       tflite::toVector<const tflite::Operator *>(graph.operators())) {
+  if (Error error =
+          readTensors(tflite::toVector<int32_t>(graph.inputs()), result.inputs))
+    return error;
+  for (auto [index, op] : llvm::enumerate(
+           tflite::toVector<const tflite::Operator *>(graph.operators()))) {
     auto code = tflite::getOperatorCode(model, *op);
     if (!code)
       return code.takeError();
-    if (!isNpuCode(*code))
-      result.cpuOperators.push_back(tflite::getOperatorName(**code));
-    else if (Error error =
-                 readOperator(*op).moveInto(result.npuOperators.emplace_back()))
-      return error;
+    FileOperator &read = result.operators.emplace_back();
+    if (isNpuCode(*code)) {
+      if (Error error = readNpuOperator(*op, read))
+        return error;
+      continue;
+    }
+    read.name = tflite::getOperatorName(**code);
+    read.sourceIndex = index;
+    readCpuTensors(tflite::toVector<int32_t>(op->inputs()), read.inputs);
+    readCpuTensors(tflite::toVector<int32_t>(op->outputs()), read.outputs);
   }
-  if (result.npuOperators.empty())
+  if (result.getPrograms().empty())
     return makeError("the model has no '{0}' operator", kOperatorName);
-  result.arenaBytes = measureArena();
-  result.hasVariables = llvm::any_of(*graph.tensors(), [](const auto *tensor) {
-    return tensor->is_variable();
-  });
-  return result;
+  if (Error error = readTensors(tflite::toVector<int32_t>(graph.outputs()),
+                                result.outputs))
+    return error;
+  if (Error error = checkPlacement(result))
+    return error;
+  result.source = file;
+  result.signatureKey = tflite::getSignatureKey(model);
+  return std::move(result);
 }
 
 static bool hasNpuCode(const tflite::Model &model) {
@@ -242,7 +231,7 @@ static bool hasNpuCode(const tflite::Model &model) {
          llvm::any_of(*model.operator_codes(), isNpuCode);
 }
 
-bool carina::isEthosUModel(ArrayRef<uint8_t> file) {
+bool carina::isCompiledFile(ArrayRef<uint8_t> file) {
   auto model = llvm::expectedToOptional(tflite::readModel(file));
   return model && hasNpuCode(**model);
 }
@@ -255,32 +244,4 @@ Expected<CompiledFile> carina::readCompiledFile(ArrayRef<uint8_t> file) {
     return makeError("the model is not compiled: it has no '{0}' operator",
                      kOperatorName);
   return Reader(file, **model).read();
-}
-
-std::string carina::countNames(ArrayRef<std::string> names) {
-  std::map<StringRef, int64_t> counts;
-  for (const std::string &name : names)
-    ++counts[name];
-  std::string text;
-  llvm::ListSeparator separator;
-  for (auto [name, count] : counts)
-    text += llvm::formatv("{0}{1} {2}", StringRef(separator), count, name);
-  return text;
-}
-
-Expected<EthosUModel> carina::readEthosUModel(ArrayRef<uint8_t> file) {
-  auto compiled = readCompiledFile(file);
-  if (!compiled)
-    return compiled.takeError();
-  if (!compiled->cpuOperators.empty())
-    return makeError("the model does not run wholly on the NPU: it leaves {0} "
-                     "to the CPU",
-                     countNames(compiled->cpuOperators));
-  if (compiled->hasVariables)
-    return makeError(
-        "the model keeps state in variable tensors, which is not supported");
-  if (compiled->npuOperators.size() != 1)
-    return makeError("the model has {0} '{1}' operators, expected one",
-                     compiled->npuOperators.size(), kOperatorName);
-  return std::move(compiled->npuOperators.front());
 }

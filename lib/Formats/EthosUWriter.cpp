@@ -5,146 +5,219 @@
 //===----------------------------------------------------------------------===//
 
 #include "EthosUContainer.h"
-#include "carina/Formats/TFLiteFile.h"
+#include "TFLiteWriter.h"
 #include "carina/Support/Error.h"
+
+#include <deque>
 
 using namespace carina;
 using namespace carina::container;
-using flatbuffers::Offset;
 using llvm::ArrayRef;
+using llvm::Error;
+using llvm::Expected;
 using llvm::StringRef;
 
 namespace {
 class Writer {
 public:
-  Writer() { buffers.push_back(tflite::CreateBuffer(builder)); }
+  Writer(const CompiledFile &file, const tflite::Model *source)
+      : file(file), source(source), model(file.source, source) {}
 
-  std::vector<uint8_t> write(const EthosUModel &model,
-                             ArrayRef<uint8_t> payload);
+  Expected<std::vector<uint8_t>> write();
 
 private:
-  Offset<flatbuffers::String> addString(StringRef text) {
-    return builder.CreateSharedString(text.data(), text.size());
+  ArrayRef<uint8_t> keep(std::vector<uint8_t> bytes) {
+    return kept.emplace_back(std::move(bytes));
   }
-  uint32_t addBuffer(ArrayRef<uint8_t> bytes);
-  int32_t addTensor(const TensorInfo &info, int64_t offset,
-                    uint32_t buffer = 0);
-  int32_t addRegion(StringRef name, int64_t bytes, int64_t offset,
-                    uint32_t buffer = 0) {
-    return addTensor({name.str(), ElementType::UInt8, {bytes}}, offset, buffer);
-  }
-  /// Appends to `indices`, and returns the signature's entries.
-  auto addInterface(ArrayRef<ArenaTensor> list, std::vector<int32_t> &indices);
-  Offset<tflite::Metadata> addMetadata(StringRef name, ArrayRef<uint8_t> data) {
-    uint32_t buffer = addBuffer(data);
-    return tflite::CreateMetadata(builder, addString(name), buffer);
-  }
+  int32_t addRegion(StringRef name, int64_t bytes, uint32_t buffer = 0);
+  /// Adds the tensors that the model does not have yet.
+  std::vector<int32_t> getTensors(ArrayRef<size_t> positions);
+  Error addNpuOperator(const FileOperator &op, const NpuProgram &program);
+  void addCpuOperator(const FileOperator &op);
+  void addSignature();
+  Error copySurroundings();
+  void addPlan();
 
-  flatbuffers::FlatBufferBuilder builder;
-  std::vector<Offset<tflite::Buffer>> buffers;
-  std::vector<Offset<tflite::Tensor>> tensors;
-  std::vector<uint32_t> offsets;
+  const CompiledFile &file;
+  const tflite::Model *source;
+  tflite::ModelWriter model;
+  std::deque<std::vector<uint8_t>> kept;
+  /// The number of each of the file's tensors, by its position.
+  std::map<size_t, int32_t> numbers;
+  /// Operators share a region if it has the same name, size and buffer.
+  std::map<std::tuple<StringRef, int64_t, uint32_t>, int32_t> regions;
+  tflite::TensorNumbers copied;
+  /// The arena offsets of the tensors that have one, by their number.
+  std::map<int32_t, int64_t> offsets;
 };
 } // namespace
 
-uint32_t Writer::addBuffer(ArrayRef<uint8_t> bytes) {
-  if (bytes.empty())
-    return 0;
-  builder.ForceVectorAlignment(bytes.size(), 1, ethosu::kAlignment);
-  buffers.push_back(tflite::CreateBuffer(
-      builder, builder.CreateVector(bytes.data(), bytes.size())));
-  return buffers.size() - 1;
+static void describe(const TensorInfo &info, tflite::TensorT &tensor) {
+  tensor.name = info.name;
+  tensor.type = tflite::getTensorType(info.type);
+  tensor.shape.assign(info.shape.begin(), info.shape.end());
+  if (info.scales.empty())
+    return;
+  tensor.quantization = std::make_unique<tflite::QuantizationParametersT>();
+  tensor.quantization->scale = info.scales;
+  tensor.quantization->zero_point = info.zeroPoints;
+  tensor.quantization->quantized_dimension = info.quantizedDimension;
 }
 
-int32_t Writer::addTensor(const TensorInfo &info, int64_t offset,
-                          uint32_t buffer) {
-  Offset<tflite::QuantizationParameters> quantization;
-  if (!info.scales.empty())
-    quantization = tflite::CreateQuantizationParametersDirect(
-        builder, nullptr, nullptr, &info.scales, &info.zeroPoints,
-        tflite::QuantizationDetails::NONE, 0, info.quantizedDimension);
-  auto shape = builder.CreateVector(
-      std::vector<int32_t>(info.shape.begin(), info.shape.end()));
-  tensors.push_back(
-      tflite::CreateTensor(builder, shape, tflite::getTensorType(info.type),
-                           buffer, addString(info.name), quantization));
-  offsets.push_back(offset);
-  return tensors.size() - 1;
-}
-
-auto Writer::addInterface(ArrayRef<ArenaTensor> list,
-                          std::vector<int32_t> &indices) {
-  std::vector<Offset<tflite::TensorMap>> entries;
-  for (const auto &[info, offset] : list) {
-    indices.push_back(addTensor(info, offset));
-    if (!info.signatureName.empty())
-      entries.push_back(tflite::CreateTensorMap(
-          builder, addString(info.signatureName), indices.back()));
+int32_t Writer::addRegion(StringRef name, int64_t bytes, uint32_t buffer) {
+  auto [entry, isNew] = regions.try_emplace({name, bytes, buffer});
+  if (isNew) {
+    tflite::TensorT tensor;
+    describe({name.str(), ElementType::UInt8, {bytes}}, tensor);
+    tensor.buffer = buffer;
+    entry->second = model.addTensor(tensor);
   }
-  return entries;
+  return entry->second;
 }
 
-std::vector<uint8_t> Writer::write(const EthosUModel &model,
-                                   ArrayRef<uint8_t> payload) {
-  std::vector<int32_t> operands(kFirstInput), inputs, outputs;
-  operands[kPayload] =
-      addRegion("commands", payload.size(), kUnplanned, addBuffer(payload));
-  operands[kConstants] = addRegion("constants", model.constants.size(),
-                                   kUnplanned, addBuffer(model.constants));
-  operands[kArena] = addRegion("scratch", model.arenaBytes, 0);
-  operands[kFastScratch] =
-      model.fastScratchBytes == 0
-          ? operands[kArena]
-          : addRegion("scratch_fast", model.fastScratchBytes, 0);
-  auto signatureInputs = addInterface(model.inputs, inputs);
-  auto signatureOutputs = addInterface(model.outputs, outputs);
-  llvm::append_range(operands, inputs);
-
-  std::vector<uint8_t> options = ArrayRef(kOperatorOptions);
-  std::vector operators = {
-      tflite::CreateOperatorDirect(builder, 0, &operands, &outputs,
-                                   tflite::BuiltinOptions::NONE, 0, &options)};
-  std::vector subgraphs = {tflite::CreateSubGraphDirect(
-      builder, &tensors, &inputs, &outputs, &operators, "main")};
-  constexpr auto custom = tflite::BuiltinOperator::CUSTOM;
-  std::vector codes = {
-      tflite::CreateOperatorCodeDirect(builder, static_cast<int8_t>(custom),
-                                       kOperatorName.str().c_str(), 1, custom)};
-
-  std::vector<uint32_t> plan = {kPlanVersion, 1, uint32_t(offsets.size())};
-  llvm::append_range(plan, offsets);
-  std::vector metadata = {addMetadata(kPlanMetadata, toBytes(plan))};
-  if (model.system)
-    metadata.push_back(
-        addMetadata(kSystemMetadata, writeSystem(*model.system)));
-
-  std::vector<Offset<tflite::SignatureDef>> signatures;
-  if (!model.signatureKey.empty())
-    signatures.push_back(tflite::CreateSignatureDefDirect(
-        builder, &signatureInputs, &signatureOutputs,
-        model.signatureKey.c_str()));
-
-  tflite::FinishModelBuffer(
-      builder, tflite::CreateModelDirect(
-                   builder, tflite::kSchemaVersion, &codes, &subgraphs,
-                   "Compiled by Carina", &buffers, nullptr, &metadata,
-                   signatures.empty() ? nullptr : &signatures));
-  return ArrayRef(builder.GetBufferPointer(), builder.GetSize());
+std::vector<int32_t> Writer::getTensors(ArrayRef<size_t> positions) {
+  std::vector<int32_t> list;
+  for (size_t position : positions) {
+    auto [entry, isNew] = numbers.try_emplace(position);
+    if (isNew) {
+      const auto &[info, offset, isVariable, sourceIndex] =
+          file.tensors[position];
+      auto tensor = sourceIndex ? model.unpackTensor(*sourceIndex)
+                                : std::make_unique<tflite::TensorT>();
+      if (!sourceIndex)
+        describe(info, *tensor);
+      tensor->is_variable = isVariable;
+      if (offset) {
+        // The plan holds for this shape only.
+        tensor->shape.assign(info.shape.begin(), info.shape.end());
+        tensor->shape_signature.clear();
+      }
+      entry->second = model.addTensor(*tensor);
+      if (offset)
+        offsets[entry->second] = *offset;
+    }
+    list.push_back(entry->second);
+  }
+  return list;
 }
 
-llvm::Expected<std::vector<uint8_t>>
-carina::writeEthosUModel(const EthosUModel &model) {
-  // Leaves room for the command stream and the rest of the flatbuffer.
-  constexpr int64_t maxRegionBytes = INT32_MAX - (32 << 20);
-  int64_t largest = std::max<int64_t>(
-      {std::ssize(model.constants), model.arenaBytes, model.fastScratchBytes});
-  if (largest > maxRegionBytes)
-    return makeError("a region of {0} bytes is too large for a TFLite file",
-                     largest);
-  if (llvm::Error error = checkPlacement(model))
-    return error;
-  auto payload = writePayload(model);
+Error Writer::addNpuOperator(const FileOperator &op,
+                             const NpuProgram &program) {
+  auto payload = writePayload(program);
   if (!payload)
     return payload.takeError();
-  return Writer().write(model, *payload);
+  auto addConstant = [&](StringRef name, ArrayRef<uint8_t> bytes) {
+    return addRegion(name, bytes.size(), model.addBuffer(bytes));
+  };
+  auto addScratch = [&](StringRef name, int64_t bytes) {
+    int32_t number = addRegion(name, bytes);
+    offsets[number] = 0;
+    return number;
+  };
+  std::vector<int32_t> operands(kFirstInput);
+  operands[kPayload] = addConstant("commands", keep(std::move(*payload)));
+  operands[kConstants] = addConstant("constants", program.constants);
+  operands[kArena] = addScratch("scratch", program.arenaBytes);
+  operands[kFastScratch] =
+      program.fastScratchBytes == 0
+          ? operands[kArena]
+          : addScratch("scratch_fast", program.fastScratchBytes);
+  llvm::append_range(operands, getTensors(op.inputs));
+  model.addCustomOperator(kOperatorName, kOperatorOptions, operands,
+                          getTensors(op.outputs));
+  return Error::success();
+}
+
+void Writer::addCpuOperator(const FileOperator &op) {
+  for (size_t position : llvm::concat<const size_t>(op.inputs, op.outputs))
+    if (std::optional<int32_t> index = file.tensors[position].sourceIndex)
+      copied[*index] = getTensors(position).front();
+  model.copyOperator(op.sourceIndex, copied);
+}
+
+void Writer::addSignature() {
+  tflite::SignatureDefT signature;
+  signature.signature_key = file.signatureKey;
+  for (auto [positions, entries] : {std::pair(&file.inputs, &signature.inputs),
+                                    {&file.outputs, &signature.outputs}}) {
+    for (size_t position : *positions) {
+      auto entry = std::make_unique<tflite::TensorMapT>();
+      entry->name = file.tensors[position].info.signatureName;
+      entry->tensor_index = numbers.at(position);
+      if (!entry->name.empty())
+        entries->push_back(std::move(entry));
+    }
+  }
+  model.addSignature(signature);
+}
+
+Error Writer::copySurroundings() {
+  const tflite::SubGraph &graph = *source->subgraphs()->Get(0);
+  auto inputs = tflite::toVector<int32_t>(graph.inputs());
+  auto outputs = tflite::toVector<int32_t>(graph.outputs());
+  if (inputs.size() != file.inputs.size() ||
+      outputs.size() != file.outputs.size())
+    return makeError("the model has {0} inputs and {1} outputs, but the TFLite "
+                     "model that it came from has {2} and {3}",
+                     file.inputs.size(), file.outputs.size(), inputs.size(),
+                     outputs.size());
+  tflite::TensorNumbers interface;
+  for (auto [index, position] :
+       llvm::zip(llvm::concat<int32_t>(inputs, outputs),
+                 llvm::concat<const size_t>(file.inputs, file.outputs)))
+    interface.insert({index, numbers.at(position)});
+  model.copySurroundings(interface);
+  return Error::success();
+}
+
+void Writer::addPlan() {
+  std::vector<uint32_t> plan = {kPlanVersion, uint32_t(model.getNumGraphs()),
+                                uint32_t(model.getNumTensors())};
+  plan.resize(kPlanHeaderWords + model.getNumTensors(), kUnplanned);
+  for (auto [number, offset] : offsets)
+    plan[kPlanHeaderWords + number] = offset;
+  model.addMetadata(kPlanMetadata, keep(toBytes(plan)));
+}
+
+Expected<std::vector<uint8_t>> Writer::write() {
+  for (const FileOperator &op : file.operators) {
+    if (!op.program)
+      addCpuOperator(op);
+    else if (Error error = addNpuOperator(op, *op.program))
+      return error;
+  }
+  std::vector<int32_t> inputs = getTensors(file.inputs);
+  model.finishGraph(inputs, getTensors(file.outputs));
+  if (source) {
+    if (Error error = copySurroundings())
+      return error;
+  } else if (!file.signatureKey.empty()) {
+    addSignature();
+  }
+  addPlan();
+  if (file.system)
+    model.addMetadata(kSystemMetadata, keep(writeSystem(*file.system)));
+  return model.finish();
+}
+
+Expected<std::vector<uint8_t>>
+carina::writeCompiledFile(const CompiledFile &file) {
+  // Leaves room for the command streams and the rest of the flatbuffer.
+  constexpr int64_t maxRegionBytes = INT32_MAX - (32 << 20);
+  for (const NpuProgram *program : file.getPrograms()) {
+    int64_t largest = std::max<int64_t>(
+        {std::ssize(program->constants) + std::ssize(file.source),
+         program->arenaBytes, program->fastScratchBytes});
+    if (largest > maxRegionBytes)
+      return makeError("a region of {0} bytes is too large for a TFLite file",
+                       largest);
+  }
+  if (Error error = checkPlacement(file))
+    return error;
+  const tflite::Model *source = nullptr;
+  if (!file.source.empty() ||
+      file.getPrograms().size() != file.operators.size())
+    if (Error error = tflite::readModel(file.source).moveInto(source))
+      return error;
+  return Writer(file, source).write();
 }

@@ -78,6 +78,13 @@ std::string tflite::getOperatorName(const OperatorCode &code) {
   return name.str();
 }
 
+bool tflite::mayCallSubgraphs(BuiltinOperator code) {
+  using enum BuiltinOperator;
+  return code >= STABLEHLO_LOGISTIC ||
+         llvm::is_contained({CALL, CALL_ONCE, CUSTOM, DELEGATE, IF, WHILE},
+                            code);
+}
+
 Expected<ArrayRef<uint8_t>> tflite::getBufferData(ArrayRef<uint8_t> file,
                                                   const Model &model,
                                                   uint32_t index) {
@@ -155,9 +162,9 @@ Expected<TensorInfo> tflite::getTensorInfo(const Model &model, int64_t index) {
       kTypes, [&](auto entry) { return entry.second == tensor.type(); });
   if (type == std::end(kTypes)) {
     StringRef name = EnumNameTensorType(tensor.type());
-    return makeError("tensor '{0}' has the unsupported type {1}", info.name,
-                     name.empty() ? std::to_string(int(tensor.type()))
-                                  : name.lower());
+    return makeUnsupported(
+        "tensor '{0}' has the unsupported type {1}", info.name,
+        name.empty() ? std::to_string(int(tensor.type())) : name.lower());
   }
   info.type = type->first;
   if (llvm::Error error = checkSize(info))

@@ -1,23 +1,46 @@
 carina_add_library(CarinaImport MLIR
+  CpuOperator.cpp
   LoadModel.cpp
   ModelInterface.cpp
   TFLite/Activations.cpp
   TFLite/Arithmetic.cpp
+  TFLite/CpuOperators.cpp
   TFLite/DataMovement.cpp
   TFLite/FloatArithmetic.cpp
-  TFLite/FloatReductions.cpp
+  TFLite/FloatChains.cpp
+  TFLite/Functions.cpp
   TFLite/Graph.cpp
   TFLite/Import.cpp
+  TFLite/InputShapes.cpp
   TFLite/Kernels.cpp
   TFLite/Lstm.cpp
   TFLite/Operands.cpp
   TFLite/Operators.cpp
+  TFLite/PolynomialActivation.cpp
+  TFLite/Product.cpp
+  TFLite/Quantize.cpp
+  TFLite/QuantizedLstm.cpp
+  TFLite/QuantizedResize.cpp
+  TFLite/RealFunctions.cpp
   TFLite/Rearrangement.cpp
+  TFLite/Reductions.cpp
   TFLite/Resize.cpp
   TFLite/Rules.cpp
+  TFLite/ShapeArithmetic.cpp
+  TFLite/Sigmoid16.cpp
   TFLite/Softmax.cpp
+  TFLite/Softmax16.cpp
+  TFLite/Tables.cpp
+  TFLite/Variables.cpp
+  TOSA/Attributes.cpp
+  TOSA/ElementTypes.cpp
+  TOSA/Flatbuffer.cpp
+  TOSA/Import.cpp
+  TOSA/Interface.cpp
+  TOSA/Parse.cpp
+  TOSA/Shapes.cpp
   TosaBuilder.cpp
 
   LINK CarinaFormats CarinaSupport MLIRArithDialect MLIRFuncDialect MLIRParser
-  MLIRTosaDialect MLIRTranslateLib
+  MLIRQuantDialect MLIRTensorDialect MLIRTosaDialect MLIRTranslateLib
 )

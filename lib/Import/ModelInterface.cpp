@@ -11,8 +11,6 @@
 using namespace carina;
 using namespace mlir;
 
-static constexpr StringLiteral kName = "carina.name";
-static constexpr StringLiteral kSignatureName = "carina.signature_name";
 static constexpr StringLiteral kUnsigned = "carina.unsigned";
 static constexpr StringLiteral kScales = "carina.scales";
 static constexpr StringLiteral kZeroPoints = "carina.zero_points";
@@ -37,9 +35,10 @@ DictionaryAttr carina::getInterfaceAttrs(MLIRContext *context,
                                          const TensorInfo &info) {
   Builder builder(context);
   NamedAttrList attrs;
-  attrs.set(kName, builder.getStringAttr(info.name));
+  attrs.set(kNameAttrName, builder.getStringAttr(info.name));
   if (!info.signatureName.empty())
-    attrs.set(kSignatureName, builder.getStringAttr(info.signatureName));
+    attrs.set(kSignatureNameAttrName,
+              builder.getStringAttr(info.signatureName));
   if (info.type == ElementType::UInt8)
     attrs.set(kUnsigned, builder.getUnitAttr());
   if (!info.scales.empty()) {
@@ -89,9 +88,9 @@ FailureOr<TensorInfo> carina::getTensorInfo(Location loc, ShapedType type,
        attrs ? attrs.getValue() : ArrayRef<NamedAttribute>()) {
     StringRef key = attr.getName();
     Attribute value = attr.getValue();
-    if (key == kName && isa<StringAttr>(value))
+    if (key == kNameAttrName && isa<StringAttr>(value))
       info.name = cast<StringAttr>(value).str();
-    else if (key == kSignatureName && isa<StringAttr>(value))
+    else if (key == kSignatureNameAttrName && isa<StringAttr>(value))
       info.signatureName = cast<StringAttr>(value).str();
     else if (key == kUnsigned && isa<UnitAttr>(value))
       isUnsigned = true;
@@ -129,19 +128,44 @@ FailureOr<TensorInfo> carina::getTensorInfo(Location loc, ShapedType type,
   return info;
 }
 
-LogicalResult carina::getTensorInfos(Location loc, TypeRange types,
-                                     ArrayAttr attrs, StringRef prefix,
-                                     std::vector<TensorInfo> &infos) {
+/// Sorts arguments or results into the model's `own` and its `state`.
+static LogicalResult describeAll(Location loc, TypeRange types, ArrayAttr attrs,
+                                 StringRef role, std::vector<TensorInfo> &own,
+                                 std::vector<TensorInfo> &state) {
   for (auto [index, type] : llvm::enumerate(types)) {
     auto shaped = dyn_cast<ShapedType>(type);
     if (!shaped)
-      return emitError(loc) << "expected a tensor, got " << type;
-    FailureOr<TensorInfo> info = getTensorInfo(
-        loc, shaped, attrs ? cast<DictionaryAttr>(attrs[index]) : nullptr,
-        prefix + Twine(index));
+      return emitError(loc)
+             << role << " " << index << " is not a tensor, but " << type;
+    auto dictionary = attrs ? cast<DictionaryAttr>(attrs[index]) : nullptr;
+    FailureOr<TensorInfo> info =
+        getTensorInfo(loc, shaped, dictionary, role + "_" + Twine(index));
     if (failed(info))
       return failure();
-    infos.push_back(std::move(*info));
+    bool isState = dictionary && dictionary.contains(kStateAttrName);
+    if (!isState && !state.empty())
+      return emitError(loc)
+             << role << " " << index << " must come before the model's state";
+    (isState ? state : own).push_back(std::move(*info));
   }
   return success();
+}
+
+FailureOr<ModelInterface> carina::getModelInterface(func::FuncOp function) {
+  ModelInterface interface;
+  std::vector<TensorInfo> nextState;
+  Location loc = function.getLoc();
+  if (failed(describeAll(loc, function.getArgumentTypes(),
+                         function.getArgAttrsAttr(), "input", interface.inputs,
+                         interface.state)) ||
+      failed(describeAll(loc, function.getResultTypes(),
+                         function.getResAttrsAttr(), "output",
+                         interface.outputs, nextState)))
+    return failure();
+  if (!llvm::equal(interface.state, nextState, [](auto &lhs, auto &rhs) {
+        return lhs.type == rhs.type && lhs.shape == rhs.shape;
+      }))
+    return emitError(loc) << "the arguments and the results that are marked '"
+                          << kStateAttrName << "' must have the same types";
+  return interface;
 }

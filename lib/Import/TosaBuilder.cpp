@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "TosaBuilder.h"
+#include "carina/Import/TosaBuilder.h"
 
 #include "carina/Import/ModelInterface.h"
 
@@ -26,6 +26,13 @@ Value TosaBuilder::constant(ElementsAttr values) {
   if (!result)
     result = tosa::ConstOp::create(*this, values.getType(), values);
   return result;
+}
+
+Value TosaBuilder::constant(ShapedType type, ArrayRef<uint8_t> bytes) {
+  ArrayRef data(reinterpret_cast<const char *>(bytes.data()), bytes.size());
+  if (type.getNumElements() <= kMaxInlineElements)
+    return constant(DenseElementsAttr::getFromRawBuffer(type, data));
+  return constant(createResource(type, "folded", data));
 }
 
 Value TosaBuilder::shapeConstant(ArrayRef<int64_t> values) {
@@ -127,7 +134,72 @@ Value TosaBuilder::take(Value input, int64_t axis, ArrayRef<int32_t> indices) {
   int64_t count = std::ssize(indices);
   if (llvm::equal(indices, llvm::seq<int64_t>(indices[0], indices[0] + count)))
     return sliceAxis(input, axis, indices[0], count);
+  if (getElementTypeOrSelf(input).isInteger())
+    return takeBySlices(input, axis, indices);
   return take(input, axis, constant<int32_t>({1, count}, indices));
+}
+
+/// Repeats each entry of `axis`.
+Value TosaBuilder::repeat(Value input, int64_t axis, int64_t times) {
+  if (times == 1)
+    return input;
+  SmallVector<int64_t> shape(getShape(input));
+  int64_t outer = llvm::product_of(ArrayRef(shape).take_front(axis + 1));
+  int64_t inner = llvm::product_of(shape) / outer;
+  shape[axis] *= times;
+  return reshape(
+      broadcast(reshape(input, {outer, 1, inner}), {outer, times, inner}),
+      shape);
+}
+
+Value TosaBuilder::takeStrided(Value input, int64_t axis, int64_t first,
+                               int64_t stride, int64_t count) {
+  if (stride < 0) {
+    Value part =
+        takeStrided(input, axis, first + (count - 1) * stride, -stride, count);
+    return tosa::ReverseOp::create(*this, part.getType(), part, axis);
+  }
+  if (stride == 1 || count == 1)
+    return sliceAxis(input, axis, first, count);
+  SmallVector<int64_t> shape(getShape(input));
+  if (count * stride > shape[axis]) {
+    Value head = takeStrided(input, axis, first, stride, count - 1);
+    return concatenate(
+        {head, sliceAxis(input, axis, first + (count - 1) * stride, 1)}, axis);
+  }
+  // Each entry is at the same place in a group of `stride`.
+  int64_t start = std::min(first, shape[axis] - count * stride);
+  int64_t outer = llvm::product_of(ArrayRef(shape).take_front(axis));
+  int64_t inner = llvm::product_of(ArrayRef(shape).drop_front(axis + 1));
+  Value groups = reshape(sliceAxis(input, axis, start, count * stride),
+                         {outer, count, stride, inner});
+  shape[axis] = count;
+  return reshape(sliceAxis(groups, 2, first - start, 1), shape);
+}
+
+Value TosaBuilder::takeBySlices(Value input, int64_t axis,
+                                ArrayRef<int32_t> indices) {
+  // Indices that repeat form long runs in an input that repeats as well.
+  int64_t times = llvm::is_sorted(indices)
+                      ? llvm::divideCeil(indices.size(), getShape(input)[axis])
+                      : 1;
+  input = repeat(input, axis, times);
+  SmallVector<int64_t> places;
+  for (int32_t index : indices)
+    places.push_back(!places.empty() && (places.back() + 1) / times == index
+                         ? places.back() + 1
+                         : index * times);
+
+  SmallVector<Value> parts;
+  for (ArrayRef rest(places); !rest.empty();) {
+    int64_t stride = rest.size() > 1 ? rest[1] - rest[0] : 0, count = 1;
+    while (stride != 0 && count < std::ssize(rest) &&
+           rest[count] == rest[0] + count * stride)
+      ++count;
+    parts.push_back(takeStrided(input, axis, rest[0], stride, count));
+    rest = rest.drop_front(count);
+  }
+  return concatenate(parts, axis);
 }
 
 Value TosaBuilder::take(Value input, int64_t axis, Value indices) {
@@ -190,26 +262,67 @@ Value TosaBuilder::clamp(Value input, int64_t min, int64_t max) {
 
 Value TosaBuilder::rescale(Value input, Type elementType,
                            ArrayRef<FixedPointScale> scales, int64_t inputZp,
-                           int64_t outputZp) {
+                           int64_t outputZp, tosa::RoundingMode rounding) {
+  bool isWide = getElementTypeOrSelf(input).isInteger(48);
   SmallVector<int32_t> multipliers;
   SmallVector<int8_t> shifts;
   for (FixedPointScale scale : scales) {
+    if (isWide)
+      scale = {std::min<int32_t>(roundingShiftRight(scale.multiplier, 16),
+                                 INT16_MAX),
+               scale.shift - 16};
     multipliers.push_back(scale.multiplier);
     shifts.push_back(static_cast<int8_t>(scale.shift));
   }
   // Named, so that the order of the constants is the same with any compiler.
-  Value multiplier = constant<int32_t>(std::ssize(scales), multipliers);
-  Value shift = constant<int8_t>(std::ssize(scales), shifts);
+  int64_t count = std::ssize(scales);
+  Value multiplier =
+      isWide
+          ? constant<int16_t>(count, llvm::to_vector_of<int16_t>(multipliers))
+          : constant<int32_t>(count, multipliers);
+  Value shift = constant<int8_t>(count, shifts);
   Value inputOffset = zeroPoint(getElementTypeOrSelf(input), inputZp);
   Value outputOffset = zeroPoint(elementType, outputZp);
   return tosa::RescaleOp::create(
       *this, getTypeOf(input).clone(elementType), input, multiplier, shift,
-      inputOffset, outputOffset, /*scale32=*/true,
-      tosa::RoundingMode::DOUBLE_ROUND, /*per_channel=*/scales.size() > 1,
-      /*input_unsigned=*/false, /*output_unsigned=*/false);
+      inputOffset, outputOffset, /*scale32=*/!isWide,
+      isWide ? tosa::RoundingMode::SINGLE_ROUND : rounding,
+      /*per_channel=*/count > 1, /*input_unsigned=*/false,
+      /*output_unsigned=*/false);
+}
+
+Value TosaBuilder::flipSign(Value input, bool toUnsigned) {
+  if (auto earlier = input.getDefiningOp<tosa::RescaleOp>();
+      earlier &&
+      (toUnsigned ? earlier.getInputUnsigned() : earlier.getOutputUnsigned()))
+    return earlier.getInput();
+  // As an unsigned zero point, these bits are 128.
+  auto flip = rescale(input, getI8Type(), FixedPointScale::getPowerOfTwo(0),
+                      toUnsigned ? 0 : INT8_MIN, toUnsigned ? INT8_MIN : 0)
+                  .getDefiningOp<tosa::RescaleOp>();
+  flip.setInputUnsigned(!toUnsigned);
+  flip.setOutputUnsigned(toUnsigned);
+  return flip;
+}
+
+Value TosaBuilder::toSigned(Value input) { return flipSign(input, false); }
+
+Value TosaBuilder::toUnsigned(Value input) { return flipSign(input, true); }
+
+Value TosaBuilder::convert(Value input, Type elementType) {
+  if (getElementTypeOrSelf(input) == elementType)
+    return input;
+  return tosa::CastOp::create(*this, getTypeOf(input).clone(elementType),
+                              input);
 }
 
 Value TosaBuilder::widen(Value input, int64_t zeroPoint, int exponent) {
+  // A rescale's input must be narrower than its shift.
+  if (getTypeOf(input).getElementTypeBitWidth() + exponent > 30) {
+    Value wide = widen(input, zeroPoint);
+    return binary<tosa::LogicalLeftShiftOp>(
+        wide, scalar<int32_t>(exponent, getRank(input)));
+  }
   return rescale(input, getI32Type(), FixedPointScale::getPowerOfTwo(exponent),
                  zeroPoint, 0);
 }

@@ -66,6 +66,9 @@ static bool isSupported(Type type, Operation *op) {
     return isa<Float16Type, Float32Type>(tensor.getElementType());
   if (element.isSignless() && element.getWidth() <= 32)
     return true;
+  // TFLite's indices may have 64 bits.
+  if (element.isSignlessInteger(64) && isa<tosa::CastOp, tosa::ReshapeOp>(op))
+    return true;
   if (op->hasTrait<OpTrait::ConstantLike>() ||
       isa<tosa::RescaleOp, tosa::ReshapeOp, tosa::IdentityOp>(op))
     return element.getWidth() <= 48;

@@ -11,7 +11,9 @@
 #include "carina/Dialect/NPU/Transforms/Passes.h"
 #include "carina/Import/ModelInterface.h"
 #include "carina/Target/EthosU.h"
+#include "carina/Transforms/Passes.h"
 
+#include "mlir/Dialect/Tosa/IR/TosaOps.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "mlir/Transforms/Passes.h"
 
@@ -23,7 +25,9 @@ void carina::buildTosaToEthosUPipeline(OpPassManager &passes,
                                        const PlannerOptions &options) {
   passes.addPass(createSymbolDCEPass());
   OpPassManager &function = passes.nest<func::FuncOp>();
+  function.addPass(createSimplifyTosaPass());
   function.addPass(createConvertTosaToNPUPass());
+  function.addPass(createOrderOperatorsPass());
   function.addPass(createPackPassesPass());
   function.addPass(createPlanPass(
       {options.objective, options.sramLimit.value_or(-1), options.cascade,
@@ -38,31 +42,35 @@ void carina::buildTosaToEthosUPipeline(OpPassManager &passes,
   function.addPass(createLowerToCommandsPass());
 }
 
-/// Refuses a float model as a whole, which says more than refusing its first
-/// operation would.
-static LogicalResult checkIsQuantized(func::FuncOp function) {
-  auto isFloat = [](Type type) {
-    return isa<FloatType>(getElementTypeOrSelf(type));
-  };
-  WalkResult result = function.walk([&](Operation *op) {
-    return llvm::any_of(op->getOperandTypes(), isFloat)
-               ? WalkResult::interrupt()
-               : WalkResult::advance();
-  });
-  if (!result.wasInterrupted())
-    return success();
-  return emitError(function.getLoc())
+LogicalResult carina::refuseFloatModel(Location loc) {
+  return emitError(loc)
          << "the model computes with floats, but an Ethos-U has only integers; "
             "quantise the model to int8, its inputs and outputs included, or "
             "compile it with --target opencl";
 }
 
-FailureOr<EthosUModel>
+/// Refuses float TOSA as a whole, which says more than refusing each operation.
+static LogicalResult checkIsQuantized(func::FuncOp function) {
+  auto isFloat = [](Type type) {
+    return isa<FloatType>(getElementTypeOrSelf(type));
+  };
+  for (Operation &op : function.getOps())
+    if (isa<tosa::TosaOp>(op) && !isa<tosa::CustomOp>(op) &&
+        llvm::any_of(op.getOperandTypes(), isFloat))
+      return refuseFloatModel(op.getLoc());
+  return success();
+}
+
+FailureOr<CompiledFile>
 carina::compileToEthosU(ModuleOp module, const ethosu::Accelerator &accelerator,
                         const ethosu::System &system,
                         const PlannerOptions &options) {
   FailureOr<func::FuncOp> entry = getEntryFunction(module);
-  if (failed(entry) || failed(checkIsQuantized(*entry)))
+  if (failed(entry))
+    return failure();
+  // Floats between 8-bit values may turn out to be a table.
+  simplifyTosa(*entry);
+  if (failed(checkIsQuantized(*entry)))
     return failure();
   for (auto other : module.getOps<func::FuncOp>())
     other.setVisibility(other == *entry ? SymbolTable::Visibility::Public

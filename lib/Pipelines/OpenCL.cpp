@@ -9,6 +9,7 @@
 #include "carina/Conversion/Passes.h"
 #include "carina/Import/ModelInterface.h"
 #include "carina/Target/OpenCL.h"
+#include "carina/Transforms/Passes.h"
 
 using namespace mlir;
 using namespace carina;
@@ -23,6 +24,7 @@ llvm::cl::ValuesClass carina::getPrecisionValues() {
 void carina::buildTosaToOpenCLPipeline(OpPassManager &passes,
                                        const OpenCLOptions &options) {
   OpPassManager &model = passes.nest<func::FuncOp>();
+  model.addPass(createSimplifyTosaPass());
   model.addPass(createConvertTosaToCLGPUPass());
   model.addPass(createFusePass());
   model.addPass(createSelectMethodsPass({options.transposed}));

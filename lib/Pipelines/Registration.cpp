@@ -12,6 +12,7 @@
 #include "carina/Dialect/NPU/Transforms/Passes.h"
 #include "carina/Pipelines/EthosU.h"
 #include "carina/Pipelines/OpenCL.h"
+#include "carina/Transforms/Passes.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -27,6 +28,7 @@ void carina::registerAllDialects(DialectRegistry &registry) {
 }
 
 void carina::registerAllPasses() {
+  registerTransformsPasses();
   registerConversionPasses();
   clgpu::registerCLGPUPasses();
   npu::registerNPUPasses();

@@ -8,9 +8,11 @@
 
 #include "carina/Support/Error.h"
 
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/JSON.h"
 
 #include <cmath>
+#include <map>
 
 using namespace carina;
 using llvm::formatv;
@@ -21,13 +23,16 @@ static constexpr int kJsonVersion = 1;
 llvm::Expected<Report> carina::makeReport(const CompiledFile &file,
                                           const ethosu::System &system,
                                           int64_t fileBytes) {
-  Report report = {file.npuOperators.front().accelerator, system};
-  report.arenaBytes = file.arenaBytes;
+  Report report = {&file.getAccelerator(), system};
+  report.arenaBytes = file.getArenaBytes();
   report.fileBytes = fileBytes;
-  report.cpuOperators = file.cpuOperators;
+  for (const FileOperator &op : file.operators)
+    if (!op.program)
+      report.cpuOperators.push_back(op.name);
+  report.npuOperators = file.getPrograms().size();
   std::vector<llvm::ArrayRef<uint8_t>> constants;
-  for (const EthosUModel &model : file.npuOperators) {
-    auto estimate = estimateStream(model, system);
+  for (const NpuProgram *program : file.getPrograms()) {
+    auto estimate = estimateStream(*program, system);
     if (!estimate)
       return estimate.takeError();
     report.estimate.cycles += estimate->cycles;
@@ -38,13 +43,25 @@ llvm::Expected<Report> carina::makeReport(const CompiledFile &file,
     report.estimate.usesFastScratch |= estimate->usesFastScratch;
     if (estimate->usesFastScratch)
       report.fastScratchBytes =
-          std::max(report.fastScratchBytes, model.fastScratchBytes);
-    report.commandBytes += model.commands.size() * sizeof(uint32_t);
+          std::max(report.fastScratchBytes, program->fastScratchBytes);
+    report.commandBytes += program->commands.size() * sizeof(uint32_t);
     // Operators may share their constants.
-    if (!llvm::is_contained(constants, llvm::ArrayRef(model.constants)))
-      report.constantBytes += constants.emplace_back(model.constants).size();
+    if (!llvm::is_contained(constants, llvm::ArrayRef(program->constants)))
+      report.constantBytes += constants.emplace_back(program->constants).size();
   }
   return report;
+}
+
+/// "2 ADD, 1 MUL", for a list of operators.
+static std::string countNames(llvm::ArrayRef<std::string> names) {
+  std::map<llvm::StringRef, int64_t> counts;
+  for (const std::string &name : names)
+    ++counts[name];
+  std::string text;
+  llvm::ListSeparator separator;
+  for (auto [name, count] : counts)
+    text += formatv("{0}{1} {2}", llvm::StringRef(separator), count, name);
+  return text;
 }
 
 void Report::printSummary(llvm::raw_ostream &os) const {
@@ -69,6 +86,8 @@ void Report::printSummary(llvm::raw_ostream &os) const {
                 system.coreClock / 1e6);
   os << formatv("{0,-14}{1,12:N} and {2:N} DMA transfers\n", "NPU operations",
                 estimate.kernelOperations, estimate.dmaTransfers);
+  if (npuOperators > 1)
+    os << formatv("{0,-14}{1,12:N}\n", "NPU programs", npuOperators);
   os << formatv("{0,-14}{1,12:N}", "CPU operators", cpuOperators.size());
   if (!cpuOperators.empty())
     os << formatv(" not in the estimate: {0}", countNames(cpuOperators));
@@ -97,6 +116,7 @@ void Report::printJson(llvm::raw_ostream &os) const {
     json.attribute("dma_cycles", std::llround(estimate.dmaCycles));
     json.attribute("kernel_operations", estimate.kernelOperations);
     json.attribute("dma_transfers", estimate.dmaTransfers);
+    json.attribute("npu_operators", npuOperators);
     json.attribute("cpu_operators", cpuOperators.size());
     json.attributeArray("cpu_operator_names", [&] {
       for (const std::string &name : cpuOperators)
@@ -104,18 +124,4 @@ void Report::printJson(llvm::raw_ostream &os) const {
     });
   });
   os << "\n";
-}
-
-llvm::Error carina::printSummary(const EthosUModel &model, int64_t fileBytes,
-                                 llvm::raw_ostream &os) {
-  std::optional<ethosu::System> system = model.system;
-  if (!system)
-    if (llvm::Error error =
-            resolveSystem(*model.accelerator, "", "").moveInto(system))
-      return error;
-  auto report = makeReport({{model}, {}, model.arenaBytes}, *system, fileBytes);
-  if (!report)
-    return report.takeError();
-  report->printSummary(os);
-  return llvm::Error::success();
 }

@@ -8,6 +8,7 @@ carina_add_library(CarinaSimulator
   Kernels.cpp
   OperationRules.cpp
   OutputStage.cpp
+  PlanRules.cpp
   Program.cpp
   Simulator.cpp
   Timeline.cpp

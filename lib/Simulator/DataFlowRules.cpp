@@ -217,30 +217,27 @@ static Error checkOwnInputs(const KernelOp &op, const Effects &effects) {
 namespace {
 class Checker {
 public:
-  explicit Checker(const EthosUModel &model);
+  Checker(const NpuProgram &program, const llvm::BitVector &arena);
 
   Error check(const Step &step, const KernelOp &op);
   Error check(const Step &step, const DmaOp &op);
   Error check(const Step &step, const Wait &wait);
-  Error check(const Step &step, const Stop &stop);
+  static Error check(const Step &, const Stop &) { return Error::success(); }
+
+  llvm::BitVector &getDefined(Space space) {
+    return defined[static_cast<int>(space)];
+  }
 
 private:
   static void finishAllBut(std::deque<Effects> &queue, int64_t unfinished) {
     while (std::ssize(queue) > unfinished)
       queue.pop_front();
   }
-  static Footprint getFootprint(const ArenaTensor &tensor) {
-    return {Space::Arena,
-            {{tensor.offset, tensor.offset + getByteSize(tensor.info)}}};
-  }
-  llvm::BitVector &getDefined(Space space) {
-    return defined[static_cast<int>(space)];
-  }
   void define(const Footprint &footprint);
   Error checkDefined(const llvm::Twine &what, const Footprint &footprint);
   Error checkPipeline(const KernelOp &op, const Effects &effects);
 
-  const EthosUModel &model;
+  const NpuProgram &program;
   std::deque<Effects> kernels, transfers;
   /// The bytes of each space that hold a value.
   std::array<llvm::BitVector, kNumSpaces> defined;
@@ -249,12 +246,11 @@ private:
 };
 } // namespace
 
-Checker::Checker(const EthosUModel &model) : model(model) {
+Checker::Checker(const NpuProgram &program, const llvm::BitVector &arena) : program(program) {
   for (int space = 0; space < kNumSpaces; ++space)
-    defined[space].resize(getSize(model, static_cast<Space>(space)));
+    defined[space].resize(getSize(program, static_cast<Space>(space)));
   getDefined(Space::Constants).set();
-  for (const ArenaTensor &input : model.inputs)
-    define(getFootprint(input));
+  getDefined(Space::Arena) = arena;
 }
 
 void Checker::define(const Footprint &footprint) {
@@ -293,7 +289,7 @@ Error Checker::checkPipeline(const KernelOp &op, const Effects &effects) {
     return error;
 
   int64_t depth = op.blockDependency;
-  if (depth > 0 && model.accelerator->sharesTableBanks() &&
+  if (depth > 0 && program.accelerator->sharesTableBanks() &&
       previous.usesTable() && !op.usesTable())
     return makeError("BLOCKDEP {0} is unsafe: the operation destroys the table "
                      "that {1} may still use",
@@ -311,7 +307,7 @@ Error Checker::checkPipeline(const KernelOp &op, const Effects &effects) {
 
 Error Checker::check(const Step &step, const KernelOp &op) {
   finishAllBut(kernels, ethosu::kMaxUnfinishedKernels - 1);
-  Effects effects = getEffects(*model.accelerator, step, op);
+  Effects effects = getEffects(*program.accelerator, step, op);
   if (Error error = checkOwnInputs(op, effects))
     return error;
   if (Error error = checkIndependent(effects, transfers, "DMA_WAIT"))
@@ -334,7 +330,7 @@ Error Checker::check(const Step &step, const KernelOp &op) {
 }
 
 Error Checker::check(const Step &step, const DmaOp &op) {
-  finishAllBut(transfers, model.accelerator->getMaxUnfinishedDmas() - 1);
+  finishAllBut(transfers, program.accelerator->getMaxUnfinishedDmas() - 1);
   Effects effects = getEffects(step, op);
   if (auto overlap = effects.written.bytes.findOverlap(effects.reads[0].bytes))
     return makeError("the transfer overwrites its own source in {0}",
@@ -366,20 +362,13 @@ Error Checker::check(const Step &, const Wait &wait) {
   return Error::success();
 }
 
-Error Checker::check(const Step &, const Stop &) {
-  for (const ArenaTensor &output : model.outputs)
-    if (Error error = checkDefined("output '" + output.info.name + "'",
-                                   getFootprint(output)))
-      return error;
-  return Error::success();
-}
-
-Error sim::checkDataFlow(const EthosUModel &model, ArrayRef<Step> steps) {
-  Checker checker(model);
+Error sim::checkDataFlow(const NpuProgram &program, ArrayRef<Step> steps, llvm::BitVector &arena) {
+  Checker checker(program, arena);
   for (const Step &step : steps)
     if (Error error = std::visit(
             [&](const auto &action) { return checker.check(step, action); },
             step.action))
       return step.command.blame(std::move(error));
+  arena = std::move(checker.getDefined(Space::Arena));
   return Error::success();
 }

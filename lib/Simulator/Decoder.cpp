@@ -399,14 +399,14 @@ Error Decoder::decode(const Command &command, std::vector<Step> &steps) {
   return Error::success();
 }
 
-Error sim::decode(const EthosUModel &model, std::vector<Step> &steps) {
-  Decoder decoder(*model.accelerator);
-  for (const Command &command : splitCommands(model.commands)) {
+Error sim::decode(const NpuProgram &program, std::vector<Step> &steps) {
+  Decoder decoder(*program.accelerator);
+  for (const Command &command : splitCommands(program.commands)) {
     if (Error error = decoder.decode(command, steps))
       return command.blame(std::move(error));
     if (Opcode{command.code} != Opcode::Stop)
       continue;
-    if (command.endWord == std::ssize(model.commands))
+    if (command.endWord == std::ssize(program.commands))
       return Error::success();
     return command.blame(
         makeError("the driver fails a run that stops before the stream's end"));

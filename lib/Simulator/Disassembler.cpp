@@ -70,17 +70,17 @@ static std::string summarise(const DmaOp &op) {
                  format(op.destination.space, op.destination.address));
 }
 
-llvm::Error carina::disassemble(const EthosUModel &model,
+llvm::Error carina::disassemble(const NpuProgram &program,
                                 llvm::raw_ostream &os) {
   std::vector<Step> steps;
-  llvm::Error fault = decode(model, steps);
+  llvm::Error fault = decode(program, steps);
   llvm::ArrayRef<Step> rest = steps;
-  for (const Command &command : splitCommands(model.commands)) {
+  for (const Command &command : splitCommands(program.commands)) {
     // Operations stand out from the register writes that prepare them.
     bool isRegister = ethosu::isRegister(Opcode{command.code});
     os << formatv("{0,6}  {1,-20} {2}", command.index,
                   (isRegister ? "  " : "") + command.getName(),
-                  formatValue(*model.accelerator, command));
+                  formatValue(*program.accelerator, command));
     if (!rest.empty() && rest.front().command.index == command.index) {
       const auto &action = rest.consume_front().action;
       if (const auto *kernel = std::get_if<KernelOp>(&action))

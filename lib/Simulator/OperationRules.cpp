@@ -16,10 +16,10 @@ using enum ethosu::KernelKind;
 /// Strides of 0 let a map be far larger than its region.
 static constexpr int64_t kMaxSimulatedElements = 1 << 28;
 
-int64_t sim::getSize(const EthosUModel &model, Space space) {
+int64_t sim::getSize(const NpuProgram &program, Space space) {
   std::array<int64_t, kNumSpaces> sizes = {
-      std::ssize(model.constants), model.arenaBytes, model.fastScratchBytes,
-      model.accelerator->banks * ethosu::kBankBytes};
+      std::ssize(program.constants), program.arenaBytes, program.fastScratchBytes,
+      program.accelerator->banks * ethosu::kBankBytes};
   return sizes[static_cast<int>(space)];
 }
 
@@ -27,12 +27,12 @@ int64_t sim::getSize(const EthosUModel &model, Space space) {
 // Addresses
 //===----------------------------------------------------------------------===//
 
-static Error checkInside(const EthosUModel &model, StringRef what, Space space,
+static Error checkInside(const NpuProgram &program, StringRef what, Space space,
                          Range range) {
-  if (range.begin >= 0 && range.end <= getSize(model, space))
+  if (range.begin >= 0 && range.end <= getSize(program, space))
     return Error::success();
   return makeError("the {0} is out of region: it spans {1}, whose size is {2}",
-                   what, describe(space, range), getSize(model, space));
+                   what, describe(space, range), getSize(program, space));
 }
 
 static Error
@@ -46,7 +46,7 @@ checkAligned(StringRef what, int64_t alignment,
   return Error::success();
 }
 
-static Error checkMap(const EthosUModel &model, StringRef what,
+static Error checkMap(const NpuProgram &program, StringRef what,
                       const FeatureMap &map) {
   if (map.type.bits == 32 && map.zeroPoint != 0 && what != "OFM")
     return makeError("the 32-bit {0} has zero point {1}, expected 0", what,
@@ -63,7 +63,7 @@ static Error checkMap(const EthosUModel &model, StringRef what,
                                     {"column stride", map.strideX},
                                     {"brick stride", map.strideC}}))
       return error;
-    if (Error error = checkInside(model, what, map.space,
+    if (Error error = checkInside(program, what, map.space,
                                   map.getBounds(map.withWholeBricks(*box))))
       return error;
   }
@@ -73,38 +73,38 @@ static Error checkMap(const EthosUModel &model, StringRef what,
   return Error::success();
 }
 
-static Error checkStreams(const EthosUModel &model, StringRef what,
+static Error checkStreams(const NpuProgram &program, StringRef what,
                           const Streams &streams) {
   for (Range range : streams.cores) {
     if (Error error =
             checkAligned(what, ethosu::kAlignment,
                          {{"base", range.begin}, {"length", range.size()}}))
       return error;
-    if (Error error = checkInside(model, what, streams.space, range))
+    if (Error error = checkInside(program, what, streams.space, range))
       return error;
   }
   return Error::success();
 }
 
-static Error checkAddresses(const EthosUModel &model, const KernelOp &op) {
+static Error checkAddresses(const NpuProgram &program, const KernelOp &op) {
   if (op.ofm.space == Space::Constants)
     return makeError("the OFM is in the constants, which are read-only");
-  if (Error error = checkMap(model, "OFM", op.ofm))
+  if (Error error = checkMap(program, "OFM", op.ofm))
     return error;
-  if (op.ofm.shape.getNumElements() > getSize(model, op.ofm.space))
+  if (op.ofm.shape.getNumElements() > getSize(program, op.ofm.space))
     return makeError("the OFM has more elements than {0} has bytes",
                      getName(op.ofm.space));
   for (auto [name, map] : op.getInputs())
-    if (Error error = checkMap(model, name, *map))
+    if (Error error = checkMap(program, name, *map))
       return error;
-  if (Error error = checkStreams(model, "weight stream", op.weights))
+  if (Error error = checkStreams(program, "weight stream", op.weights))
     return error;
-  if (Error error = checkStreams(model, "scale stream", op.scales))
+  if (Error error = checkStreams(program, "scale stream", op.scales))
     return error;
-  return checkInside(model, "table", Space::Shram, op.activation.table);
+  return checkInside(program, "table", Space::Shram, op.activation.table);
 }
 
-static Error checkDma(const EthosUModel &model, const DmaOp &op) {
+static Error checkDma(const NpuProgram &program, const DmaOp &op) {
   if (op.rows == 0 || op.rowBytes == 0)
     return makeError("the transfer is empty");
   if (op.source.space == Space::Shram)
@@ -114,16 +114,16 @@ static Error checkDma(const EthosUModel &model, const DmaOp &op) {
         "the destination is in the constants, which are read-only");
   for (auto [what, side] :
        {std::pair{"source", op.source}, {"destination", op.destination}}) {
-    bool mustAlign = model.accelerator->product == ethosu::Product::U55 ||
+    bool mustAlign = program.accelerator->product == ethosu::Product::U55 ||
                      side.space == Space::Shram;
     if (Error error =
             checkAligned(what, mustAlign ? ethosu::kAlignment : 1,
                          {{"address", side.address}, {"length", op.rowBytes}}))
       return error;
-    if (Error error = checkInside(model, what, side.space, op.getBounds(side)))
+    if (Error error = checkInside(program, what, side.space, op.getBounds(side)))
       return error;
   }
-  int64_t tables = model.accelerator->getTableAddress();
+  int64_t tables = program.accelerator->getTableAddress();
   if (op.destination.space == Space::Shram && op.destination.address < tables)
     return makeError("the destination is byte {0} of SHRAM, but the tables "
                      "start at {1}",
@@ -229,25 +229,25 @@ static Error checkActivation(const KernelOp &op) {
   return Error::success();
 }
 
-static Error checkKernel(const EthosUModel &model, const KernelOp &op) {
-  if (Error error = checkAddresses(model, op))
+static Error checkKernel(const NpuProgram &program, const KernelOp &op) {
+  if (Error error = checkAddresses(program, op))
     return error;
   for (auto check : {checkShapes, checkTypes, checkScales, checkActivation})
     if (Error error = check(op))
       return error;
-  return checkBlock(*model.accelerator, op);
+  return checkBlock(*program.accelerator, op);
 }
 
-llvm::Expected<std::vector<Step>> sim::decodeLegal(const EthosUModel &model) {
+llvm::Expected<std::vector<Step>> sim::decodeLegal(const NpuProgram &program) {
   std::vector<Step> steps;
-  if (Error error = decode(model, steps))
+  if (Error error = decode(program, steps))
     return error;
   for (const auto &[command, action] : steps) {
     if (const auto *kernel = std::get_if<KernelOp>(&action))
-      if (Error error = checkKernel(model, *kernel))
+      if (Error error = checkKernel(program, *kernel))
         return command.blame(std::move(error));
     if (const auto *dma = std::get_if<DmaOp>(&action))
-      if (Error error = checkDma(model, *dma))
+      if (Error error = checkDma(program, *dma))
         return command.blame(std::move(error));
   }
   return steps;

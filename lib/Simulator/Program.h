@@ -14,7 +14,7 @@
 
 #include "FeatureMap.h"
 #include "carina/EthosU/Registers.h"
-#include "carina/Formats/EthosUModel.h"
+#include "carina/Formats/CompiledFile.h"
 
 #include <variant>
 
@@ -181,7 +181,7 @@ llvm::StringRef getName(KernelKind kind);
 
 /// Appends the steps of the stream to `steps`, up to the first command that is
 /// malformed or reads a register that is unset or out of range.
-llvm::Error decode(const EthosUModel &model, std::vector<Step> &steps);
+llvm::Error decode(const NpuProgram &program, std::vector<Step> &steps);
 
 } // namespace carina::sim
 

@@ -12,38 +12,71 @@
 
 using namespace carina;
 using namespace carina::sim;
+using llvm::ArrayRef;
 using llvm::Error;
 using llvm::Expected;
 
-struct Simulator::State {
-  EthosUModel model;
-  std::vector<Step> steps;
+class Simulator::State {
+public:
+  State(CompiledFile checked, std::vector<std::vector<Step>> steps);
+
+  void write(size_t position, ArrayRef<uint8_t> bytes);
+  /// Fails if a tensor is not what it was when it was last written.
+  Expected<std::vector<Tensor>> read(ArrayRef<size_t> positions) const;
+  Error runOperator(size_t index, Host host);
+
+  const CompiledFile file;
+
+private:
+  ArrayRef<uint8_t> readArena(const FileTensor &tensor) const {
+    int64_t offset = tensor.offset.value_or(0);
+    return memory.read(Space::Arena,
+                       {offset, offset + getByteSize(tensor.info)});
+  }
+  Error runProgram(const NpuProgram &program, ArrayRef<Step> stream);
+
+  std::vector<std::vector<Step>> steps;
+  /// No run reads what it has not written, so runs can share the memory.
   Memory memory;
   WeightCache cache;
+  /// What was last written to each tensor, by its position.
+  std::map<size_t, std::vector<uint8_t>> values;
 };
 
-Simulator::Simulator(std::unique_ptr<State> state) : state(std::move(state)) {}
-Simulator::Simulator(Simulator &&) noexcept = default;
-Simulator::~Simulator() = default;
+Simulator::State::State(CompiledFile checked,
+                        std::vector<std::vector<Step>> steps)
+    : file(std::move(checked)), steps(std::move(steps)) {
+  memory[Space::Arena].resize(file.getArenaBytes());
+  for (auto [position, tensor] : llvm::enumerate(file.tensors))
+    if (tensor.isVariable)
+      write(position, makeInitialState(tensor.info).bytes);
+}
 
-const EthosUModel &Simulator::getModel() const { return state->model; }
+void Simulator::State::write(size_t position, ArrayRef<uint8_t> bytes) {
+  values[position] = bytes;
+  if (std::optional<int64_t> offset = file.tensors[position].offset)
+    llvm::copy(bytes, memory[Space::Arena].begin() + *offset);
+}
 
-Expected<Simulator> Simulator::create(EthosUModel model) {
-  if (Error error = checkPlacement(model))
-    return error;
-  auto steps = decodeLegal(model);
-  if (!steps)
-    return steps.takeError();
-  if (Error error = checkDataFlow(model, *steps))
-    return error;
-
-  // No run reads what it has not written, so runs can share the memory.
-  Memory memory;
-  memory[Space::Constants] = model.constants;
-  for (Space space : {Space::Arena, Space::FastScratch, Space::Shram})
-    memory[space].resize(getSize(model, space));
-  return Simulator(std::make_unique<State>(
-      State{std::move(model), std::move(*steps), std::move(memory)}));
+Expected<std::vector<Tensor>>
+Simulator::State::read(ArrayRef<size_t> positions) const {
+  std::vector<Tensor> tensors;
+  for (size_t position : positions) {
+    const FileTensor &tensor = file.tensors[position];
+    auto value = values.find(position);
+    // A tensor that no operator writes may be another's under a second name.
+    bool isWritten = value != values.end();
+    if (!isWritten && !tensor.offset)
+      return makeError("nothing writes tensor '{0}'", tensor.info.name);
+    ArrayRef<uint8_t> bytes =
+        tensor.offset ? readArena(tensor) : ArrayRef(value->second);
+    if (isWritten && bytes != ArrayRef(value->second))
+      return makeError("tensor '{0}' at arena offset {1} was overwritten while "
+                       "it was still needed",
+                       tensor.info.name, tensor.offset.value_or(0));
+    tensors.push_back({tensor.info.type, tensor.info.shape, bytes});
+  }
+  return tensors;
 }
 
 static void transfer(const DmaOp &op, Memory &memory) {
@@ -55,30 +88,79 @@ static void transfer(const DmaOp &op, Memory &memory) {
                        [destination.address + row * destination.rowPitch]);
 }
 
-Expected<std::vector<Tensor>> Simulator::run(llvm::ArrayRef<Tensor> inputs) {
-  auto &[model, steps, memory, cache] = *state;
-  if (inputs.size() != model.inputs.size())
-    return makeError("the model has {0} inputs, but {1} are given",
-                     model.inputs.size(), inputs.size());
-  for (auto [input, place] : llvm::zip(inputs, model.inputs)) {
-    if (Error error = checkMatches(input, place.info))
-      return error;
-    llvm::copy(input.bytes, memory[Space::Arena].begin() + place.offset);
-  }
-
-  for (const auto &[command, action] : steps) {
+Error Simulator::State::runProgram(const NpuProgram &program,
+                                   ArrayRef<Step> stream) {
+  memory[Space::Constants] = program.constants;
+  for (Space space : {Space::FastScratch, Space::Shram})
+    memory[space].resize(getSize(program, space));
+  for (const auto &[command, action] : stream) {
     if (const auto *dma = std::get_if<DmaOp>(&action))
       transfer(*dma, memory);
     if (const auto *kernel = std::get_if<KernelOp>(&action))
-      if (Error error = execute(*model.accelerator, *kernel, memory, cache))
+      if (Error error = execute(*program.accelerator, *kernel, memory, cache))
         return command.blame(std::move(error));
   }
+  return Error::success();
+}
 
-  std::vector<Tensor> outputs;
-  outputs.reserve(model.outputs.size());
-  for (const auto &[info, offset] : model.outputs)
-    outputs.push_back(
-        {info.type, info.shape,
-         memory.read(Space::Arena, {offset, offset + getByteSize(info)})});
-  return outputs;
+Error Simulator::State::runOperator(size_t index, Host host) {
+  const FileOperator &op = file.operators[index];
+  Expected<std::vector<Tensor>> inputs = read(op.inputs);
+  if (!inputs)
+    return inputs.takeError();
+  if (op.program) {
+    if (Error error = runProgram(*op.program, steps[index]))
+      return error;
+    for (size_t position : op.outputs)
+      values[position] = readArena(file.tensors[position]);
+    for (size_t position : op.inputs)
+      if (file.tensors[position].isVariable)
+        values[position] = readArena(file.tensors[position]);
+    return Error::success();
+  }
+
+  if (!host)
+    return makeError("there is no CPU to run it");
+  Expected<std::vector<Tensor>> outputs = host(index, *inputs);
+  if (!outputs)
+    return outputs.takeError();
+  for (auto [position, output] : llvm::zip_equal(op.outputs, *outputs)) {
+    if (Error error = checkMatches(output, file.tensors[position].info))
+      return error;
+    write(position, output.bytes);
+  }
+  return Error::success();
+}
+
+Simulator::Simulator(std::unique_ptr<State> state) : state(std::move(state)) {}
+Simulator::Simulator(Simulator &&) noexcept = default;
+Simulator::~Simulator() = default;
+
+const CompiledFile &Simulator::getFile() const { return state->file; }
+
+Expected<Simulator> Simulator::create(CompiledFile file) {
+  auto steps = checkOperators(file);
+  if (!steps)
+    return steps.takeError();
+  return Simulator(std::make_unique<State>(std::move(file), std::move(*steps)));
+}
+
+Expected<std::vector<Tensor>> Simulator::run(ArrayRef<Tensor> inputs, Host host,
+                                             std::optional<size_t> stopAt) {
+  const CompiledFile &file = state->file;
+  if (inputs.size() != file.inputs.size())
+    return makeError("the model has {0} inputs, but {1} are given",
+                     file.inputs.size(), inputs.size());
+  for (auto [input, position] : llvm::zip(inputs, file.inputs)) {
+    if (Error error = checkMatches(input, file.tensors[position].info))
+      return error;
+    state->write(position, input.bytes);
+  }
+  for (auto [index, op] : llvm::enumerate(file.operators)) {
+    if (index == stopAt)
+      return state->read(op.inputs);
+    if (Error error = state->runOperator(index, host))
+      return blame(file, index, std::move(error));
+  }
+  return state->read(file.outputs);
 }

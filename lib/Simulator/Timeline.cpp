@@ -205,11 +205,11 @@ void Controller::issue(const DmaOp &op) {
 }
 
 llvm::Expected<StreamEstimate>
-carina::estimateStream(const EthosUModel &model, const ethosu::System &system) {
-  auto steps = decodeLegal(model);
+carina::estimateStream(const NpuProgram &program, const ethosu::System &system) {
+  auto steps = decodeLegal(program);
   if (!steps)
     return steps.takeError();
-  Controller controller = {*model.accelerator, system};
+  Controller controller = {*program.accelerator, system};
   int64_t fetched = 0;
   for (const Step &step : *steps) {
     controller.fetch(step.command.endWord - fetched);

@@ -1,4 +1,4 @@
-//===- EthosU.cpp - From an npu.program to a compiled model ---------------===//
+//===- EthosU.cpp - From the command level to a compiled file -------------===//
 //
 // SPDX-License-Identifier: Apache-2.0
 //
@@ -8,6 +8,8 @@
 
 #include "carina/Dialect/NPU/IR/NPU.h"
 #include "carina/Dialect/Utils/Constants.h"
+#include "carina/Formats/TFLiteFile.h"
+#include "carina/Import/CpuOperator.h"
 #include "carina/Import/ModelInterface.h"
 
 #include "mlir/Tools/mlir-translate/Translation.h"
@@ -16,88 +18,247 @@ using namespace mlir;
 using namespace carina;
 using namespace carina::npu;
 
-static FailureOr<ProgramOp> getProgram(func::FuncOp function) {
-  if (function.getBody().hasOneBlock()) {
-    Block &body = function.front();
-    auto program = dyn_cast<ProgramOp>(body.front());
-    if (program && program->getNextNode() == &body.back() &&
-        llvm::equal(program.getInputs(), body.getArguments()) &&
-        llvm::equal(program.getOutputs(), body.back().getOperands()))
-      return program;
-  }
-  return emitError(function.getLoc())
-         << "expected one 'npu.program' from the function's arguments to its "
-            "results (see npu-lower-to-commands)";
-}
+namespace {
+class Translator {
+public:
+  Translator(func::FuncOp function, TargetAttr target)
+      : function(function), target(target) {}
 
-static LogicalResult describeTensors(Location loc, TypeRange types,
-                                     ArrayRef<int64_t> offsets, ArrayAttr attrs,
-                                     StringRef prefix,
-                                     std::vector<ArenaTensor> &tensors) {
-  for (auto [index, type, offset] : llvm::enumerate(types, offsets)) {
-    FailureOr<TensorInfo> info =
-        getTensorInfo(loc, cast<ShapedType>(type),
-                      attrs ? cast<DictionaryAttr>(attrs[index]) : nullptr,
-                      prefix + Twine(index));
-    if (failed(info))
-      return failure();
-    tensors.push_back({std::move(*info), offset});
+  FailureOr<CompiledFile> translate();
+
+private:
+  LogicalResult collectOffsets();
+  /// A value has one tensor for each name that it goes by.
+  size_t getTensor(Value value, FileTensor wanted);
+  LogicalResult addInterface();
+  LogicalResult nameIfUnnamed(Value value);
+  LogicalResult readSource();
+  LogicalResult describe(ProgramOp program, FileOperator &op);
+  LogicalResult describe(HostOp host, FileOperator &op);
+
+  func::FuncOp function;
+  TargetAttr target;
+  CompiledFile file;
+  const tflite::Model *source = nullptr;
+  DenseMap<Value, int64_t> offsets;
+  DenseMap<Value, SmallVector<size_t, 1>> tensors;
+};
+} // namespace
+
+LogicalResult Translator::collectOffsets() {
+  auto record = [&](ValueRange values, ArrayRef<int64_t> places) {
+    // The runtime places a tensor whose size is unknown.
+    for (auto [value, offset] : llvm::zip(values, places))
+      if (isAddressable(value.getType()))
+        offsets[value] = offset;
+  };
+  auto refuse = [](Location loc) {
+    return emitError(loc) << "expected a function of 'npu.program' and "
+                             "'npu.host' (see npu-lower-to-commands)";
+  };
+  if (!function.getBody().hasOneBlock() || function.getOps<ProgramOp>().empty())
+    return refuse(function.getLoc());
+  for (BlockArgument argument : function.getArguments())
+    if (auto offset = function.getArgAttrOfType<IntegerAttr>(
+            argument.getArgNumber(), kOffsetAttrName))
+      record(argument, offset.getValue().getSExtValue());
+  for (Operation &op : function.front().without_terminator()) {
+    if (auto program = dyn_cast<ProgramOp>(op)) {
+      record(program.getInputs(), program.getInputOffsets());
+      record(program.getOutputs(), program.getOutputOffsets());
+    } else if (auto host = dyn_cast<HostOp>(op); host && host.getOffsets()) {
+      record(host.getOutputs(), *host.getOffsets());
+    } else {
+      return refuse(op.getLoc());
+    }
   }
   return success();
 }
 
-FailureOr<EthosUModel> carina::translateToEthosU(ModuleOp module) {
+size_t Translator::getTensor(Value value, FileTensor wanted) {
+  auto getKey = [](const TensorInfo &info) {
+    return std::tie(info.name, info.type, info.scales, info.zeroPoints);
+  };
+  for (size_t position : tensors[value]) {
+    FileTensor &known = file.tensors[position];
+    if (!known.isVariable && getKey(known.info) == getKey(wanted.info) &&
+        (!known.sourceIndex || known.sourceIndex == wanted.sourceIndex)) {
+      known.sourceIndex = wanted.sourceIndex;
+      return position;
+    }
+  }
+  if (auto offset = offsets.find(value); offset != offsets.end())
+    wanted.offset = offset->second;
+  file.tensors.push_back(std::move(wanted));
+  return tensors[value].emplace_back(file.tensors.size() - 1);
+}
+
+LogicalResult Translator::addInterface() {
+  FailureOr<ModelInterface> interface = getModelInterface(function);
+  if (failed(interface))
+    return failure();
+  ValueRange arguments = function.getArguments();
+  ValueRange results = function.front().getTerminator()->getOperands();
+  for (auto [info, argument] : llvm::zip(interface->inputs, arguments))
+    file.inputs.push_back(getTensor(argument, {info}));
+  for (auto [info, result] : llvm::zip(interface->outputs, results))
+    file.outputs.push_back(getTensor(result, {info}));
+
+  size_t count = interface->state.size();
+  for (auto [info, before, after] :
+       llvm::zip_equal(interface->state, arguments.take_back(count),
+                       results.take_back(count))) {
+    if (!offsets.contains(before) ||
+        offsets.lookup_or(after, -1) != offsets.at(before))
+      return emitError(function.getLoc())
+             << "the state '" << info.name << "' must have one arena offset";
+    size_t position = getTensor(before, {info, {}, /*isVariable=*/true});
+    tensors[after].push_back(position);
+  }
+  return success();
+}
+
+LogicalResult Translator::nameIfUnnamed(Value value) {
+  if (!tensors[value].empty())
+    return success();
+  FailureOr<TensorInfo> info =
+      getTensorInfo(value.getLoc(), cast<ShapedType>(value.getType()), nullptr,
+                    "tensor_" + Twine(file.tensors.size()));
+  if (failed(info))
+    return failure();
+  getTensor(value, {std::move(*info)});
+  return success();
+}
+
+static std::vector<uint32_t> encodeCommands(ProgramOp program) {
+  std::vector<uint32_t> words;
+  for (IssueOp issue : program.getOps<IssueOp>()) {
+    for (const Command &command : issue.getCommands()) {
+      words.push_back(llvm::to_underlying(command.opcode) |
+                      uint32_t(command.parameter) << 16);
+      if (isLong(command.opcode))
+        words.push_back(command.data);
+    }
+  }
+  return words;
+}
+
+LogicalResult Translator::describe(ProgramOp program, FileOperator &op) {
+  op.program = {&target.getHardware(), encodeCommands(program),
+                getElements<uint8_t>(program.getConstants()),
+                int64_t(program.getArenaBytes()),
+                int64_t(program.getFastScratchBytes())};
+  auto list = [&](size_t position, std::vector<size_t> &positions) {
+    if (!llvm::is_contained(positions, position))
+      positions.push_back(position);
+  };
+  for (Value input : program.getInputs()) {
+    if (failed(nameIfUnnamed(input)))
+      return failure();
+    list(tensors[input].front(), op.inputs);
+  }
+  for (Value output : program.getOutputs()) {
+    if (failed(nameIfUnnamed(output)))
+      return failure();
+    for (size_t position : tensors[output])
+      list(position,
+           file.tensors[position].isVariable ? op.inputs : op.outputs);
+  }
+  return success();
+}
+
+LogicalResult Translator::readSource() {
+  Attribute attr = function->getAttr(kSourceAttrName);
+  if (!attr)
+    return success();
+  if (auto data = dyn_cast<ElementsAttr>(attr); data && hasData(data))
+    file.source = getElements<uint8_t>(data);
+  if (llvm::Error error = tflite::readModel(file.source).moveInto(source))
+    return emitError(function.getLoc())
+           << "'" << kSourceAttrName << "': " << toString(std::move(error));
+  return success();
+}
+
+LogicalResult Translator::describe(HostOp host, FileOperator &op) {
+  auto refuse = [&] {
+    return emitError(host.getLoc()) << "this is no operator of the function's '"
+                                    << kSourceAttrName << "'";
+  };
+  std::optional<CpuOperator> cpu = CpuOperator::read(host.getPayload());
+  const auto *operators =
+      source ? source->subgraphs()->Get(0)->operators() : nullptr;
+  if (!cpu || cpu->index < 0 || cpu->index >= tflite::getSize(operators))
+    return refuse();
+  const tflite::Operator &original = *operators->Get(cpu->index);
+  auto code = llvm::expectedToOptional(getOperatorCode(*source, original));
+
+  auto list = [&](ValueRange values, ArrayRef<int32_t> positions,
+                  const flatbuffers::Vector<int32_t> *indices,
+                  std::vector<size_t> &listed) {
+    for (auto [value, position] : llvm::zip(values, positions)) {
+      if (position < 0 || position >= tflite::getSize(indices))
+        return false;
+      int32_t index = indices->Get(position);
+      auto info = llvm::expectedToOptional(getTensorInfo(*source, index));
+      if (!info || (isAddressable(value.getType()) &&
+                    getByteSize(*info) != getTensorBytes(value.getType())))
+        return false;
+      listed.push_back(getTensor(value, {*info, {}, false, index}));
+    }
+    return values.size() == positions.size();
+  };
+  if (!code ||
+      !list(host.getInputs(), cpu->inputs, original.inputs(), op.inputs) ||
+      !list(host.getOutputs(), cpu->outputs, original.outputs(), op.outputs))
+    return refuse();
+  op.name = getOperatorName(**code);
+  op.sourceIndex = cpu->index;
+  return success();
+}
+
+FailureOr<CompiledFile> Translator::translate() {
+  file.system = target.getSystem();
+  if (auto key = function->getAttrOfType<StringAttr>(kSignatureAttrName))
+    file.signatureKey = key.str();
+  if (failed(readSource()) || failed(collectOffsets()) ||
+      failed(addInterface()))
+    return failure();
+  // The CPU's operators come first, since they give tensors their names.
+  auto ops = function.front().without_terminator();
+  file.operators.resize(llvm::range_size(ops));
+  for (auto [op, described] : llvm::zip_equal(ops, file.operators))
+    if (isa<HostOp>(op) && failed(describe(cast<HostOp>(op), described)))
+      return failure();
+  for (auto [op, described] : llvm::zip_equal(ops, file.operators))
+    if (isa<ProgramOp>(op) && failed(describe(cast<ProgramOp>(op), described)))
+      return failure();
+  return std::move(file);
+}
+
+FailureOr<CompiledFile> carina::translateToEthosU(ModuleOp module) {
   FailureOr<func::FuncOp> function = getEntryFunction(module);
   if (failed(function))
-    return failure();
-  FailureOr<ProgramOp> program = getProgram(*function);
-  if (failed(program))
     return failure();
   FailureOr<TargetAttr> target = lookUpTarget(*function);
   if (failed(target))
     return failure();
-
-  EthosUModel model;
-  model.accelerator = &target->getHardware();
-  model.system = target->getSystem();
-  model.constants = getElements<uint8_t>(program->getConstants());
-  model.arenaBytes = program->getArenaBytes();
-  model.fastScratchBytes = program->getFastScratchBytes();
-  if (auto key = (*function)->getAttrOfType<StringAttr>(kSignatureAttrName))
-    model.signatureKey = key.str();
-  for (IssueOp issue : program->getOps<IssueOp>()) {
-    for (const Command &command : issue.getCommands()) {
-      model.commands.push_back(llvm::to_underlying(command.opcode) |
-                               uint32_t(command.parameter) << 16);
-      if (isLong(command.opcode))
-        model.commands.push_back(command.data);
-    }
-  }
-  Location loc = function->getLoc();
-  if (failed(describeTensors(
-          loc, function->getArgumentTypes(), program->getInputOffsets(),
-          function->getArgAttrsAttr(), "input_", model.inputs)) ||
-      failed(describeTensors(
-          loc, function->getResultTypes(), program->getOutputOffsets(),
-          function->getResAttrsAttr(), "output_", model.outputs)))
-    return failure();
-  return model;
+  return Translator(*function, *target).translate();
 }
 
 static LogicalResult emitEthosU(ModuleOp module, raw_ostream &os) {
-  FailureOr<EthosUModel> model = translateToEthosU(module);
-  if (failed(model))
+  FailureOr<CompiledFile> file = translateToEthosU(module);
+  if (failed(file))
     return failure();
-  llvm::Expected<std::vector<uint8_t>> file = writeEthosUModel(*model);
-  if (!file)
-    return emitError(module.getLoc(), toString(file.takeError()));
-  os << llvm::toStringRef(*file);
+  llvm::Expected<std::vector<uint8_t>> bytes = writeCompiledFile(*file);
+  if (!bytes)
+    return emitError(module.getLoc(), toString(bytes.takeError()));
+  os << llvm::toStringRef(*bytes);
   return success();
 }
 
 void carina::registerEmitEthosUTranslation() {
   static TranslateFromMLIRRegistration registration(
-      "emit-ethosu", "Write an npu.program as a TFLite file", emitEthosU,
+      "emit-ethosu", "Write the command level as a TFLite file", emitEthosU,
       [](DialectRegistry &registry) {
         registry.insert<func::FuncDialect, NPUDialect>();
       });

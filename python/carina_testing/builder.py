@@ -1,4 +1,4 @@
-"""Builds small int8 TFLite models with random weights.
+"""Builds small quantised TFLite models with random weights.
 
 Every tensor carries a sample of its real values, from which its shape and quantisation follow. So
 results use their whole range however deep the model is. The file is written with TensorFlow's
@@ -17,7 +17,9 @@ from carina_testing.reference import Array, pack
 
 Pair = int | tuple[int, int]
 Quantization = tuple[float, int]
-"""A scale and a zero point."""
+"""A scale and a zero point, for int8. Other types cover the same range."""
+
+TYPES = ("int8", "uint8", "int16", "int16_bias32")
 
 _RANGES = {
     "NONE": (-np.inf, np.inf),
@@ -166,8 +168,12 @@ class ModelBuilder(GraphWriter):
     """Each method adds an operator and returns its output.
 
     A `quantization` argument fixes that of the output. Activations and paddings go by their names
-    in the schema.
+    in the schema. `kind` is one of `TYPES`.
     """
+
+    def __init__(self, seed: int = 0, kind: str = "int8") -> None:
+        super().__init__(seed)
+        self.kind = kind
 
     # Tensors
 
@@ -196,8 +202,13 @@ class ModelBuilder(GraphWriter):
             values = self.rng.choice(self.rng.integers(-127, 128, levels), shape)
         values = np.where(self.rng.random(shape) < zeros, 0, values).astype(np.int8)
         fan_in = values.size / shape[axis]
-        scales = self.rng.uniform(0.5, 1.5, shape[axis] if per_channel else 1) / 30 / fan_in**0.5
-        index = self._add_tensor("weights", values, scales, 0, axis, is_constant=True)
+        count = shape[axis] if per_channel and self.kind != "uint8" else 1
+        scales = self.rng.uniform(0.5, 1.5, count) / 30 / fan_in**0.5
+        stored, zero_point = values, 0
+        if self.kind == "uint8":
+            zero_point = int(self.rng.integers(90, 166))
+            stored = np.clip(values.astype(int) + zero_point, 0, 255).astype(np.uint8)
+        index = self._add_tensor("weights", stored, scales, zero_point, axis, is_constant=True)
         real = np.moveaxis(np.moveaxis(values, axis, -1) * scales, -1, axis)
         return Weights(index, real, scales)
 
@@ -219,9 +230,14 @@ class ModelBuilder(GraphWriter):
         """`filters` is the number of output channels, or the weights themselves."""
         if isinstance(filters, int):
             filters = self.weights(filters, *as_pair(kernel), x.shape[3], **weight_options)
-        _, height, width, _ = filters.real.shape
+        _, height, width, depth = filters.real.shape
         windows = _windows(x.sample, (height, width), stride, dilation, padding)
-        sums = np.tensordot(windows, filters.real, ([4, 5, 3], [1, 2, 3]))
+        groups = zip(
+            np.split(windows, x.shape[3] // depth, 3),
+            np.split(filters.real, x.shape[3] // depth),
+            strict=True,
+        )
+        sums = np.concatenate([np.tensordot(*pair, ([4, 5, 3], [1, 2, 3])) for pair in groups], 3)
         options = window_options("Conv2D", stride, dilation, padding)
         sums, inputs = self._add_bias(x, filters, sums)
         return self._add_operator("CONV_2D", inputs, sums, options, activation, quantization)
@@ -372,10 +388,20 @@ class ModelBuilder(GraphWriter):
     ) -> Tensor:
         scale, zero_point = quantization
         values = np.clip(np.rint(sample / scale) + zero_point, -128, 127)
+        real = (values - zero_point) * scale
+        step, zero = self._convert(quantization)
+        dtype = self.kind.partition("_")[0]
+        stored = np.clip(np.rint(real / step) + zero, np.iinfo(dtype).min, np.iinfo(dtype).max)
         index = self._add_tensor(
-            kind, values.astype(np.int8), np.array([scale]), zero_point, is_constant=is_constant
+            kind, np.asarray(stored, dtype), np.array([step]), zero, is_constant=is_constant
         )
-        return Tensor(index, (values - zero_point) * scale, quantization)
+        return Tensor(index, real, quantization)
+
+    def _convert(self, quantization: Quantization) -> Quantization:
+        scale, zero_point = quantization
+        if self.kind.startswith("int16"):
+            return scale * (128 + abs(zero_point)) / 32768, 0
+        return scale, zero_point + 128 * (self.kind == "uint8")
 
     def _noise(
         self, kind: str, shape: Sequence[int], given: Quantization | None, *, is_constant: bool
@@ -390,8 +416,8 @@ class ModelBuilder(GraphWriter):
         bias = self.rng.normal(0, 0.3, pixels.shape[1])
         if len(pixels) >= 8:
             bias -= pixels.mean(0)
-        scales = weights.scales * x.quantization[0]
-        values = np.rint(bias / scales).astype(np.int32)
+        scales = weights.scales * self._convert(x.quantization)[0]
+        values = np.rint(bias / scales).astype(np.int64 if self.kind == "int16" else np.int32)
         index = self._add_tensor("bias", values, scales, is_constant=True)
         return sums + bias, [x.index, weights.index, index]
 
@@ -406,6 +432,8 @@ class ModelBuilder(GraphWriter):
     ) -> Tensor:
         clipped = np.clip(sample, *_RANGES[activation])
         output = self._add_activation(name.lower(), clipped, quantization or _calibrate(clipped))
+        if self.kind == "int16_bias32" and hasattr(options, "quantizedBiasType"):
+            options.quantizedBiasType = schema.TensorType.INT32
         if options:
             options.fusedActivationFunction = getattr(schema.ActivationFunctionType, activation)
         self._append_operator(name, inputs, [output.index], options)

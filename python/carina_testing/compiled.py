@@ -1,8 +1,10 @@
 """Runs compiled files, and edits their command streams."""
 
+import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -13,15 +15,19 @@ _HEADER_WORDS = 8
 _LONG = 0x4000
 
 
-def run_file(model: Path, inputs: Sequence[Array], folder: Path) -> list[Array]:
+def run_file(model: Path, inputs: Sequence[Array], folder: Path, *flags: str) -> list[Array]:
     """What `carina run` makes of the inputs. It keeps its files in `folder`."""
-    options = [f"--output-dir={folder}"]
+    options = [f"--output-dir={folder}", *flags]
     for index, value in enumerate(inputs):
         np.save(folder / f"input_{index}.npy", value)
         options.append(f"--input={folder}/input_{index}.npy")
     run("carina", "run", model, *options)
     count = len(unpack(model).subgraphs[0].outputs)
     return [np.load(folder / f"output_{index}.npy") for index in range(count)]
+
+
+def report(model: Path, *flags: str) -> Any:
+    return json.loads(run("carina", "report", model, "--json", *flags).stdout)
 
 
 @dataclass

@@ -1,16 +1,14 @@
 """A catalogue of small models, each made to reach one corner of the compiler.
 
-`NAMES` lists those that the NPU takes, `OPENCL_ONLY_NAMES` the others, and `write_model` writes
-one. All are int8, and a name always gives the same bytes.
+`NAMES` lists them, and `write_model` writes one in any type. A name always gives the same bytes.
 """
 
 import zlib
-from collections.abc import Callable
 from pathlib import Path
 
+from carina_testing import operators
 from carina_testing.builder import ModelBuilder, Tensor
-
-Recipe = Callable[[ModelBuilder], Tensor | tuple[Tensor, ...]]
+from carina_testing.operators import Recipe
 
 _NONE = (0, 0)
 
@@ -211,7 +209,8 @@ def classifier(m: ModelBuilder) -> tuple[Tensor, ...]:
     return m.softmax(logits), logits
 
 
-NAMES = tuple(_RECIPES)
+BASIC_NAMES = tuple(_RECIPES)
+"""Those that Vela compiles exactly too."""
 
 _RECIPES |= {
     "transpose_conv_3x3": lambda m: m.transpose_conv(m.input(1, 7, 6, 12), 10, activation="RELU"),
@@ -226,18 +225,20 @@ _RECIPES |= {
     ),
 }
 
-OPENCL_ONLY_NAMES = tuple(name for name in _RECIPES if name not in NAMES)
+_RECIPES |= operators.RECIPES
+
+NAMES = tuple(_RECIPES)
 
 
-def build_model(name: str) -> bytes:
-    builder = ModelBuilder(seed=zlib.crc32(name.encode()))
+def build_model(name: str, kind: str = "int8") -> bytes:
+    builder = operators.OperatorBuilder(zlib.crc32(name.encode()), kind)
     outputs = _RECIPES[name](builder)
     return builder.finish(*(outputs if isinstance(outputs, tuple) else [outputs]))
 
 
-def write_model(name: str, folder: Path) -> Path:
+def write_model(name: str, folder: Path, kind: str = "int8") -> Path:
     """Writes NAME.tflite into `folder`."""
     folder.mkdir(parents=True, exist_ok=True)
     path = folder / f"{name}.tflite"
-    path.write_bytes(build_model(name))
+    path.write_bytes(build_model(name, kind))
     return path

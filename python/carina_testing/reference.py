@@ -14,6 +14,8 @@ from tensorflow.lite.python import schema_py_generated as schema
 Array = NDArray[Any]
 Model = Path | bytes
 
+_DTYPES = {code: name.lower() for name, code in vars(schema.TensorType).items() if name.isupper()}
+
 # Float operators that only TFLite's usual set of kernels has.
 _NO_REFERENCE_KERNEL = {schema.BuiltinOperator.CEIL, schema.BuiltinOperator.ELU}
 
@@ -36,7 +38,8 @@ def _dequantize_hybrid_weights(model: Any) -> None:
     for operator in model.subgraphs[0].operators:
         code = model.operatorCodes[operator.opcodeIndex]
         if (
-            tensors[operator.outputs[0]].type != schema.TensorType.FLOAT32
+            len(operator.outputs) == 0
+            or tensors[operator.outputs[0]].type != schema.TensorType.FLOAT32
             or max(code.builtinCode, code.deprecatedBuiltinCode)
             == schema.BuiltinOperator.DEQUANTIZE
         ):
@@ -91,8 +94,12 @@ def random_array(rng: np.random.Generator, dtype: DTypeLike, shape: Sequence[int
 
 def random_inputs(model: Model, seed: int = 0) -> list[Array]:
     rng = np.random.default_rng(seed)
-    details = load(model).get_input_details()
-    return [random_array(rng, detail["dtype"], detail["shape"]) for detail in details]
+    graph = unpack(model).subgraphs[0]
+    tensors = [graph.tensors[index] for index in graph.inputs]
+    return [
+        random_array(rng, _DTYPES[tensor.type], () if tensor.shape is None else tensor.shape)
+        for tensor in tensors
+    ]
 
 
 def assert_close(
@@ -122,6 +129,48 @@ def invoke(interpreter: Any, inputs: Sequence[Array]) -> list[Array]:
         interpreter.set_tensor(detail["index"], value)
     interpreter.invoke()
     return [interpreter.get_tensor(detail["index"]) for detail in interpreter.get_output_details()]
+
+
+def run_steps(model: Model, inputs: Sequence[Array]) -> list[Array]:
+    """One inference for each entry of the inputs' first axis, with the state carried over."""
+    interpreter, steps = load(model), []
+    for values in zip(*inputs, strict=True):
+        for detail, value in zip(interpreter.get_input_details(), values, strict=True):
+            interpreter.set_tensor(detail["index"], value)
+        interpreter.invoke()
+        steps.append([interpreter.get_tensor(d["index"]) for d in interpreter.get_output_details()])
+    return [np.stack(output) for output in zip(*steps, strict=True)]
+
+
+def run_in_floats(model: Model, inputs: Sequence[Array]) -> list[Array]:
+    """For types that TFLite has no kernel for: its float results, quantised like the outputs."""
+    objects = unpack(model)
+    graph = objects.subgraphs[0]
+    formats = [(tensor.quantization, np.dtype(_DTYPES[tensor.type])) for tensor in graph.tensors]
+
+    def to_real(index: int, values: Array) -> Array:
+        quantization = formats[index][0]
+        channels = values.reshape(len(quantization.scale), -1).T - quantization.zeroPoint
+        return np.asarray((channels * quantization.scale).T.reshape(values.shape), np.float32)
+
+    def to_stored(index: int, values: Array) -> Array:
+        quantization, dtype = formats[index]
+        if not quantization:
+            return values
+        steps = np.rint(np.nan_to_num(values / quantization.scale + quantization.zeroPoint))
+        return np.asarray(steps.clip(np.iinfo(dtype).min, np.iinfo(dtype).max), dtype)
+
+    for index, tensor in enumerate(graph.tensors):
+        if tensor.quantization and (buffer := objects.buffers[tensor.buffer]).data is not None:
+            buffer.data = to_real(index, buffer.data.view(formats[index][1])).view(np.uint8)
+        if tensor.quantization:
+            tensor.type, tensor.quantization = schema.TensorType.FLOAT32, None
+    for code in objects.operatorCodes:
+        if code.builtinCode == schema.BuiltinOperator.QUANTIZE:
+            code.builtinCode = code.deprecatedBuiltinCode = schema.BuiltinOperator.CAST
+    real = [to_real(index, value) for index, value in zip(graph.inputs, inputs, strict=True)]
+    results = zip(graph.outputs, run_reference(pack(objects), real), strict=True)
+    return [to_stored(index, value) for index, value in results]
 
 
 def without_softmax(model: Model) -> bytes:

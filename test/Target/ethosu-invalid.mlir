@@ -1,8 +1,10 @@
 // RUN: carina-translate %s --emit-ethosu --split-input-file --verify-diagnostics -o %t
 
-// expected-error @below {{expected one 'npu.program' from the function's arguments to its results (see npu-lower-to-commands)}}
-func.func @not_lowered(%x: tensor<16xi8>) -> tensor<16xi8> {
-  return %x : tensor<16xi8>
+module attributes {npu.target = #npu.target<accelerator = "ethos-u55-128">} {
+  // expected-error @below {{expected a function of 'npu.program' and 'npu.host' (see npu-lower-to-commands)}}
+  func.func @not_lowered(%x: tensor<16xi8>) -> tensor<16xi8> {
+    return %x : tensor<16xi8>
+  }
 }
 
 // -----

@@ -127,9 +127,9 @@ def test_report_shows_the_fast_scratch(source, tmp_path):
     )
 
 
-def test_cpu_operators_are_reported_but_not_run(tmp_path):
+def test_velas_cpu_operators_are_reported_and_run(tmp_path):
     builder, model = ModelBuilder(), tmp_path / "mixed.tflite"
-    # A padded average pool this large is beyond the NPU.
+    # A padded average pool this large is beyond Vela.
     x = builder.conv(builder.input(1, 20, 20, 4), 8)
     x = builder.average_pool(x, 11, padding="SAME")
     model.write_bytes(builder.finish(builder.conv(x, 8)))
@@ -137,4 +137,7 @@ def test_cpu_operators_are_reported_but_not_run(tmp_path):
     figures = report(compiled)
     assert figures["cpu_operator_names"] == ["AVERAGE_POOL_2D"]
     assert (figures["cpu_operators"], figures["kernel_operations"]) == (1, 2)
-    assert "leaves 1 AVERAGE_POOL_2D to the CPU" in error_of("run", compiled, "--seed=0")
+    inputs = reference.random_inputs(model)
+    reference.assert_close(
+        run_file(compiled, inputs, tmp_path), reference.run_reference(model, inputs)
+    )

@@ -1,6 +1,5 @@
 """Compiled models, run on the simulator, against TFLite's reference kernels."""
 
-import json
 import random
 import re
 
@@ -8,7 +7,7 @@ import numpy as np
 import pytest
 
 from carina_testing import generated
-from carina_testing.compiled import run_file
+from carina_testing.compiled import report, run_file
 from carina_testing.networks import write_network
 from carina_testing.reference import random_inputs, run_reference, unpack, without_softmax
 from carina_testing.tools import (
@@ -31,7 +30,9 @@ SYSTEMS = (
     Target("ethos-u65-512", "Ethos_U65_Client_Server", "Dedicated_Sram"),
 )
 PASSES = (
+    "simplify-tosa",
     "convert-tosa-to-npu",
+    "npu-order-operators",
     "npu-pack-passes",
     "npu-plan={optimise}",
     "npu-form-cascades",
@@ -42,10 +43,6 @@ PASSES = (
     "npu-allocate",
     "npu-lower-to-commands",
 )
-
-
-def report(compiled):
-    return json.loads(run("carina", "report", compiled, "--json").stdout)
 
 
 def check(model, folder, target, optimise, *options, varied=True):
@@ -79,7 +76,7 @@ def test_public_model_on_other_systems(model, target, optimise, public_model, tm
 
 
 @pytest.mark.matrix(
-    2 * len(generated.NAMES),
+    len(generated.NAMES),
     name=generated.NAMES,
     accelerator=ACCELERATORS,
     optimise=OPTIMISE_MODES,
@@ -151,7 +148,7 @@ def test_each_technique_pays(option, optimise, figure, tmp_path):
 
 @pytest.mark.matrix(
     4,
-    name=("classifier", "chain_of_everything", "shared_weights", "pass_through"),
+    name=("classifier", "chain_of_everything", "shared_weights", "pass_through", "fire"),
     accelerator=("ethos-u55-32", "ethos-u65-512"),
     optimise=OPTIMISE_MODES,
 )

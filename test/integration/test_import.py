@@ -45,7 +45,7 @@ def check_built(builder, outputs, folder, inputs=None):
     assert_equal(interpret(model, inputs, folder), run_reference(model, inputs))
 
 
-@pytest.mark.parametrize("name", generated.NAMES + generated.OPENCL_ONLY_NAMES)
+@pytest.mark.parametrize("name", generated.NAMES)
 def test_generated_model(name, tmp_path):
     check_model(generated.write_model(name, tmp_path), tmp_path)
 

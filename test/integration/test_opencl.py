@@ -21,7 +21,7 @@ from carina_testing.tosa_reference import run_tosa_reference
 CATALOGUES = {"float": generated_float, "int8": generated}
 GENERATED = [
     *(f"float/{name}" for name in generated_float.NAMES),
-    *(f"int8/{name}" for name in generated.NAMES + generated.OPENCL_ONLY_NAMES),
+    *(f"int8/{name}" for name in generated.NAMES),
 ]
 PUBLIC = [*(f"float/{name}" for name in tools.FLOAT_MODELS), *(f"int8/{n}" for n in tools.MODELS)]
 TOSA_GROUPS = 24

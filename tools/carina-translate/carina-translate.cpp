@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "carina/Import/TFLite.h"
+#include "carina/Import/Tosa.h"
 #include "carina/Target/EthosU.h"
 #include "carina/Target/OpenCL.h"
 
@@ -12,6 +13,7 @@
 
 int main(int argc, char **argv) {
   carina::registerImportTFLiteTranslation();
+  carina::registerImportTosaTranslation();
   carina::registerEmitEthosUTranslation();
   carina::registerEmitOpenCLTranslations();
   return llvm::failed(

@@ -2,12 +2,15 @@ carina_add_executable(carina MLIR
   Command.cpp
   Compile.cpp
   CompileOpenCL.cpp
+  CpuOperators.cpp
   Disasm.cpp
   Main.cpp
   Packages.cpp
   Report.cpp
   Run.cpp
   Runnable.cpp
+  ShapeOptions.cpp
+  SourceModel.cpp
   Verify.cpp
 
   LINK

@@ -6,6 +6,7 @@
 
 #include "Command.h"
 #include "CompileOpenCL.h"
+#include "ShapeOptions.h"
 
 #include "carina/Dialect/NPU/Transforms/Passes.h"
 #include "carina/Import/LoadModel.h"
@@ -52,6 +53,7 @@ static cl::opt<bool>
                      cl::desc("Keep biases and scales among the constants"),
                      cl::sub(command), cl::cat(getCategory()));
 static OpenCLTarget openCL(command);
+static ShapeOptions inputShapes(command);
 
 static npu::PlannerOptions getPlannerOptions() {
   npu::PlannerOptions options{objective, std::nullopt, !noCascades,
@@ -61,29 +63,30 @@ static npu::PlannerOptions getPlannerOptions() {
   return options;
 }
 
-static ExitStatus write(const EthosUModel &model) {
-  llvm::Expected<std::vector<uint8_t>> file = writeEthosUModel(model);
-  if (!file)
-    return refuse(modelPath, file.takeError());
-  std::string summary;
-  llvm::raw_string_ostream stream(summary);
-  if (llvm::Error error = printSummary(model, file->size(), stream))
-    return refuse(modelPath, std::move(error));
-  if (llvm::Error error = writeFile(outputPath, *file))
+static ExitStatus write(const CompiledFile &file,
+                        const ethosu::System &system) {
+  llvm::Expected<std::vector<uint8_t>> bytes = writeCompiledFile(file);
+  if (!bytes)
+    return refuse(modelPath, bytes.takeError());
+  llvm::Expected<Report> report = makeReport(file, system, bytes->size());
+  if (!report)
+    return refuse(modelPath, report.takeError());
+  if (llvm::Error error = writeFile(outputPath, *bytes))
     return refuse(std::move(error));
-  (outputPath == "-" ? llvm::errs() : llvm::outs()) << summary;
+  report->printSummary(outputPath == "-" ? llvm::errs() : llvm::outs());
   return ExitStatus::Success;
 }
 
 /// Loads the model and hands it to `compile`.
 static ExitStatus
-withModel(llvm::function_ref<ExitStatus(mlir::ModuleOp)> compile) {
+withModel(decltype(loadModel) load,
+          llvm::function_ref<ExitStatus(mlir::ModuleOp)> compile) {
   llvm::Expected<std::vector<uint8_t>> source = readFile(modelPath);
   if (!source)
     return refuse(source.takeError());
   std::unique_ptr<mlir::MLIRContext> context = createContext();
   mlir::OwningOpRef<mlir::ModuleOp> module =
-      loadModel(*source, modelPath, context.get());
+      load(*source, modelPath, context.get(), inputShapes);
   return module ? compile(*module) : ExitStatus::Refused;
 }
 
@@ -91,7 +94,8 @@ withModel(llvm::function_ref<ExitStatus(mlir::ModuleOp)> compile) {
 static const cl::Option *findForeignOption(bool isOpenCL) {
   for (const auto &[name, option] : command.OptionsMap)
     if (option->getNumOccurrences() && option != &target &&
-        option != &outputPath && openCL.owns(*option) != isOpenCL)
+        option != &outputPath && name != inputShapes.ArgStr &&
+        openCL.owns(*option) != isOpenCL)
       return option;
   return nullptr;
 }
@@ -112,16 +116,16 @@ static ExitStatus run() {
   if (llvm::sys::fs::equivalent(modelPath, outputPath))
     return refuseUsage("the result would overwrite the model, " + modelPath);
   if (isOpenCL)
-    return withModel([](mlir::ModuleOp module) {
+    return withModel(loadModel, [](mlir::ModuleOp module) {
       return openCL.compile(module, modelPath, outputPath);
     });
 
   llvm::Expected<ethosu::System> system = systemOptions.resolve(*accelerator);
   if (!system)
     return refuse(system.takeError());
-  return withModel([&](mlir::ModuleOp module) {
-    mlir::FailureOr<EthosUModel> model =
+  return withModel(loadModelForEthosU, [&](mlir::ModuleOp module) {
+    mlir::FailureOr<CompiledFile> file =
         compileToEthosU(module, *accelerator, *system, getPlannerOptions());
-    return failed(model) ? ExitStatus::Refused : write(*model);
+    return failed(file) ? ExitStatus::Refused : write(*file, *system);
   });
 }

@@ -35,10 +35,16 @@ static ExitStatus run() {
   auto file = readCompiledFile(*bytes);
   if (!file)
     return refuse(path, file.takeError());
-  for (const EthosUModel &model : file->npuOperators)
-    if (llvm::Error error = disassemble(model, llvm::outs())) {
+  for (auto [index, op] : llvm::enumerate(file->operators)) {
+    if (file->operators.size() > 1)
+      llvm::outs() << "; operator " << index << ": "
+                   << (op.program ? "ethos-u" : op.name + " on the CPU") << "\n";
+    if (!op.program)
+      continue;
+    if (llvm::Error error = disassemble(*op.program, llvm::outs())) {
       llvm::outs().flush();
       return refuse(path, std::move(error));
     }
+  }
   return ExitStatus::Success;
 }

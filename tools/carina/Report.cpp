@@ -38,8 +38,7 @@ static ExitStatus run() {
   auto file = readCompiledFile(*bytes);
   if (!file)
     return refuse(path, file.takeError());
-  const EthosUModel &first = file->npuOperators.front();
-  auto system = systemOptions.resolve(*first.accelerator, first.system);
+  auto system = systemOptions.resolve(file->getAccelerator(), file->system);
   if (!system)
     return refuse(system.takeError());
   auto report = makeReport(*file, *system, bytes->size());

@@ -6,6 +6,7 @@
 
 #include "Command.h"
 #include "Runnable.h"
+#include "ShapeOptions.h"
 #include "carina/Support/TensorIO.h"
 
 using namespace carina;
@@ -30,19 +31,54 @@ static cl::opt<std::string>
     outputDir("output-dir", cl::value_desc("DIR"),
               cl::desc("Write output_0.npy, output_1.npy, ... here"),
               cl::sub(command), cl::cat(getCategory()));
+static ShapeOptions inputShapes(command);
+static cl::opt<unsigned>
+    steps("steps", cl::value_desc("N"),
+          cl::desc("Run N inferences in a row. Each array then has one more "
+                   "dimension in front, of size N"),
+          cl::sub(command), cl::cat(getCategory()));
+
+static llvm::FailureOr<std::vector<Tensor>>
+runSteps(Runnable &model, llvm::ArrayRef<Tensor> inputs) {
+  std::vector<Tensor> outputs;
+  for (const TensorInfo &info : model.outputs) {
+    outputs.push_back({info.type, info.shape});
+    outputs.back().shape.insert(outputs.back().shape.begin(), steps);
+  }
+  for (unsigned step = 0; step < steps; ++step) {
+    std::vector<Tensor> slices;
+    for (auto [input, info] : llvm::zip(inputs, model.inputs))
+      slices.push_back(
+          {info.type, info.shape,
+           llvm::ArrayRef(input.bytes)
+               .slice(step * getByteSize(info), getByteSize(info))});
+    llvm::FailureOr<std::vector<Tensor>> results = model.run(slices);
+    if (failed(results))
+      return llvm::failure();
+    for (auto [output, result] : llvm::zip(outputs, *results))
+      llvm::append_range(output.bytes, result.bytes);
+  }
+  return outputs;
+}
 
 static ExitStatus run() {
+  constexpr unsigned maxSteps = 100'000;
+  if (steps.getNumOccurrences() && (steps == 0 || steps > maxSteps))
+    return refuseUsage("'--steps' must be 1 to " + llvm::Twine(maxSteps));
   if (seed.getNumOccurrences() && !inputPaths.empty())
     return refuseUsage("give either '--input' or '--seed', not both");
-  std::unique_ptr<Runnable> model = Runnable::load(path);
+  std::unique_ptr<Runnable> model = Runnable::load(path, inputShapes);
   if (!model)
     return ExitStatus::Refused;
-  auto inputs = seed.getNumOccurrences()
-                    ? makeInputs(model->inputs, seed)
-                    : readInputs(path, model->inputs, inputPaths);
+  std::vector<TensorInfo> infos = model->inputs;
+  if (steps)
+    for (TensorInfo &info : infos)
+      info.shape.insert(info.shape.begin(), steps);
+  auto inputs = seed.getNumOccurrences() ? makeInputs(infos, seed)
+                                         : readInputs(path, infos, inputPaths);
   if (!inputs)
     return refuse(inputs.takeError());
-  auto outputs = model->run(*inputs);
+  auto outputs = steps ? runSteps(*model, *inputs) : model->run(*inputs);
   if (failed(outputs))
     return ExitStatus::Refused;
   if (!outputDir.empty())

@@ -7,10 +7,9 @@
 #include "Runnable.h"
 
 #include "Command.h"
-#include "carina/Import/LoadModel.h"
-#include "carina/Import/ModelInterface.h"
-#include "carina/Interpreter/Interpreter.h"
+#include "CpuOperators.h"
 #include "carina/Simulator/Simulator.h"
+#include "carina/Support/Error.h"
 #include "carina/Support/Files.h"
 
 using namespace carina;
@@ -22,118 +21,98 @@ using llvm::StringRef;
 namespace {
 class CompiledModel : public Runnable {
 public:
-  CompiledModel(StringRef path, Simulator checked)
-      : path(path), simulator(std::move(checked)) {
-    for (const ArenaTensor &input : simulator.getModel().inputs)
-      inputs.push_back(input.info);
-    for (const ArenaTensor &output : simulator.getModel().outputs)
-      outputs.push_back(output.info);
-  }
+  CompiledModel(StringRef path, Simulator checked);
 
-  FailureOr<std::vector<Tensor>> run(ArrayRef<Tensor> values) override {
-    auto results = simulator.run(values);
-    if (results)
-      return std::move(*results);
-    refuse(path, results.takeError());
-    return llvm::failure();
-  }
+  FailureOr<std::vector<Tensor>> run(ArrayRef<Tensor> values) override;
   std::string describeEngine() const override {
-    return "a simulated " + simulator.getModel().accelerator->name.str();
+    return "a simulated " + simulator.getFile().getAccelerator().name.str();
   }
 
 private:
   std::string path;
   Simulator simulator;
-};
-
-class SourceModel : public Runnable {
-public:
-  llvm::LogicalResult load(StringRef path, std::vector<uint8_t> contents);
-
-  FailureOr<std::vector<Tensor>> run(ArrayRef<Tensor> values) override {
-    return interpret(function, values);
-  }
-  std::string describeEngine() const override { return "the TOSA interpreter"; }
-
-private:
-  llvm::LogicalResult describe(mlir::TypeRange types, mlir::ArrayAttr attrs,
-                               StringRef prefix, std::vector<TensorInfo> &list);
-
-  std::vector<uint8_t> bytes;
-  std::unique_ptr<mlir::MLIRContext> context = createContext();
-  mlir::OwningOpRef<mlir::ModuleOp> module;
-  mlir::func::FuncOp function;
+  CpuOperators cpu;
+  std::optional<size_t> stopAt;
 };
 } // namespace
 
-llvm::LogicalResult SourceModel::describe(mlir::TypeRange types,
-                                          mlir::ArrayAttr attrs,
-                                          StringRef prefix,
-                                          std::vector<TensorInfo> &list) {
-  for (auto [index, type] : llvm::enumerate(types)) {
-    auto shaped = llvm::dyn_cast<mlir::ShapedType>(type);
-    if (!shaped)
-      return function.emitError()
-             << prefix << " " << index << " is not a tensor, but " << type;
-    auto info = getTensorInfo(
-        function.getLoc(), shaped,
-        attrs ? llvm::cast<mlir::DictionaryAttr>(attrs[index]) : nullptr,
-        prefix + "_" + llvm::Twine(index));
-    if (failed(info))
-      return llvm::failure();
-    list.push_back(std::move(*info));
+CompiledModel::CompiledModel(StringRef path, Simulator checked)
+    : path(path), simulator(std::move(checked)), cpu(simulator.getFile()) {
+  const CompiledFile &file = simulator.getFile();
+  inputs = file.getInfos(file.inputs);
+  outputs = file.getInfos(file.outputs);
+  for (auto [index, op] : llvm::enumerate(file.operators)) {
+    llvm::Error error =
+        op.program ? llvm::Error::success() : cpu.prepare(index);
+    if (!error)
+      continue;
+    stopAt = index;
+    outputs = file.getInfos(op.inputs);
+    obstacle = {op.name,
+                llvm::formatv("cannot run operator {0} ({1}): {2}", index,
+                              op.name, toString(std::move(error)))};
+    break;
   }
-  return llvm::success();
 }
 
-llvm::LogicalResult SourceModel::load(StringRef path,
-                                      std::vector<uint8_t> contents) {
-  bytes = std::move(contents);
-  module = loadModel(bytes, path, context.get());
-  if (!module)
-    return llvm::failure();
-  FailureOr<mlir::func::FuncOp> entry = getEntryFunction(*module);
-  if (failed(entry))
-    return llvm::failure();
-  function = *entry;
-  if (failed(describe(function.getArgumentTypes(), function.getAllArgAttrs(),
-                      "input", inputs)))
-    return llvm::failure();
-  return describe(function.getResultTypes(), function.getAllResultAttrs(),
-                  "output", outputs);
+FailureOr<std::vector<Tensor>> CompiledModel::run(ArrayRef<Tensor> values) {
+  auto results = simulator.run(
+      values,
+      [&](size_t index, ArrayRef<Tensor> operands) {
+        return cpu.run(index, operands);
+      },
+      stopAt);
+  if (results)
+    return std::move(*results);
+  refuse(path, results.takeError());
+  return llvm::failure();
 }
 
-static llvm::Expected<Simulator> createSimulator(ArrayRef<uint8_t> bytes) {
-  auto model = readEthosUModel(bytes);
-  if (!model)
-    return model.takeError();
-  return Simulator::create(std::move(*model));
+static std::unique_ptr<Runnable> simulate(StringRef path,
+                                          ArrayRef<uint8_t> bytes) {
+  auto file = readCompiledFile(bytes);
+  auto simulator =
+      file ? Simulator::create(std::move(*file)) : file.takeError();
+  if (simulator)
+    return std::make_unique<CompiledModel>(path, std::move(*simulator));
+  refuse(path, simulator.takeError());
+  return nullptr;
 }
 
-static std::unique_ptr<Runnable> open(StringRef path, bool mustBeCompiled) {
+static std::optional<std::vector<uint8_t>> read(StringRef path) {
   auto bytes = readFile(path);
-  if (!bytes) {
-    refuse(bytes.takeError());
-    return nullptr;
-  }
-  if (!mustBeCompiled && !isEthosUModel(*bytes)) {
-    auto model = std::make_unique<SourceModel>();
-    if (failed(model->load(path, std::move(*bytes))))
-      return nullptr;
-    return model;
-  }
-  auto simulator = createSimulator(*bytes);
-  if (!simulator) {
-    refuse(path, simulator.takeError());
-    return nullptr;
-  }
-  return std::make_unique<CompiledModel>(path, std::move(*simulator));
+  if (bytes)
+    return std::move(*bytes);
+  refuse(bytes.takeError());
+  return std::nullopt;
 }
 
-std::unique_ptr<Runnable> Runnable::load(StringRef path) {
-  return open(path, /*mustBeCompiled=*/false);
+std::unique_ptr<Runnable> Runnable::load(StringRef path,
+                                         ArrayRef<InputShape> shapes,
+                                         const Runnable *like) {
+  std::optional<std::vector<uint8_t>> bytes = read(path);
+  if (!bytes)
+    return nullptr;
+  bool mayStop = like && like->obstacle;
+  if (isCompiledFile(*bytes)) {
+    std::unique_ptr<Runnable> model = simulate(path, *bytes);
+    if (!model || !model->obstacle || mayStop)
+      return model;
+    refuse(path, llvm::createStringError(model->obstacle->message));
+    return nullptr;
+  }
+  if (mayStop) {
+    if (llvm::Error error =
+            cutBefore(*bytes, like->obstacle->name, like->outputs)
+                .moveInto(bytes)) {
+      refuse(path, std::move(error));
+      return nullptr;
+    }
+  }
+  return SourceModel::create(path, *bytes, createContext(), shapes);
 }
 
 std::unique_ptr<Runnable> Runnable::loadCompiled(StringRef path) {
-  return open(path, /*mustBeCompiled=*/true);
+  std::optional<std::vector<uint8_t>> bytes = read(path);
+  return bytes ? simulate(path, *bytes) : nullptr;
 }

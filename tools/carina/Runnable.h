@@ -7,7 +7,7 @@
 #ifndef CARINA_TOOLS_CARINA_RUNNABLE_H
 #define CARINA_TOOLS_CARINA_RUNNABLE_H
 
-#include "carina/Support/TensorInfo.h"
+#include "carina/Import/ModelInterface.h"
 
 #include "llvm/Support/LogicalResult.h"
 
@@ -21,11 +21,15 @@ class Runnable {
 public:
   virtual ~Runnable() = default;
 
-  /// Goes by the file's content. Null on failure.
-  static std::unique_ptr<Runnable> load(llvm::StringRef path);
-  /// Refuses a source model.
+  /// Goes by the file's content. Null on failure. The model stops where `like`
+  /// does, and otherwise must run to its end. A source model takes `shapes`.
+  static std::unique_ptr<Runnable> load(llvm::StringRef path,
+                                        llvm::ArrayRef<InputShape> shapes,
+                                        const Runnable *like = nullptr);
+  /// Refuses a source model. The result may have an obstacle.
   static std::unique_ptr<Runnable> loadCompiled(llvm::StringRef path);
 
+  /// One inference. The model's state carries over to the next.
   virtual llvm::FailureOr<std::vector<Tensor>>
   run(llvm::ArrayRef<Tensor> values) = 0;
 
@@ -33,6 +37,13 @@ public:
   virtual std::string describeEngine() const = 0;
 
   std::vector<TensorInfo> inputs, outputs;
+
+  struct Obstacle {
+    std::string name;
+    std::string message;
+  };
+  /// The first operator that cannot be run. Its inputs are then the `outputs`.
+  std::optional<Obstacle> obstacle;
 };
 
 } // namespace carina::tool

@@ -7,6 +7,7 @@
 #include "Command.h"
 #include "Packages.h"
 #include "Runnable.h"
+#include "ShapeOptions.h"
 #include "carina/Support/Error.h"
 #include "carina/Support/Half.h"
 #include "carina/Support/TensorIO.h"
@@ -50,6 +51,8 @@ static cl::opt<std::string>
                 cl::init("auto"),
                 cl::desc("For a package: which schedule to run"),
                 cl::sub(command), cl::cat(getCategory()));
+
+static ShapeOptions inputShapes(command);
 
 static std::string describeQuantisation(const TensorInfo &info) {
   if (info.scales.empty())
@@ -177,8 +180,11 @@ static ExitStatus run() {
     return ExitStatus::Refused;
   const Runnable &compiled = *engines.front();
   std::unique_ptr<Runnable> reference;
-  if (against.getNumOccurrences()) {
-    reference = Runnable::load(against);
+  if (compiled.obstacle)
+    warn(path + ": " + compiled.obstacle->message +
+         "; results are checked only as far as its inputs");
+  if (against.getNumOccurrences() && !compiled.outputs.empty()) {
+    reference = Runnable::load(against, inputShapes, &compiled);
     if (!reference)
       return ExitStatus::Refused;
     if (Error error =
@@ -202,6 +208,8 @@ static ExitStatus run() {
     if (reference)
       llvm::outs() << " and equals " << against << " on " << runs
                    << " seeded input" << (runs == 1 ? "" : "s");
+    if (reference && compiled.obstacle)
+      llvm::outs() << ", up to " << compiled.obstacle->name;
     if (reference && isRounded)
       llvm::outs() << llvm::format(", within %g", tolerance.getValue());
     llvm::outs() << "\n";

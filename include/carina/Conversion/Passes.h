@@ -16,6 +16,20 @@ namespace carina {
 #define GEN_PASS_REGISTRATION
 #include "carina/Conversion/Passes.h.inc"
 
+namespace npu {
+
+struct Refusal {
+  mlir::Operation *op;
+  /// Names the limit that it breaks.
+  std::string reason;
+};
+
+/// What `convert-tosa-to-npu` does, but the operations that it leaves are
+/// listed and not reported. The npu dialect must be loaded.
+mlir::LogicalResult convertFromTosa(mlir::func::FuncOp function,
+                                    llvm::SmallVectorImpl<Refusal> &refusals);
+
+} // namespace npu
 } // namespace carina
 
 #endif // CARINA_CONVERSION_PASSES_H

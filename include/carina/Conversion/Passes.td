@@ -29,7 +29,7 @@ def ConvertTosaToNPUPass : Pass<"convert-tosa-to-npu", "::mlir::func::FuncOp"> {
     names the limit that it breaks. Constants become `arith.constant`.
 
     TOSA lets a 32-bit product or left shift wrap around, and the NPU does not.
-    So there is a warning for each that may overflow, unless it has the
+    So there is a warning if one may overflow, unless it has the
     attribute `carina.no_overflow`.
 
     An argument or result whose elements the NPU lacks takes the type in which

@@ -1,2 +1,3 @@
 carina_flatbuffer_schema(TFLite.fbs --gen-object-api)
+carina_flatbuffer_schema(TOSA.fbs)
 carina_flatbuffer_schema(Package.fbs)

@@ -23,6 +23,9 @@ namespace carina::tflite {
 /// The only version of the format that is in use.
 constexpr uint32_t kSchemaVersion = 3;
 
+/// Stands for an optional input that an operator does not have.
+constexpr int32_t kLeftOut = -1;
+
 /// Whether `file` says that it is a TFLite file. It may still be damaged.
 bool hasIdentifier(llvm::ArrayRef<uint8_t> file);
 
@@ -55,6 +58,9 @@ BuiltinOperator getBuiltinOperator(const OperatorCode &code);
 
 /// A name for messages: "CONV_2D", or a custom operator's own.
 std::string getOperatorName(const OperatorCode &code);
+
+/// False only for the operators that are known not to.
+bool mayCallSubgraphs(BuiltinOperator code);
 
 /// The bytes of buffer `index`, inside the flatbuffer or behind it.
 llvm::Expected<llvm::ArrayRef<uint8_t>>

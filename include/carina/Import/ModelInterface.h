@@ -22,6 +22,10 @@ namespace carina {
 /// The function attribute that holds the key of the model's signature.
 constexpr llvm::StringLiteral kSignatureAttrName = "carina.signature";
 
+/// The names of an argument or result in the graph and in the signature.
+constexpr llvm::StringLiteral kNameAttrName = "carina.name";
+constexpr llvm::StringLiteral kSignatureNameAttrName = "carina.signature_name";
+
 /// Marks an argument or result as state, which lasts between inferences.
 constexpr llvm::StringLiteral kStateAttrName = "carina.state";
 
@@ -32,8 +36,13 @@ constexpr llvm::StringLiteral kSeenTypeAttrName = "carina.type";
 /// On a 32-bit product or left shift: its exact result always fits.
 constexpr llvm::StringLiteral kNoOverflowAttrName = "carina.no_overflow";
 
-/// The domain of a `tosa.custom` that stands for a TFLite operator.
-constexpr llvm::StringLiteral kTFLiteDomain = "tflite";
+/// The shape that a user gives an input of a model.
+struct InputShape {
+  /// Its name, in the graph or in the signature. If empty, the shape is for the
+  /// input that has the same position.
+  std::string name;
+  std::vector<int64_t> shape;
+};
 
 /// The only public function, or else `@main`. Emits an error if there is none.
 mlir::FailureOr<mlir::func::FuncOp> getEntryFunction(mlir::ModuleOp module);
@@ -50,12 +59,15 @@ mlir::FailureOr<TensorInfo> getTensorInfo(mlir::Location loc,
                                           mlir::DictionaryAttr attrs,
                                           const llvm::Twine &defaultName);
 
-/// Appends the descriptions of a function's arguments or results to `infos`.
-/// One without a name gets `prefix` and its position.
-mlir::LogicalResult getTensorInfos(mlir::Location loc, mlir::TypeRange types,
-                                   mlir::ArrayAttr attrs,
-                                   llvm::StringRef prefix,
-                                   std::vector<TensorInfo> &infos);
+/// What a function's arguments and results are to the application.
+struct ModelInterface {
+  std::vector<TensorInfo> inputs, outputs;
+  /// The last arguments, whose next values are the last results.
+  std::vector<TensorInfo> state;
+};
+
+/// Emits an error if the attributes are malformed or state does not pair up.
+mlir::FailureOr<ModelInterface> getModelInterface(mlir::func::FuncOp function);
 
 } // namespace carina
 

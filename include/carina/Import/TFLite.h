@@ -7,17 +7,38 @@
 #ifndef CARINA_IMPORT_TFLITE_H
 #define CARINA_IMPORT_TFLITE_H
 
-#include "mlir/IR/BuiltinOps.h"
+#include "carina/Import/ModelInterface.h"
+
 #include "mlir/IR/OwningOpRef.h"
 
+#include <map>
+
 namespace carina {
+
+struct TFLiteOptions {
+  llvm::ArrayRef<InputShape> inputShapes;
+  /// Whether an operator that is not supported becomes a `CpuOperator`.
+  bool keepsUnsupported = false;
+  /// Operators that become one regardless, by number, and the reasons.
+  std::map<int64_t, std::string> untranslated;
+};
+
+/// The number of the operator that an imported operation's location names.
+std::optional<int64_t> getOperatorIndex(mlir::Location loc);
 
 /// Imports a TFLite flatbuffer as TOSA that computes exactly what TFLite's
 /// reference kernels do. The module does not refer to `file`. Emits a
 /// diagnostic and returns null if the model is damaged or not supported.
-mlir::OwningOpRef<mlir::ModuleOp> importTFLite(llvm::ArrayRef<uint8_t> file,
-                                               llvm::StringRef fileName,
-                                               mlir::MLIRContext *context);
+mlir::OwningOpRef<mlir::ModuleOp>
+importTFLite(llvm::ArrayRef<uint8_t> file, llvm::StringRef fileName,
+             mlir::MLIRContext *context, const TFLiteOptions &options = {});
+
+/// Writes `shapes`, and those that follow from them, into the model. Emits a
+/// diagnostic if an operator cannot take them.
+mlir::LogicalResult setInputShapes(llvm::MutableArrayRef<uint8_t> file,
+                                   llvm::StringRef fileName,
+                                   llvm::ArrayRef<InputShape> shapes,
+                                   mlir::MLIRContext *context);
 
 /// Registers `--import-tflite`.
 void registerImportTFLiteTranslation();

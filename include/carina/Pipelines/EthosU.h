@@ -8,7 +8,8 @@
 #define CARINA_PIPELINES_ETHOSU_H
 
 #include "carina/Dialect/NPU/Planning/Plan.h"
-#include "carina/Formats/EthosUModel.h"
+#include "carina/Formats/CompiledFile.h"
+#include "carina/Import/ModelInterface.h"
 
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/Pass/PassManager.h"
@@ -19,8 +20,19 @@ namespace carina {
 void buildTosaToEthosUPipeline(mlir::OpPassManager &passes,
                                const npu::PlannerOptions &options);
 
+/// Loads a model as `loadModel` does. The operators of a TFLite model that the
+/// NPU cannot run are left to the CPU, each with a warning that says why, and
+/// the others are converted already.
+mlir::OwningOpRef<mlir::ModuleOp>
+loadModelForEthosU(llvm::ArrayRef<uint8_t> file, llvm::StringRef fileName,
+                   mlir::MLIRContext *context,
+                   llvm::ArrayRef<InputShape> shapes = {});
+
+/// Emits the error that says how to quantise a model.
+mlir::LogicalResult refuseFloatModel(mlir::Location loc);
+
 /// Compiles the entry function of a valid TOSA module, which is consumed.
-mlir::FailureOr<EthosUModel>
+mlir::FailureOr<CompiledFile>
 compileToEthosU(mlir::ModuleOp module, const ethosu::Accelerator &accelerator,
                 const ethosu::System &system,
                 const npu::PlannerOptions &options);

@@ -7,7 +7,7 @@
 #ifndef CARINA_REPORT_REPORT_H
 #define CARINA_REPORT_REPORT_H
 
-#include "carina/Formats/EthosUModel.h"
+#include "carina/Formats/CompiledFile.h"
 #include "carina/Simulator/Timeline.h"
 
 namespace carina {
@@ -24,6 +24,7 @@ struct Report {
   int64_t fileBytes = 0;
   /// Summed over the `ethos-u` operators. Time on the CPU is not included.
   StreamEstimate estimate;
+  int64_t npuOperators = 0;
   std::vector<std::string> cpuOperators;
 
   void printSummary(llvm::raw_ostream &os) const;
@@ -33,11 +34,6 @@ struct Report {
 llvm::Expected<Report> makeReport(const CompiledFile &file,
                                   const ethosu::System &system,
                                   int64_t fileBytes);
-
-/// Prints the summary of a model on the system that it records, or else on its
-/// accelerator's default.
-llvm::Error printSummary(const EthosUModel &model, int64_t fileBytes,
-                         llvm::raw_ostream &os);
 
 } // namespace carina
 

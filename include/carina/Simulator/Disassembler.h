@@ -7,13 +7,13 @@
 #ifndef CARINA_SIMULATOR_DISASSEMBLER_H
 #define CARINA_SIMULATOR_DISASSEMBLER_H
 
-#include "carina/Formats/EthosUModel.h"
+#include "carina/Formats/CompiledFile.h"
 
 namespace carina {
 
 /// Prints one line for each command, and sums up each operation. Prints all of
 /// a faulty stream too, and then returns the first fault in its encoding.
-llvm::Error disassemble(const EthosUModel &model, llvm::raw_ostream &os);
+llvm::Error disassemble(const NpuProgram &program, llvm::raw_ostream &os);
 
 } // namespace carina
 

@@ -7,30 +7,41 @@
 #ifndef CARINA_SIMULATOR_SIMULATOR_H
 #define CARINA_SIMULATOR_SIMULATOR_H
 
-#include "carina/Formats/EthosUModel.h"
+#include "carina/Formats/CompiledFile.h"
+
+#include "llvm/ADT/STLFunctionalExtras.h"
 
 #include <memory>
 
 namespace carina {
 
-/// Computes what an Ethos-U would, and refuses what it would get wrong. Errors
-/// name the command at fault by its index in the disassembly.
+/// Computes what an Ethos-U would, and refuses what it would get wrong. Tensors
+/// lie in one arena as under TFLite Micro. Errors name the command at fault by
+/// its index in the disassembly.
 class Simulator {
 public:
   /// Checks everything that does not depend on the contents of memory.
-  static llvm::Expected<Simulator> create(EthosUModel model);
+  static llvm::Expected<Simulator> create(CompiledFile file);
 
   Simulator(Simulator &&) noexcept;
   ~Simulator();
 
-  const EthosUModel &getModel() const;
+  const CompiledFile &getFile() const;
 
-  /// Runs one inference. Also checks the weight and scale streams, and that no
-  /// accumulator overflows.
-  llvm::Expected<std::vector<Tensor>> run(llvm::ArrayRef<Tensor> inputs);
+  /// Computes the outputs of the CPU operator with this index from its inputs.
+  using Host = llvm::function_ref<llvm::Expected<std::vector<Tensor>>(
+      size_t, llvm::ArrayRef<Tensor>)>;
+
+  /// Runs one inference, which leaves its variables to the next. Also checks
+  /// the weight and scale streams, that no accumulator overflows, and that no
+  /// tensor is overwritten while it is needed. With `stopAt`, returns the
+  /// inputs of the operator with that index instead of running it.
+  llvm::Expected<std::vector<Tensor>>
+  run(llvm::ArrayRef<Tensor> inputs, Host host = nullptr,
+      std::optional<size_t> stopAt = std::nullopt);
 
 private:
-  struct State;
+  class State;
   explicit Simulator(std::unique_ptr<State> state);
 
   std::unique_ptr<State> state;

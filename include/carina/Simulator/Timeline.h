@@ -7,7 +7,7 @@
 #ifndef CARINA_SIMULATOR_TIMELINE_H
 #define CARINA_SIMULATOR_TIMELINE_H
 
-#include "carina/Formats/EthosUModel.h"
+#include "carina/Formats/CompiledFile.h"
 
 namespace carina {
 
@@ -23,7 +23,7 @@ struct StreamEstimate {
 };
 
 /// Plays the stream against the timing model. Fails if an operation is illegal.
-llvm::Expected<StreamEstimate> estimateStream(const EthosUModel &model,
+llvm::Expected<StreamEstimate> estimateStream(const NpuProgram &program,
                                               const ethosu::System &system);
 
 } // namespace carina

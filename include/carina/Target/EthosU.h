@@ -1,4 +1,4 @@
-//===- EthosU.h - From an npu.program to a compiled model -------*- C++ -*-===//
+//===- EthosU.h - From the command level to a compiled file -----*- C++ -*-===//
 //
 // SPDX-License-Identifier: Apache-2.0
 //
@@ -7,15 +7,14 @@
 #ifndef CARINA_TARGET_ETHOSU_H
 #define CARINA_TARGET_ETHOSU_H
 
-#include "carina/Formats/EthosUModel.h"
+#include "carina/Formats/CompiledFile.h"
 
 #include "mlir/IR/BuiltinOps.h"
 
 namespace carina {
 
-/// Collects the entry function of a module at the command level, which must be
-/// one `npu.program` from its arguments to its results.
-mlir::FailureOr<EthosUModel> translateToEthosU(mlir::ModuleOp module);
+/// Collects the entry function of a module at the command level.
+mlir::FailureOr<CompiledFile> translateToEthosU(mlir::ModuleOp module);
 
 /// Registers `--emit-ethosu`.
 void registerEmitEthosUTranslation();

@@ -26,13 +26,6 @@ static LogicalResult convertPlain(OpT op, PatternRewriter &rewriter) {
       });
 }
 
-static void warnOfOverflow(Operation *op) {
-  if (mayOverflow(op))
-    emitWarning(op->getLoc())
-        << "'" << op->getName()
-        << "' may overflow 32 bits, and the NPU then does not wrap around";
-}
-
 static LogicalResult convertMul(tosa::MulOp op, PatternRewriter &rewriter) {
   if (failed(checkBits(rewriter, op, op.getInput1(), {8, 16, 32})) ||
       failed(checkBits(rewriter, op, op, 32)))
@@ -41,9 +34,6 @@ static LogicalResult convertMul(tosa::MulOp op, PatternRewriter &rewriter) {
   if (!shift || *shift < 0 || *shift > 63)
     return rewriter.notifyMatchFailure(
         op, "its shift must be a constant between 0 and 63");
-  // With a shift, TOSA requires that the result fits.
-  if (*shift == 0)
-    warnOfOverflow(op);
   return replaceElementwise(
       rewriter, op, op->getOperands().drop_back(),
       [&](MapBuilder &builder, ValueRange maps) {
@@ -148,8 +138,6 @@ static LogicalResult convertLeftShift(tosa::LogicalLeftShiftOp op,
                                       PatternRewriter &rewriter) {
   if (failed(checkBits(rewriter, op, op, {8, 16, 32})))
     return failure();
-  if (getElementBits(op) == 32)
-    warnOfOverflow(op);
   return replaceElementwise(
       rewriter, op, op->getOperands(),
       [&](MapBuilder &builder, ValueRange maps) {

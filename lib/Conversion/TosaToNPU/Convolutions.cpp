@@ -127,6 +127,69 @@ static LogicalResult convertConvolution(OpT op, PatternRewriter &rewriter) {
                                          std::ref(rewriter), op.getLoc()));
 }
 
+/// The planes under the kernel are put side by side as channels, which leaves a
+/// two-dimensional convolution of one image for each plane of the result.
+static LogicalResult convertConv3D(tosa::Conv3DOp op,
+                                   PatternRewriter &rewriter) {
+  FailureOr<Filter> filter = matchFilter(op, rewriter);
+  if (failed(filter) || failed(check(rewriter, op, findWeightFault(*filter))))
+    return failure();
+  ArrayRef<int64_t> taps = getShape(op.getWeight()), result = getShape(op);
+  ArrayRef<int64_t> pad = op.getPad(), stride = op.getStride();
+  auto shape = llvm::to_vector(getShape(op.getInput()));
+  int64_t planes = taps[1], pixels = shape[2] * shape[3], depth = shape[4];
+  shape[1] += std::min(pad[0], kMaxMapExtent) + std::min(pad[1], kMaxMapExtent);
+  SmallVector<int64_t> stacked{result[0] * result[1], shape[2], shape[3],
+                               planes * depth};
+  if (failed(check(rewriter, op,
+                   limits::kElements.check(std::max(
+                       llvm::product_of(shape), llvm::product_of(stacked))))))
+    return failure();
+
+  Location loc = op.getLoc();
+  Type element = getElementTypeOrSelf(op.getInput());
+  Assembler padded(rewriter, loc, RankedTensorType::get(shape, element));
+  padded.insertPadded(op.getInput(), {0, 0, pad[0], pad[1], 0, 0, 0, 0, 0, 0},
+                      filter->inputZp);
+  Value input = padded.finish();
+  if (!input)
+    return check(rewriter, op, padded.getFault());
+  Assembler images(rewriter, loc, RankedTensorType::get(stacked, element));
+  int64_t plane = pixels * depth, image = planes * plane;
+  images.copy(input, 0, 0,
+              {{shape[0], shape[1] * plane, result[1] * image},
+               {result[1], stride[0] * plane, image},
+               {pixels, depth, planes * depth},
+               {planes, op.getDilation()[0] * plane, depth},
+               {depth, 1, 1}});
+  input = images.finish();
+  if (!input)
+    return check(rewriter, op, images.getFault());
+
+  std::vector<int8_t> values = getElements<int8_t>(filter->weights), reordered;
+  int64_t area = taps[2] * taps[3];
+  for (int64_t tap = 0; tap < taps[0] * area; ++tap)
+    for (int64_t z = 0; z < planes; ++z)
+      llvm::append_range(
+          reordered,
+          ArrayRef(values).slice(
+              ((tap / area * planes + z) * area + tap % area) * depth, depth));
+  filter->weights = getWeightsAttr(
+      op.getContext(), {taps[0], taps[2], taps[3], planes * depth}, reordered);
+  auto getSweep = [&](int axis) {
+    return Sweep{{taps[axis + 1], stride[axis], op.getDilation()[axis]},
+                 -pad[2 * axis],
+                 result[axis + 1]};
+  };
+  Slider slider(rewriter, loc,
+                RankedTensorType::get({stacked[0], result[2], result[3], result[4]},
+                                      getElementTypeOrSelf(op)),
+                KernelKind::Conv);
+  slider.slide(input, filter->inputZp, getSweep(1), getSweep(2),
+               std::bind_front(&Filter::build, *filter, std::ref(rewriter), loc));
+  return replaceWithAssembly(rewriter, op, slider.assembler);
+}
+
 //===----------------------------------------------------------------------===//
 // Transposed convolutions
 //===----------------------------------------------------------------------===//
@@ -273,6 +336,7 @@ static LogicalResult convertMatMul(tosa::MatMulOp op,
 void npu::populateConvolutionPatterns(RewritePatternSet &patterns) {
   patterns.add(convertConvolution<tosa::Conv2DOp>);
   patterns.add(convertConvolution<tosa::DepthwiseConv2DOp>);
+  patterns.add(convertConv3D);
   patterns.add(convertTransposeConv);
   patterns.add(convertMatMul);
 }

@@ -6,7 +6,7 @@
 
 #include "Patterns.h"
 
-#include "carina/Import/ModelInterface.h"
+#include "carina/Import/CpuOperator.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
@@ -159,7 +159,12 @@ static LogicalResult convertCustom(tosa::CustomOp op,
     return rewriter.notifyMatchFailure(
         op, "'" + op.getOperatorName() + "' of the domain '" +
                 op.getDomainName() + "' is unknown");
-  rewriter.replaceOpWithNewOp<HostOp>(op, op.getResultTypes(), op.getOperands(),
+  // A result of unknown size gets no room in the arena.
+  SmallVector<Type> types(op.getResultTypes());
+  for (Type &type : types)
+    if (!cast<ShapedType>(type).hasStaticShape())
+      type = cast<ShapedType>(type).clone(ArrayRef<int64_t>(int64_t(0)));
+  rewriter.replaceOpWithNewOp<HostOp>(op, types, op.getOperands(),
                                       op->getDiscardableAttrDictionary(),
                                       /*offsets=*/nullptr);
   return success();

@@ -88,13 +88,14 @@ static std::optional<Range> findExactRange(Operation *op, int depth) {
       .Default(std::nullopt);
 }
 
+static bool isPlain(Type type) {
+  return isa<tosa::shapeType>(type) ||
+         (hasNativeElements(type) && isAddressable(type));
+}
+
 static Range findRange(Value tensor, int depth) {
   if (std::optional<SmallVector<int64_t>> values = getIntegers(tensor))
     return {*llvm::min_element(*values), *llvm::max_element(*values)};
-  auto isPlain = [](Type type) {
-    return isa<tosa::shapeType>(type) ||
-           (hasNativeElements(type) && isAddressable(type));
-  };
   Operation *op = tensor.getDefiningOp();
   if (op && depth < kMaxDepth && isPlain(tensor.getType()) &&
       llvm::all_of(op->getOperandTypes(), isPlain))
@@ -107,5 +108,14 @@ static Range findRange(Value tensor, int depth) {
 Range npu::getRange(Value tensor) { return findRange(tensor, 0); }
 
 bool npu::mayOverflow(Operation *op) {
-  return !op->hasAttr(kNoOverflowAttrName) && !findExactRange(op, 0)->fits(32);
+  if (!isa<tosa::MulOp, tosa::LogicalLeftShiftOp>(op) ||
+      op->hasAttr(kNoOverflowAttrName) ||
+      !llvm::all_of(op->getOperandTypes(), isPlain) ||
+      getElementBits(op->getOperand(0)) != 32)
+    return false;
+  // With a shift, TOSA requires that a product fits.
+  if (auto product = dyn_cast<tosa::MulOp>(op);
+      product && getInteger(product.getShift()) != 0)
+    return false;
+  return !findExactRange(op, 0)->fits(32);
 }

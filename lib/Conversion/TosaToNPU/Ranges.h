@@ -24,7 +24,7 @@ struct Range {
 /// that lead to it.
 Range getRange(mlir::Value tensor);
 
-/// Whether a product or left shift may not fit its 32-bit result.
+/// Whether `op` is a product or left shift that may wrap around 32 bits.
 bool mayOverflow(mlir::Operation *op);
 
 } // namespace carina::npu

@@ -21,6 +21,32 @@ static Shape getReducedMap(Value tensor, size_t begin, size_t end) {
           llvm::product_of(shape.drop_front(end))};
 }
 
+/// Replaces `op` with what `reduce` makes of `input` as the map `shape`. Too
+/// many rows take several calls.
+static LogicalResult
+replaceReduction(PatternRewriter &rewriter, Operation *op, Value input,
+                 Shape shape, function_ref<Value(Value, Shape)> reduce) {
+  if (failed(checkMaps(rewriter, op, {{1, shape.width, shape.depth}})))
+    return failure();
+  Location loc = op->getLoc();
+  input = getStored(rewriter, input);
+  if (shape.height <= kMaxMapExtent) {
+    replaceWithStored(rewriter, op, reduce(input, shape));
+    return success();
+  }
+  Assembler assembler(rewriter, loc, getStoredType(op->getResult(0).getType()));
+  for (Span rows : splitEvenly(shape.height, kMaxMapExtent)) {
+    Shape part{rows.size(), shape.width, shape.depth};
+    Value map = ExtractOp::createOrReshape(
+        rewriter, loc, input,
+        Access::getDense(part, rows.begin * shape.width * shape.depth));
+    assembler.place(
+        toMap(rewriter, loc, reduce(map, part), {rows.size(), 1, shape.depth}),
+        rows.begin * shape.depth, shape.depth, shape.depth);
+  }
+  return replaceWithAssembly(rewriter, op, assembler);
+}
+
 /// A pool over the width of `input` as the map `reduced`. Where it can, it
 /// keeps the shape under which other operations see the tensor.
 static Value createPool(OpBuilder &builder, Location loc, PoolKind kind,
@@ -77,28 +103,29 @@ static Value reduceByHalving(MapBuilder &builder, KernelKind kind, Value map) {
 
 template <typename OpT, KernelKind kind>
 static LogicalResult convertReduction(OpT op, PatternRewriter &rewriter) {
-  Shape shape = getReducedMap(op.getInput(), op.getAxis(), op.getAxis() + 1);
   if (failed(kind == KernelKind::Add
                  ? checkBits(rewriter, op, op, 32)
-                 : checkBits(rewriter, op, op, {1, 8, 16, 32})) ||
-      failed(checkMaps(rewriter, op, shape)))
+                 : checkBits(rewriter, op, op, {1, 8, 16, 32})))
     return failure();
   Location loc = op.getLoc();
-  MapBuilder builder(rewriter, loc);
-  Value input = getStored(rewriter, op.getInput()), result;
-  if (kind == KernelKind::Max && getElementBits(input) < 32) {
-    result = createPool(rewriter, loc, PoolKind::Max, input, shape);
-  } else if (kind == KernelKind::Add && shape.depth == 1) {
-    Shape map = getMapShape(getShape(input).take_front(op.getAxis() + 1));
-    result = ReduceSumOp::create(
+  auto reduce = [&](Value input, Shape shape) -> Value {
+    if (kind == KernelKind::Max && getElementBits(input) < 32)
+      return createPool(rewriter, loc, PoolKind::Max, input, shape);
+    if (kind != KernelKind::Add || shape.depth != 1) {
+      MapBuilder builder(rewriter, loc);
+      return reduceByHalving(builder, kind, toMap(rewriter, loc, input, shape));
+    }
+    Shape map = getMapShape(input);
+    if (map.depth != shape.width)
+      map = {shape.height, 1, shape.width};
+    return ReduceSumOp::create(
         rewriter, loc,
         getMapType({map.height, map.width, 1}, rewriter.getI32Type()),
         toMap(rewriter, loc, input, map));
-  } else {
-    result = reduceByHalving(builder, kind, toMap(rewriter, loc, input, shape));
-  }
-  replaceWithStored(rewriter, op, result);
-  return success();
+  };
+  return replaceReduction(
+      rewriter, op, op.getInput(),
+      getReducedMap(op.getInput(), op.getAxis(), op.getAxis() + 1), reduce);
 }
 
 /// The zero point that `op` subtracts, if it only widens its input to 32 bits.
@@ -135,34 +162,27 @@ static LogicalResult convertNarrowSum(tosa::ReduceSumOp op,
   size_t end = begin;
   while (end < after.size() && after[end] == 1)
     ++end;
-  Shape shape = getReducedMap(input, begin, end);
-  if (before.drop_front(end) != after.drop_front(end) ||
-      failed(checkMaps(rewriter, op, shape)))
+  if (before.drop_front(end) != after.drop_front(end))
     return failure();
-  replaceWithStored(rewriter, op,
-                    createPool(rewriter, op.getLoc(), PoolKind::Sum, input,
-                               shape, *zeroPoint));
-  return success();
+  return replaceReduction(rewriter, op, input, getReducedMap(input, begin, end),
+                          [&](Value part, Shape shape) {
+                            return createPool(rewriter, op.getLoc(),
+                                              PoolKind::Sum, part, shape,
+                                              *zeroPoint);
+                          });
 }
 
 /// Each position gets a key that is negative unless it holds the maximum, and
 /// else falls with the index. The largest key then names the first maximum.
-static LogicalResult convertArgMax(tosa::ArgMaxOp op,
-                                   PatternRewriter &rewriter) {
-  Shape shape = getReducedMap(op.getInput(), op.getAxis(), op.getAxis() + 1);
-  if (failed(checkBits(rewriter, op, op.getInput(), {8, 16})) ||
-      failed(checkBits(rewriter, op, op, 32)) ||
-      failed(checkMaps(rewriter, op, shape)) ||
-      failed(check(rewriter, op, limits::kArgMaxAxis.check(shape.width))))
-    return failure();
-  Location loc = op.getLoc();
+static Value createArgMax(OpBuilder &rewriter, Location loc, Value input,
+                          Shape shape) {
   MapBuilder builder(rewriter, loc);
   auto getMaximum = [&](Value map) {
     return builder.widen(toMap(
         rewriter, loc, createPool(rewriter, loc, PoolKind::Max, map, shape),
         {shape.height, 1, shape.depth}));
   };
-  Value input = toMap(rewriter, loc, op.getInput(), shape);
+  input = toMap(rewriter, loc, input, shape);
   Value maximum = getMaximum(input);
   Value distance =
       builder.narrow(builder.subtract(builder.widen(input), maximum), 16);
@@ -175,9 +195,19 @@ static LogicalResult convertArgMax(tosa::ArgMaxOp op,
                              ArrayRef(ranks))));
   Value best = getMaximum(
       builder.narrow(builder.add(builder.widen(distance, 0, count), rank), 16));
-  replaceWithStored(rewriter, op,
-                    builder.subtract(builder.constant(count - 1), best));
-  return success();
+  return builder.subtract(builder.constant(count - 1), best);
+}
+
+static LogicalResult convertArgMax(tosa::ArgMaxOp op,
+                                   PatternRewriter &rewriter) {
+  Shape shape = getReducedMap(op.getInput(), op.getAxis(), op.getAxis() + 1);
+  if (failed(checkBits(rewriter, op, op.getInput(), {8, 16})) ||
+      failed(checkBits(rewriter, op, op, 32)) ||
+      failed(check(rewriter, op, limits::kArgMaxAxis.check(shape.width))))
+    return failure();
+  return replaceReduction(
+      rewriter, op, op.getInput(), shape,
+      std::bind_front(createArgMax, std::ref(rewriter), op.getLoc()));
 }
 
 void npu::populateReductionPatterns(RewritePatternSet &patterns) {

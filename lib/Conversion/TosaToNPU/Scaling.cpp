@@ -166,24 +166,42 @@ static FailureOr<SmallVector<int16_t>> getPairs(PatternRewriter &rewriter,
   return pairs;
 }
 
-/// A 16-bit table whose 7 fraction bits are rounded off is the hardware's.
-static LogicalResult convertRoundedTable(tosa::RescaleOp op,
+/// A 16-bit table whose 7 fraction bits `op` rounds off is the hardware's.
+static LogicalResult replaceRoundedTable(Operation *op,
                                          PatternRewriter &rewriter) {
-  auto table = op.getInput().getDefiningOp<tosa::TableOp>();
-  std::optional<int64_t> shift = getInteger(op.getShift());
-  bool roundsTwice = op.getRoundingMode() == tosa::RoundingMode::DOUBLE_ROUND;
+  auto table = op->getOperand(0).getDefiningOp<tosa::TableOp>();
+  Value result = op->getResult(0);
   if (!table || !getElementTypeOrSelf(table.getInput1()).isInteger(16) ||
-      !isAddressable(table.getInput1().getType()) || getElementBits(op) != 16 ||
-      op.getOutputUnsigned() || shift < 7 || shift > (roundsTwice ? 31 : 37) ||
-      getInteger(op.getMultiplier()) != 1 << (*shift - 7))
+      !isAddressable(table.getInput1().getType()) ||
+      getShape(table) != getShape(result) || getElementBits(result) < 16)
     return failure();
   FailureOr<SmallVector<int16_t>> pairs = getPairs(rewriter, table);
   if (failed(pairs))
     return failure();
   return replaceElementwise(
-      rewriter, op, table.getInput1(), [&](MapBuilder &, ValueRange maps) {
-        return createTable16(rewriter, op.getLoc(), maps[0], *pairs);
+      rewriter, op, table.getInput1(),
+      [&](MapBuilder &builder, ValueRange maps) {
+        return builder.narrow(
+            createTable16(rewriter, op->getLoc(), maps[0], *pairs),
+            getElementBits(result));
       });
+}
+
+static LogicalResult convertRescaledTable(tosa::RescaleOp op,
+                                          PatternRewriter &rewriter) {
+  std::optional<int64_t> shift = getInteger(op.getShift());
+  bool roundsTwice = op.getRoundingMode() == tosa::RoundingMode::DOUBLE_ROUND;
+  if (op.getOutputUnsigned() || shift < 7 || shift > (roundsTwice ? 31 : 37) ||
+      getInteger(op.getMultiplier()) != 1 << (*shift - 7))
+    return failure();
+  return replaceRoundedTable(op, rewriter);
+}
+
+static LogicalResult convertShiftedTable(tosa::ArithmeticRightShiftOp op,
+                                         PatternRewriter &rewriter) {
+  if (!op.getRound() || getInteger(op.getInput2()) != 7)
+    return failure();
+  return replaceRoundedTable(op, rewriter);
 }
 
 /// To keep the fraction bits, the base, the slope and the position within the
@@ -267,7 +285,8 @@ static LogicalResult convertGather(tosa::GatherOp op,
 }
 
 void npu::populateScalingPatterns(RewritePatternSet &patterns) {
-  patterns.add(convertRoundedTable, /*benefit=*/2);
+  patterns.add(convertRescaledTable, /*benefit=*/2);
+  patterns.add(convertShiftedTable, /*benefit=*/2);
   patterns.add(convertRescale);
   patterns.add(convertCast);
   patterns.add(convertClamp);

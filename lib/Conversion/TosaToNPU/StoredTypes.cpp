@@ -67,6 +67,7 @@ void npu::storeBoundaryTypes(func::FuncOp function) {
     if (type != function.getArgumentTypes()[index])
       function.setArgAttr(index, kSeenTypeAttrName, TypeAttr::get(type));
   for (auto [index, type] : llvm::enumerate(seen.getResults()))
-    if (type != function.getResultTypes()[index])
+    if (type != function.getResultTypes()[index] &&
+        !function.getResultAttr(index, kSeenTypeAttrName))
       function.setResultAttr(index, kSeenTypeAttrName, TypeAttr::get(type));
 }

@@ -13,6 +13,7 @@
 #include "carina/Conversion/Passes.h"
 
 #include "Patterns.h"
+#include "Ranges.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Rewrite/PatternApplicator.h"
@@ -41,31 +42,40 @@ struct ReasonListener : RewriterBase::Listener {
 
 struct ConvertTosaToNPUPass
     : carina::impl::ConvertTosaToNPUPassBase<ConvertTosaToNPUPass> {
-  LogicalResult initialize(MLIRContext *context) override {
-    RewritePatternSet set(context);
-    populateArithmeticPatterns(set);
-    populateConvolutionPatterns(set);
-    populateDataMovementPatterns(set);
-    populateLogicPatterns(set);
-    populatePoolPatterns(set);
-    populateReductionPatterns(set);
-    populateResizePatterns(set);
-    populateScalingPatterns(set);
-    patterns = std::move(set);
-
-    RewritePatternSet simplifying(context);
-    for (RegisteredOperationName name : context->getRegisteredOperations())
-      if (isa<NPUDialect>(name.getDialect()))
-        name.getCanonicalizationPatterns(simplifying, context);
-    simplifications = std::move(simplifying);
-    return success();
+  void runOnOperation() override {
+    SmallVector<Refusal> refusals;
+    if (failed(convertFromTosa(getOperation(), refusals)))
+      signalPassFailure();
+    for (const auto &[op, reason] : refusals)
+      emitError(op->getLoc())
+          << "the NPU cannot run '" << op->getName() << "': " << reason;
   }
-
-  void runOnOperation() override;
-
-  FrozenRewritePatternSet patterns, simplifications;
 };
 } // namespace
+
+static FrozenRewritePatternSet getConversions(MLIRContext *context) {
+  RewritePatternSet patterns(context);
+  populateArithmeticPatterns(patterns);
+  populateConvolutionPatterns(patterns);
+  populateDataMovementPatterns(patterns);
+  populateLogicPatterns(patterns);
+  populatePoolPatterns(patterns);
+  populateReductionPatterns(patterns);
+  populateResizePatterns(patterns);
+  populateScalingPatterns(patterns);
+  return std::move(patterns);
+}
+
+static LogicalResult simplify(func::FuncOp function) {
+  MLIRContext *context = function.getContext();
+  RewritePatternSet patterns(context);
+  for (RegisteredOperationName name : context->getRegisteredOperations())
+    if (isa<NPUDialect>(name.getDialect()))
+      name.getCanonicalizationPatterns(patterns, context);
+  return applyPatternsGreedily(
+      function, std::move(patterns),
+      GreedyRewriteConfig().setUseTopDownTraversal().enableConstantCSE(false));
+}
 
 /// Checks what every pattern relies on. Each checks the widths itself.
 static LogicalResult checkTypes(PatternRewriter &rewriter, Operation *op) {
@@ -74,7 +84,8 @@ static LogicalResult checkTypes(PatternRewriter &rewriter, Operation *op) {
       reason << "it has " << type << ", but " << requirement;
     });
   };
-  bool runsOnCpu = isa<tosa::CustomOp>(op);
+  if (isa<tosa::CustomOp>(op))
+    return success();
   bool onlyMoves =
       isa<tosa::ConstOp, tosa::RescaleOp, tosa::ReshapeOp, tosa::IdentityOp,
           tosa::TransposeOp, tosa::SliceOp, tosa::ConcatOp>(op);
@@ -83,24 +94,37 @@ static LogicalResult checkTypes(PatternRewriter &rewriter, Operation *op) {
     if (!type)
       continue;
     Type element = type.getElementType();
-    if (!runsOnCpu && !element.isSignlessInteger() &&
+    if (!element.isSignlessInteger() &&
         !(onlyMoves && element.isUnsignedInteger()))
       return refuse(type, "only signless integers are supported");
-    if (runsOnCpu ? !getTensorBytes(type) : !isAddressable(type))
+    if (!isAddressable(type))
       return refuse(type, "tensors must be static, not empty and below 2 GiB");
   }
   return success();
 }
 
-void ConvertTosaToNPUPass::runOnOperation() {
-  func::FuncOp function = getOperation();
+static void warnOfOverflow(func::FuncOp function) {
+  auto ops = llvm::filter_to_vector(llvm::make_pointer_range(function.getOps()),
+                                    mayOverflow);
+  if (ops.empty())
+    return;
+  InFlightDiagnostic warning = emitWarning(ops.front()->getLoc());
+  warning << "'" << ops.front()->getName() << "' ";
+  if (ops.size() > 1)
+    warning << "and " << ops.size() - 1 << " more ";
+  warning << "may overflow 32 bits, and the NPU then does not wrap around";
+}
+
+LogicalResult npu::convertFromTosa(func::FuncOp function,
+                                   SmallVectorImpl<Refusal> &refusals) {
+  warnOfOverflow(function);
   ReasonListener listener;
-  PatternRewriter rewriter(&getContext());
+  PatternRewriter rewriter(function.getContext());
   rewriter.setListener(&listener);
+  FrozenRewritePatternSet patterns = getConversions(function.getContext());
   PatternApplicator applicator(patterns);
   applicator.applyDefaultCostModel();
 
-  SmallVector<std::pair<Operation *, std::string>> refusals;
   auto ops = llvm::to_vector(llvm::make_pointer_range(function.getOps()));
   for (Operation *op : llvm::reverse(ops)) {
     if (!isa_and_present<tosa::TosaDialect>(op->getDialect()))
@@ -118,16 +142,10 @@ void ConvertTosaToNPUPass::runOnOperation() {
       refusals.push_back({op, listener.reason});
   }
 
-  for (auto &[op, reason] : llvm::reverse(refusals))
-    emitError(op->getLoc())
-        << "the NPU cannot run '" << op->getName() << "': " << reason;
+  std::ranges::reverse(refusals);
   if (!refusals.empty())
-    return signalPassFailure();
+    return failure();
   if (function.getBody().hasOneBlock())
     storeBoundaryTypes(function);
-  if (failed(applyPatternsGreedily(
-          function, simplifications,
-          GreedyRewriteConfig().setUseTopDownTraversal().enableConstantCSE(
-              false))))
-    signalPassFailure();
+  return simplify(function);
 }

@@ -29,7 +29,7 @@ carina_add_library(CarinaNPUAnalysis MLIR
   Analysis/Liveness.cpp
   Analysis/Placement.cpp
   Analysis/WeightEncodings.cpp
-  LINK CarinaNPUDialect MLIRFuncDialect)
+  LINK CarinaImport CarinaNPUDialect MLIRFuncDialect)
 
 carina_add_library(CarinaNPUTransforms MLIR
   Transforms/Allocate.cpp
@@ -41,6 +41,7 @@ carina_add_library(CarinaNPUTransforms MLIR
   Transforms/FormCascades.cpp
   Transforms/InsertWaits.cpp
   Transforms/LowerToCommands.cpp
+  Transforms/OrderOperators.cpp
   Transforms/PackPasses.cpp
   Transforms/Plan.cpp
   Transforms/Problem.cpp

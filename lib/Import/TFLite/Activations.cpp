@@ -1,10 +1,11 @@
-//===- Activations.cpp - Clamps and tables --------------------------------===//
+//===- Activations.cpp - Functions with a bend at zero --------------------===//
 //
 // SPDX-License-Identifier: Apache-2.0
 //
 //===----------------------------------------------------------------------===//
 
-#include "Operators.h"
+#include "../Int32Tensor.h"
+#include "Tables.h"
 
 #include <cmath>
 
@@ -12,59 +13,147 @@ using namespace carina;
 using namespace carina::tflite;
 using namespace mlir;
 
-static LogicalResult importClamp(OperatorImporter &op,
-                                 ActivationFunctionType activation) {
+/// From the steps of input 0, times `slope`, to those of the output. The
+/// reference works it out in single precision.
+static FailureOr<FixedPointScale> getSlope(OperatorImporter &op,
+                                           float slope = 1) {
+  return op.quantize(op.getInput(0).getScale() * slope / op.output.getScale());
+}
+
+/// Brings a value in the quantisation of input 0 to that of the output.
+static Value requantizeInput(OperatorImporter &op, Value value,
+                             FixedPointScale scale) {
   const GraphTensor &input = op.getInput(0);
-  Value value = op.getValue(0);
-  if (input.getScale() != op.output.getScale() ||
-      input.getZeroPoint() != op.output.getZeroPoint()) {
-    // The reference divides in single precision.
-    FailureOr<FixedPointScale> scale =
-        op.quantize(input.getScale() / op.output.getScale());
-    if (failed(scale))
-      return failure();
-    value = op.requantize(value, *scale, input.getZeroPoint());
-  }
-  return op.finish(value, input.shape, activation);
+  if (scale == FixedPointScale::getPowerOfTwo(0) &&
+      input.getZeroPoint() == op.output.getZeroPoint())
+    return value;
+  return op.requantize(value, scale, input.getZeroPoint());
 }
 
-LogicalResult tflite::importRelu(OperatorImporter &op) {
-  return importClamp(op, ActivationFunctionType::RELU);
-}
-
-LogicalResult tflite::importRelu6(OperatorImporter &op) {
-  return importClamp(op, ActivationFunctionType::RELU6);
-}
-
-LogicalResult tflite::importReluN1To1(OperatorImporter &op) {
-  return importClamp(op, ActivationFunctionType::RELU_N1_TO_1);
-}
-
-/// Tabulates `function` in single precision, as the reference does.
-static LogicalResult importTable(OperatorImporter &op,
-                                 float (*function)(float)) {
-  const GraphTensor &input = op.getInput(0);
-  float inverseScale = 1 / op.output.getScale();
-  if (failed(op.quantize(inverseScale)))
+static LogicalResult importClamp(OperatorImporter &op, float min, float max) {
+  FailureOr<FixedPointScale> scale = getSlope(op);
+  if (failed(scale))
     return failure();
-  SmallVector<int8_t, 256> entries;
-  for (int value = INT8_MIN; value <= INT8_MAX; ++value) {
-    float real = function(input.getScale() * (value - input.getZeroPoint()));
-    float entry = std::round(real * inverseScale) + op.output.getZeroPoint();
-    entries.push_back(
-        static_cast<int8_t>(std::clamp<float>(entry, INT8_MIN, INT8_MAX)));
-  }
-  Value value = op.getValue(0);
-  Value table = op.builder.constant<int8_t>(std::ssize(entries), entries);
   return op.finish(
-      tosa::TableOp::create(op.builder, value.getType(), value, table),
-      input.shape);
+      op.clampToReal(requantizeInput(op, op.getValue(0), *scale), min, max));
 }
 
-LogicalResult tflite::importLogistic(OperatorImporter &op) {
-  return importTable(op, [](float x) { return 1 / (1 + std::exp(-x)); });
+static LogicalResult importRelu(OperatorImporter &op) {
+  return importClamp(op, 0, INFINITY);
 }
 
-LogicalResult tflite::importTanh(OperatorImporter &op) {
-  return importTable(op, [](float x) { return std::tanh(x); });
+template <int min, int max>
+static LogicalResult importBoundedRelu(OperatorImporter &op) {
+  return importClamp(op, min, max);
+}
+
+static int64_t scaleSigned(int32_t x, FixedPointScale scale, float slope) {
+  return scaleRoundingTwice(slope < 0 ? -x : x, scale);
+}
+
+/// A line through zero whose slope is `below` to the left of it.
+static LogicalResult importBend(OperatorImporter &op, float below,
+                                float above = 1) {
+  FailureOr<FixedPointScale> left = getSlope(op, std::abs(below));
+  if (failed(left))
+    return failure();
+  FailureOr<FixedPointScale> right = getSlope(op, std::abs(above));
+  if (failed(right))
+    return failure();
+  auto function = [&](int32_t x) {
+    return x < 0 ? scaleSigned(x, *left, below) : scaleSigned(x, *right, above);
+  };
+  if (op.output.getBits() == 8)
+    return finishAsTable(op, function);
+
+  TosaBuilder &builder = op.builder;
+  Value input = op.getValue(0);
+  // Rounding may lift the gentler line over the other, so each value is tried.
+  if (below >= 0 &&
+      llvm::all_of(llvm::seq_inclusive(INT16_MIN, INT16_MAX), [&](int32_t x) {
+        return function(x) == std::max(scaleRoundingTwice(x, *left),
+                                       scaleRoundingTwice(x, *right));
+      })) {
+    Value gentle = requantizeInput(op, input, *left);
+    return op.finish(builder.extremum<tosa::MaximumOp>(
+        gentle, requantizeInput(op, input, *right)));
+  }
+  Int32Tensor x(builder, builder.widen(input, 0));
+  if (below == -above)
+    return op.finish(op.requantize(x.abs(), *right));
+  if (below == above)
+    return op.finish(op.requantize(x.subtractFrom(0), *right));
+  Int32Tensor negative = below < 0 ? x.atMost(0).abs() : x.atMost(0);
+  Int32Tensor sum(builder,
+                  builder.rescale(negative, builder.getI32Type(), *left, 0, 0));
+  sum = sum + builder.rescale(x.atLeast(0), builder.getI32Type(), *right, 0, 0);
+  return op.finish(builder.narrow(sum, op.getElementType()));
+}
+
+static LogicalResult importAbs(OperatorImporter &op) {
+  return importBend(op, -1);
+}
+
+static LogicalResult importNeg(OperatorImporter &op) {
+  return importBend(op, -1, -1);
+}
+
+static LogicalResult importLeakyRelu(OperatorImporter &op) {
+  const auto *options = op.getOptions<LeakyReluOptions>();
+  return options ? importBend(op, options->alpha()) : failure();
+}
+
+static LogicalResult importPrelu(OperatorImporter &op) {
+  if (failed(op.checkBroadcast()))
+    return failure();
+  const GraphTensor &input = op.getInput(0), &alpha = op.getInput(1);
+  FailureOr<FixedPointScale> left = getSlope(op, alpha.getScale());
+  if (failed(left))
+    return failure();
+  FailureOr<FixedPointScale> right = getSlope(op);
+  if (failed(right))
+    return failure();
+  if (input.getBits() == 8 && alpha.getBits() == 8 && alpha.isConstant() &&
+      llvm::all_equal(alpha.data) && input.shape == op.output.shape) {
+    int64_t stored =
+        alpha.isUnsigned() ? alpha.data[0] : static_cast<int8_t>(alpha.data[0]);
+    auto factor = static_cast<int32_t>(stored - alpha.zeroPoints[0]);
+    return finishAsTable(op, [&](int32_t x) {
+      return x < 0 ? scaleRoundingTwice(x * factor, *left)
+                   : scaleRoundingTwice(x, *right);
+    });
+  }
+
+  // Each half is zero where the other is not, so each may saturate by itself.
+  TosaBuilder &builder = op.builder;
+  int64_t rank = op.output.getRank(), zero = input.getZeroPoint();
+  Value x = op.getValueOfRank(0, rank);
+  Int32Tensor negative(
+      builder, builder.widen(builder.clamp(x, input.getMin(), zero), zero));
+  Value below =
+      op.requantize(negative * builder.widen(op.getValueOfRank(1, rank),
+                                             alpha.getZeroPoint()),
+                    *left);
+  Value above =
+      requantizeInput(op, builder.clamp(x, zero, input.getMax()), *right);
+  zero = op.output.getZeroPoint();
+  Int32Tensor sum(builder, builder.widen(below, zero));
+  return op.finish(builder.narrow(sum + builder.widen(above, zero),
+                                  op.getElementType(), zero));
+}
+
+ArrayRef<OperatorRule> tflite::getActivationRules() {
+  using enum BuiltinOperator;
+  using enum OperandKind;
+  static const OperatorRule rules[] = {
+      {ABS, {Activation}, importAbs},
+      {LEAKY_RELU, {Activation}, importLeakyRelu},
+      {NEG, {Activation}, importNeg},
+      {PRELU, {Activation, AnyActivation}, importPrelu},
+      {RELU, {Activation}, importRelu},
+      {RELU6, {Activation}, importBoundedRelu<0, 6>},
+      {RELU_0_TO_1, {Activation}, importBoundedRelu<0, 1>},
+      {RELU_N1_TO_1, {Activation}, importBoundedRelu<-1, 1>},
+  };
+  return rules;
 }

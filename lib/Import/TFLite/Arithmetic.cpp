@@ -1,24 +1,57 @@
-//===- Arithmetic.cpp - ADD, SUB, MUL and MEAN ----------------------------===//
+//===- Arithmetic.cpp - Integer operators of two values -------------------===//
 //
 // SPDX-License-Identifier: Apache-2.0
 //
 //===----------------------------------------------------------------------===//
 
+#include "../Int32Tensor.h"
 #include "Operators.h"
 
-#include <set>
+#include <cmath>
 
 using namespace carina;
 using namespace carina::tflite;
 using namespace mlir;
 
-/// The bits that ADD and SUB put below their 8-bit operands.
-static constexpr int kAddFractionBits = 20;
+static Value getOperand(OperatorImporter &op, size_t index) {
+  return op.getValueOfRank(index, op.output.getRank());
+}
 
 /// An operand in the output's rank and 32 bits, times `2^exponent`.
 static Value getWideOperand(OperatorImporter &op, size_t index, int exponent) {
-  return op.builder.widen(op.getValueOfRank(index, op.output.getRank()),
+  return op.builder.widen(getOperand(op, index),
                           op.getInput(index).getZeroPoint(), exponent);
+}
+
+/// Twice the larger of the operands' scales.
+static double getCommonScale(OperatorImporter &op) {
+  return 2.0 * std::max(op.getInput(0).getScale(), op.getInput(1).getScale());
+}
+
+/// An operand in the common scale, with `fractionBits` more bits.
+static Value getAlignedOperand(OperatorImporter &op, size_t index,
+                               int fractionBits) {
+  double ratio = op.getInput(index).getScale() / getCommonScale(op);
+  if (ratio == 0.5 && fractionBits > 0)
+    return getWideOperand(op, index, fractionBits - 1);
+  return op.builder.rescale(getWideOperand(op, index, fractionBits),
+                            op.builder.getI32Type(), *quantizeScale(ratio), 0,
+                            0);
+}
+
+/// The reference has a kernel of its own for 16-bit scales that are powers of
+/// two. This is the right shift of each operand in it.
+static std::optional<std::array<int, 2>>
+getOperandShifts(OperatorImporter &op) {
+  std::optional<int> output = op.output.getScaleExponent();
+  std::array<int, 2> shifts = {};
+  for (auto [index, shift] : llvm::enumerate(shifts)) {
+    std::optional<int> input = op.getInput(index).getScaleExponent();
+    if (!input || !output || *input > *output)
+      return std::nullopt;
+    shift = std::min(*output - *input, 31);
+  }
+  return shifts;
 }
 
 template <typename OpTy, typename Options>
@@ -26,37 +59,30 @@ static LogicalResult importAddOrSub(OperatorImporter &op) {
   const auto *options = op.getOptions<Options>();
   if (!options || failed(op.checkBroadcast()))
     return failure();
-
-  // Both operands are brought to twice the larger of their scales.
-  double largerScale =
-      std::max(op.getInput(0).getScale(), op.getInput(1).getScale());
-  auto getAlignedOperand = [&](size_t index) {
-    double ratio = op.getInput(index).getScale() / (2 * largerScale);
-    if (ratio == 0.5)
-      return getWideOperand(op, index, kAddFractionBits - 1);
-    return op.builder.rescale(getWideOperand(op, index, kAddFractionBits),
-                              op.builder.getI32Type(), *quantizeScale(ratio), 0,
-                              0);
-  };
-  FailureOr<FixedPointScale> scale = op.quantize(
-      2 * largerScale / (1 << kAddFractionBits) / op.output.getScale());
+  TosaBuilder &builder = op.builder;
+  bool isWide = op.output.getBits() == 16;
+  std::array<Value, 2> operands;
+  FailureOr<FixedPointScale> scale = FixedPointScale::getPowerOfTwo(0);
+  if (auto shifts = getOperandShifts(op);
+      shifts && isWide && options->pot_scale_int16()) {
+    for (auto [index, operand, shift] : llvm::enumerate(operands, *shifts))
+      operand = builder.rescale(getOperand(op, index), builder.getI32Type(),
+                                getSymmetricShift(shift), 0, 0);
+  } else {
+    int fractionBits = isWide ? 15 : 20;
+    scale = op.quantize(std::ldexp(getCommonScale(op), -fractionBits) /
+                        op.output.getScale());
+    for (auto [index, operand] : llvm::enumerate(operands))
+      operand = getAlignedOperand(op, index, fractionBits);
+  }
   if (failed(scale))
     return failure();
-  Value lhs = getAlignedOperand(0);
-  Value rhs = getAlignedOperand(1);
-  return op.finish(op.requantize(op.builder.binary<OpTy>(lhs, rhs), *scale),
-                   op.output.shape, options->fused_activation_function());
+  return op.finish(
+      op.requantize(builder.binary<OpTy>(operands[0], operands[1]), *scale),
+      op.output.shape, options->fused_activation_function());
 }
 
-LogicalResult tflite::importAdd(OperatorImporter &op) {
-  return importAddOrSub<tosa::AddOp, AddOptions>(op);
-}
-
-LogicalResult tflite::importSub(OperatorImporter &op) {
-  return importAddOrSub<tosa::SubOp, SubOptions>(op);
-}
-
-LogicalResult tflite::importMul(OperatorImporter &op) {
+static LogicalResult importMul(OperatorImporter &op) {
   const auto *options = op.getOptions<MulOptions>();
   if (!options || failed(op.checkBroadcast()))
     return failure();
@@ -72,43 +98,76 @@ LogicalResult tflite::importMul(OperatorImporter &op) {
                    op.output.shape, options->fused_activation_function());
 }
 
-/// `scale / count`. The reference rounds the scale first, and then truncates.
-static FixedPointScale divide(FixedPointScale scale, int64_t count) {
-  int shift = std::min<int>(llvm::Log2_64(count),
-                            FixedPointScale::kMaxShift - scale.shift);
-  return {static_cast<int32_t>((int64_t{scale.multiplier} << shift) / count),
-          scale.shift + shift};
-}
-
-LogicalResult tflite::importMean(OperatorImporter &op) {
-  const auto *options = op.getOptions<ReducerOptions>();
-  if (!options)
+static LogicalResult importSquaredDifference(OperatorImporter &op) {
+  if (failed(op.checkBroadcast()))
     return failure();
-  const GraphTensor &input = op.getInput(0);
-  std::set<int64_t> axes;
-  for (int64_t given : op.getInput(1).readIndices()) {
-    FailureOr<int64_t> axis = op.resolveAxis(given);
-    if (failed(axis))
-      return failure();
-    axes.insert(*axis);
-  }
+  int fractionBits = op.output.getBits() == 8 ? 7 : 0;
+  double unit = std::ldexp(getCommonScale(op), -fractionBits);
   FailureOr<FixedPointScale> scale =
-      op.quantize(double{input.getScale()} / op.output.getScale());
+      op.quantize(unit * unit / op.output.getScale());
   if (failed(scale))
     return failure();
+  Int32Tensor difference(op.builder, getAlignedOperand(op, 0, fractionBits));
+  difference = difference - getAlignedOperand(op, 1, fractionBits);
+  return op.finish(op.requantize(difference * difference, *scale));
+}
 
-  Value sum = op.builder.widen(op.getValue(0), input.getZeroPoint());
-  SmallVector<int64_t> shape;
-  int64_t count = 1;
-  for (auto [axis, size] : llvm::enumerate(input.shape)) {
-    if (!axes.contains(axis)) {
-      shape.push_back(size);
-      continue;
-    }
-    sum = tosa::ReduceSumOp::create(op.builder, sum, axis);
-    count *= size;
-    if (options->keep_dims())
-      shape.push_back(1);
-  }
-  return op.finish(op.requantize(sum, divide(*scale, count)), shape);
+/// The reference compares the stored values, whatever their scales.
+template <typename OpTy>
+static LogicalResult importExtremum(OperatorImporter &op) {
+  if (failed(op.checkBroadcast()))
+    return failure();
+  Value lhs = getOperand(op, 0);
+  return op.finish(op.builder.extremum<OpTy>(lhs, getOperand(op, 1)));
+}
+
+ArrayRef<OperatorRule> tflite::getArithmeticRules() {
+  using enum BuiltinOperator;
+  using enum OperandKind;
+  static const OperatorRule rules[] = {
+      {ADD, {Activation, Activation}, importAddOrSub<tosa::AddOp, AddOptions>},
+      {MAXIMUM, {Activation, Activation}, importExtremum<tosa::MaximumOp>},
+      {MINIMUM, {Activation, Activation}, importExtremum<tosa::MinimumOp>},
+      {MUL, {Activation, Activation}, importMul},
+      {SQUARED_DIFFERENCE, {Activation, Activation}, importSquaredDifference},
+      {SUB, {Activation, Activation}, importAddOrSub<tosa::SubOp, SubOptions>},
+  };
+  return rules;
+}
+
+//===----------------------------------------------------------------------===//
+// int32, whose scales the reference ignores
+//===----------------------------------------------------------------------===//
+
+template <typename OpTy, typename Options>
+static LogicalResult importInteger(OperatorImporter &op) {
+  const auto *options = op.getOptions<Options>();
+  if (!options || failed(op.checkBroadcast()))
+    return failure();
+  Value lhs = getOperand(op, 0), rhs = getOperand(op, 1), result;
+  if constexpr (std::is_same_v<OpTy, tosa::MulOp>)
+    result = op.builder.multiply(lhs, rhs);
+  else
+    result = op.builder.binary<OpTy>(lhs, rhs);
+  return op.finish(result, op.output.shape,
+                   options->fused_activation_function());
+}
+
+static LogicalResult importIntegerNeg(OperatorImporter &op) {
+  return op.finish(op.builder.negate(op.getValue(0)));
+}
+
+ArrayRef<OperatorRule> tflite::getIntegerRules() {
+  using enum BuiltinOperator;
+  constexpr OperandKind int32 = OperandKind::Positions;
+  static const OperatorRule rules[] = {
+      {ADD, {int32, int32}, importInteger<tosa::AddOp, AddOptions>, int32},
+      {MAXIMUM, {int32, int32}, importExtremum<tosa::MaximumOp>, int32},
+      {MINIMUM, {int32, int32}, importExtremum<tosa::MinimumOp>, int32},
+      {MUL, {int32, int32}, importInteger<tosa::MulOp, MulOptions>, int32},
+      {NEG, {int32}, importIntegerNeg, int32},
+      {SUB, {int32, int32}, importInteger<tosa::SubOp, SubOptions>, int32},
+      {SUM, {int32, OperandKind::Indices}, importIntegerSum, int32},
+  };
+  return rules;
 }

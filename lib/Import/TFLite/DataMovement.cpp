@@ -44,9 +44,12 @@ LogicalResult tflite::importPad(OperatorImporter &op) {
   Value padding = op.builder.shapeConstant(*amounts);
   Value fill = op.hasInput(2)
                    ? op.getValue(2, 1)
-                   : op.builder.zeroPoint(
-                         op.getElementType(),
-                         op.isQuantized() ? op.output.getZeroPoint() : 0);
+                   : op.builder.zeroPoint(op.getElementType(),
+                                          op.output.isNarrow() &&
+                                                  !op.output.scales.empty()
+                                              ? op.output.getZeroPoint()
+                                          : op.output.isUnsigned() ? INT8_MIN
+                                                                   : 0);
   return op.finish(tosa::PadOp::create(
       op.builder, cast<ShapedType>(value.getType()).clone(op.output.shape),
       value, padding, fill));
@@ -90,7 +93,8 @@ LogicalResult tflite::importMirrorPad(OperatorImporter &op) {
 static std::optional<SmallVector<int64_t>>
 getRequestedShape(OperatorImporter &op) {
   if (op.hasInput(1) && op.getInput(1).getRank() == 1)
-    return op.getInput(1).readIndices();
+    return op.getInput(1).isConstant() ? op.getInput(1).readIndices()
+                                       : llvm::to_vector(op.output.shape);
   const auto *options = op.findOptions<ReshapeOptions>();
   if (!options)
     return std::nullopt;

@@ -98,7 +98,7 @@ static LogicalResult importGelu(OperatorImporter &op) {
 }
 
 /// The operand's kind has made a float32 constant of it.
-static LogicalResult importDequantize(OperatorImporter &op) {
+static LogicalResult importExpandedConstant(OperatorImporter &op) {
   return op.finishAsReshape(op.getInput(0).shape);
 }
 
@@ -120,7 +120,7 @@ static LogicalResult importCast(OperatorImporter &op) {
     return op.finish(CastOp::create(
         builder, RankedTensorType::get(input.shape, op.getElementType()), x));
   default:
-    return op.emitError() << "a cast from " << getElementTypeName(input.type)
+    return op.emitLimit() << "a cast from " << getElementTypeName(input.type)
                           << " is not supported";
   }
 }
@@ -237,7 +237,7 @@ ArrayRef<OperatorRule> tflite::getFloatArithmeticRules() {
       {CAST, {Any}, importCast},
       {CEIL, {Float}, importUnary<CeilOp>},
       {COS, {Float}, importUnary<CosOp>},
-      {DEQUANTIZE, {FloatWeights}, importDequantize},
+      {DEQUANTIZE, {FloatWeights}, importExpandedConstant},
       {DIV, {Float, Float}, importBinary<divide, DivOptions>},
       {ELU, {Float}, importFunction<elu>},
       {EQUAL, {Float, Float}, importBinary<compare<EqualOp>>, Mask},

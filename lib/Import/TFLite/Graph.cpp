@@ -6,7 +6,6 @@
 
 #include "Graph.h"
 
-#include "carina/Support/Error.h"
 #include "carina/Support/Half.h"
 
 #include "mlir/IR/BuiltinDialect.h"
@@ -30,6 +29,20 @@ SmallVector<int64_t> GraphTensor::readIndices() const {
                           ? read<int64_t>(&data[at], little)
                           : read<int32_t>(&data[at], little));
   return indices;
+}
+
+std::optional<int> GraphTensor::getScaleExponent() const {
+  float exponent = std::log2(getScale());
+  if (std::abs(exponent - std::round(exponent)) < 1e-3f)
+    return std::lround(exponent);
+  return std::nullopt;
+}
+
+int64_t GraphTensor::encode(double steps) const {
+  if (std::isnan(steps))
+    return getZeroPoint();
+  return static_cast<int64_t>(
+      std::clamp<double>(steps + getZeroPoint(), getMin(), getMax()));
 }
 
 std::vector<float> GraphTensor::readFloats() const {
@@ -58,6 +71,20 @@ std::vector<float> GraphTensor::readFloats() const {
 
 std::string tflite::formatShape(ArrayRef<int64_t> shape) {
   return llvm::formatv("[{0}]", llvm::iterator_range(shape));
+}
+
+bool tflite::isValidShape(ElementType type, ArrayRef<int64_t> shape) {
+  auto bytes = static_cast<double>(getElementBytes(type));
+  for (int64_t size : shape)
+    bytes *= static_cast<double>(std::max<int64_t>(size, 0));
+  return bytes >= 1 && bytes <= INT32_MAX;
+}
+
+std::optional<BuiltinOperator> tflite::findBuiltinOperator(const Model &model,
+                                                           const Operator &op) {
+  if (auto code = llvm::expectedToOptional(getOperatorCode(model, op)))
+    return getBuiltinOperator(**code);
+  return std::nullopt;
 }
 
 static Error checkQuantization(const GraphTensor &tensor) {
@@ -89,17 +116,19 @@ static Error checkQuantization(const GraphTensor &tensor) {
 static Error checkStorage(const GraphTensor &tensor,
                           const tflite::Tensor &entry) {
   if (entry.sparsity())
-    return makeError("tensor {0} is stored in a sparse format, which is not "
-                     "supported",
-                     tensor.label);
+    return makeUnsupported(
+        "tensor {0} is stored in a sparse format, which is not "
+        "supported",
+        tensor.label);
   if (entry.quantization() &&
       entry.quantization()->details_type() != QuantizationDetails::NONE)
-    return makeError("tensor {0} has custom or blockwise quantisation, which "
-                     "is not supported",
-                     tensor.label);
+    return makeUnsupported(
+        "tensor {0} has custom or blockwise quantisation, which "
+        "is not supported",
+        tensor.label);
   if (llvm::is_contained(tensor.shape, 0))
-    return makeError("tensor {0} of shape {1} has no elements", tensor.label,
-                     formatShape(tensor.shape));
+    return makeUnsupported("tensor {0} of shape {1} has no elements",
+                           tensor.label, formatShape(tensor.shape));
   int64_t bytes = llvm::product_of(tensor.shape) * getElementBytes(tensor.type);
   if (tensor.isConstant() && std::ssize(tensor.data) != bytes)
     return makeError("tensor {0} of shape {1} needs {2} bytes, but its buffer "
@@ -140,6 +169,22 @@ Expected<GraphTensor &> Graph::getTensor(int64_t index) {
   if (!tensor)
     return tensor.takeError();
   return tensors[index] = std::move(*tensor);
+}
+
+GraphTensor *Graph::findTensor(int64_t index) {
+  Expected<GraphTensor &> tensor = getTensor(index);
+  if (tensor)
+    return &*tensor;
+  llvm::consumeError(tensor.takeError());
+  return nullptr;
+}
+
+std::optional<TensorInfo> Graph::findIntermediate(const Operator &op,
+                                                  size_t position) const {
+  if (!op.intermediates() || position >= op.intermediates()->size())
+    return std::nullopt;
+  return llvm::expectedToOptional(
+      getTensorInfo(model, op.intermediates()->Get(position)));
 }
 
 const GraphTensor &Graph::dequantize(const GraphTensor &constant) {
@@ -188,4 +233,42 @@ Value Graph::getValue(const GraphTensor &tensor, ArrayRef<int64_t> shape) {
         type, "buffer_" + std::to_string(tensor.buffer), bytes);
   return builder.constant(
       DenseResourceElementsAttr::get(type, first.getRawHandle()));
+}
+
+Value Graph::getSignedValue(const GraphTensor &tensor,
+                            ArrayRef<int64_t> shape) {
+  if (!tensor.isUnsigned())
+    return getValue(tensor, shape);
+  if (!tensor.isConstant())
+    return builder.reshape(builder.toSigned(tensor.value), shape);
+  std::vector<uint8_t> &bytes =
+      signedData[{tensor.data.data(), tensor.data.size()}];
+  if (bytes.empty())
+    for (uint8_t byte : tensor.data)
+      bytes.push_back(byte ^ 0x80);
+  GraphTensor shifted = tensor;
+  shifted.data = bytes;
+  return getValue(shifted, shape);
+}
+
+void Graph::setSignedValue(GraphTensor &tensor, Value value) {
+  tensor.value = tensor.isUnsigned() ? builder.toUnsigned(value) : value;
+}
+
+void Graph::setIndices(GraphTensor &tensor, ArrayRef<int64_t> indices) {
+  std::vector<uint8_t> &bytes = computedData.emplace_back();
+  for (int64_t index : indices)
+    for (int bit = 0; bit < tensor.getBits(); bit += 8)
+      bytes.push_back(static_cast<uint8_t>(index >> bit));
+  tensor.data = bytes;
+}
+
+State &Graph::getState(const GraphTensor &tensor) {
+  State *&state = statesByTensor[&tensor];
+  if (!state) {
+    BlockArgument argument = builder.getBlock()->addArgument(
+        getType(tensor), NameLoc::get(builder.getStringAttr(tensor.name)));
+    state = &states.emplace_back(tensor, argument, argument);
+  }
+  return *state;
 }

@@ -7,9 +7,11 @@
 #ifndef CARINA_LIB_IMPORT_TFLITE_GRAPH_H
 #define CARINA_LIB_IMPORT_TFLITE_GRAPH_H
 
-#include "../TosaBuilder.h"
 #include "carina/Formats/TFLiteFile.h"
+#include "carina/Import/TosaBuilder.h"
+#include "carina/Support/Error.h"
 
+#include <deque>
 #include <map>
 
 namespace carina::tflite {
@@ -20,7 +22,32 @@ struct GraphTensor : TensorInfo {
   bool isConstant() const { return !data.empty(); }
   int64_t getRank() const { return std::ssize(shape); }
   float getScale() const { return scales.front(); }
-  int64_t getZeroPoint() const { return zeroPoints.front(); }
+  bool isUnsigned() const { return type == ElementType::UInt8; }
+  int getBits() const { return 8 * static_cast<int>(getElementBytes(type)); }
+
+  /// Whether it is int8, uint8 or int16.
+  bool isNarrow() const {
+    return llvm::is_contained(
+        {ElementType::Int8, ElementType::UInt8, ElementType::Int16}, type);
+  }
+
+  /// Operators see uint8 as int8, less 128. These are in that form.
+  int64_t getZeroPoint() const {
+    return zeroPoints.front() - (isUnsigned() ? 128 : 0);
+  }
+  int64_t getMin() const { return llvm::minIntN(getBits()); }
+  int64_t getMax() const { return llvm::maxIntN(getBits()); }
+
+  /// The logarithm of a scale that the reference takes for a power of two.
+  std::optional<int> getScaleExponent() const;
+
+  /// Adds the zero point to a whole number of steps, and saturates.
+  int64_t encode(double steps) const;
+
+  bool isQuantizedLike(const GraphTensor &other) const {
+    return type == other.type && scales == other.scales &&
+           zeroPoints == other.zeroPoints;
+  }
 
   /// The elements of an int32 or int64 constant.
   llvm::SmallVector<int64_t> readIndices() const;
@@ -31,14 +58,39 @@ struct GraphTensor : TensorInfo {
   /// Its name in quotes, or its number if it has none.
   std::string label;
   bool isVariable = false;
+  /// Whether only the CPU operator that writes it knows its shape.
+  bool hasUnknownShape = false;
   uint32_t buffer = 0;
   llvm::ArrayRef<uint8_t> data;
-  /// Null for a constant, and until the tensor is computed.
+  /// As it is stored. Null for a constant, and until the tensor is computed.
+  mlir::Value value;
+  /// If it is a float function of one 8-bit tensor: that, and its 256 results.
+  const GraphTensor *argument = nullptr;
+  std::vector<float> results;
+};
+
+/// Something that lasts from one inference to the next. It is an argument and
+/// a result of the function, and starts at its zero point.
+struct State {
+  TensorInfo info;
+  mlir::BlockArgument argument;
+  /// The latest.
   mlir::Value value;
 };
 
 /// "[1, 8, 8, 3]".
 std::string formatShape(llvm::ArrayRef<int64_t> shape);
+
+/// Whether a tensor of this shape has elements, and takes less than 2 GiB.
+bool isValidShape(ElementType type, llvm::ArrayRef<int64_t> shape);
+
+inline std::vector<const Operator *> getOperators(const SubGraph &subgraph) {
+  return toVector<const Operator *>(subgraph.operators());
+}
+
+/// Null if the operator's code is out of range.
+std::optional<BuiltinOperator> findBuiltinOperator(const Model &model,
+                                                   const Operator &op);
 
 /// The first subgraph of a model, and the TOSA values of its tensors.
 class Graph {
@@ -50,12 +102,44 @@ public:
   /// uses cannot get the model refused.
   llvm::Expected<GraphTensor &> getTensor(int64_t index);
 
+  /// Null where `getTensor` fails.
+  GraphTensor *findTensor(int64_t index);
+
+  bool isConstant(int64_t index) {
+    const GraphTensor *tensor = findTensor(index);
+    return tensor && tensor->isConstant();
+  }
+
+  /// One of the empty tensors in which an operator keeps inner scales.
+  std::optional<TensorInfo> findIntermediate(const Operator &op,
+                                             size_t position) const;
+
   /// The tensor's type in TOSA.
   mlir::RankedTensorType getType(const GraphTensor &tensor);
 
   /// The value of a constant or computed tensor, reshaped to `shape`.
   mlir::Value getValue(const GraphTensor &tensor,
                        llvm::ArrayRef<int64_t> shape);
+
+  /// As `getValue`, but uint8 becomes int8.
+  mlir::Value getSignedValue(const GraphTensor &tensor,
+                             llvm::ArrayRef<int64_t> shape);
+
+  /// Sets the value of a computed tensor from its signed form.
+  void setSignedValue(GraphTensor &tensor, mlir::Value value);
+
+  /// Turns an int32 or int64 tensor into a constant.
+  void setIndices(GraphTensor &tensor, llvm::ArrayRef<int64_t> indices);
+
+  /// The state that `tensor` describes, which the first call creates.
+  State &getState(const GraphTensor &tensor);
+  const std::deque<State> &getStates() const { return states; }
+
+  /// Whether the last error was a limit of Carina's, not a fault of the model.
+  bool hasHitLimit = false;
+
+  /// Whether operators set the shapes of their outputs, or check them.
+  bool infersShapes = false;
 
   /// A float32 constant with the values of a float16 or quantised one.
   const GraphTensor &dequantize(const GraphTensor &constant);
@@ -67,6 +151,12 @@ private:
   const Model &model;
   TosaBuilder &builder;
   std::map<int64_t, GraphTensor> tensors;
+  std::deque<State> states;
+  std::map<const GraphTensor *, State *> statesByTensor;
+  /// The elements of the constants that `setIndices` made.
+  std::deque<std::vector<uint8_t>> computedData;
+  /// The signed form of the elements of a uint8 constant.
+  std::map<std::pair<const uint8_t *, size_t>, std::vector<uint8_t>> signedData;
   /// The float32 form of a constant, and the elements that it points to.
   std::map<const GraphTensor *, std::pair<GraphTensor, std::vector<float>>>
       dequantized;

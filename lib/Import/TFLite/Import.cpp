@@ -4,7 +4,10 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "CpuOperators.h"
+#include "FloatChains.h"
 #include "Operators.h"
+#include "Variables.h"
 #include "carina/Import/ModelInterface.h"
 #include "carina/Import/TFLite.h"
 
@@ -21,23 +24,32 @@ using llvm::Expected;
 namespace {
 class ModelImporter {
 public:
-  ModelImporter(ArrayRef<uint8_t> file, const Model &model, ModuleOp module)
-      : model(model), subgraph(*model.subgraphs()->Get(0)),
-        fileLoc(module.getLoc()), builder(fileLoc, module.getBodyRegion()),
-        graph(file, model, builder) {}
+  ModelImporter(ArrayRef<uint8_t> file, const Model &model, ModuleOp module,
+                const TFLiteOptions &options)
+      : file(file), model(model), subgraph(*model.subgraphs()->Get(0)),
+        options(options), fileLoc(module.getLoc()),
+        builder(fileLoc, module.getBodyRegion()), graph(file, model, builder),
+        cpu(file, model, graph, builder, fileLoc) {}
 
   LogicalResult import();
 
 private:
   LogicalResult importInputs();
+  LogicalResult importOrKeep(int64_t index);
+  LogicalResult importOperators();
   LogicalResult importOutputs();
-  void noteDynamicShapes();
+  LogicalResult checkDynamicShapes();
+  void addStates(SmallVectorImpl<Value> &results);
+  void removeUnusedConversions();
 
+  ArrayRef<uint8_t> file;
   const Model &model;
   const SubGraph &subgraph;
+  const TFLiteOptions &options;
   Location fileLoc;
   TosaBuilder builder;
   Graph graph;
+  CpuOperators cpu;
   func::FuncOp function;
 };
 } // namespace
@@ -71,18 +83,89 @@ LogicalResult ModelImporter::importInputs() {
   return success();
 }
 
-void ModelImporter::noteDynamicShapes() {
+LogicalResult ModelImporter::checkDynamicShapes() {
+  std::string notice;
   for (int64_t index : toVector<int64_t>(subgraph.inputs())) {
     const tflite::Tensor &input = *subgraph.tensors()->Get(index);
     std::vector<int64_t> signature = toVector<int64_t>(input.shape_signature());
     if (!llvm::is_contained(signature, -1))
       continue;
-    emitRemark(fileLoc) << "input '" << toStringRef(input.name())
-                        << "' has the dynamic shape " << formatShape(signature)
-                        << "; using "
-                        << formatShape(toVector<int64_t>(input.shape()));
-    return;
+    std::string fact =
+        llvm::formatv("input '{0}' has the dynamic shape {1}",
+                      toStringRef(input.name()), formatShape(signature));
+    if (llvm::is_contained(llvm::drop_begin(signature), -1))
+      return emitError(fileLoc) << fact << "; fix it with --input-shape";
+    if (notice.empty())
+      notice =
+          fact + "; using " + formatShape(toVector<int64_t>(input.shape()));
   }
+  if (!notice.empty())
+    emitRemark(fileLoc) << notice;
+  return success();
+}
+
+/// The states are already arguments of the body, but not of the function.
+void ModelImporter::addStates(SmallVectorImpl<Value> &results) {
+  for (const State &state : graph.getStates())
+    results.push_back(state.value);
+  SmallVector<DictionaryAttr> argumentAttrs, resultAttrs;
+  function.getAllArgAttrs(argumentAttrs);
+  function.getAllResultAttrs(resultAttrs);
+  for (const State &state : graph.getStates()) {
+    NamedAttrList attrs = getInterfaceAttrs(builder.getContext(), state.info);
+    attrs.set(kStateAttrName, builder.getUnitAttr());
+    argumentAttrs.push_back(attrs.getDictionary(builder.getContext()));
+    resultAttrs.push_back(argumentAttrs.back());
+  }
+  function.setType(builder.getFunctionType(function.front().getArgumentTypes(),
+                                           ValueRange(results).getTypes()));
+  function.setAllArgAttrs(argumentAttrs);
+  function.setAllResultAttrs(resultAttrs);
+}
+
+/// Every uint8 result is turned back into one, but most are only read signed.
+void ModelImporter::removeUnusedConversions() {
+  for (Operation &op :
+       llvm::make_early_inc_range(llvm::reverse(function.front()))) {
+    auto rescale = dyn_cast<tosa::RescaleOp>(op);
+    if (op.use_empty() &&
+        (isa<tosa::ConstOp>(op) || (rescale && rescale.getOutputUnsigned())))
+      op.erase();
+  }
+}
+
+LogicalResult ModelImporter::importOrKeep(int64_t index) {
+  if (auto given = options.untranslated.find(index);
+      given != options.untranslated.end())
+    return cpu.keep(index,
+                    describeOperator(model, index) + ": " + given->second);
+  std::optional<std::string> limit;
+  {
+    ScopedDiagnosticHandler handler(
+        builder.getContext(), [&](Diagnostic &diagnostic) {
+          if (options.keepsUnsupported && graph.hasHitLimit)
+            limit = diagnostic.str();
+          return success(limit.has_value());
+        });
+    if (succeeded(importOperator(model, index, graph, builder, fileLoc)))
+      return success();
+  }
+  return limit ? cpu.keep(index, *limit) : failure();
+}
+
+LogicalResult ModelImporter::importOperators() {
+  llvm::BitVector isAbsorbed =
+      tabulateFloatChains(model, graph, [&](int64_t index) {
+        return options.untranslated.contains(index);
+      });
+  Variables variables(file, model, graph, builder);
+  for (int64_t index = 0; index < getSize(subgraph.operators()); ++index) {
+    builder.setLoc(getOperatorLoc(builder.getContext(), model, index));
+    if (!isAbsorbed[index] && !variables.import(index) &&
+        failed(importOrKeep(index)))
+      return failure();
+  }
+  return success();
 }
 
 LogicalResult ModelImporter::importOutputs() {
@@ -99,13 +182,20 @@ LogicalResult ModelImporter::importOutputs() {
     if (!tensor->isConstant() && !tensor->value)
       return emitError(fileLoc) << "output " << position
                                 << ": nothing writes tensor " << tensor->label;
-    results.push_back(graph.getValue(*tensor, tensor->shape));
-    if (failed(function.insertResult(
-            position, graph.getType(*tensor),
-            getInterfaceAttrs(builder.getContext(), *tensor))))
+    NamedAttrList attrs = getInterfaceAttrs(builder.getContext(), *tensor);
+    if (tensor->hasUnknownShape)
+      attrs.set(kSeenTypeAttrName, TypeAttr::get(graph.getType(*tensor)));
+    results.push_back(tensor->hasUnknownShape
+                          ? tensor->value
+                          : graph.getValue(*tensor, tensor->shape));
+    if (failed(
+            function.insertResult(position, results.back().getType(),
+                                  attrs.getDictionary(builder.getContext()))))
       return failure();
   }
+  addStates(results);
   func::ReturnOp::create(builder, results);
+  removeUnusedConversions();
   return success();
 }
 
@@ -119,18 +209,22 @@ LogicalResult ModelImporter::import() {
     function->setAttr(kSignatureAttrName, builder.getStringAttr(key));
   builder.setInsertionPointToStart(function.addEntryBlock());
 
-  if (failed(importInputs()))
-    return failure();
-  noteDynamicShapes();
-  for (int64_t index = 0; index < getSize(subgraph.operators()); ++index)
-    if (failed(importOperator(model, index, graph, builder, fileLoc)))
-      return failure();
-  return importOutputs();
+  return failure(failed(importInputs()) || failed(checkDynamicShapes()) ||
+                 failed(importOperators()) || failed(importOutputs()) ||
+                 failed(cpu.attachSource(function)));
 }
 
 OwningOpRef<ModuleOp> carina::importTFLite(ArrayRef<uint8_t> file,
                                            StringRef fileName,
-                                           MLIRContext *context) {
+                                           MLIRContext *context,
+                                           const TFLiteOptions &options) {
+  std::vector<uint8_t> resized;
+  if (!options.inputShapes.empty()) {
+    resized = file;
+    if (failed(setInputShapes(resized, fileName, options.inputShapes, context)))
+      return nullptr;
+    file = resized;
+  }
   context->loadDialect<func::FuncDialect, tosa::TosaDialect>();
   Location fileLoc = FileLineColLoc::get(context, fileName, 0, 0);
   Expected<const Model *> model = readModel(file);
@@ -139,13 +233,16 @@ OwningOpRef<ModuleOp> carina::importTFLite(ArrayRef<uint8_t> file,
     return nullptr;
   }
   OwningOpRef<ModuleOp> module = ModuleOp::create(fileLoc);
-  if (failed(ModelImporter(file, **model, *module).import()) ||
+  if (failed(ModelImporter(file, **model, *module, options).import()) ||
       failed(verify(*module)))
     return nullptr;
   return module;
 }
 
 void carina::registerImportTFLiteTranslation() {
+  static llvm::cl::opt<bool> keepsUnsupported(
+      "keep-unsupported",
+      llvm::cl::desc("Import unsupported TFLite operators as tosa.custom"));
   TranslateToMLIRRegistration(
       "import-tflite", "Import a TFLite model as TOSA",
       [](llvm::SourceMgr &sources,
@@ -153,7 +250,8 @@ void carina::registerImportTFLiteTranslation() {
         const llvm::MemoryBuffer &file =
             *sources.getMemoryBuffer(sources.getMainFileID());
         return importTFLite(llvm::arrayRefFromStringRef(file.getBuffer()),
-                            file.getBufferIdentifier(), context);
+                            file.getBufferIdentifier(), context,
+                            {.keepsUnsupported = keepsUnsupported});
       },
       [](DialectRegistry &) {}, llvm::Align(alignof(int64_t)));
 }

@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Operators.h"
+#include "Product.h"
 
 using namespace carina;
 using namespace carina::tflite;
@@ -26,10 +26,6 @@ struct Window {
   SmallVector<int64_t, 4> outputShape;
 };
 } // namespace
-
-static Type getAccumulatorType(OperatorImporter &op) {
-  return op.isQuantized() ? op.builder.getI32Type() : op.getElementType();
-}
 
 /// A window with the sizes that `options` give, once they are checked.
 template <typename Options>
@@ -90,74 +86,53 @@ static FailureOr<Window> getWindow(OperatorImporter &op, const Options &options,
 // Convolutions
 //===----------------------------------------------------------------------===//
 
-/// The scales from the accumulators to the output, for weights whose output
-/// channels lie along `channelAxis`.
-static FailureOr<SmallVector<FixedPointScale>>
-getAccumulatorScales(OperatorImporter &op, int64_t channelAxis,
-                     bool roundProduct) {
-  const GraphTensor &weights = op.getInput(1);
-  if (weights.scales.size() > 1 && weights.quantizedDimension != channelAxis)
-    return op.emitError() << "the weights " << weights.label
-                          << " are quantised along dimension "
-                          << weights.quantizedDimension << ", expected "
-                          << channelAxis;
-  SmallVector<FixedPointScale> scales;
-  for (double weightScale : weights.scales) {
-    double product = op.getInput(0).getScale() * weightScale;
-    if (roundProduct)
-      product = static_cast<float>(product);
-    FailureOr<FixedPointScale> scale =
-        op.quantize(product / op.output.getScale());
-    if (failed(scale))
-      return failure();
-    scales.push_back(*scale);
-  }
-  return scales;
+/// Inputs 0, 1 and 2 as a convolution's input, weights and bias.
+template <typename Options>
+static Product getProduct(OperatorImporter &op, const Options &options,
+                          int64_t channelAxis = 0) {
+  Product product{op,
+                  op.getInput(0),
+                  op.getInput(1),
+                  op.hasInput(2) ? &op.getInput(2) : nullptr,
+                  op.getElementType(),
+                  channelAxis};
+  if (!op.isQuantized())
+    return product;
+  product.accumulator =
+      op.builder.getIntegerType(op.output.getBits() == 16 ? 48 : 32);
+  if (product.bias)
+    product.sumsIn32Bits = product.bias->type == ElementType::Int32;
+  else if constexpr (requires { options.quantized_bias_type(); })
+    product.sumsIn32Bits =
+        options.quantized_bias_type() == tflite::TensorType::INT32;
+  return product;
 }
 
-static FailureOr<Value> getBias(OperatorImporter &op, int64_t channels) {
-  if (!op.hasInput(2))
-    return op.isQuantized() ? op.builder.constant<int32_t>(channels, 0)
-                            : op.builder.floats(channels, 0.0f);
-  const GraphTensor &bias = op.getInput(2);
-  if (llvm::product_of(bias.shape) != channels)
-    return op.emitError() << "the bias " << bias.label << " has the shape "
-                          << formatShape(bias.shape) << ", expected ["
-                          << channels << "]";
-  return op.getValue(2, channels);
-}
-
-/// A convolution of inputs 0, 1 and 2, and in an int8 model its rescale.
+/// A convolution with the weights of as many output channels as `window` has,
+/// from `firstChannel` on, and in a quantised model its rescale.
 template <typename OpTy>
-static FailureOr<Value> convolve(OperatorImporter &op, const Window &window,
+static FailureOr<Value> convolve(const Product &product, const Window &window,
                                  ArrayRef<int64_t> weightShape,
-                                 int64_t channelAxis,
-                                 bool roundScaleProduct = false) {
-  Value weights = op.getValue(1, weightShape);
-  FailureOr<Value> bias = getBias(op, window.outputShape.back());
-  if (failed(bias))
+                                 int64_t firstChannel = 0) {
+  if (failed(product.check()))
     return failure();
-  TosaBuilder &builder = op.builder;
-  Value inputZp =
-      builder.zeroPoint(op.getElementType(),
-                        op.isQuantized() ? op.getInput(0).getZeroPoint() : 0);
-  Value weightZp = builder.zeroPoint(op.getElementType());
-  Type accumulator = getAccumulatorType(op);
-  Type type = RankedTensorType::get(window.outputShape, accumulator);
+  TosaBuilder &builder = product.op.builder;
+  Product::Channels channels{firstChannel, window.outputShape.back()};
+  Value weights = product.getWeights(channels, weightShape);
+  Value bias = product.getBias(channels);
+  Value inputZp = product.getZeroPoint(product.input);
+  Value weightZp = product.getZeroPoint(product.weights);
+  Type type = RankedTensorType::get(window.outputShape, product.accumulator);
   Value sums;
   if constexpr (std::is_same_v<OpTy, tosa::TransposeConv2DOp>)
-    sums = OpTy::create(builder, type, window.input, weights, *bias, inputZp,
-                        weightZp, window.pad, window.stride, accumulator);
+    sums =
+        OpTy::create(builder, type, window.input, weights, bias, inputZp,
+                     weightZp, window.pad, window.stride, product.accumulator);
   else
-    sums = OpTy::create(builder, type, window.input, weights, *bias, inputZp,
+    sums = OpTy::create(builder, type, window.input, weights, bias, inputZp,
                         weightZp, window.pad, window.stride, window.dilation,
-                        accumulator);
-  if (!op.isQuantized())
-    return sums;
-  auto scales = getAccumulatorScales(op, channelAxis, roundScaleProduct);
-  if (failed(scales))
-    return failure();
-  return op.requantize(sums, *scales);
+                        product.accumulator);
+  return product.requantize(sums, channels);
 }
 
 static LogicalResult emitWeightMismatch(OperatorImporter &op,
@@ -175,20 +150,34 @@ LogicalResult tflite::importConv(OperatorImporter &op) {
     return failure();
   ArrayRef<int64_t> weights = op.getInput(1).shape;
   int64_t depth = op.getInput(0).shape[3];
-  if (weights[3] != depth)
-    return emitWeightMismatch(op, depth % weights[3] == 0
-                                      ? "groups are not supported"
-                                      : "their depths differ");
+  int64_t groups = depth / weights[3];
+  if (depth % weights[3] != 0)
+    return emitWeightMismatch(op, "their depths differ");
+  if (weights[0] % groups != 0)
+    return emitWeightMismatch(op, "their groups differ in size");
   FailureOr<Window> window =
-      getWindow(op, *options, {weights[1], weights[2]}, weights[0]);
+      getWindow(op, *options, {weights[1], weights[2]}, weights[0] / groups);
   if (failed(window))
     return failure();
-  FailureOr<Value> result =
-      convolve<tosa::Conv2DOp>(op, *window, weights, /*channelAxis=*/0);
-  if (failed(result))
-    return failure();
-  return op.finish(*result, window->outputShape,
-                   options->fused_activation_function());
+  Product product = getProduct(op, *options);
+  int64_t channels = weights[0] / groups;
+  SmallVector<Value> parts;
+  for (int64_t group = 0; group < groups; ++group) {
+    Window part = *window;
+    part.input =
+        op.builder.sliceAxis(part.input, 3, group * weights[3], weights[3]);
+    FailureOr<Value> result = convolve<tosa::Conv2DOp>(
+        product, part, {channels, weights[1], weights[2], weights[3]},
+        group * channels);
+    if (failed(result))
+      return failure();
+    FailureOr<Value> activated =
+        op.activate(*result, options->fused_activation_function());
+    if (failed(activated))
+      return failure();
+    parts.push_back(*activated);
+  }
+  return op.finish(op.builder.concatenate(parts, 3));
 }
 
 LogicalResult tflite::importDepthwiseConv(OperatorImporter &op) {
@@ -206,8 +195,8 @@ LogicalResult tflite::importDepthwiseConv(OperatorImporter &op) {
   if (failed(window))
     return failure();
   FailureOr<Value> result = convolve<tosa::DepthwiseConv2DOp>(
-      op, *window, {weights[1], weights[2], depth, weights[3] / depth},
-      /*channelAxis=*/3);
+      getProduct(op, *options, /*channelAxis=*/3), *window,
+      {weights[1], weights[2], depth, weights[3] / depth});
   if (failed(result))
     return failure();
   return op.finish(*result, window->outputShape,
@@ -224,9 +213,15 @@ LogicalResult tflite::importTransposeConv(OperatorImporter &op) {
                     weights = op.getInput(1).shape;
   if (weights[3] != input[3])
     return emitWeightMismatch(op, "their depths differ");
-  FailureOr<SmallVector<int64_t>> shape = op.getIndices(3, 4);
+  // As in TFLite Micro, a shape that is given at run time is not read.
+  FailureOr<SmallVector<int64_t>> shape = llvm::to_vector(op.output.shape);
+  if (op.hasInput(3) && op.getInput(3).isConstant())
+    shape = op.getIndices(3, 4);
   if (failed(shape) || failed(op.checkOutputShape(*shape)))
     return failure();
+  if (shape->size() != 4)
+    return op.emitError() << "tensor " << op.output.label << " has the shape "
+                          << formatShape(*shape) << ", expected 4 dimensions";
   FailureOr<Window> window = readWindow(op, *options, {weights[1], weights[2]});
   if (failed(window))
     return failure();
@@ -250,11 +245,32 @@ LogicalResult tflite::importTransposeConv(OperatorImporter &op) {
     window->pad[2 * axis + 1] = before - excess;
   }
   FailureOr<Value> result = convolve<tosa::TransposeConv2DOp>(
-      op, *window, weights, /*channelAxis=*/0);
+      getProduct(op, *options), *window, weights);
   if (failed(result))
     return failure();
   return op.finish(*result, window->outputShape,
                    options->fused_activation_function());
+}
+
+/// A quantised FULLY_CONNECTED whose weights are computed.
+static FailureOr<Value> multiplyMatrices(const Product &product, int64_t rows) {
+  OperatorImporter &op = product.op;
+  TosaBuilder &builder = op.builder;
+  if (product.input.getBits() != 8)
+    return op.emitLimit() << "the weights " << product.weights.label
+                          << " must be a constant if the input is int16";
+  if (failed(product.check()))
+    return failure();
+  int64_t units = product.weights.shape[0], depth = product.weights.shape[1];
+  Value lhs = op.getValue(0, {1, rows, depth});
+  Value rhs = builder.transpose(op.getValueOfRank(1, 3), {0, 2, 1});
+  Value lhsZp = product.getZeroPoint(product.input);
+  Value sums = tosa::MatMulOp::create(
+      builder, RankedTensorType::get({1, rows, units}, product.accumulator),
+      lhs, rhs, lhsZp, product.getZeroPoint(product.weights));
+  if (product.bias)
+    sums = builder.binary<tosa::AddOp>(sums, op.getValue(2, {1, 1, units}));
+  return product.requantize(sums, {0, units});
 }
 
 LogicalResult tflite::importFullyConnected(OperatorImporter &op) {
@@ -262,7 +278,7 @@ LogicalResult tflite::importFullyConnected(OperatorImporter &op) {
   if (!options || failed(op.checkRank(1, 2)))
     return failure();
   if (options->weights_format() != FullyConnectedOptionsWeightsFormat::DEFAULT)
-    return op.emitError() << "shuffled weights are not supported";
+    return op.emitLimit() << "shuffled weights are not supported";
   const GraphTensor &input = op.getInput(0), &weights = op.getInput(1);
   int64_t units = weights.shape[0], depth = weights.shape[1];
   int64_t elements = llvm::product_of(input.shape), rows = elements / depth;
@@ -276,12 +292,16 @@ LogicalResult tflite::importFullyConnected(OperatorImporter &op) {
     shape.back() = units;
   }
 
-  Window window{.input = op.getValue(0, {1, rows, 1, depth}),
-                .outputShape = {1, rows, 1, units}};
-  // The reference multiplies a per-tensor scale in single precision.
-  FailureOr<Value> result = convolve<tosa::Conv2DOp>(
-      op, window, {units, 1, 1, depth}, /*channelAxis=*/0,
-      /*roundScaleProduct=*/weights.scales.size() == 1);
+  Product product = getProduct(op, *options);
+  product.isMatrix = true;
+  FailureOr<Value> result =
+      op.isQuantized() && !weights.isConstant()
+          ? multiplyMatrices(product, rows)
+          : convolve<tosa::Conv2DOp>(
+                product,
+                {.input = op.getValue(0, {1, rows, 1, depth}),
+                 .outputShape = {1, rows, 1, units}},
+                {units, 1, 1, depth});
   if (failed(result))
     return failure();
   return op.finish(*result, shape, options->fused_activation_function());
@@ -310,10 +330,12 @@ importPool(OperatorImporter &op,
 LogicalResult tflite::importAveragePool(OperatorImporter &op) {
   return importPool(op, [&](Type type, const Window &window) {
     // The reference rounds the average of the stored values, not the real ones.
-    Value zero = op.builder.zeroPoint(op.getElementType());
+    Value zero = op.builder.zeroPoint(op.getElementType(),
+                                      op.output.isUnsigned() ? INT8_MIN : 0);
     return tosa::AvgPool2dOp::create(op.builder, type, window.input, zero, zero,
                                      window.kernel, window.stride, window.pad,
-                                     getAccumulatorType(op));
+                                     op.isQuantized() ? op.builder.getI32Type()
+                                                      : op.getElementType());
   });
 }
 

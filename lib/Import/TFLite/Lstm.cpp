@@ -73,7 +73,7 @@ LogicalResult LstmBuilder::checkConstant(size_t index, ArrayRef<int64_t> shape,
                : op.emitError() << "its input " << index << " is missing";
   const GraphTensor &tensor = op.getInput(index);
   if (!tensor.isConstant() || ArrayRef(tensor.shape) != shape)
-    return op.emitError() << "tensor " << tensor.label
+    return op.emitLimit() << "tensor " << tensor.label
                           << " must be a constant of shape "
                           << formatShape(shape);
   return success();
@@ -93,7 +93,7 @@ LogicalResult LstmBuilder::check() {
   ArrayRef<int64_t> input = op.getInput(0).shape;
   for (int64_t gate = firstGate; gate < NumGates; ++gate) {
     if (op.hasInput(LayerNormWeights + gate))
-      return op.emitError() << "layer normalisation is not supported";
+      return op.emitLimit() << "layer normalisation is not supported";
     if (failed(checkConstant(InputWeights + gate, {cells, input[2]})) ||
         failed(checkConstant(RecurrentWeights + gate, {cells, outputs})) ||
         failed(checkConstant(Biases + gate, cells)))
@@ -103,12 +103,12 @@ LogicalResult LstmBuilder::check() {
     if (failed(checkConstant(peephole, cells, /*isOptional=*/true)))
       return failure();
   if (int64_t steps = input[options.time_major() ? 0 : 1]; steps > kMaxSteps)
-    return op.emitError() << "it has " << steps << " steps, but at most "
+    return op.emitLimit() << "it has " << steps << " steps, but at most "
                           << kMaxSteps << " can be unrolled";
   if (ActivationFunctionType kind = options.fused_activation_function();
       kind > ActivationFunctionType::TANH ||
       kind < ActivationFunctionType::NONE)
-    return op.emitError() << "the activation " << int(kind)
+    return op.emitLimit() << "the activation " << int(kind)
                           << " is not supported";
   return success(
       succeeded(checkConstant(ProjectionWeights, {outputs, cells},

@@ -6,7 +6,7 @@
 
 #include "Operators.h"
 
-#include "carina/Support/Error.h"
+#include "carina/Import/TFLite.h"
 
 using namespace carina;
 using namespace carina::tflite;
@@ -14,47 +14,47 @@ using namespace mlir;
 using llvm::Error;
 using llvm::Expected;
 
+static constexpr StringLiteral kOperatorPrefix = "operator ";
+
 static bool isOptional(OperandKind kind) {
   using enum OperandKind;
   return llvm::is_contained(
-      {Bias, OptionalIndices, OptionalFloat, OptionalFloatWeights}, kind);
+      {Bias, Shape, OptionalFloat, OptionalFloatWeights, OptionalAny}, kind);
 }
 
 static Error checkType(const GraphTensor &tensor, ElementType expected) {
   if (tensor.type == expected)
     return Error::success();
-  bool isMixed =
-      llvm::is_contained({tensor.type, expected}, ElementType::Float32) &&
-      llvm::is_contained({tensor.type, expected}, ElementType::Int8);
-  return makeError("tensor {0} is {1}, expected {2}{3}", tensor.label,
-                   getElementTypeName(tensor.type),
-                   getElementTypeName(expected),
-                   isMixed ? "; quantise the whole model to int8, its inputs "
-                             "and outputs included, or none of its activations"
-                           : "");
+  return makeUnsupported("tensor {0} is {1}, expected {2}", tensor.label,
+                         getElementTypeName(tensor.type),
+                         getElementTypeName(expected));
 }
 
 static Error checkActivation(const GraphTensor &tensor) {
-  if (Error error = checkType(tensor, ElementType::Int8))
-    return error;
+  if (!tensor.isNarrow())
+    return checkType(tensor, ElementType::Int8);
   if (tensor.scales.size() != 1)
-    return makeError("tensor {0} has {1} scales, expected 1", tensor.label,
-                     tensor.scales.size());
+    return makeUnsupported("tensor {0} has {1} scales, expected 1",
+                           tensor.label, tensor.scales.size());
   if (tensor.getScale() == 0)
     return makeError("tensor {0} has the scale 0, expected a positive number",
                      tensor.label);
+  if (tensor.getBits() == 16 && tensor.getZeroPoint() != 0)
+    return makeUnsupported("tensor {0} is int16 with the zero point {1}, "
+                           "expected 0",
+                           tensor.label, tensor.getZeroPoint());
   return Error::success();
 }
 
 static Error checkWeights(const GraphTensor &tensor) {
-  if (Error error = checkType(tensor, ElementType::Int8))
-    return error;
+  if (!tensor.isUnsigned())
+    if (Error error = checkType(tensor, ElementType::Int8))
+      return error;
   if (tensor.scales.empty())
     return makeError("the weights {0} have no scale", tensor.label);
-  for (int64_t zeroPoint : tensor.zeroPoints)
-    if (zeroPoint != 0)
-      return makeError("the weights {0} have the zero point {1}, expected 0",
-                       tensor.label, zeroPoint);
+  if (!llvm::all_equal(tensor.zeroPoints))
+    return makeError("the weights {0} have different zero points, expected 0",
+                     tensor.label);
   return Error::success();
 }
 
@@ -67,19 +67,23 @@ static bool isCompressed(const GraphTensor &tensor) {
 }
 
 static Error checkKind(const GraphTensor &tensor, OperandKind kind) {
-  if (tensor.isVariable != (kind == OperandKind::State))
-    return makeError("tensor {0} {1}", tensor.label,
-                     tensor.isVariable ? "is a variable, which is not supported"
-                                       : "must be a variable");
+  if (tensor.hasUnknownShape)
+    return makeUnsupported("the shape of tensor {0} is unknown", tensor.label);
+  if (tensor.isVariable != (kind == OperandKind::Variable))
+    return makeUnsupported("tensor {0} {1}", tensor.label,
+                           tensor.isVariable
+                               ? "is a variable, which is not supported"
+                               : "must be a variable");
   switch (kind) {
   case OperandKind::Activation:
+  case OperandKind::AnyActivation:
     return checkActivation(tensor);
   case OperandKind::Weights:
+  case OperandKind::Matrix:
     return checkWeights(tensor);
   case OperandKind::Bias:
-    return checkType(tensor, ElementType::Int32);
   case OperandKind::Indices:
-  case OperandKind::OptionalIndices:
+  case OperandKind::Shape:
     return tensor.type == ElementType::Int64
                ? Error::success()
                : checkType(tensor, ElementType::Int32);
@@ -87,17 +91,19 @@ static Error checkKind(const GraphTensor &tensor, OperandKind kind) {
   case OperandKind::OptionalFloat:
   case OperandKind::FloatWeights:
   case OperandKind::OptionalFloatWeights:
-  case OperandKind::State:
     return checkType(tensor, ElementType::Float32);
   case OperandKind::Mask:
     return checkType(tensor, ElementType::Bool);
   case OperandKind::Positions:
     return checkType(tensor, ElementType::Int32);
   case OperandKind::Data:
-    return tensor.type == ElementType::Bool || tensor.type == ElementType::Int32
+    return tensor.isNarrow() || tensor.type == ElementType::Bool ||
+                   tensor.type == ElementType::Int32
                ? Error::success()
                : checkType(tensor, ElementType::Float32);
+  case OperandKind::Variable:
   case OperandKind::Any:
+  case OperandKind::OptionalAny:
     return Error::success();
   }
   llvm_unreachable("unknown kind of operand");
@@ -113,13 +119,12 @@ static Expected<const GraphTensor *> getInput(Graph &graph, int64_t index,
   if ((kind == FloatWeights || kind == OptionalFloatWeights) &&
       isCompressed(*tensor))
     tensor = &graph.dequantize(*tensor);
+  if (!tensor->isConstant() && !tensor->value && !tensor->isVariable &&
+      !tensor->argument)
+    return llvm::createStringError(describeUnwritten(*tensor));
   if (!tensor->isConstant() &&
-      llvm::is_contained({Weights, Bias, Indices, OptionalIndices}, kind))
-    return makeError("tensor {0} must be a constant", tensor->label);
-  if (!tensor->isConstant() && !tensor->value && !tensor->isVariable)
-    return makeError("tensor {0} is read before it is written: it has no "
-                     "data, or the operators are out of order or form a cycle",
-                     tensor->label);
+      llvm::is_contained({Weights, Bias, Indices}, kind))
+    return makeUnsupported("tensor {0} must be a constant", tensor->label);
   if (Error error = checkKind(*tensor, kind))
     return error;
   return tensor;
@@ -177,14 +182,16 @@ static Expected<SmallVector<GraphTensor *>> getOutputs(const Operator &op,
   return outputs;
 }
 
-/// Fails unless the outputs and the `Data` inputs have one type.
-static Error checkDataTypes(const OperatorRule &rule,
+/// Fails unless the outputs have one type, which the inputs of their kind
+/// share.
+static Error checkDataTypes(const OperatorRule &rule, OperandKind kind,
                             ArrayRef<const GraphTensor *> inputs,
                             ArrayRef<GraphTensor *> outputs) {
+  if (kind != OperandKind::Data && kind != OperandKind::Activation)
+    return Error::success();
   SmallVector<const GraphTensor *> tensors(outputs);
   for (auto [position, input] : llvm::enumerate(inputs))
-    if (rule.inputs[std::min(position, rule.inputs.size() - 1)] ==
-        OperandKind::Data)
+    if (rule.inputs[std::min(position, rule.inputs.size() - 1)] == kind)
       tensors.push_back(input);
   for (const GraphTensor *tensor : tensors)
     if (Error error = checkType(*tensor, outputs.front()->type))
@@ -201,11 +208,59 @@ static const tflite::Tensor *findOutput(const SubGraph &subgraph,
   return subgraph.tensors()->Get(index);
 }
 
-/// Whether an operator with this output belongs to a float model.
-static bool isUnquantized(const tflite::Tensor &output) {
-  using enum tflite::TensorType;
-  return llvm::is_contained({FLOAT32, FLOAT16, BOOL, INT32, INT64},
-                            output.type());
+/// Whether the operator writes an 8- or 16-bit tensor, or reads a computed one.
+static bool isQuantized(const Operator &op, Graph &graph) {
+  auto isNarrow = [&](int64_t index) {
+    const GraphTensor *tensor = graph.findTensor(index);
+    return tensor && tensor->isNarrow() && !tensor->isConstant();
+  };
+  return llvm::any_of(toVector<int64_t>(op.outputs()), isNarrow) ||
+         llvm::any_of(toVector<int64_t>(op.inputs()), isNarrow);
+}
+
+std::string tflite::describeUnwritten(const GraphTensor &tensor) {
+  return "tensor " + tensor.label +
+         " is read before it is written: it has no data, or the operators are "
+         "out of order or form a cycle";
+}
+
+/// Users know an operator by the name of its first output.
+static StringRef getOutputName(const Model &model, int64_t index) {
+  const SubGraph &subgraph = *model.subgraphs()->Get(0);
+  const tflite::Tensor *first =
+      findOutput(subgraph, *subgraph.operators()->Get(index));
+  return first ? toStringRef(first->name()) : "";
+}
+
+std::string tflite::describeOperator(const Model &model, int64_t index) {
+  std::string number = (kOperatorPrefix + Twine(index)).str();
+  auto code = llvm::expectedToOptional(getOperatorCode(
+      model, *model.subgraphs()->Get(0)->operators()->Get(index)));
+  if (!code)
+    return number;
+  StringRef name = getOutputName(model, index);
+  return number + " (" + getOperatorName(**code) +
+         (name.empty() ? "" : " '" + name.str() + "'") + ")";
+}
+
+Location tflite::getOperatorLoc(MLIRContext *context, const Model &model,
+                                int64_t index) {
+  StringRef name = getOutputName(model, index);
+  auto number =
+      NameLoc::get(StringAttr::get(context, kOperatorPrefix + Twine(index)));
+  return name.empty() ? number
+                      : NameLoc::get(StringAttr::get(context, name), number);
+}
+
+std::optional<int64_t> carina::getOperatorIndex(Location loc) {
+  auto named = dyn_cast<NameLoc>(loc);
+  while (named && isa<NameLoc>(named.getChildLoc()))
+    named = cast<NameLoc>(named.getChildLoc());
+  StringRef text = named ? named.getName().strref() : "";
+  int64_t index = 0;
+  if (!text.consume_front(kOperatorPrefix) || text.getAsInteger(10, index))
+    return std::nullopt;
+  return index;
 }
 
 LogicalResult tflite::importOperator(const Model &model, int64_t index,
@@ -213,8 +268,10 @@ LogicalResult tflite::importOperator(const Model &model, int64_t index,
                                      Location fileLoc) {
   const SubGraph &subgraph = *model.subgraphs()->Get(0);
   const Operator &op = *subgraph.operators()->Get(index);
-  std::string description = "operator " + std::to_string(index);
+  std::string description = describeOperator(model, index);
+  graph.hasHitLimit = false;
   auto report = [&](Error error) -> LogicalResult {
+    graph.hasHitLimit = error.isA<UnsupportedError>();
     return emitError(fileLoc)
            << description << ": " << toString(std::move(error));
   };
@@ -222,25 +279,23 @@ LogicalResult tflite::importOperator(const Model &model, int64_t index,
   Expected<const OperatorCode *> code = getOperatorCode(model, op);
   if (!code)
     return report(code.takeError());
-  // Users know an operator by the name of its first output.
   const Tensor *first = findOutput(subgraph, op);
-  StringRef name = first ? toStringRef(first->name()) : "";
-  builder.setLoc(
-      NameLoc::get(builder.getStringAttr(name.empty() ? description : name)));
-  description += " (" + getOperatorName(**code) +
-                 (name.empty() ? "" : " '" + name.str() + "'") + ")";
 
   BuiltinOperator builtin = getBuiltinOperator(**code);
-  bool isFloat = first && isUnquantized(*first);
-  const OperatorRule *rule =
-      isFloat ? findFloatRule(builtin) : findQuantizedRule(builtin);
-  if (!rule && builtin == BuiltinOperator::QUANTIZE)
-    return report(makeError("this operator is not supported; convert the model "
-                            "with int8 inputs and outputs"));
+  if (foldShapeArithmetic(op, builtin, graph))
+    return success();
+  const OperatorRule *rule = nullptr;
+  bool isFloat = !isQuantized(op, graph) || builtin == BuiltinOperator::CAST;
+  if (!isFloat)
+    rule = findQuantizedRule(builtin);
+  else if (first && first->type() == TensorType::INT32)
+    rule = findIntegerRule(builtin);
+  if (!rule && isFloat)
+    rule = findFloatRule(builtin);
   if (!rule)
     return report(
-        makeError("this operator is not supported{0}",
-                  findFloatRule(builtin) ? " in quantised models" : ""));
+        makeUnsupported("this operator is not supported{0}",
+                        findFloatRule(builtin) ? " in quantised models" : ""));
   Expected<SmallVector<const GraphTensor *>> inputs =
       getInputs(op, *rule, graph);
   if (!inputs)
@@ -251,7 +306,7 @@ LogicalResult tflite::importOperator(const Model &model, int64_t index,
       getOutputs(op, *rule, kind, graph);
   if (!outputs)
     return report(outputs.takeError());
-  if (Error error = checkDataTypes(*rule, *inputs, *outputs))
+  if (Error error = checkDataTypes(*rule, kind, *inputs, *outputs))
     return report(std::move(error));
   OperatorImporter importer(op, graph, builder, fileLoc, description, *inputs,
                             *outputs);

@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Operators.h"
+#include "../Int32Tensor.h"
 
 #include "mlir/Dialect/Traits.h"
 
@@ -16,6 +17,10 @@ using namespace mlir;
 
 InFlightDiagnostic OperatorImporter::emitError() {
   return mlir::emitError(fileLoc) << description << ": ";
+}
+
+InFlightDiagnostic OperatorImporter::emitWarning() {
+  return mlir::emitWarning(fileLoc) << description << ": ";
 }
 
 void OperatorImporter::reorderInputs(ArrayRef<size_t> order) {
@@ -67,10 +72,17 @@ LogicalResult OperatorImporter::checkRank(size_t index, int64_t rank) {
 }
 
 static LogicalResult checkDeclaredShape(OperatorImporter &op,
-                                        const GraphTensor &output,
+                                        GraphTensor &output,
                                         ArrayRef<int64_t> shape) {
   if (shape == ArrayRef(output.shape))
     return success();
+  if (op.graph.infersShapes && shape.size() == output.shape.size()) {
+    if (!isValidShape(output.type, shape))
+      return op.emitError() << "the result has the shape " << formatShape(shape)
+                            << ", which is empty or takes 2 GiB or more";
+    output.shape = shape.vec();
+    return success();
+  }
   return op.emitError() << "the result has the shape " << formatShape(shape)
                         << ", but tensor " << output.label << " is declared as "
                         << formatShape(output.shape);
@@ -93,7 +105,7 @@ FailureOr<int64_t> OperatorImporter::resolveAxis(int64_t axis,
 FailureOr<FixedPointScale> OperatorImporter::quantize(double scale) {
   if (std::optional<FixedPointScale> result = quantizeScale(scale))
     return *result;
-  return emitError() << "the scales of its inputs and of tensor "
+  return emitLimit() << "the scales of its inputs and of tensor "
                      << output.label << " call for a factor of " << scale
                      << ", which is 2^29 or more";
 }
@@ -105,10 +117,11 @@ Value OperatorImporter::requantize(Value value,
                          output.getZeroPoint());
 }
 
-/// The real numbers that an activation lets through, if it is only a clamp.
-static std::optional<std::pair<float, float>>
-getRange(ActivationFunctionType activation) {
+std::optional<std::pair<float, float>>
+tflite::getActivationRange(ActivationFunctionType activation) {
   switch (activation) {
+  case ActivationFunctionType::NONE:
+    return {{-INFINITY, INFINITY}};
   case ActivationFunctionType::RELU:
     return {{0, INFINITY}};
   case ActivationFunctionType::RELU6:
@@ -124,22 +137,27 @@ FailureOr<Value> OperatorImporter::activate(Value value,
                                             ActivationFunctionType activation) {
   if (activation == ActivationFunctionType::NONE)
     return value;
-  auto range = getRange(activation);
+  auto range = getActivationRange(activation);
   if (!range) {
     StringRef name = EnumNameActivationFunctionType(activation);
-    return emitError() << "the fused activation "
-                       << (name.empty() ? Twine(int(activation)) : Twine(name))
-                       << " is not supported";
+    return (name.empty() ? emitError() : emitLimit())
+           << "the fused activation "
+           << (name.empty() ? Twine(int(activation)) : Twine(name))
+           << " is not supported";
+  }
+  return clampToReal(value, range->first, range->second);
+}
+
+Value OperatorImporter::clampToReal(Value value, float min, float max) {
+  if (output.type == ElementType::Int32) {
+    Int32Tensor raised = Int32Tensor(builder, value).atLeast(int32_t(min));
+    return std::isinf(max) ? raised : raised.atMost(int32_t(max));
   }
   if (!isQuantized())
-    return builder.clampFloat(value, range->first, range->second);
-  auto quantizeBound = [&](float bound) {
-    float steps = std::round(bound / output.getScale());
-    return static_cast<int64_t>(
-        std::clamp<float>(steps + output.getZeroPoint(), INT8_MIN, INT8_MAX));
-  };
-  return builder.clamp(value, quantizeBound(range->first),
-                       quantizeBound(range->second));
+    return builder.clampFloat(value, min, max);
+  return builder.clamp(value,
+                       output.encode(std::round(min / output.getScale())),
+                       output.encode(std::round(max / output.getScale())));
 }
 
 LogicalResult OperatorImporter::finish(Value value, ArrayRef<int64_t> shape,
@@ -149,7 +167,7 @@ LogicalResult OperatorImporter::finish(Value value, ArrayRef<int64_t> shape,
   FailureOr<Value> activated = activate(value, activation);
   if (failed(activated))
     return failure();
-  output.value = builder.reshape(*activated, shape);
+  graph.setSignedValue(output, builder.reshape(*activated, shape));
   return success();
 }
 
@@ -159,7 +177,7 @@ LogicalResult OperatorImporter::finishAsReshape(ArrayRef<int64_t> shape) {
   output.data = getInput(0).data;
   output.buffer = getInput(0).buffer;
   if (!output.isConstant())
-    output.value = getValue(0, shape);
+    graph.setSignedValue(output, getValue(0, shape));
   return success();
 }
 
@@ -167,7 +185,7 @@ LogicalResult OperatorImporter::finishAll(ValueRange values) {
   for (auto [tensor, value] : llvm::zip_equal(outputs, values)) {
     if (failed(checkDeclaredShape(*this, *tensor, getShape(value))))
       return failure();
-    tensor->value = value;
+    graph.setSignedValue(*tensor, value);
   }
   return success();
 }

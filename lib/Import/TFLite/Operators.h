@@ -18,32 +18,39 @@
 namespace carina::tflite {
 
 enum class OperandKind {
-  /// int8 with one scale. It may be a constant.
+  /// int8, uint8 or int16 with one scale, of the same type as the output if
+  /// that is one too. It may be a constant.
   Activation,
-  /// A constant int8 with zero point 0, and one scale or one for each channel.
+  /// An activation of any of the three types.
+  AnyActivation,
+  /// A constant int8 or uint8, with one scale or one for each channel.
   Weights,
-  /// A constant int32. It may be left out.
+  /// Weights that may be computed.
+  Matrix,
+  /// A constant int32 or int64. It may be left out.
   Bias,
+  /// An int32 or int64 that may be computed or left out.
+  Shape,
   /// A constant int32 or int64.
   Indices,
-  /// Indices that may be left out.
-  OptionalIndices,
+
   /// float32. It may be a constant.
   Float,
   OptionalFloat,
   /// float32, or a float16 or quantised constant, which becomes float32.
   FloatWeights,
   OptionalFloatWeights,
-  /// A float32 variable.
-  State,
+  /// A variable.
+  Variable,
   /// bool.
   Mask,
   /// int32. It may be a constant.
   Positions,
-  /// float32, bool or int32: whichever the output is.
+  /// float32, bool or an integer of up to 32 bits: whichever the output is.
   Data,
   /// Left to the operator's function to check.
   Any,
+  OptionalAny,
 };
 
 /// One operator whose operands are of the kinds that its rule asks for.
@@ -53,12 +60,14 @@ public:
                    mlir::Location fileLoc, std::string description,
                    llvm::ArrayRef<const GraphTensor *> inputs,
                    llvm::ArrayRef<GraphTensor *> outputs)
-      : builder(builder), output(*outputs.front()), outputs(outputs), op(op),
-        graph(graph), fileLoc(fileLoc), description(std::move(description)),
-        inputs(inputs) {}
+      : builder(builder), graph(graph), output(*outputs.front()),
+        outputs(outputs), op(op), fileLoc(fileLoc),
+        description(std::move(description)), inputs(inputs) {}
 
-  bool isQuantized() const { return output.type == ElementType::Int8; }
+  bool isQuantized() const { return output.isNarrow(); }
   mlir::Type getElementType() { return graph.getType(output).getElementType(); }
+
+  const Operator &getOperator() const { return op; }
 
   /// Renumbers the inputs: the new input `n` is the old `order[n]`.
   void reorderInputs(llvm::ArrayRef<size_t> order);
@@ -69,12 +78,12 @@ public:
   }
   const GraphTensor &getInput(size_t index) const { return *inputs[index]; }
 
-  /// The value of an input, in its own shape or in another.
+  /// The value of an input, in its own shape or in another. It is signed.
   mlir::Value getValue(size_t index) {
     return getValue(index, getInput(index).shape);
   }
   mlir::Value getValue(size_t index, llvm::ArrayRef<int64_t> shape) {
-    return graph.getValue(getInput(index), shape);
+    return graph.getSignedValue(getInput(index), shape);
   }
 
   /// The value of an input, with leading axes added to reach `rank`.
@@ -104,6 +113,12 @@ public:
 
   /// Starts a message with the operator's number, name and output.
   mlir::InFlightDiagnostic emitError();
+  mlir::InFlightDiagnostic emitWarning();
+  /// An error for an operator that is valid, but cannot be translated.
+  mlir::InFlightDiagnostic emitLimit() {
+    graph.hasHitLimit = true;
+    return emitError();
+  }
 
   mlir::LogicalResult checkRank(size_t index, int64_t rank);
   mlir::LogicalResult checkOutputShape(llvm::ArrayRef<int64_t> shape);
@@ -122,6 +137,9 @@ public:
   mlir::Value requantize(mlir::Value value,
                          llvm::ArrayRef<FixedPointScale> scales,
                          int64_t inputZp = 0);
+
+  /// Clamps a value of the output's type to a range of real numbers.
+  mlir::Value clampToReal(mlir::Value value, float min, float max);
 
   /// Applies a fused activation to a value of the output's type.
   mlir::FailureOr<mlir::Value> activate(mlir::Value value,
@@ -144,17 +162,21 @@ public:
   mlir::LogicalResult finishAll(mlir::ValueRange values);
 
   TosaBuilder &builder;
+  Graph &graph;
   /// The first of `outputs`, and for most operators the only one.
   GraphTensor &output;
   llvm::ArrayRef<GraphTensor *> outputs;
 
 private:
   const Operator &op;
-  Graph &graph;
   mlir::Location fileLoc;
   std::string description;
   llvm::SmallVector<const GraphTensor *> inputs;
 };
+
+/// The real numbers that an activation lets through, if it is only a clamp.
+std::optional<std::pair<float, float>>
+getActivationRange(ActivationFunctionType activation);
 
 struct OperatorRule {
   enum Arity { Fixed, ManyInputs, ManyOutputs };
@@ -168,32 +190,38 @@ struct OperatorRule {
   Arity arity = Fixed;
 };
 
-/// Null if the operator is not supported in int8 or float models, respectively.
+/// Null if the operator is not supported on tensors of that kind.
+const OperatorRule *findIntegerRule(BuiltinOperator code);
 const OperatorRule *findQuantizedRule(BuiltinOperator code);
 const OperatorRule *findFloatRule(BuiltinOperator code);
 
 /// The rules for float models that a file of that name holds.
 llvm::ArrayRef<OperatorRule> getFloatArithmeticRules();
 llvm::ArrayRef<OperatorRule> getFloatReductionRules();
+
+/// The same for quantised models.
+llvm::ArrayRef<OperatorRule> getActivationRules();
+llvm::ArrayRef<OperatorRule> getArithmeticRules();
+llvm::ArrayRef<OperatorRule> getFunctionRules();
+llvm::ArrayRef<OperatorRule> getQuantizedReductionRules();
+
+/// The same for int32 tensors without a scale.
+llvm::ArrayRef<OperatorRule> getIntegerRules();
+
+/// The same for models of any type.
 llvm::ArrayRef<OperatorRule> getRearrangementRules();
+
+/// As in "operator 3 (CONV_2D 'conv')".
+std::string describeOperator(const Model &model, int64_t index);
+/// The location of an operator's operations.
+mlir::Location getOperatorLoc(mlir::MLIRContext *context, const Model &model,
+                              int64_t index);
+std::string describeUnwritten(const GraphTensor &tensor);
 
 /// Checks the operands of the model's operator `index`, and builds its TOSA.
 mlir::LogicalResult importOperator(const Model &model, int64_t index,
                                    Graph &graph, TosaBuilder &builder,
                                    mlir::Location fileLoc);
-
-// Activations.cpp
-mlir::LogicalResult importLogistic(OperatorImporter &op);
-mlir::LogicalResult importRelu(OperatorImporter &op);
-mlir::LogicalResult importRelu6(OperatorImporter &op);
-mlir::LogicalResult importReluN1To1(OperatorImporter &op);
-mlir::LogicalResult importTanh(OperatorImporter &op);
-
-// Arithmetic.cpp
-mlir::LogicalResult importAdd(OperatorImporter &op);
-mlir::LogicalResult importMean(OperatorImporter &op);
-mlir::LogicalResult importMul(OperatorImporter &op);
-mlir::LogicalResult importSub(OperatorImporter &op);
 
 // DataMovement.cpp
 mlir::LogicalResult importPad(OperatorImporter &op);
@@ -212,12 +240,49 @@ mlir::LogicalResult importTransposeConv(OperatorImporter &op);
 // Lstm.cpp
 mlir::LogicalResult importSequenceLstm(OperatorImporter &op);
 
+// Quantize.cpp
+mlir::LogicalResult importDequantize(OperatorImporter &op);
+mlir::LogicalResult importQuantize(OperatorImporter &op);
+/// An input of CONCATENATION or PACK, in the output's quantisation.
+mlir::FailureOr<mlir::Value> getJoinedValue(OperatorImporter &op, size_t index,
+                                            llvm::ArrayRef<int64_t> shape);
+
+// QuantizedLstm.cpp
+mlir::LogicalResult importQuantizedLstm(OperatorImporter &op);
+
+// QuantizedResize.cpp
+mlir::LogicalResult interpolateIntegers(OperatorImporter &op,
+                                        bool alignsCorners, bool centresPixels);
+
+// Rearrangement.cpp
+mlir::LogicalResult importGather(OperatorImporter &op);
+/// The indices that Python's `[begin:end:stride]` picks from `size` elements.
+llvm::SmallVector<int32_t> getSliceIndices(std::optional<int64_t> begin,
+                                           std::optional<int64_t> end,
+                                           int64_t stride, int64_t size);
+
+// Reductions.cpp
+mlir::LogicalResult importIntegerSum(OperatorImporter &op);
+
 // Resize.cpp
 mlir::LogicalResult importResizeBilinear(OperatorImporter &op);
 mlir::LogicalResult importResizeNearest(OperatorImporter &op);
 
+// ShapeArithmetic.cpp
+/// Makes the output a constant if it is a short list of integers that follows
+/// from constants and shapes alone. Returns whether it did.
+bool foldShapeArithmetic(const Operator &op, BuiltinOperator code,
+                         Graph &graph);
+
+// Sigmoid16.cpp
+mlir::LogicalResult importLogistic16(OperatorImporter &op);
+mlir::LogicalResult importTanh16(OperatorImporter &op);
+
 // Softmax.cpp
 mlir::LogicalResult importSoftmax(OperatorImporter &op);
+
+// Softmax16.cpp
+mlir::LogicalResult importSoftmax16(OperatorImporter &op, double step);
 
 } // namespace carina::tflite
 

@@ -121,11 +121,14 @@ static LogicalResult importJoin(OperatorImporter &op) {
              << " cannot be joined along axis " << *axis;
     if (addsAxis)
       shape.insert(shape.begin() + *axis, 1);
-    parts.push_back(op.getValue(index, shape));
+    FailureOr<Value> part = getJoinedValue(op, index, shape);
+    if (failed(part))
+      return failure();
+    parts.push_back(*part);
   }
   if constexpr (!addsAxis)
     if (options->fused_activation_function() != ActivationFunctionType::NONE)
-      return op.emitError() << "a fused activation is not supported";
+      return op.emitLimit() << "a fused activation is not supported";
   return op.finish(op.builder.concatenate(parts, *axis));
 }
 
@@ -213,10 +216,9 @@ static LogicalResult importSlice(OperatorImporter &op) {
   return op.finish(op.builder.slice(op.getValue(0), *start, *shape));
 }
 
-/// The indices that Python's `[begin:end:stride]` picks from `size` elements.
-static SmallVector<int32_t> getSliceIndices(std::optional<int64_t> begin,
-                                            std::optional<int64_t> end,
-                                            int64_t stride, int64_t size) {
+SmallVector<int32_t> tflite::getSliceIndices(std::optional<int64_t> begin,
+                                             std::optional<int64_t> end,
+                                             int64_t stride, int64_t size) {
   int64_t low = stride > 0 ? 0 : -1, high = low + size;
   auto resolve = [&](std::optional<int64_t> bound, bool isLow) {
     if (!bound)
@@ -234,12 +236,18 @@ static LogicalResult importStridedSlice(OperatorImporter &op) {
   const auto *options = op.getOptions<StridedSliceOptions>();
   if (!options)
     return failure();
-  if (options->ellipsis_mask() || options->new_axis_mask() || options->offset())
-    return op.emitError()
-           << "an ellipsis, new axes and offsets are not supported";
-  const GraphTensor &input = op.getInput(0);
-  int64_t count = std::min(
-      {llvm::product_of(op.getInput(1).shape), input.getRank(), int64_t{31}});
+  if (options->ellipsis_mask())
+    return op.emitLimit() << "an ellipsis is not supported";
+  // New axes have the size 1, and are taken whole.
+  GraphTensor input = op.getInput(0);
+  int64_t count = std::min(llvm::product_of(op.getInput(1).shape), int64_t{31});
+  auto isNew = [&](int64_t axis) {
+    return options->new_axis_mask() >> axis & 1;
+  };
+  for (int64_t axis = 0; axis < std::min(count, input.getRank() + 1); ++axis)
+    if (isNew(axis))
+      input.shape.insert(input.shape.begin() + axis, 1);
+  count = std::min(count, input.getRank());
   SmallVector<int64_t> begins, ends, strides;
   for (auto [index, list] :
        {std::pair(1, &begins), {2, &ends}, {3, &strides}}) {
@@ -257,6 +265,12 @@ static LogicalResult importStridedSlice(OperatorImporter &op) {
     auto unlessMasked = [&](int32_t mask, int64_t bound) {
       return mask >> axis & 1 ? std::nullopt : std::optional(bound);
     };
+    if (isNew(axis)) {
+      shape.push_back(1);
+      continue;
+    }
+    if (options->offset())
+      ends[axis] += begins[axis] + (begins[axis] < 0 ? input.shape[axis] : 0);
     bool isDropped = options->shrink_axis_mask() >> axis & 1;
     SmallVector<int32_t> indices;
     if (strides[axis] != 0)
@@ -280,18 +294,18 @@ static LogicalResult importStridedSlice(OperatorImporter &op) {
     }
   }
   llvm::append_range(shape, ArrayRef(input.shape).drop_front(count));
-  Value value = op.builder.slice(op.getValue(0), start, box);
+  Value value = op.builder.slice(op.getValue(0, input.shape), start, box);
   for (const auto &[axis, indices] : gathers)
     value = op.builder.take(value, axis, indices);
   return op.finish(value, shape);
 }
 
-static LogicalResult importGather(OperatorImporter &op) {
+LogicalResult tflite::importGather(OperatorImporter &op) {
   const auto *options = op.getOptions<GatherOptions>();
   if (!options)
     return failure();
   if (options->batch_dims() != 0)
-    return op.emitError() << "batch dimensions are not supported";
+    return op.emitLimit() << "batch dimensions are not supported";
   FailureOr<int64_t> axis = op.resolveAxis(options->axis());
   if (failed(axis))
     return failure();
@@ -323,13 +337,21 @@ ArrayRef<OperatorRule> tflite::getRearrangementRules() {
       {DEPTH_TO_SPACE, {Data}, importBlocks<DepthToSpaceOptions, false>, Data},
       {EXPAND_DIMS, {Data, Indices}, importExpandDims, Data},
       {GATHER, {FloatWeights, Positions}, importGather},
+      {MIRROR_PAD, {Data, Indices}, importMirrorPad, Data},
       {PACK, {Data}, importJoin<PackOptions>, Data, ManyInputs},
+      {PAD, {Data, Indices}, importPad, Data},
+      {PADV2, {Data, Indices, Data}, importPad, Data},
+      {RESHAPE, {Data, Shape}, importReshape, Data},
       {REVERSE_V2, {Data, Indices}, importReverse, Data},
       {SLICE, {Data, Indices, Indices}, importSlice, Data},
       {SPACE_TO_DEPTH, {Data}, importBlocks<SpaceToDepthOptions, true>, Data},
       {SPLIT, {Indices, Data}, importSplit, Data, ManyOutputs},
       {SPLIT_V, {Data, Indices, Indices}, importSplitV, Data, ManyOutputs},
-      {STRIDED_SLICE, {Float, Indices, Indices, Indices}, importStridedSlice},
+      {SQUEEZE, {Data}, importSqueeze, Data},
+      {STRIDED_SLICE,
+       {Data, Indices, Indices, Indices},
+       importStridedSlice,
+       Data},
       {TILE, {Data, Indices}, importTile, Data},
       {TRANSPOSE, {Data, Indices}, importTranspose, Data},
       {UNPACK, {Data}, importUnpack, Data, ManyOutputs},

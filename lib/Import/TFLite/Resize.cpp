@@ -126,6 +126,8 @@ static LogicalResult importResize(OperatorImporter &op, tosa::ResizeMode mode) {
   Value value = op.getValue(0);
   if (input == ArrayRef(op.output.shape) && !(alignsCorners && centresPixels))
     return op.finish(value);
+  if (op.isQuantized() && !isNearest)
+    return interpolateIntegers(op, alignsCorners, centresPixels);
   Sampling y(input[1], (*size)[0], alignsCorners, centresPixels, isNearest);
   Sampling x(input[2], (*size)[1], alignsCorners, centresPixels, isNearest);
   if (!y.suitsTosa() || !x.suitsTosa())

@@ -7,51 +7,54 @@
 #include "Operators.h"
 
 using namespace carina::tflite;
+using llvm::ArrayRef;
 
-static const OperatorRule *find(llvm::ArrayRef<OperatorRule> rules,
-                                BuiltinOperator code) {
-  const auto *rule = llvm::find_if(
-      rules, [&](const OperatorRule &rule) { return rule.code == code; });
-  return rule == rules.end() ? nullptr : rule;
+static const OperatorRule *findRule(ArrayRef<ArrayRef<OperatorRule>> groups,
+                                    BuiltinOperator code) {
+  for (ArrayRef<OperatorRule> group : groups)
+    for (const OperatorRule &rule : group)
+      if (rule.code == code)
+        return &rule;
+  return nullptr;
+}
+
+/// The operator's function knows which of the weights may be left out.
+static llvm::SmallVector<OperandKind, 4> getLstmInputs(OperandKind input,
+                                                       OperandKind weights) {
+  llvm::SmallVector<OperandKind, 4> kinds = {input};
+  kinds.append(17, weights);
+  kinds.append(2, OperandKind::Variable);
+  kinds.append(4, weights);
+  return kinds;
 }
 
 const OperatorRule *carina::tflite::findQuantizedRule(BuiltinOperator code) {
   using enum BuiltinOperator;
   using enum OperandKind;
   static const OperatorRule rules[] = {
-      {ADD, {Activation, Activation}, importAdd},
       {AVERAGE_POOL_2D, {Activation}, importAveragePool},
       {CONV_2D, {Activation, Weights, Bias}, importConv},
       {DEPTHWISE_CONV_2D, {Activation, Weights, Bias}, importDepthwiseConv},
-      {FULLY_CONNECTED, {Activation, Weights, Bias}, importFullyConnected},
-      {LOGISTIC, {Activation}, importLogistic},
+      {DEQUANTIZE, {Activation}, importDequantize, Float},
+      {FULLY_CONNECTED, {Activation, Matrix, Bias}, importFullyConnected},
+      {GATHER, {Activation, Positions}, importGather},
       {MAX_POOL_2D, {Activation}, importMaxPool},
-      {MEAN, {Activation, Indices}, importMean},
-      {MUL, {Activation, Activation}, importMul},
-      {PAD, {Activation, Indices}, importPad},
-      {RELU, {Activation}, importRelu},
-      {RELU6, {Activation}, importRelu6},
-      {RELU_N1_TO_1, {Activation}, importReluN1To1},
-      {RESHAPE, {Activation, OptionalIndices}, importReshape},
+      {QUANTIZE, {Any}, importQuantize, Any},
+      {RESIZE_BILINEAR, {Activation, Indices}, importResizeBilinear},
+      {RESIZE_NEAREST_NEIGHBOR, {Activation, Indices}, importResizeNearest},
       {SOFTMAX, {Activation}, importSoftmax},
-      {SQUEEZE, {Activation}, importSqueeze},
-      {SUB, {Activation, Activation}, importSub},
-      {TANH, {Activation}, importTanh},
-      {TRANSPOSE_CONV,
-       {Indices, Weights, Activation, Bias},
-       importTransposeConv},
+      {TRANSPOSE_CONV, {Shape, Weights, Activation, Bias}, importTransposeConv},
+      {UNIDIRECTIONAL_SEQUENCE_LSTM, getLstmInputs(Activation, OptionalAny),
+       importQuantizedLstm},
   };
-  return find(rules, code);
+  return findRule({rules, getActivationRules(), getArithmeticRules(),
+                   getFunctionRules(), getQuantizedReductionRules(),
+                   getRearrangementRules()},
+                  code);
 }
 
-static llvm::SmallVector<OperandKind, 4> getLstmInputs() {
-  using enum OperandKind;
-  llvm::SmallVector<OperandKind, 4> kinds = {Float};
-  // The function knows which of the weights may be left out.
-  kinds.append(17, OptionalFloatWeights);
-  kinds.append(2, State);
-  kinds.append(4, OptionalFloat);
-  return kinds;
+const OperatorRule *carina::tflite::findIntegerRule(BuiltinOperator code) {
+  return findRule({getIntegerRules()}, code);
 }
 
 const OperatorRule *carina::tflite::findFloatRule(BuiltinOperator code) {
@@ -67,22 +70,17 @@ const OperatorRule *carina::tflite::findFloatRule(BuiltinOperator code) {
        {Float, FloatWeights, OptionalFloat},
        importFullyConnected},
       {MAX_POOL_2D, {Float}, importMaxPool},
-      {MIRROR_PAD, {Float, Indices}, importMirrorPad},
-      {PAD, {Float, Indices}, importPad},
-      {PADV2, {Float, Indices, Float}, importPad},
-      {RESHAPE, {Data, OptionalIndices}, importReshape, Data},
+
       {RESIZE_BILINEAR, {Float, Indices}, importResizeBilinear},
       {RESIZE_NEAREST_NEIGHBOR, {Float, Indices}, importResizeNearest},
-      {SQUEEZE, {Data}, importSqueeze, Data},
+
       {TRANSPOSE_CONV,
-       {Indices, FloatWeights, Float, OptionalFloat},
+       {Shape, FloatWeights, Float, OptionalFloat},
        importTransposeConv},
-      {UNIDIRECTIONAL_SEQUENCE_LSTM, getLstmInputs(), importSequenceLstm},
+      {UNIDIRECTIONAL_SEQUENCE_LSTM, getLstmInputs(Float, OptionalFloatWeights),
+       importSequenceLstm},
   };
-  for (llvm::ArrayRef<OperatorRule> group :
-       {llvm::ArrayRef(rules), getFloatArithmeticRules(),
-        getFloatReductionRules(), getRearrangementRules()})
-    if (const OperatorRule *rule = find(group, code))
-      return rule;
-  return nullptr;
+  return findRule({rules, getFloatArithmeticRules(), getFloatReductionRules(),
+                   getRearrangementRules()},
+                  code);
 }

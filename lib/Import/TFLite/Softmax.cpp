@@ -166,8 +166,14 @@ LogicalResult tflite::importSoftmax(OperatorImporter &op) {
   if (!options || failed(op.resolveAxis(-1)))
     return failure();
   const GraphTensor &input = op.getInput(0);
+  double step = double{options->beta()} * input.getScale();
+  if (!(step > 0x1p-26))
+    return op.emitLimit() << "beta times the scale of tensor " << input.label
+                          << " is " << step << ", expected more than 2^-26";
+  if (input.getBits() == 16)
+    return importSoftmax16(op, step);
   if (input.shape.back() > kMaxClasses)
-    return op.emitError() << "tensor " << input.label << " has "
+    return op.emitLimit() << "tensor " << input.label << " has "
                           << input.shape.back() << " classes, but their sum "
                           << "may overflow with more than " << kMaxClasses;
   // The reference allows the scale this much error, and then ignores it.
@@ -175,11 +181,7 @@ LogicalResult tflite::importSoftmax(OperatorImporter &op) {
       std::abs(op.output.getScale() * 256 - 1) > 0.001)
     return op.emitError() << "tensor " << op.output.label
                           << " must have the scale 1/256 and the zero point "
-                          << INT8_MIN;
-  double step = double{options->beta()} * input.getScale();
-  if (!(step > 0x1p-26))
-    return op.emitError() << "beta times the scale of tensor " << input.label
-                          << " is " << step << ", expected more than 2^-26";
+                          << (op.output.isUnsigned() ? 0 : INT8_MIN);
 
   SmallVector<int32_t> table = getExpTable(step);
   Value probabilities =

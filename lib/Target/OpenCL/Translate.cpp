@@ -178,12 +178,14 @@ LogicalResult PackageBuilder::addPlan(func::FuncOp function, PlanAttr attr) {
 }
 
 LogicalResult PackageBuilder::addInterface(func::FuncOp function) {
-  return success(succeeded(getTensorInfos(
-                     function.getLoc(), function.getArgumentTypes(),
-                     function.getArgAttrsAttr(), "input_", package.inputs)) &&
-                 succeeded(getTensorInfos(
-                     function.getLoc(), function.getResultTypes(),
-                     function.getResAttrsAttr(), "output_", package.outputs)));
+  FailureOr<ModelInterface> interface = getModelInterface(function);
+  if (failed(interface))
+    return failure();
+  package.inputs = std::move(interface->inputs);
+  package.outputs = std::move(interface->outputs);
+  llvm::append_range(package.inputs, interface->state);
+  llvm::append_range(package.outputs, interface->state);
+  return success();
 }
 
 FailureOr<Package> PackageBuilder::build() {

@@ -4,9 +4,8 @@
 
 func.func @unbounded(%x: !wide) -> !wide {
   %none = arith.constant dense<0> : tensor<1xi8>
-  // expected-warning @below {{'tosa.mul' may overflow 32 bits, and the NPU then does not wrap around}}
+  // expected-warning @below {{'tosa.mul' and 1 more may overflow 32 bits, and the NPU then does not wrap around}}
   %0 = tosa.mul %x, %x, %none : (!wide, !wide, tensor<1xi8>) -> !wide
-  // expected-warning @below {{'tosa.logical_left_shift' may overflow}}
   %1 = tosa.logical_left_shift %0, %x : (!wide, !wide) -> !wide
   return %1 : !wide
 }

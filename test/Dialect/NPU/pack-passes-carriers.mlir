@@ -64,8 +64,11 @@ func.func @pad_channels(%x: tensor<4x4x2xi8>) -> tensor<4x4x3xi8> {
 
 // -----
 
+// CHECK-LABEL: @wide_shifts
+// CHECK: npu.elementwise<mul> {{.*}} shift 2
+// CHECK: npu.elementwise<mul> {{.*}} shift 3
+// CHECK: npu.assemble
 func.func @wide_shifts(%x: tensor<4x4x2xi32>) -> tensor<4x4x2xi8> {
-  // expected-error @below {{the NPU can shift 32-bit values by a different amount in each channel only after a convolution}}
   %0 = npu.rescale %x by [5, 7] shift [2, 3] : tensor<4x4x2xi32> -> tensor<4x4x2xi8>
   return %0 : tensor<4x4x2xi8>
 }

@@ -25,13 +25,13 @@ static Stream convWith(Writes changes) {
 }
 
 TEST(Encoding, StreamEndsWithItsOnlyStop) {
-  auto getError = [](const EthosUModel &model) {
-    return toString(Simulator::create(model).takeError());
+  auto getError = [](const NpuProgram &model) {
+    return toString(Simulator::create(Stream().makeFile(model)).takeError());
   };
   EXPECT_EQ(getError(copyWith({}).model),
             "the command stream does not end with STOP");
   EXPECT_FAULT(Stream().set({{Stop, 0xFFFF}}), "stops before the stream's end");
-  EthosUModel cutOff = Stream().set({{IfmBase0, 0}}).model;
+  NpuProgram cutOff = Stream().set({{IfmBase0, 0}}).model;
   cutOff.commands.pop_back();
   EXPECT_EQ(getError(cutOff), "command 0 (IFM_BASE0): the stream ends before "
                               "the command's data word");
@@ -115,7 +115,7 @@ TEST(Data, IsWrittenBeforeItIsRead) {
                "byte 2048 of the arena, which was never");
   EXPECT_FAULT(copyWith({{Activation, kFirstTable}}), "of SHRAM, which was");
   Stream stream = copyWith({{OfmHeightM1, 6}});
-  stream.model.outputs = {{{"y", ElementType::Int8, {kMapBytes}}, kB}};
+  stream.output = {{"y", ElementType::Int8, {kMapBytes}}, kB};
   EXPECT_FAULT(stream, "(STOP): output 'y' includes byte 1920");
 }
 
@@ -235,7 +235,7 @@ TEST(Streams, HoldExactlyTheOperationsWeights) {
 TEST(Disassembler, PrintsAFaultyStreamWhole) {
   std::string text;
   llvm::raw_string_ostream os(text);
-  EthosUModel model =
+  NpuProgram model =
       Stream().dma(kA, kB).set({{IfmStrideY, -16}, {Conv, 0}}).finish();
   EXPECT_TRUE(toString(disassemble(model, os)).starts_with("command 7 (CONV)"));
   EXPECT_EQ(text, R"(     0    DMA0_SRC_REGION    0x0001

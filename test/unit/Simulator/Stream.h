@@ -34,7 +34,6 @@ public:
   explicit Stream(llvm::StringRef accelerator = "ethos-u55-128") {
     model.accelerator = ethosu::Accelerator::fromName(accelerator);
     model.arenaBytes = 4 * kMapBytes;
-    model.inputs = {{{"x", ElementType::Int8, {kMapBytes}}, kA}};
     model.constants.resize(2048);
     for (int channel = 0; channel < 16; ++channel)
       model.constants[kScales + 10 * channel + 5] = 1;
@@ -112,21 +111,34 @@ public:
                {{Dma0SrcRegion, 0}, {Dma0DstRegion, 0x103}, {Dma0Len, 256}});
   }
 
-  EthosUModel finish() const {
+  NpuProgram finish() const {
     return Stream(*this).set({{Stop, ethosu::kStopMask}}).model;
+  }
+
+  /// A file whose only operator is `program`, with map A as its input.
+  CompiledFile makeFile(NpuProgram program) const {
+    CompiledFile file = {{{{"x", ElementType::Int8, {kMapBytes}}, kA}}};
+    file.inputs = {0};
+    if (output) {
+      file.tensors.push_back(*output);
+      file.outputs = {1};
+    }
+    file.operators = {{file.inputs, file.outputs, std::move(program)}};
+    return file;
   }
 
   /// Runs with the input `bytes`, followed by zeros.
   llvm::Expected<std::vector<Tensor>>
   run(std::vector<uint8_t> bytes = {}) const {
-    auto simulator = Simulator::create(finish());
+    auto simulator = Simulator::create(makeFile(finish()));
     if (!simulator)
       return simulator.takeError();
     bytes.resize(kMapBytes);
     return simulator->run(Tensor{ElementType::Int8, {kMapBytes}, bytes});
   }
 
-  EthosUModel model;
+  NpuProgram model;
+  std::optional<FileTensor> output;
 
 private:
   Stream &prepare(int64_t from, int64_t to) {

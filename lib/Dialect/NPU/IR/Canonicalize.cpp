@@ -7,6 +7,7 @@
 #include "carina/Dialect/NPU/IR/NPU.h"
 #include "carina/Dialect/Utils/Constants.h"
 
+#include "mlir/IR/Matchers.h"
 #include "mlir/IR/PatternMatch.h"
 #include "mlir/IR/TypeUtilities.h"
 
@@ -29,6 +30,31 @@ OpFoldResult ReshapeOp::fold(FoldAdaptor) {
 OpFoldResult FlipSignOp::fold(FoldAdaptor) {
   auto earlier = getInput().getDefiningOp<FlipSignOp>();
   return earlier ? earlier.getInput() : Value();
+}
+
+/// Merges a constant left shift into the rescale that widens the other operand,
+/// which an addition can then take in.
+LogicalResult ElementwiseOp::canonicalize(ElementwiseOp op,
+                                          PatternRewriter &rewriter) {
+  bool shifts = op.getKind() == ethosu::KernelKind::Shl;
+  auto widening = op.getInputs().front().getDefiningOp<RescaleOp>();
+  Value operand = op.getInputs().back();
+  if (auto reshape = operand.getDefiningOp<ReshapeOp>())
+    operand = reshape.getInput();
+  APInt constant;
+  if (!shifts || !widening || widening.getType() != op.getType() ||
+      getElementBits(widening.getInput()) >= 32 ||
+      !matchPattern(operand, m_ConstantInt(&constant)) || constant.uge(31))
+    return failure();
+  int64_t factor = widening.getWholeFactor().value_or(0)
+                   << constant.getZExtValue();
+  if (factor == 0 || factor > INT32_MAX)
+    return failure();
+  rewriter.replaceOpWithNewOp<RescaleOp>(
+      op, op.getType(), widening.getInput(), int32_t(factor),
+      ArrayRef<int8_t>(int8_t(0)), widening.getRounding(),
+      widening.getInputZp(), 0);
+  return success();
 }
 
 /// The assembly that `value` is, if nothing else reads it.
@@ -104,6 +130,14 @@ applyToPieces(OpT op, PatternRewriter &rewriter,
 }
 
 LogicalResult RescaleOp::canonicalize(RescaleOp op, PatternRewriter &rewriter) {
+  if (auto widening = op.getInput().getDefiningOp<RescaleOp>();
+      widening && widening.getInput().getType() == op.getType() &&
+      getElementBits(widening) == 32 && widening.getWholeFactor() == 1 &&
+      op.getWholeFactor() == 1 && widening.getInputZp() == op.getOutputZp()) {
+    rewriter.replaceOp(op, widening.getInput());
+    return success();
+  }
+
   // A widening one fuses with its reader instead.
   AssembleOp assembly = getOwnAssembly(op.getInput());
   if (!assembly || getElementBits(op) > getElementBits(op.getInput()))

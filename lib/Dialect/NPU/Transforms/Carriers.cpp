@@ -47,6 +47,34 @@ FailureOr<Value> npu::createCopy(OpBuilder &builder, Location loc,
   return builder.createOrFold<ReshapeOp>(loc, tensor.getType(), copy);
 }
 
+/// An elementwise operation has one shift, so each run of channels with an
+/// equal one is rescaled by itself.
+static LogicalResult splitChannels(RewriterBase &rewriter, RescaleOp op) {
+  Location loc = op.getLoc();
+  Assembler assembler(rewriter, loc, op.getType());
+  Access access = Access::getDense(getMapShape(op));
+  for (ArrayRef<int8_t> rest = op.getShifts(); !rest.empty();) {
+    ArrayRef<int8_t> run =
+        rest.take_while([&](int8_t shift) { return shift == rest.front(); });
+    access.shape.depth = std::ssize(run);
+    assembler.place(
+        RescaleOp::create(
+            rewriter, loc, getMapType(access.shape, getElementTypeOrSelf(op)),
+            ExtractOp::createOrReshape(rewriter, loc, op.getInput(), access),
+            op.getMultipliers().slice(access.offset, run.size()), run,
+            op.getRounding(), 0, op.getOutputZp()),
+        access.offset, access.rowStride, access.columnStride);
+    access.offset += std::ssize(run);
+    rest = rest.drop_front(run.size());
+  }
+  Value result = assembler.finish();
+  if (!result)
+    return emitError(loc) << "the NPU cannot rescale these 32-bit values: "
+                          << *assembler.getFault();
+  rewriter.replaceOp(op, result);
+  return success();
+}
+
 static LogicalResult carryRescale(RewriterBase &rewriter, RescaleOp op) {
   Location loc = op.getLoc();
   Value input = op.getInput();
@@ -73,8 +101,7 @@ static LogicalResult carryRescale(RewriterBase &rewriter, RescaleOp op) {
 
   // The output stage does not multiply 32-bit operands, but it shifts them.
   if (!llvm::all_equal(op.getShifts()))
-    return emitError(loc) << "the NPU can shift 32-bit values by a different "
-                             "amount in each channel only after a convolution";
+    return splitChannels(rewriter, op);
   Value multipliers = arith::ConstantOp::create(
       rewriter, loc,
       DenseElementsAttr::get(

@@ -114,6 +114,7 @@ def NPU_ElementwiseOp : NPU_GraphOp<"elementwise"> {
     `` $kind $inputs oilist(`shift` $shift | `rounding` `` $rounding) attr-dict
     `:` type($inputs) `->` type($result)
   }];
+  let hasCanonicalizeMethod = 1;
 }
 
 def NPU_RescaleOp : NPU_GraphOp<"rescale", [SameOperandsAndResultShape]> {

@@ -29,6 +29,10 @@ def SetTargetPass : Pass<"npu-set-target", "::mlir::ModuleOp"> {
   let dependentDialects = ["NPUDialect"];
 }
 
+def OrderOperatorsPass : NPU_FunctionPass<"npu-order-operators"> {
+  let summary = "Orders operations for the fewest changes between NPU and CPU";
+}
+
 def PackPassesPass : NPU_FunctionPass<"npu-pack-passes"> {
   let summary = "Groups graph operations into hardware operations";
   let description = [{

@@ -1,10 +1,10 @@
-//===- EthosUModelTest.cpp - Tests of compiled files ----------------------===//
+//===- CompiledFileTest.cpp - Tests of compiled files ---------------------===//
 //
 // SPDX-License-Identifier: Apache-2.0
 //
 //===----------------------------------------------------------------------===//
 
-#include "carina/Formats/EthosUModel.h"
+#include "carina/Formats/CompiledFile.h"
 
 #include "carina/Formats/TFLiteFile.h"
 
@@ -13,22 +13,25 @@
 using namespace carina;
 using Bytes = std::vector<uint8_t>;
 
-static EthosUModel makeModel() {
-  EthosUModel model;
-  model.accelerator = ethosu::Accelerator::fromName("ethos-u55-128");
-  model.commands = {0x00000012, 0xFFFF0000};
-  model.constants = {1, 2, 3};
-  model.arenaBytes = 100;
-  model.inputs = {{{"b", ElementType::Int8, {1, 5}, {0.5}, {-3}, 0, "in"}, 32},
-                  {{"a", ElementType::Int16, {}}, 16}};
-  model.outputs = {{{"y", ElementType::Int32, {2, 3}, {}, {}, 0, "out"}, 64}};
+static CompiledFile makeModel() {
+  const auto *accelerator = ethosu::Accelerator::fromName("ethos-u55-128");
+  CompiledFile model;
+  model.tensors = {
+      {{"b", ElementType::Int8, {1, 5}, {0.5}, {-3}, 0, "in"}, 32},
+      {{"a", ElementType::Int16, {}}, 16},
+      {{"y", ElementType::Int32, {2, 3}, {}, {}, 0, "out"}, 64}};
+  model.inputs = {0, 1};
+  model.outputs = {2};
+  model.operators = {
+      {model.inputs, model.outputs,
+       NpuProgram{accelerator, {0x00000012, 0xFFFF0000}, {1, 2, 3}, 100}}};
   model.signatureKey = "serving_default";
-  model.system = cantFail(resolveSystem(*model.accelerator, "", ""));
+  model.system = cantFail(resolveSystem(*accelerator, "", ""));
   return model;
 }
 
-static std::unique_ptr<tflite::ModelT> unpack(const EthosUModel &model) {
-  return tflite::UnPackModel(cantFail(writeEthosUModel(model)).data());
+static std::unique_ptr<tflite::ModelT> unpack(const CompiledFile &model) {
+  return tflite::UnPackModel(cantFail(writeCompiledFile(model)).data());
 }
 
 static Bytes &getOperand(tflite::ModelT &model, int operand) {
@@ -47,7 +50,7 @@ static std::vector<int32_t> toWords(const Bytes &bytes) {
   return words;
 }
 
-TEST(EthosUModel, IsWhatTheRuntimeAndTheDriverExpect) {
+TEST(CompiledFile, IsWhatTheRuntimeAndTheDriverExpect) {
   std::unique_ptr<tflite::ModelT> file = unpack(makeModel());
   const tflite::OperatorT &op = *file->subgraphs[0]->operators[0];
   EXPECT_EQ(file->operator_codes[0]->custom_code, "ethos-u");
@@ -61,36 +64,36 @@ TEST(EthosUModel, IsWhatTheRuntimeAndTheDriverExpect) {
             (std::vector{0, 1, 6, -1, -1, 0, 32, 16, 64}));
 }
 
-TEST(EthosUModel, ReadsBackToTheSameBytes) {
-  EthosUModel large = makeModel(), bare = makeModel();
-  large.commands.resize(70000);
-  large.fastScratchBytes = 400;
-  bare.constants.clear();
+TEST(CompiledFile, ReadsBackToTheSameBytes) {
+  CompiledFile large = makeModel(), bare = makeModel();
+  large.operators[0].program->commands.resize(70000);
+  large.operators[0].program->fastScratchBytes = 400;
+  bare.operators[0].program->constants.clear();
   bare.system.reset();
-  for (const EthosUModel &model : {large, bare}) {
-    Bytes file = cantFail(writeEthosUModel(model));
-    EXPECT_TRUE(isEthosUModel(file));
-    EthosUModel read = cantFail(readEthosUModel(file));
+  for (const CompiledFile &model : {large, bare}) {
+    Bytes file = cantFail(writeCompiledFile(model));
+    EXPECT_TRUE(isCompiledFile(file));
+    CompiledFile read = cantFail(readCompiledFile(file));
     EXPECT_EQ(read.system, model.system);
-    EXPECT_EQ(read.inputs[0].info, model.inputs[0].info);
-    EXPECT_EQ(cantFail(writeEthosUModel(read)), file);
-    EXPECT_EQ(cantFail(readCompiledFile(file)).arenaBytes, 100);
+    EXPECT_EQ(read.tensors[0].info, model.tensors[0].info);
+    EXPECT_EQ(cantFail(writeCompiledFile(read)), file);
+    EXPECT_EQ(read.getArenaBytes(), 100);
   }
 }
 
-TEST(EthosUModel, RefusesToWriteMisplacedTensors) {
-  EthosUModel model = makeModel();
-  model.outputs[0].offset = 8;
+TEST(CompiledFile, RefusesToWriteMisplacedTensors) {
+  CompiledFile model = makeModel();
+  model.tensors[2].offset = 8;
   EXPECT_EQ(
-      toString(writeEthosUModel(model).takeError()),
+      toString(writeCompiledFile(model).takeError()),
       "tensor 'y' is at arena offset 8, but the driver needs a multiple of 16");
-  model.outputs[0].offset = 80;
+  model.tensors[2].offset = 80;
   EXPECT_EQ(
-      toString(writeEthosUModel(model).takeError()),
+      toString(writeCompiledFile(model).takeError()),
       "tensor 'y' takes 24 bytes at offset 80, outside the arena of 100 bytes");
 }
 
-TEST(EthosUModel, NamesTheDamage) {
+TEST(CompiledFile, NamesTheDamage) {
   using Model = tflite::ModelT;
   std::pair<void (*)(Model &), llvm::StringRef> cases[] = {
       {[](Model &m) { getOperand(m, 0)[3] = '2'; }, "format COP2"},
@@ -110,8 +113,6 @@ TEST(EthosUModel, NamesTheDamage) {
       {[](Model &m) { m.metadata.clear(); }, "has no metadata"},
       {[](Model &m) { m.subgraphs[0]->operators[0]->inputs.resize(3); },
        "has 3 inputs"},
-      {[](Model &m) { m.subgraphs[0]->tensors[3]->is_variable = true; },
-       "keeps state"},
       {[](Model &m) { m.operator_codes[0]->custom_code = "x"; },
        "not compiled"}};
   for (auto [damage, cause] : cases) {
@@ -121,21 +122,21 @@ TEST(EthosUModel, NamesTheDamage) {
     tflite::FinishModelBuffer(builder,
                               tflite::Model::Pack(builder, model.get()));
     std::string message = toString(
-        readEthosUModel({builder.GetBufferPointer(), builder.GetSize()})
+        readCompiledFile({builder.GetBufferPointer(), builder.GetSize()})
             .takeError());
     EXPECT_TRUE(llvm::StringRef(message).contains(cause))
         << message << " lacks " << cause.str();
   }
 }
 
-TEST(EthosUModel, SurvivesDamageToAnyByte) {
-  const Bytes file = cantFail(writeEthosUModel(makeModel()));
+TEST(CompiledFile, SurvivesDamageToAnyByte) {
+  const Bytes file = cantFail(writeCompiledFile(makeModel()));
   int refused = 0;
   for (size_t position = 0; position < file.size(); ++position)
     for (uint8_t flip : {0x01, 0x04, 0x80, 0xFF}) {
       Bytes damaged = file;
       damaged[position] ^= flip;
-      refused += errorToBool(readEthosUModel(damaged).takeError());
+      refused += errorToBool(readCompiledFile(damaged).takeError());
     }
   EXPECT_GT(refused, std::ssize(file));
 }

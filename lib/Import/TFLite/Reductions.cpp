@@ -1,12 +1,14 @@
-//===- FloatReductions.cpp - Float operators that work along axes ---------===//
+//===- Reductions.cpp - Operators that work along axes --------------------===//
 //
 // SPDX-License-Identifier: Apache-2.0
 //
 //===----------------------------------------------------------------------===//
 
-#include "Operators.h"
+#include "../Int32Tensor.h"
+#include "Product.h"
 
 #include "mlir/Dialect/Traits.h"
+#include "mlir/IR/TypeUtilities.h"
 
 #include <cmath>
 #include <set>
@@ -25,6 +27,30 @@ static Value reduce(TosaBuilder &builder, Value input, int64_t axis) {
                       input, axis);
 }
 
+/// `scale / count`. The reference rounds the scale first, and then truncates.
+static FixedPointScale divide(FixedPointScale scale, int64_t count) {
+  int shift = std::min<int>(llvm::Log2_64(count),
+                            FixedPointScale::kMaxShift - scale.shift);
+  return {static_cast<int32_t>((int64_t{scale.multiplier} << shift) / count),
+          scale.shift + shift};
+}
+
+/// Brings the sum of `count` quantised values, or their mean, to the output.
+static FailureOr<Value> requantizeSum(OperatorImporter &op, Value sum,
+                                      int64_t count, bool isMean) {
+  const GraphTensor &input = op.getInput(0);
+  int64_t largest = std::max(input.getMax() - input.getZeroPoint(),
+                             input.getZeroPoint() - input.getMin());
+  if (int64_t limit = -int64_t{INT32_MIN} / largest; count > limit)
+    return op.emitLimit() << "it adds " << count << " elements, but their sum "
+                          << "may overflow with more than " << limit;
+  FailureOr<FixedPointScale> scale =
+      op.quantize(double{input.getScale()} / op.output.getScale());
+  if (failed(scale))
+    return failure();
+  return op.requantize(sum, isMean ? divide(*scale, count) : *scale);
+}
+
 template <typename OpTy, bool isMean = false>
 static LogicalResult importReduction(OperatorImporter &op) {
   const auto *options = op.getOptions<ReducerOptions>();
@@ -39,6 +65,9 @@ static LogicalResult importReduction(OperatorImporter &op) {
   }
 
   Value value = op.getValue(0);
+  bool isWidened = op.isQuantized() && std::is_same_v<OpTy, ReduceSumOp>;
+  if (isWidened)
+    value = op.builder.widen(value, op.getInput(0).getZeroPoint());
   SmallVector<int64_t> shape;
   int64_t count = 1;
   for (auto [axis, size] : llvm::enumerate(op.getInput(0).shape)) {
@@ -49,6 +78,10 @@ static LogicalResult importReduction(OperatorImporter &op) {
       value = reduce<OpTy>(op.builder, value, axis);
       count *= size;
     }
+  }
+  if (isWidened) {
+    FailureOr<Value> result = requantizeSum(op, value, count, isMean);
+    return failed(result) ? failure() : op.finish(*result, shape);
   }
   if (isMean)
     value = op.builder.scale(value, 1 / static_cast<float>(count));
@@ -66,11 +99,22 @@ static LogicalResult importArgExtremum(OperatorImporter &op) {
   std::vector<int64_t> shape = op.getInput(0).shape;
   shape.erase(shape.begin() + *axis);
   Value value = op.getValue(0);
-  if (isMinimum)
-    value = op.builder.negate(value);
-  return op.finish(ArgMaxOp::create(
-      op.builder, RankedTensorType::get(shape, op.getElementType()), value,
-      *axis));
+  TosaBuilder &builder = op.builder;
+  if (op.output.type != ElementType::Int32 &&
+      op.output.type != ElementType::Int64)
+    return op.emitError() << "tensor " << op.output.label << " is "
+                          << getElementTypeName(op.output.type)
+                          << ", expected int32 or int64";
+  if (isMinimum && op.getInput(0).isNarrow())
+    value = builder.narrow(
+        Int32Tensor(builder, builder.widen(value, 0)).subtractFrom(-1),
+        getElementTypeOrSelf(value));
+  else if (isMinimum)
+    value = builder.negate(value);
+  Value indices = ArgMaxOp::create(
+      builder, RankedTensorType::get(shape, builder.getI32Type()), value,
+      *axis);
+  return op.finish(builder.convert(indices, op.getElementType()));
 }
 
 /// `x` less its maximum along `axis`, so that no exponential overflows.
@@ -164,11 +208,40 @@ static LogicalResult importBatchMatMul(OperatorImporter &op) {
   if (isShared)
     lhs = op.builder.reshape(
         lhs, {1, llvm::product_of(shape) / columns, getShape(lhs)[2]});
+  Type accumulator = op.getElementType();
+  if (op.getInput(0).isNarrow())
+    accumulator =
+        op.builder.getIntegerType(op.getInput(0).getBits() == 8 ? 32 : 48);
+  Product product{op, op.getInput(0), op.getInput(1), /*bias=*/nullptr,
+                  accumulator};
+  product.isMatrix = true;
   Type type = RankedTensorType::get(
-      {getShape(lhs)[0], getShape(lhs)[1], columns}, op.getElementType());
-  Value zero = op.builder.zeroPoint(op.getElementType());
-  return op.finish(MatMulOp::create(op.builder, type, lhs, rhs, zero, zero),
-                   shape);
+      {getShape(lhs)[0], getShape(lhs)[1], columns}, accumulator);
+  Value lhsZp = product.getZeroPoint(product.input);
+  FailureOr<Value> result = product.requantize(
+      MatMulOp::create(op.builder, type, lhs, rhs, lhsZp,
+                       product.getZeroPoint(product.weights)),
+      {0, columns});
+  return failed(result) ? failure() : op.finish(*result, shape);
+}
+
+ArrayRef<OperatorRule> tflite::getQuantizedReductionRules() {
+  using enum BuiltinOperator;
+  using enum OperandKind;
+  static const OperatorRule rules[] = {
+      {ARG_MAX, {Activation, Indices}, importArgExtremum<false>, Any},
+      {ARG_MIN, {Activation, Indices}, importArgExtremum<true>, Any},
+      {BATCH_MATMUL, {Activation, Activation}, importBatchMatMul},
+      {MEAN, {Activation, Indices}, importReduction<ReduceSumOp, true>},
+      {REDUCE_MAX, {Activation, Indices}, importReduction<ReduceMaxOp>},
+      {REDUCE_MIN, {Activation, Indices}, importReduction<ReduceMinOp>},
+      {SUM, {Activation, Indices}, importReduction<ReduceSumOp>},
+  };
+  return rules;
+}
+
+LogicalResult tflite::importIntegerSum(OperatorImporter &op) {
+  return importReduction<ReduceSumOp>(op);
 }
 
 ArrayRef<OperatorRule> tflite::getFloatReductionRules() {

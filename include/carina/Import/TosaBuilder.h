@@ -4,13 +4,14 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef CARINA_LIB_IMPORT_TOSABUILDER_H
-#define CARINA_LIB_IMPORT_TOSABUILDER_H
+#ifndef CARINA_IMPORT_TOSABUILDER_H
+#define CARINA_IMPORT_TOSABUILDER_H
 
 #include "carina/Support/FixedPoint.h"
 
 #include "mlir/Dialect/Tosa/IR/TosaOps.h"
 #include "mlir/IR/Builders.h"
+#include "mlir/IR/TypeUtilities.h"
 
 namespace carina {
 
@@ -29,6 +30,9 @@ public:
   using ImplicitLocOpBuilder::ImplicitLocOpBuilder;
 
   mlir::Value constant(mlir::ElementsAttr values);
+
+  /// From its little-endian bytes.
+  mlir::Value constant(mlir::ShapedType type, llvm::ArrayRef<uint8_t> bytes);
 
   /// Larger constants of a model become resources, which keeps the printed IR
   /// readable.
@@ -81,15 +85,32 @@ public:
   mlir::Value broadcast(mlir::Value input, llvm::ArrayRef<int64_t> shape);
   mlir::Value scale(mlir::Value input, float factor);
 
-  /// The entries of `axis` that `indices` name, in their order.
+  /// The entries of `axis` that `indices` name, in their order. Integers are
+  /// picked by slices, since an NPU cannot gather.
   mlir::Value take(mlir::Value input, int64_t axis,
                    llvm::ArrayRef<int32_t> indices);
   mlir::Value take(mlir::Value input, int64_t axis, mlir::Value indices);
 
-  /// Rounds twice. `scales` has one entry, or one for each channel.
+  /// `scales` has one entry, or one for each channel. Those of a 48-bit input
+  /// are cut to 16 bits, and it is always rounded once.
   mlir::Value rescale(mlir::Value input, mlir::Type elementType,
                       llvm::ArrayRef<FixedPointScale> scales, int64_t inputZp,
-                      int64_t outputZp);
+                      int64_t outputZp,
+                      mlir::tosa::RoundingMode rounding =
+                          mlir::tosa::RoundingMode::DOUBLE_ROUND);
+
+  /// Adds `zeroPoint` and saturates.
+  mlir::Value narrow(mlir::Value input, mlir::Type elementType,
+                     int64_t zeroPoint = 0) {
+    return rescale(input, elementType, FixedPointScale::getPowerOfTwo(0), 0,
+                   zeroPoint);
+  }
+
+  /// From uint8 to int8 by subtracting 128, and back.
+  mlir::Value toSigned(mlir::Value input);
+  mlir::Value toUnsigned(mlir::Value input);
+
+  mlir::Value convert(mlir::Value input, mlir::Type elementType);
 
   /// `(input - zeroPoint) * 2^exponent` in 32 bits.
   mlir::Value widen(mlir::Value input, int64_t zeroPoint, int exponent = 0);
@@ -112,6 +133,14 @@ public:
     return binary<mlir::tosa::MulOp>(lhs, rhs, scalar(shift));
   }
 
+  /// A maximum or minimum of integers, which TOSA has only in 32 bits.
+  template <typename OpTy>
+  mlir::Value extremum(mlir::Value lhs, mlir::Value rhs) {
+    mlir::Value wide = convert(lhs, getI32Type());
+    return convert(binary<OpTy>(wide, convert(rhs, getI32Type())),
+                   mlir::getElementTypeOrSelf(lhs));
+  }
+
   template <typename OpTy>
   mlir::Value compare(mlir::Value lhs, mlir::Value rhs) {
     return OpTy::create(*this, getBroadcastType(lhs, rhs).clone(getI1Type()),
@@ -123,6 +152,13 @@ public:
   mlir::Value negate(mlir::Value input);
 
 private:
+  mlir::Value flipSign(mlir::Value input, bool toUnsigned);
+  mlir::Value takeBySlices(mlir::Value input, int64_t axis,
+                           llvm::ArrayRef<int32_t> indices);
+  mlir::Value takeStrided(mlir::Value input, int64_t axis, int64_t first,
+                          int64_t stride, int64_t count);
+  mlir::Value repeat(mlir::Value input, int64_t axis, int64_t times);
+
   static mlir::ShapedType getBroadcastType(mlir::Value lhs, mlir::Value rhs);
 
   llvm::DenseMap<mlir::Attribute, mlir::Value> constants;
@@ -130,4 +166,4 @@ private:
 
 } // namespace carina
 
-#endif // CARINA_LIB_IMPORT_TOSABUILDER_H
+#endif // CARINA_IMPORT_TOSABUILDER_H

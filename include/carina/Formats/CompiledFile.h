@@ -1,0 +1,90 @@
+//===- CompiledFile.h - Compiled Ethos-U .tflite files ----------*- C++ -*-===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef CARINA_FORMATS_COMPILEDFILE_H
+#define CARINA_FORMATS_COMPILEDFILE_H
+
+#include "carina/EthosU/System.h"
+#include "carina/Support/TensorInfo.h"
+
+namespace carina {
+
+/// What one `ethos-u` operator hands to the driver.
+struct NpuProgram {
+  const ethosu::Accelerator *accelerator = nullptr;
+  /// The command stream, without the driver's header.
+  std::vector<uint32_t> commands;
+  /// Region 0.
+  std::vector<uint8_t> constants;
+  /// The sizes of regions 1 and 2. The latter is 0 without a dedicated SRAM.
+  int64_t arenaBytes = 0;
+  int64_t fastScratchBytes = 0;
+};
+
+/// A tensor that is not constant, and that the runtime knows of.
+struct FileTensor {
+  TensorInfo info;
+  /// Its place in the arena, unless the runtime is to find one.
+  std::optional<int64_t> offset;
+  /// Whether it keeps its value from one inference to the next.
+  bool isVariable = false;
+  /// Its number in `CompiledFile::source`, if it is there.
+  std::optional<int32_t> sourceIndex;
+};
+
+struct FileOperator {
+  /// Positions in `CompiledFile::tensors`. An `ethos-u` operator has its
+  /// variables among the inputs. Those of a CPU operator are not listed.
+  std::vector<size_t> inputs, outputs;
+  /// Set for an `ethos-u` operator.
+  std::optional<NpuProgram> program;
+  /// For a CPU operator: what it is, and its number in `CompiledFile::source`.
+  std::string name;
+  int64_t sourceIndex = 0;
+};
+
+/// A model in which `ethos-u` operators may alternate with others.
+struct CompiledFile {
+  std::vector<FileTensor> tensors;
+  /// In the order of execution. At least one has a program.
+  std::vector<FileOperator> operators;
+  /// Positions in `tensors`.
+  std::vector<size_t> inputs, outputs;
+  /// A TFLite model with the same inputs and outputs, which holds the CPU
+  /// operators and their constants, other subgraphs, signatures and metadata.
+  /// It may be empty.
+  std::vector<uint8_t> source;
+  /// Empty if the model has no signature.
+  std::string signatureKey;
+  /// The system that it was compiled for. Vela does not record this.
+  std::optional<ethosu::System> system;
+
+  std::vector<const NpuProgram *> getPrograms() const;
+  const ethosu::Accelerator &getAccelerator() const {
+    return *getPrograms().front()->accelerator;
+  }
+  /// The end of the last tensor or scratch region.
+  int64_t getArenaBytes() const;
+  std::vector<TensorInfo> getInfos(llvm::ArrayRef<size_t> positions) const;
+};
+
+/// What TFLite Micro resets a variable to: an int8's zero point, or else zeros.
+Tensor makeInitialState(const TensorInfo &info);
+
+/// Fails unless the tensors of each `ethos-u` operator are aligned and inside
+/// its scratch region.
+llvm::Error checkPlacement(const CompiledFile &file);
+
+/// Whether `file` is a valid TFLite file that has an `ethos-u` operator.
+bool isCompiledFile(llvm::ArrayRef<uint8_t> file);
+
+llvm::Expected<CompiledFile> readCompiledFile(llvm::ArrayRef<uint8_t> file);
+llvm::Expected<std::vector<uint8_t>>
+writeCompiledFile(const CompiledFile &file);
+
+} // namespace carina
+
+#endif // CARINA_FORMATS_COMPILEDFILE_H

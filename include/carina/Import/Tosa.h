@@ -1,0 +1,36 @@
+//===- Tosa.h - TOSA from other tools ---------------------------*- C++ -*-===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef CARINA_IMPORT_TOSA_H
+#define CARINA_IMPORT_TOSA_H
+
+#include "carina/Import/ModelInterface.h"
+
+#include "mlir/IR/OwningOpRef.h"
+
+namespace carina {
+
+/// Reads a TOSA flatbuffer, or MLIR as text or bytecode, and normalises it.
+/// Emits a diagnostic and returns null if it cannot.
+mlir::OwningOpRef<mlir::ModuleOp>
+importTosa(llvm::ArrayRef<uint8_t> file, llvm::StringRef fileName,
+           mlir::MLIRContext *context, llvm::ArrayRef<InputShape> shapes = {});
+
+/// Turns the entry function into plain TOSA: signless, of static shapes, and
+/// with `carina.*` attributes for what its types and other tools' attributes
+/// said about the inputs and outputs.
+llvm::LogicalResult normalizeTosa(mlir::ModuleOp module,
+                                  llvm::ArrayRef<InputShape> shapes = {});
+
+/// Adds the dialects that front ends mix with TOSA.
+void registerSourceDialects(mlir::DialectRegistry &registry);
+
+/// Adds `--import-tosa` to `carina-translate`.
+void registerImportTosaTranslation();
+
+} // namespace carina
+
+#endif // CARINA_IMPORT_TOSA_H

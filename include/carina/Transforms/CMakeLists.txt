@@ -1,0 +1,1 @@
+carina_tablegen(Passes.td Passes.h.inc -gen-pass-decls,-name=Transforms)

@@ -1,0 +1,75 @@
+//===- CompiledFile.cpp - Compiled Ethos-U .tflite files ------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#include "carina/Formats/CompiledFile.h"
+
+#include "carina/Support/Error.h"
+
+#include "llvm/ADT/STLExtras.h"
+
+using namespace carina;
+using llvm::Error;
+
+std::vector<const NpuProgram *> CompiledFile::getPrograms() const {
+  std::vector<const NpuProgram *> programs;
+  for (const FileOperator &op : operators)
+    if (op.program)
+      programs.push_back(&*op.program);
+  return programs;
+}
+
+int64_t CompiledFile::getArenaBytes() const {
+  int64_t end = 0;
+  for (const NpuProgram *program : getPrograms())
+    end = std::max(end, program->arenaBytes);
+  for (const FileTensor &tensor : tensors)
+    if (tensor.offset)
+      end = std::max(end, *tensor.offset + getByteSize(tensor.info));
+  return end;
+}
+
+std::vector<TensorInfo>
+CompiledFile::getInfos(llvm::ArrayRef<size_t> positions) const {
+  std::vector<TensorInfo> infos;
+  for (size_t position : positions)
+    infos.push_back(tensors[position].info);
+  return infos;
+}
+
+Tensor carina::makeInitialState(const TensorInfo &info) {
+  bool hasZeroPoint = info.type == ElementType::Int8 && !info.zeroPoints.empty();
+  return {info.type, info.shape,
+          std::vector<uint8_t>(getByteSize(info),
+                               hasZeroPoint ? info.zeroPoints.front() : 0)};
+}
+
+static Error checkPlace(const FileTensor &tensor, int64_t arenaBytes) {
+  int64_t bytes = getByteSize(tensor.info);
+  if (!tensor.offset)
+    return bytes == 0 ? Error::success()
+                      : makeError("tensor '{0}' has no place in the arena",
+                                  tensor.info.name);
+  int64_t offset = *tensor.offset;
+  if (offset % ethosu::kAlignment != 0)
+    return makeError("tensor '{0}' is at arena offset {1}, but the driver "
+                     "needs a multiple of {2}",
+                     tensor.info.name, offset, ethosu::kAlignment);
+  if (offset < 0 || offset + bytes > arenaBytes)
+    return makeError("tensor '{0}' takes {1} bytes at offset {2}, outside "
+                     "the arena of {3} bytes",
+                     tensor.info.name, bytes, offset, arenaBytes);
+  return Error::success();
+}
+
+Error carina::checkPlacement(const CompiledFile &file) {
+  for (const FileOperator &op : file.operators)
+    if (op.program)
+      for (size_t position : llvm::concat<const size_t>(op.inputs, op.outputs))
+        if (Error error =
+                checkPlace(file.tensors[position], op.program->arenaBytes))
+          return error;
+  return Error::success();
+}

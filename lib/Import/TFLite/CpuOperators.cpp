@@ -1,0 +1,107 @@
+//===- CpuOperators.cpp - Operators that stay as they are -----------------===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#include "CpuOperators.h"
+
+#include "Operators.h"
+#include "carina/Import/CpuOperator.h"
+
+#include "llvm/ADT/SmallPtrSet.h"
+
+using namespace carina;
+using namespace carina::tflite;
+using namespace mlir;
+using llvm::Expected;
+
+/// Null if the tensor is left out, or is no array that Carina could place.
+static Expected<GraphTensor *> findArray(Graph &graph, int32_t index) {
+  if (index == kLeftOut)
+    return nullptr;
+  Expected<GraphTensor &> tensor = graph.getTensor(index);
+  if (tensor)
+    return tensor->isVariable ? nullptr : &*tensor;
+  if (!tensor.errorIsA<UnsupportedError>())
+    return tensor.takeError();
+  consumeError(tensor.takeError());
+  return nullptr;
+}
+
+LogicalResult CpuOperators::keep(int64_t index, StringRef reason) {
+  const Operator &op = *model.subgraphs()->Get(0)->operators()->Get(index);
+  const OperatorCode &code = *cantFail(getOperatorCode(model, op));
+  auto emitError = [&] {
+    return mlir::emitError(fileLoc) << describeOperator(model, index) << ": ";
+  };
+  bool isCustom = getBuiltinOperator(code) == BuiltinOperator::CUSTOM;
+  bool isOrdered = isCustom || mayCallSubgraphs(getBuiltinOperator(code));
+
+  SmallVector<Value> operands;
+  SmallVector<int32_t> inputs, outputs;
+  SmallVector<GraphTensor *> written;
+  SmallVector<Type> types;
+  SmallPtrSet<GraphTensor *, 4> seen;
+  std::vector<int32_t> indices = toVector<int32_t>(op.inputs());
+  auto numInputs = int32_t(indices.size());
+  llvm::append_range(indices, toVector<int32_t>(op.outputs()));
+  for (auto [position, number] : llvm::enumerate(indices)) {
+    Expected<GraphTensor *> found = findArray(graph, number);
+    if (!found)
+      return emitError() << toString(found.takeError());
+    GraphTensor *tensor = *found;
+    if (!tensor) {
+      isOrdered |= number != kLeftOut;
+    } else if (int32_t(position) >= numInputs) {
+      if (tensor->isConstant() || tensor->value || !seen.insert(tensor).second)
+        return emitError() << "it writes tensor " << tensor->label
+                           << ", which already has a value";
+      // Converters leave the shape out if they do not know the operator.
+      tensor->hasUnknownShape = isCustom && tensor->shape.empty();
+      outputs.push_back(int32_t(position) - numInputs);
+      written.push_back(tensor);
+      types.push_back(
+          tensor->hasUnknownShape
+              ? RankedTensorType::get(ShapedType::kDynamic, builder.getI8Type())
+              : graph.getType(*tensor));
+    } else if (tensor->isConstant()) {
+      excerpt.constants[number] = tensor->data;
+    } else if (!tensor->value) {
+      return emitError() << describeUnwritten(*tensor);
+    } else if (seen.insert(tensor).second) {
+      inputs.push_back(int32_t(position));
+      operands.push_back(tensor->value);
+    }
+  }
+
+  auto custom = tosa::CustomOp::create(builder, types, getOperatorName(code),
+                                       kTFLiteDomain,
+                                       /*implementation_attrs=*/"", operands);
+  CpuOperator{std::ssize(excerpt.operators), inputs, outputs,
+              isOrdered || written.empty(), reason.str()}
+      .attachTo(custom);
+  excerpt.operators.push_back(index);
+  for (auto [tensor, result] : llvm::zip_equal(written, custom.getResults()))
+    tensor->value = result;
+  return success();
+}
+
+LogicalResult CpuOperators::attachSource(func::FuncOp function) {
+  if (excerpt.operators.empty() && getSize(model.metadata()) == 0 &&
+      getSize(model.signature_defs()) <= 1)
+    return success();
+  const SubGraph &subgraph = *model.subgraphs()->Get(0);
+  excerpt.inputs = toVector<int32_t>(subgraph.inputs());
+  excerpt.outputs = toVector<int32_t>(subgraph.outputs());
+  Expected<std::vector<uint8_t>> source = extractModel(file, excerpt);
+  if (!source)
+    return emitError(fileLoc) << toString(source.takeError());
+  function->setAttr(
+      kSourceAttrName,
+      TosaBuilder::createResource(
+          RankedTensorType::get(std::ssize(*source), builder.getI8Type()),
+          "source",
+          {reinterpret_cast<const char *>(source->data()), source->size()}));
+  return success();
+}

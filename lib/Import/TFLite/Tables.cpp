@@ -1,0 +1,71 @@
+//===- Tables.cpp - Functions as look-up tables ---------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#include "Tables.h"
+
+#include <cmath>
+
+using namespace carina;
+using namespace carina::tflite;
+using namespace mlir;
+
+Value tflite::lookUp(TosaBuilder &builder, Value input,
+                     function_ref<int64_t(int32_t)> function) {
+  SmallVector<int8_t, 256> entries;
+  for (int32_t value = INT8_MIN; value <= INT8_MAX; ++value)
+    entries.push_back(static_cast<int8_t>(function(value)));
+  Value table = builder.constant<int8_t>(std::ssize(entries), entries);
+  return tosa::TableOp::create(builder, input.getType(), input, table);
+}
+
+LogicalResult tflite::finishAsTable(OperatorImporter &op,
+                                    function_ref<double(int32_t)> function) {
+  auto zeroPoint = static_cast<int32_t>(op.getInput(0).getZeroPoint());
+  return op.finish(lookUp(op.builder, op.getValue(0), [&](int32_t value) {
+    return op.output.encode(function(value - zeroPoint));
+  }));
+}
+
+SmallVector<int16_t> tflite::samplePoints(const RealFunction &function,
+                                          float inputScale, int32_t inputZp,
+                                          float outputScale) {
+  constexpr int segments = 512;
+  float first = inputScale * static_cast<float>(INT16_MIN - inputZp);
+  float last = inputScale * static_cast<float>(INT16_MAX - inputZp);
+  float step = (last - first) / segments;
+  float highest = outputScale * INT16_MAX, lowest = outputScale * INT16_MIN;
+  float gain = 65536 / (highest - lowest);
+  auto sample = [&](float x) { return function(x) * gain; };
+  auto getPosition = [&](int index) {
+    return first + static_cast<float>(index) * step;
+  };
+
+  SmallVector<int16_t> points;
+  auto append = [&](float point) {
+    points.push_back(static_cast<int16_t>(
+        std::fmax(INT16_MIN, std::fmin(point, INT16_MAX))));
+  };
+  for (int index = 0; index < segments; ++index) {
+    // A point takes half the error that the middle of its segment would have.
+    float point = std::round(sample(getPosition(index)));
+    float error = std::round((sample(getPosition(index + 1)) + point) / 2) -
+                  std::round(sample(getPosition(index) + step / 2));
+    append(std::isfinite(error) ? point - std::round(error / 2) : point);
+  }
+  append(std::round(sample(last)));
+  return points;
+}
+
+Value tflite::interpolate(TosaBuilder &builder, Value input,
+                          ArrayRef<int16_t> points) {
+  Value table = builder.constant<int16_t>(std::ssize(points), points);
+  Value fine = tosa::TableOp::create(
+      builder, RankedTensorType::get(getShape(input), builder.getI32Type()),
+      input, table);
+  return builder.rescale(fine, builder.getI16Type(),
+                         FixedPointScale::getPowerOfTwo(-7), 0, 0,
+                         tosa::RoundingMode::SINGLE_ROUND);
+}

@@ -1,0 +1,55 @@
+//===- Variables.h - Resource variables as state ----------------*- C++ -*-===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef CARINA_LIB_IMPORT_TFLITE_VARIABLES_H
+#define CARINA_LIB_IMPORT_TFLITE_VARIABLES_H
+
+#include "Graph.h"
+
+namespace carina::tflite {
+
+/// Imports VAR_HANDLE, READ_VARIABLE, ASSIGN_VARIABLE and CALL_ONCE: all of
+/// them, or none. Each variable must be quantised, keep its type and shape, be
+/// set up by a constant if at all, and be known to no further subgraph.
+class Variables {
+public:
+  Variables(llvm::ArrayRef<uint8_t> file, const Model &model, Graph &graph,
+            TosaBuilder &builder);
+
+  /// Returns whether operator `index` was one of these, and is imported now.
+  bool import(int64_t index);
+
+private:
+  struct Variable {
+    /// The type and quantisation of what is read and assigned.
+    GraphTensor tensor;
+    llvm::ArrayRef<uint8_t> initialData;
+    /// Null until it is first read or assigned.
+    State *state = nullptr;
+  };
+  /// By the index of a handle in its subgraph.
+  using Handles = std::map<int64_t, Variable *>;
+
+  bool addHandle(const Operator &op, Handles &known);
+  bool analyseAccess(const Operator &op, bool isRead);
+  bool analyseInitializer(llvm::ArrayRef<uint8_t> file,
+                          const SubGraph &subgraph);
+  bool analyse(llvm::ArrayRef<uint8_t> file);
+  State &getState(Variable &variable, bool isRead);
+
+  const Model &model;
+  Graph &graph;
+  TosaBuilder &builder;
+  std::map<std::pair<llvm::StringRef, llvm::StringRef>, Variable> variables;
+  Handles handles;
+  /// 0 in the first inference and 1 in the others.
+  GraphTensor started;
+  bool areSupported;
+};
+
+} // namespace carina::tflite
+
+#endif // CARINA_LIB_IMPORT_TFLITE_VARIABLES_H

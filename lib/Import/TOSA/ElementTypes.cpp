@@ -1,0 +1,152 @@
+//===- ElementTypes.cpp - Signless integers for all -----------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+//
+// In TOSA, signedness and quantisation are a matter for operators. Front ends
+// put them in types as well, and there they are dropped.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Steps.h"
+#include "carina/Import/ModelInterface.h"
+#include "carina/Import/TosaBuilder.h"
+
+#include "mlir/Dialect/Quant/IR/QuantTypes.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/DialectResourceBlobManager.h"
+
+using namespace carina;
+using namespace mlir;
+
+static bool isUnsigned(Type type) {
+  type = getElementTypeOrSelf(type);
+  auto quantized = dyn_cast<quant::QuantizedType>(type);
+  return quantized ? !quantized.isSigned() : type.isUnsignedInteger();
+}
+
+/// 4-bit numbers occur only as weights, which are as valid in 8 bits.
+static Type convertType(Type type) {
+  auto tensor = dyn_cast<TensorType>(type);
+  if (!tensor)
+    return type;
+  Type element = tensor.getElementType();
+  if (auto quantized = dyn_cast<quant::QuantizedType>(element))
+    element = quantized.getStorageType();
+  if (auto integer = dyn_cast<IntegerType>(element))
+    element = IntegerType::get(type.getContext(),
+                               integer.getWidth() == 4 ? 8 : integer.getWidth());
+  return tensor.clone(element);
+}
+
+/// `attrs` with what `type` says beyond its converted form.
+static DictionaryAttr describe(Type type, DictionaryAttr attrs) {
+  TensorInfo info;
+  if (isUnsigned(type))
+    info.type = ElementType::UInt8;
+  Type element = getElementTypeOrSelf(type);
+  if (auto uniform = dyn_cast<quant::UniformQuantizedType>(element)) {
+    info.scales = {float(uniform.getScale())};
+    info.zeroPoints = {uniform.getZeroPoint()};
+  } else if (auto axis = dyn_cast<quant::UniformQuantizedPerAxisType>(element)) {
+    llvm::append_range(info.scales, axis.getScales());
+    info.zeroPoints = axis.getZeroPoints();
+    info.quantizedDimension = axis.getQuantizedDimension();
+  }
+  NamedAttrList merged(attrs);
+  for (NamedAttribute attr : getInterfaceAttrs(type.getContext(), info))
+    if (attr.getName() != kNameAttrName)
+      merged.set(attr.getName(), attr.getValue());
+  return merged.getDictionary(type.getContext());
+}
+
+static LogicalResult convertConstant(tosa::ConstOp op) {
+  auto type = cast<ShapedType>(convertType(op.getValues().getType()));
+  if (type == op.getValues().getType())
+    return success();
+  bool isNibble = op.getValues().getElementType().isInteger(4);
+  auto resource = dyn_cast<DenseResourceElementsAttr>(op.getValues());
+  if (auto dense = dyn_cast<DenseIntElementsAttr>(op.getValues())) {
+    auto extend = [&](const APInt &value) {
+      return isUnsigned(op.getType()) ? value.zext(8) : value.sext(8);
+    };
+    op.setValuesAttr(isNibble ? dense.mapValues(type.getElementType(), extend)
+                              : dense.bitcast(type.getElementType()));
+  } else if (resource && !isNibble) {
+    op.setValuesAttr(
+        DenseResourceElementsAttr::get(type, resource.getRawHandle()));
+  } else {
+    return op.emitOpError() << "of type " << op.getType()
+                            << " must have its elements inline";
+  }
+  return success();
+}
+
+/// Whether `op` gives the same bits for signed and for unsigned operands.
+static bool ignoresSignedness(Operation *op) {
+  return isa<func::ReturnOp, tensor::CastOp, UnrealizedConversionCastOp,
+             tosa::BitwiseAndOp, tosa::BitwiseNotOp, tosa::BitwiseOrOp,
+             tosa::BitwiseXorOp, tosa::ConcatOp, tosa::ConstOp, tosa::CustomOp,
+             tosa::GatherOp, tosa::IdentityOp, tosa::PadOp, tosa::ReshapeOp,
+             tosa::ReverseOp, tosa::ScatterOp, tosa::SelectOp, tosa::SliceOp,
+             tosa::TileOp, tosa::TransposeOp>(op);
+}
+
+/// Moves what the types of `op` say about signedness into operations.
+static LogicalResult convertSignedness(Operation *op) {
+  if (ignoresSignedness(op) ||
+      (llvm::none_of(op->getOperandTypes(), isUnsigned) &&
+       llvm::none_of(op->getResultTypes(), isUnsigned)))
+    return success();
+  if (auto rescale = dyn_cast<tosa::RescaleOp>(op)) {
+    if (isUnsigned(rescale.getInput().getType()))
+      rescale.setInputUnsigned(true);
+    if (isUnsigned(rescale.getType()))
+      rescale.setOutputUnsigned(true);
+    return success();
+  }
+
+  if (auto conversion = dyn_cast<tosa::CastOp>(op)) {
+    Value input = conversion.getInput();
+    Type from = getElementTypeOrSelf(convertType(input.getType()));
+    if (!isUnsigned(input.getType()) && from.isInteger())
+      return success();
+    if (from.isInteger(8)) {
+      TosaBuilder builder(op->getLoc(), op);
+      Value zero = builder.zeroPoint(from);
+      auto wide = builder
+                      .rescale(input, builder.getI16Type(),
+                               FixedPointScale::getPowerOfTwo(0), 0, 0)
+                      .getDefiningOp<tosa::RescaleOp>();
+      wide.getInputZpMutable().set(zero);
+      wide.setInputUnsigned(true);
+      op->setOperand(0, wide);
+      return success();
+    }
+  }
+  return op->emitOpError() << "has unsigned operands or results, which TOSA "
+                              "allows only in a rescale";
+}
+
+LogicalResult carina::convertElementTypes(func::FuncOp function) {
+  for (auto [index, type] : llvm::enumerate(function.getArgumentTypes()))
+    function.setArgAttrs(index, describe(type, function.getArgAttrDict(index)));
+  for (auto [index, type] : llvm::enumerate(function.getResultTypes()))
+    function.setResultAttrs(index,
+                            describe(type, function.getResultAttrDict(index)));
+
+  for (Operation &op : function.getOps())
+    if (failed(convertSignedness(&op)))
+      return failure();
+  for (BlockArgument argument : function.getArguments())
+    argument.setType(convertType(argument.getType()));
+  for (Operation &op : function.getOps()) {
+    if (isa<tosa::ConstOp>(op) && failed(convertConstant(cast<tosa::ConstOp>(op))))
+      return failure();
+    for (Value result : op.getResults())
+      result.setType(convertType(result.getType()));
+  }
+  updateSignature(function);
+  return success();
+}

@@ -1,0 +1,366 @@
+//===- Flatbuffer.cpp - A TOSA flatbuffer as a function -------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+//
+// The operators of a file refer to tensors by name, and may come in any order.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Steps.h"
+#include "carina/Formats/TosaFile.h"
+#include "carina/Import/ModelInterface.h"
+#include "carina/Support/Error.h"
+
+#include "mlir/Dialect/Tosa/IR/TosaOps.h"
+#include "mlir/IR/Builders.h"
+#include "mlir/IR/Verifier.h"
+
+using namespace carina;
+using namespace mlir;
+using llvm::Error;
+using llvm::Expected;
+using tosafile::getElements;
+using tosafile::getText;
+
+/// Far above what any level of TOSA allows.
+static constexpr size_t kMaxRank = 64;
+
+namespace {
+/// What a name in the file stands for: a tensor or a shape.
+struct Entry {
+  const tosafile::Tensor *tensor = nullptr;
+  const tosafile::Shape *shape = nullptr;
+  std::optional<size_t> producer;
+  Value value;
+
+  bool isVariable() const { return tensor && tensor->variable(); }
+};
+
+class BlockImporter {
+public:
+  BlockImporter(ArrayRef<uint8_t> file, const tosafile::Block &block,
+                ModuleOp module)
+      : file(file), block(block), operators(getElements(block.operators())),
+        fileLoc(module.getLoc()), builder(module.getBodyRegion()) {}
+
+  LogicalResult import();
+
+private:
+  Location getLoc(StringRef name) {
+    return NameLoc::get(builder.getStringAttr(name), fileLoc);
+  }
+  InFlightDiagnostic emitOperatorError(size_t index);
+
+  Expected<Type> getType(StringRef name);
+  Expected<ElementsAttr> getData(StringRef name);
+  Expected<Value> getValue(StringRef name);
+
+  LogicalResult indexNames();
+  Error importInputs();
+  Error importVariables();
+  LogicalResult importOperators();
+  Error importOperator(const tosafile::Operator &op);
+  Error importOutputs();
+
+  ArrayRef<uint8_t> file;
+  const tosafile::Block &block;
+  std::vector<const tosafile::Operator *> operators;
+  Location fileLoc;
+  OpBuilder builder;
+  func::FuncOp function;
+  llvm::StringMap<Entry> entries;
+  SmallVector<StringRef> variables;
+};
+} // namespace
+
+//===----------------------------------------------------------------------===//
+// Tensors
+//===----------------------------------------------------------------------===//
+
+Expected<Type> BlockImporter::getType(StringRef name) {
+  const Entry &entry = entries[name];
+  if (entry.shape && entry.shape->rank() <= 2 * kMaxRank)
+    return tosa::shapeType::get(builder.getContext(), entry.shape->rank());
+  if (!entry.tensor)
+    return makeError("there is no tensor or valid shape named '{0}'", name);
+
+  tosafile::DType stored = entry.tensor->type();
+  Type element = tosafile::convertType(builder.getContext(), stored);
+  if (!element)
+    return makeError("tensor '{0}' has the unsupported element type {1} ({2})",
+                     name, EnumNameDType(stored), uint32_t(stored));
+  if (entry.tensor->is_unranked())
+    return UnrankedTensorType::get(element);
+
+  SmallVector<int64_t> shape;
+  int64_t count = 1;
+  std::vector<int32_t> sizes = getElements(entry.tensor->shape());
+  for (int64_t size : sizes) {
+    count *= size == -1 ? 1 : size;
+    if (count <= 0 || count > INT32_MAX || sizes.size() > kMaxRank)
+      return makeError("tensor '{0}' has the shape [{1}], which is empty, "
+                       "negative or too large",
+                       name, llvm::iterator_range(sizes));
+    shape.push_back(size == -1 ? ShapedType::kDynamic : size);
+  }
+  return RankedTensorType::get(shape, element);
+}
+
+Expected<ElementsAttr> BlockImporter::getData(StringRef name) {
+  Expected<Type> type = getType(name);
+  if (!type)
+    return type.takeError();
+  auto decode = [&]() -> Expected<ElementsAttr> {
+    const Entry &entry = entries[name];
+    if (auto shape = dyn_cast<tosa::shapeType>(*type))
+      return tosafile::convertData(
+          RankedTensorType::get(shape.getRank(), builder.getIndexType()),
+          getElements(entry.shape->data()));
+    Expected<ArrayRef<uint8_t>> bytes = tosafile::getData(file, *entry.tensor);
+    if (!bytes)
+      return bytes.takeError();
+    if (!cast<ShapedType>(*type).hasStaticShape())
+      return makeError("its shape is dynamic");
+    return tosafile::convertData(cast<ShapedType>(*type), *bytes);
+  };
+  Expected<ElementsAttr> data = decode();
+  if (!data)
+    return makeError("no operator computes '{0}', and it is no constant: {1}",
+                     name, toString(data.takeError()));
+  return data;
+}
+
+Expected<Value> BlockImporter::getValue(StringRef name) {
+  Value &value = entries[name].value;
+  if (value)
+    return value;
+  Expected<ElementsAttr> data = getData(name);
+  if (!data)
+    return data.takeError();
+  if (data->getElementType().isIndex())
+    value = tosa::ConstShapeOp::create(builder, getLoc(name),
+                                       cantFail(getType(name)),
+                                       cast<DenseIntElementsAttr>(*data));
+  else
+    value =
+        tosa::ConstOp::create(builder, getLoc(name), data->getType(), *data);
+  return value;
+}
+
+//===----------------------------------------------------------------------===//
+// Operators
+//===----------------------------------------------------------------------===//
+
+/// Whether `op` only declares what its tensor says anyway.
+static bool isDeclaration(const tosafile::Operator &op) {
+  return llvm::is_contained(
+      {tosafile::Op::CONST, tosafile::Op::CONST_SHAPE, tosafile::Op::VARIABLE},
+      op.op());
+}
+
+static Error checkSupported(tosafile::Op op) {
+  if (op == tosafile::Op::COND_IF || op == tosafile::Op::WHILE_LOOP)
+    return makeError("control flow is not supported");
+  if (op == tosafile::Op::CUSTOM)
+    return makeError("custom operators are not supported");
+  if (op == tosafile::Op::UNKNOWN || op > tosafile::Op::CONST_SHAPE)
+    return makeError("operator code {0} is not in TOSA 1.0", uint32_t(op));
+  return Error::success();
+}
+
+InFlightDiagnostic BlockImporter::emitOperatorError(size_t index) {
+  const tosafile::Operator &op = *operators[index];
+  auto outputs = getElements(op.outputs());
+  return emitError(fileLoc)
+         << "operator " << index << " (" << EnumNameOp(op.op()) << " '"
+         << (outputs.empty() ? "" : getText(outputs.front())) << "'): ";
+}
+
+LogicalResult BlockImporter::indexNames() {
+  for (const tosafile::Tensor *tensor : getElements(block.tensors())) {
+    Entry &entry = entries[getText(tensor->name())];
+    if (!entry.tensor && tensor->variable())
+      variables.push_back(getText(tensor->name()));
+    if (!entry.tensor)
+      entry.tensor = tensor;
+  }
+  for (const tosafile::Shape *shape : getElements(block.shapes()))
+    entries[getText(shape->name())].shape = shape;
+
+  for (auto [index, op] : llvm::enumerate(operators)) {
+    if (Error error = checkSupported(op->op()))
+      return emitOperatorError(index) << toString(std::move(error));
+    for (const flatbuffers::String *name : getElements(op->outputs())) {
+      Entry &entry = entries[getText(name)];
+      if (entry.isVariable() || isDeclaration(*op))
+        continue;
+      if (entry.producer)
+        return emitOperatorError(index) << "operator " << *entry.producer
+                                        << " writes '" << getText(name)
+                                        << "' as well";
+      entry.producer = index;
+    }
+  }
+  return success();
+}
+
+Error BlockImporter::importOperator(const tosafile::Operator &op) {
+  auto outputs = getElements(op.outputs());
+  if (outputs.empty())
+    return makeError("it has no output");
+  bool movesVariable = op.op() == tosafile::Op::VARIABLE_READ ||
+                       op.op() == tosafile::Op::VARIABLE_WRITE;
+  OperationState state(
+      getLoc(getText(outputs.front())),
+      "tosa." + StringRef(movesVariable ? "identity" : EnumNameOp(op.op()))
+                    .lower());
+  for (const flatbuffers::String *name : getElements(op.inputs())) {
+    Expected<Value> value = getValue(getText(name));
+    if (!value)
+      return value.takeError();
+    state.addOperands(*value);
+  }
+  for (const flatbuffers::String *name : outputs) {
+    Expected<Type> type = getType(getText(name));
+    if (!type)
+      return type.takeError();
+    if (!isa<TensorType>(*type))
+      return makeError("its output '{0}' is a shape", getText(name));
+    state.addTypes(*type);
+  }
+  if (Error error = convertAttributes(op, state))
+    return error;
+  for (auto [name, result] :
+       llvm::zip_equal(outputs, builder.create(state)->getResults()))
+    entries[getText(name)].value = result;
+  return Error::success();
+}
+
+/// Keeps the file's order, which says when variables change, except that an
+/// operator's producers are moved before it.
+LogicalResult BlockImporter::importOperators() {
+  enum State : uint8_t { New, Waiting, Done };
+  std::vector<State> states(operators.size(), New);
+  auto stack = llvm::to_vector(llvm::reverse(llvm::seq(operators.size())));
+  while (!stack.empty()) {
+    size_t index = stack.back();
+    const tosafile::Operator &op = *operators[index];
+    if (states[index] == New && !isDeclaration(op)) {
+      states[index] = Waiting;
+      for (const flatbuffers::String *name : getElements(op.inputs())) {
+        std::optional<size_t> producer = entries[getText(name)].producer;
+        if (producer && states[*producer] == Waiting)
+          return emitOperatorError(index) << "its input '" << getText(name)
+                                          << "' depends on its own output";
+        if (producer)
+          stack.push_back(*producer);
+      }
+      continue;
+    }
+    stack.pop_back();
+    if (std::exchange(states[index], Done) == Waiting)
+      if (Error error = importOperator(op))
+        return emitOperatorError(index) << toString(std::move(error));
+  }
+  return success();
+}
+
+//===----------------------------------------------------------------------===//
+// The interface
+//===----------------------------------------------------------------------===//
+
+static DictionaryAttr getNameAttrs(MLIRContext *context, StringRef name) {
+  return getInterfaceAttrs(context, TensorInfo{.name = name.str()});
+}
+
+Error BlockImporter::importInputs() {
+  for (auto [index, stored] : llvm::enumerate(getElements(block.inputs()))) {
+    StringRef name = getText(stored);
+    Expected<Type> type = getType(name);
+    if (!type)
+      return type.takeError();
+    Entry &entry = entries[name];
+    if (entry.value || entry.producer || entry.shape || entry.isVariable() ||
+        failed(function.insertArgument(index, *type,
+                                       getNameAttrs(builder.getContext(), name),
+                                       getLoc(name))))
+      return makeError("input '{0}' is a shape, a variable, an operator's "
+                       "output or an earlier input",
+                       name);
+    entry.value = function.getArgument(index);
+  }
+  return Error::success();
+}
+
+Error BlockImporter::importVariables() {
+  for (StringRef name : variables) {
+    Expected<Type> type = getType(name);
+    if (!type)
+      return type.takeError();
+    auto tensor = dyn_cast<RankedTensorType>(*type);
+    if (!tensor || !tensor.hasStaticShape())
+      return makeError("variable '{0}' has no static shape", name);
+    ElementsAttr initial;
+    if (const tosafile::Tensor &stored = *entries[name].tensor;
+        stored.size() || (stored.data() && stored.data()->size()))
+      if (Error error = getData(name).moveInto(initial))
+        return error;
+
+    OpBuilder before(function);
+    tosa::VariableOp::create(before, getLoc(name), name,
+                             before.getIndexTensorAttr(tensor.getShape()),
+                             tensor.getElementType(), initial);
+    entries[name].value =
+        tosa::VariableReadOp::create(builder, getLoc(name), tensor, name);
+  }
+  return Error::success();
+}
+
+Error BlockImporter::importOutputs() {
+  for (StringRef name : variables)
+    tosa::VariableWriteOp::create(builder, getLoc(name), name,
+                                  entries[name].value);
+  SmallVector<Value> results;
+  SmallVector<DictionaryAttr> attrs;
+  for (const flatbuffers::String *name : getElements(block.outputs())) {
+    if (Error error = getValue(getText(name)).moveInto(results.emplace_back()))
+      return error;
+    attrs.push_back(getNameAttrs(builder.getContext(), getText(name)));
+  }
+  if (results.empty())
+    return makeError("the graph has no outputs");
+  func::ReturnOp::create(builder, fileLoc, results);
+  updateSignature(function);
+  function.setAllResultAttrs(attrs);
+  return Error::success();
+}
+
+LogicalResult BlockImporter::import() {
+  auto report = [&](Error error) -> LogicalResult {
+    if (error)
+      return emitError(fileLoc) << toString(std::move(error));
+    return success();
+  };
+  function = func::FuncOp::create(builder, fileLoc, "main",
+                                  builder.getFunctionType({}, {}));
+  builder.setInsertionPointToStart(function.addEntryBlock());
+  return failure(failed(indexNames()) || failed(report(importInputs())) ||
+                 failed(report(importVariables())) ||
+                 failed(importOperators()) || failed(report(importOutputs())));
+}
+
+OwningOpRef<ModuleOp> tosafile::readFlatbuffer(ArrayRef<uint8_t> file,
+                                               Location fileLoc) {
+  Expected<const Block *> block = readMainBlock(file);
+  if (!block) {
+    emitError(fileLoc) << toString(block.takeError());
+    return nullptr;
+  }
+  OwningOpRef<ModuleOp> module = ModuleOp::create(fileLoc);
+  if (failed(BlockImporter(file, **block, *module).import()) ||
+      failed(verify(*module)))
+    return nullptr;
+  return module;
+}

@@ -1,0 +1,125 @@
+//===- Parse.cpp - TOSA as other versions of MLIR write it ----------------===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#include "Steps.h"
+
+#include "mlir/Bytecode/BytecodeImplementation.h"
+#include "mlir/Bytecode/BytecodeReader.h"
+#include "mlir/Dialect/Tosa/IR/TosaOps.h"
+#include "mlir/IR/BuiltinDialect.h"
+#include "mlir/Parser/Parser.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/SourceMgr.h"
+
+using namespace carina;
+using namespace mlir;
+
+/// The attribute that MLIR 21 wrote as the string `name`, if there is one.
+static Attribute getEnumAttr(MLIRContext *context, StringRef name) {
+  if (auto mode = tosa::symbolizeRoundingMode(name))
+    return tosa::RoundingModeAttr::get(context, *mode);
+  if (auto mode = tosa::symbolizeResizeMode(name))
+    return tosa::ResizeModeAttr::get(context, *mode);
+  if (auto mode = tosa::symbolizeNanPropagationMode(name))
+    return tosa::NanPropagationModeAttr::get(context, *mode);
+  return nullptr;
+}
+
+/// Respells `rounding_mode = "DOUBLE_ROUND"` and the like.
+static std::string unquoteEnums(MLIRContext *context, StringRef text) {
+  constexpr StringLiteral key = "mode = ";
+  std::string result;
+  llvm::raw_string_ostream stream(result);
+  for (size_t at = text.find(key); at != StringRef::npos; at = text.find(key)) {
+    stream << text.take_front(at + key.size());
+    text = text.drop_front(at + key.size());
+    if (!text.starts_with('"'))
+      continue;
+    auto [name, rest] = text.drop_front().split('"');
+    if (Attribute attr = getEnumAttr(context, name)) {
+      stream << attr;
+      text = rest;
+    }
+  }
+  stream << text;
+  return result;
+}
+
+/// Does the same for bytecode. Leaving `attr` null declines.
+static LogicalResult readQuotedEnum(DialectBytecodeReader &reader,
+                                    StringRef dialect, Attribute &attr) {
+  constexpr uint64_t stringAttrCode = 2;
+  uint64_t code = 0;
+  StringRef text;
+  if (dialect == BuiltinDialect::getDialectNamespace() &&
+      succeeded(reader.readVarInt(code)) && code == stringAttrCode &&
+      succeeded(reader.readString(text)))
+    attr = getEnumAttr(reader.getContext(), text);
+  return success();
+}
+
+/// Whether the file shows that it is from MLIR 20 or before.
+static bool isBeforeVersion1(StringRef file, bool isBinary) {
+  if (isBinary) {
+    // The magic number and the format's version precede "MLIR20.1.8".
+    StringRef producer = file.substr(5);
+    unsigned version = 0;
+    return producer.consume_front("MLIR") &&
+           !producer.consumeInteger(10, version) && version <= 20;
+  }
+  static constexpr StringLiteral marks[] = {"tosa.fully_connected",
+                                            "tosa.int_div",
+                                            "double_round = ",
+                                            "min_int = ",
+                                            "new_shape = ",
+                                            "quantization_info = ",
+                                            "\"tosa.const\"() {value ",
+                                            "\"tosa.const\"() <{value "};
+  return llvm::any_of(marks, [&](StringRef m) { return file.contains(m); });
+}
+
+/// Whether attributes stand outside braces, as they do after MLIR 22.
+static bool hasLaterSyntax(StringRef text) {
+  static constexpr StringLiteral marks[] = {" values(dense", " stride([",
+                                            " scale32(", " axis(", " perms(["};
+  return llvm::any_of(marks, [&](StringRef m) { return text.contains(m); });
+}
+
+OwningOpRef<ModuleOp> carina::parseMLIR(ArrayRef<uint8_t> file,
+                                        FileLineColLoc fileLoc) {
+  MLIRContext *context = fileLoc.getContext();
+  StringRef content = llvm::toStringRef(file), name = fileLoc.getFilename();
+  bool isBinary = isBytecode(llvm::MemoryBufferRef(content, name));
+  if (file.empty() || (!isBinary && llvm::is_contained(file, 0))) {
+    emitError(fileLoc) << (file.empty() ? "the file is empty"
+                                        : "the file is neither a TFLite model, "
+                                          "a TOSA flatbuffer nor MLIR");
+    return nullptr;
+  }
+
+  // The parser needs a terminated and aligned copy.
+  llvm::SourceMgr sources;
+  sources.AddNewSourceBuffer(
+      llvm::MemoryBuffer::getMemBufferCopy(
+          isBinary ? content : StringRef(unquoteEnums(context, content)), name),
+      llvm::SMLoc());
+  ParserConfig config(context);
+  config.getBytecodeReaderConfig().attachAttributeCallback(&readQuotedEnum);
+  // Attributes of TensorFlow's and other dialects are read to be dropped.
+  bool allowed = context->allowsUnregisteredDialects();
+  context->allowUnregisteredDialects();
+  OwningOpRef<ModuleOp> module = parseSourceFile<ModuleOp>(sources, config);
+  context->allowUnregisteredDialects(allowed);
+
+  if (!module && isBeforeVersion1(content, isBinary))
+    emitError(fileLoc) << "this is TOSA before version 1.0, as MLIR 20 and "
+                          "older write it; export the model with a newer tool";
+  else if (!module && !isBinary && hasLaterSyntax(content))
+    emitError(fileLoc) << "this is the text syntax of an MLIR after 22; export "
+                          "the model as a .tosa file, as bytecode or in "
+                          "generic form";
+  return module;
+}

@@ -1,0 +1,6 @@
+carina_add_library(CarinaTransforms MLIR
+  FoldConstants.cpp
+  Simplify.cpp
+  SinkTransposes.cpp
+  Tabulate.cpp
+  LINK CarinaDialectUtils CarinaImport CarinaInterpreter MLIRPass)

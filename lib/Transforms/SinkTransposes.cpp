@@ -1,0 +1,137 @@
+//===- SinkTransposes.cpp - Lets transposes cancel ------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+//
+// Front ends that think in NCHW wrap each convolution in two transposes. Every
+// operation between them gets a twin that works without. Readers then use the
+// twin, through one transpose or none, and the originals die.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Rewrites.h"
+
+#include "mlir/Dialect/Tosa/Utils/ConversionUtils.h"
+#include "mlir/Dialect/Utils/IndexingUtils.h"
+
+using namespace mlir;
+using namespace carina;
+
+namespace {
+/// A value is `source` transposed by `order`.
+struct Transposed {
+  Value source;
+  SmallVector<int32_t> order;
+  /// Of the elements that were transposed at first.
+  unsigned bits = 0;
+
+  /// A list with an entry for each axis of the value, as one for the source's.
+  SmallVector<int64_t> forSource(ArrayRef<int64_t> list) const {
+    SmallVector<int64_t> result(list);
+    size_t width = list.size() / order.size();
+    for (auto [axis, from] : llvm::enumerate(order))
+      llvm::copy(list.slice(axis * width, width), &result[from * width]);
+    return result;
+  }
+};
+
+class Sinker {
+public:
+  void visit(Operation *op);
+
+private:
+  void compose(tosa::TransposeOp op);
+  Value createTwin(Operation *op, OperandRange data, const Transposed &like);
+
+  DenseMap<Value, Transposed> known;
+};
+} // namespace
+
+static unsigned getBits(Value tensor) {
+  return getElementTypeOrSelf(tensor).getIntOrFloatBitWidth();
+}
+
+void Sinker::compose(tosa::TransposeOp op) {
+  Transposed result{op.getInput1(), llvm::to_vector(op.getPerms()),
+                    getBits(op)};
+  if (auto earlier = known.find(op.getInput1()); earlier != known.end()) {
+    result.source = earlier->second.source;
+    for (int32_t &axis : result.order)
+      axis = earlier->second.order[axis];
+  }
+  Value value =
+      TosaBuilder(op.getLoc(), op).transpose(result.source, result.order);
+  op.replaceAllUsesWith(value);
+  if (!llvm::is_sorted(result.order))
+    known[value] = result;
+}
+
+Value Sinker::createTwin(Operation *op, OperandRange data,
+                         const Transposed &like) {
+  TosaBuilder builder(op->getLoc(), op);
+  auto inverse = llvm::to_vector_of<int32_t>(
+      invertPermutationVector(llvm::to_vector_of<int64_t>(like.order)));
+  SmallVector<Value> operands(op->getOperands());
+  for (auto [index, operand] : llvm::enumerate(operands)) {
+    SmallVector<int64_t> list;
+    if (index < data.size())
+      operand = known.contains(operand) ? known[operand].source
+                                        : builder.transpose(operand, inverse);
+    else if (tosa::getConstShapeValues(operand.getDefiningOp(), list))
+      operand = builder.shapeConstant(like.forSource(list));
+  }
+  Operation *twin = builder.clone(*op);
+  twin->setOperands(operands);
+  Value result = twin->getResult(0);
+  result.setType(cast<ShapedType>(result.getType())
+                     .clone(like.forSource(getShape(result))));
+  if (auto axis = twin->getAttrOfType<IntegerAttr>("axis"))
+    twin->setAttr("axis", builder.getI32IntegerAttr(like.order[axis.getInt()]));
+  return result;
+}
+
+/// The operands whose axes are those of the result.
+static OperandRange getDataOperands(Operation *op) {
+  if (isa<tosa::ConcatOp>(op))
+    return op->getOperands();
+  bool hasKnownLists = llvm::all_of(op->getOperands(), [](Value operand) {
+    return isa<TensorType>(operand.getType()) ||
+           operand.getDefiningOp<tosa::ConstShapeOp>();
+  });
+  if (hasKnownLists &&
+      isa<tosa::PadOp, tosa::SliceOp, tosa::TileOp, tosa::ReverseOp,
+          tosa::ReduceMaxOp, tosa::ReduceMinOp, tosa::ReduceSumOp>(op))
+    return op->getOperands().take_front();
+  return getElementwiseOperands(op);
+}
+
+void Sinker::visit(Operation *op) {
+  if (auto transpose = dyn_cast<tosa::TransposeOp>(op))
+    return compose(transpose);
+  OperandRange data = getDataOperands(op);
+  auto first = llvm::find_if(data, [&](Value v) { return known.contains(v); });
+  if (first == data.end())
+    return;
+  Transposed result = known[*first];
+  for (Value operand : data)
+    if (known.contains(operand) ? known[operand].order != result.order
+                                : !findConstant(operand))
+      return;
+
+  result.source = createTwin(op, data, result);
+  Value value = op->getResult(0);
+  // Wider values are not worth transposing: their originals stay if needed.
+  if (getBits(value) <= result.bits) {
+    value =
+        TosaBuilder(op->getLoc(), op).transpose(result.source, result.order);
+    op->replaceAllUsesWith(ValueRange(value));
+  }
+  known[value] = result;
+}
+
+void carina::sinkTransposes(Block &body) {
+  Sinker sinker;
+  for (Operation &op : body)
+    sinker.visit(&op);
+}

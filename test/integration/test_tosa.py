@@ -1,0 +1,129 @@
+"""TOSA from other tools, on the NPU, against the TOSA reference model."""
+
+import re
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from carina_testing import generated, tools, tosa_cases
+from carina_testing.compiled import report, run_file
+from carina_testing.reference import assert_close, random_inputs, unpack
+from carina_testing.tools import ACCELERATORS, OPTIMISE_MODES, Target, compile_with_carina
+from carina_testing.tosa_reference import run_tosa_reference
+
+PROGRAMS = Path(sys.executable).parent
+# What the hardware cannot compute exactly. Each is refused, or for overflow warned of.
+REFUSED = re.compile(
+    r"(bitwise_(and|or|xor)|gather|scatter|intdiv)_i\d+|logical_right_shift_i32|matmul_i16"
+)
+OVERFLOWING = {"mul_i32", "logical_left_shift_i32"}
+INTEGER_CASES = [
+    name for name in tosa_cases.NAMES + tosa_cases.INT16_NAMES if not re.search(r"f(16|32)", name)
+]
+EXACT_CASES = [n for n in INTEGER_CASES if not REFUSED.fullmatch(n) and n not in OVERFLOWING]
+GROUPS = 12
+
+
+def to_generic(source, folder):
+    """The form that MLIR of other versions reads."""
+    generic = folder / "generic.mlir"
+    tools.run_command(tools.llvm_tool("mlir-opt"), source, "--mlir-print-op-generic", "-o", generic)
+    return generic
+
+
+@pytest.mark.matrix(GROUPS, group=range(GROUPS), accelerator=ACCELERATORS)
+def test_every_integer_operator(group, accelerator, tmp_path):
+    names, function = EXACT_CASES[group::GROUPS], tmp_path / "cases.mlir"
+    inputs = tosa_cases.write_cases(names, function)
+    expected = run_tosa_reference(function, inputs, len(names))
+    # The oracle has serialised the function, so the flatbuffer's reader is tested too.
+    for model in (function, function.with_suffix(".reference") / "f.tosa"):
+        compiled = compile_with_carina(model, tmp_path, Target(accelerator), "Size")
+        actual = run_file(compiled, inputs, tmp_path)
+        for name, ours, theirs in zip(names, actual, expected, strict=True):
+            np.testing.assert_array_equal(ours, theirs, err_msg=name)
+
+
+@pytest.mark.parametrize("name", sorted(set(INTEGER_CASES) - set(EXACT_CASES)))
+def test_what_is_not_exact_is_named(name, tmp_path):
+    function, _ = tosa_cases.write_case(name, tmp_path)
+    flags, overflows = ("--target=ethos-u55-128", "-o", tmp_path / "out"), name in OVERFLOWING
+    message = tools.run("carina", "compile", function, *flags, status=int(not overflows)).stderr
+    assert f"'tosa.{name.rpartition('_')[0]}'" in message
+    assert ("may overflow" if overflows else "the NPU cannot run") in message
+
+
+def check_network(model, optimise, folder):
+    converted = folder / "converted.mlir"
+    tools.run_command(PROGRAMS / "tosa-converter-for-tflite", model, "--text", "-o", converted)
+    converted.write_text(
+        converted.read_text().replace("<?x", "<1x").replace("dense<[-1,", "dense<[1,")
+    )
+    generic, inputs = to_generic(converted, folder), random_inputs(model)
+    expected = run_tosa_reference(generic, inputs, len(unpack(model).subgraphs[0].outputs))
+
+    flatbuffer = generic.with_suffix(".reference") / "f.tosa"
+    compiled = compile_with_carina(flatbuffer, folder, Target(), optimise)
+    assert_close(run_file(compiled, inputs, folder), expected)
+    ours, direct = report(compiled), report(compile_with_carina(model, folder, Target(), optimise))
+    for figure in ("arena_bytes", "cycles"):
+        assert ours[figure] == pytest.approx(direct[figure], rel=0.03)
+
+
+@pytest.mark.matrix(
+    3, name=("residual_blocks", "chain_of_inverted_residuals", "fire"), optimise=OPTIMISE_MODES
+)
+def test_a_network_is_as_good_through_tosa(name, optimise, tmp_path):
+    check_network(generated.write_model(name, tmp_path), optimise, tmp_path)
+
+
+@pytest.mark.matrix(
+    3,
+    name=("kws", "resnet8", "vww", "anomaly", "rnnoise", "yolo_fastest", "mobilenet_v2"),
+    optimise=OPTIMISE_MODES,
+)
+def test_a_public_network_is_as_good_through_tosa(name, optimise, public_model, tmp_path):
+    check_network(public_model(name), optimise, tmp_path)
+
+
+def test_public_fragments(models_dir, tmp_path):
+    files = [path for path in (models_dir / "tosa").glob("*.mlir") if "f32" not in path.read_text()]
+    assert files
+    for path in files:
+        compiled = compile_with_carina(path, tmp_path, Target(), "Performance")
+        graph, inputs = unpack(compiled).subgraphs[0], random_inputs(compiled)
+        # The reference model takes neither arith.constant nor unsigned types.
+        plain = tmp_path / "plain.mlir"
+        tools.run("carina-translate", "--import-tosa", path, "-o", plain)
+        signed = [value.view(np.int8) if value.dtype == np.uint8 else value for value in inputs]
+        expected = run_tosa_reference(to_generic(plain, tmp_path), signed, len(graph.outputs))
+        for ours, theirs in zip(run_file(compiled, inputs, tmp_path), expected, strict=True):
+            np.testing.assert_array_equal(ours, theirs, err_msg=path.name)
+
+
+@pytest.mark.parametrize("name", ["conv2d_int8", "conv2d_int8_v1_1"])
+def test_published_flatbuffers(name, models_dir, tmp_path):
+    folder = models_dir / "tosa"
+    compiled = compile_with_carina(folder / f"{name}.tosa", tmp_path, Target(), "Performance")
+    graph = unpack(compiled).subgraphs[0]
+    value = np.fromfile(folder / "conv2d_int8.input0.bin", np.int8)
+    (output,) = run_file(compiled, [value.reshape(graph.tensors[graph.inputs[0]].shape)], tmp_path)
+    assert output.tobytes() == (folder / "conv2d_int8.output.bin").read_bytes()
+
+
+def test_a_damaged_flatbuffer_gets_a_message(tmp_path):
+    function, _ = tosa_cases.write_case("conv2d_i8", tmp_path)
+    whole = tmp_path / "whole.tosa"
+    tools.run_command(PROGRAMS / "tosa-translate", "--serialize", function, "-o", whole)
+    rng, damaged, refused = np.random.default_rng(0), tmp_path / "damaged.tosa", 0
+    for _ in range(200):
+        content = np.fromfile(whole, np.uint8)
+        content[rng.integers(len(content), size=3)] = rng.choice((0, 1, 2, 127, 255), 3)
+        content.tofile(damaged)
+        flags = ("--target=ethos-u55-128", "-o", tmp_path / "out")
+        result = tools.run("carina", "compile", damaged, *flags, status=None)
+        assert (result.returncode, "error: " in result.stderr) in [(0, False), (1, True)]
+        refused += result.returncode
+    assert 0 < refused < 200

@@ -1,0 +1,42 @@
+//===- CpuOperators.h - Runs a compiled file's CPU operators ----*- C++ -*-===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef CARINA_TOOLS_CARINA_CPUOPERATORS_H
+#define CARINA_TOOLS_CARINA_CPUOPERATORS_H
+
+#include "SourceModel.h"
+#include "carina/Formats/CompiledFile.h"
+
+#include <map>
+
+namespace carina::tool {
+
+/// Imports each CPU operator as a model of its own, for the interpreter.
+class CpuOperators {
+public:
+  explicit CpuOperators(const CompiledFile &file) : file(file) {}
+
+  /// Gets the operator with this index ready, or says why it cannot run.
+  llvm::Error prepare(size_t index);
+
+  llvm::Expected<std::vector<Tensor>> run(size_t index,
+                                          llvm::ArrayRef<Tensor> inputs);
+
+private:
+  const CompiledFile &file;
+  std::shared_ptr<mlir::MLIRContext> context;
+  std::map<size_t, std::unique_ptr<SourceModel>> models;
+};
+
+/// The part of a TFLite model that computes what its custom operator `name`
+/// reads: tensors that match `operands`.
+llvm::Expected<std::vector<uint8_t>>
+cutBefore(llvm::ArrayRef<uint8_t> file, llvm::StringRef name,
+          llvm::ArrayRef<TensorInfo> operands);
+
+} // namespace carina::tool
+
+#endif // CARINA_TOOLS_CARINA_CPUOPERATORS_H
