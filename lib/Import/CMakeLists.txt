@@ -15,6 +15,7 @@ carina_add_library(CarinaImport MLIR
   TFLite/Kernels.cpp
   TFLite/Lstm.cpp
   TFLite/Operands.cpp
+  TFLite/OperatorTable.cpp
   TFLite/Operators.cpp
   TFLite/PolynomialActivation.cpp
   TFLite/Product.cpp

@@ -21,9 +21,7 @@ from carina_testing.vela import compile_with_vela
 
 # TensorFlow 2.19 has no kernel for these, so its float kernels stand in.
 NO_REFERENCE = {
-    "uint8": re.compile(
-        r"squared_diff.*|abs|exp|log|elu|rsqrt|matmul.*|attention"
-    ),
+    "uint8": re.compile(r"squared_diff.*|abs|exp|log|elu|rsqrt|matmul.*|attention"),
     "int16": re.compile(
         r"relu_(0|n1)_to_1|squared_diff.*|g?elu|rsqrt|hard_swish|prelu.*|quantize_to_uint8|arg_.*"
         r"|space_to_depth|depth_to_space"

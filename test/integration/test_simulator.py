@@ -60,7 +60,9 @@ def test_vela_on_other_public_model(model, accelerator, public_model, tmp_path):
     check_vela(public_model(model), accelerator, "Size", tmp_path)
 
 
-@pytest.mark.matrix(24, model=generated.BASIC_NAMES, accelerator=ACCELERATORS, optimise=OPTIMISE_MODES)
+@pytest.mark.matrix(
+    24, model=generated.BASIC_NAMES, accelerator=ACCELERATORS, optimise=OPTIMISE_MODES
+)
 def test_vela_on_generated_model(model, accelerator, optimise, tmp_path):
     check_vela(generated.write_model(model, tmp_path), accelerator, optimise, tmp_path)
 

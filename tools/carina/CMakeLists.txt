@@ -5,6 +5,7 @@ carina_add_executable(carina MLIR
   CpuOperators.cpp
   Disasm.cpp
   Main.cpp
+  Operators.cpp
   Packages.cpp
   Report.cpp
   Run.cpp

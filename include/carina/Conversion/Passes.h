@@ -29,6 +29,10 @@ struct Refusal {
 mlir::LogicalResult convertFromTosa(mlir::func::FuncOp function,
                                     llvm::SmallVectorImpl<Refusal> &refusals);
 
+/// The TOSA operations that have a pattern, sorted. The dialect must be loaded.
+llvm::SmallVector<llvm::StringRef>
+getConvertedOperations(mlir::MLIRContext *context);
+
 } // namespace npu
 } // namespace carina
 

@@ -66,6 +66,16 @@ static FrozenRewritePatternSet getConversions(MLIRContext *context) {
   return std::move(patterns);
 }
 
+SmallVector<StringRef> npu::getConvertedOperations(MLIRContext *context) {
+  FrozenRewritePatternSet patterns = getConversions(context);
+  SmallVector<StringRef> names;
+  for (auto &[name, list] : patterns.getOpSpecificNativePatterns())
+    if (name.getStringRef() != tosa::CustomOp::getOperationName())
+      names.push_back(name.stripDialect());
+  llvm::sort(names);
+  return names;
+}
+
 static LogicalResult simplify(func::FuncOp function) {
   MLIRContext *context = function.getContext();
   RewritePatternSet patterns(context);

@@ -62,9 +62,6 @@ private:
 };
 } // namespace
 
-/// Unrolling makes some twenty operations of each step.
-static constexpr int64_t kMaxSteps = 4096;
-
 LogicalResult LstmBuilder::checkConstant(size_t index, ArrayRef<int64_t> shape,
                                          bool isOptional) {
   if (!op.hasInput(index))
@@ -102,9 +99,10 @@ LogicalResult LstmBuilder::check() {
   for (Input peephole : {InputPeephole, ForgetPeephole, OutputPeephole})
     if (failed(checkConstant(peephole, cells, /*isOptional=*/true)))
       return failure();
-  if (int64_t steps = input[options.time_major() ? 0 : 1]; steps > kMaxSteps)
+  if (int64_t steps = input[options.time_major() ? 0 : 1];
+      steps > kMaxFloatLstmSteps)
     return op.emitLimit() << "it has " << steps << " steps, but at most "
-                          << kMaxSteps << " can be unrolled";
+                          << kMaxFloatLstmSteps << " can be unrolled";
   if (ActivationFunctionType kind = options.fused_activation_function();
       kind > ActivationFunctionType::TANH ||
       kind < ActivationFunctionType::NONE)

@@ -17,6 +17,13 @@
 
 namespace carina::tflite {
 
+/// With more, the sum of a row's exponentials may overflow.
+constexpr int64_t kMaxSoftmaxClasses = 4095;
+constexpr int64_t kMaxSoftmax16Classes = UINT16_MAX;
+/// Unrolling makes over a hundred operations of each step, or twenty in floats.
+constexpr int64_t kMaxLstmSteps = 1024;
+constexpr int64_t kMaxFloatLstmSteps = 4096;
+
 enum class OperandKind {
   /// int8, uint8 or int16 with one scale, of the same type as the output if
   /// that is one too. It may be a constant.

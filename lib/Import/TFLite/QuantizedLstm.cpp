@@ -74,9 +74,6 @@ private:
 };
 } // namespace
 
-/// Unrolling makes over a hundred operations of each step.
-static constexpr int64_t kMaxSteps = 1024;
-
 /// The sums of the gates are in steps of 2^-12.
 static constexpr int kGateExponent = -12;
 
@@ -114,9 +111,9 @@ LogicalResult LstmBuilder::check() {
     return op.emitLimit()
            << "it must be int8 or int16, with the activation TANH";
   ArrayRef<int64_t> input = op.getInput(0).shape;
-  if (int64_t steps = input[!options.time_major()]; steps > kMaxSteps)
+  if (int64_t steps = input[!options.time_major()]; steps > kMaxLstmSteps)
     return op.emitLimit() << "it has " << steps << " steps, but at most "
-                          << kMaxSteps << " can be unrolled";
+                          << kMaxLstmSteps << " can be unrolled";
   batch = input[options.time_major()];
   cells = op.getInput(CellState).shape[1];
   for (int gate = 0; gate < NumGates; ++gate)

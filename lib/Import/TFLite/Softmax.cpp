@@ -21,7 +21,7 @@ using namespace mlir;
 
 /// The sum of a row's exponentials is Q12, and each of them is at most 1.
 static constexpr int kSumIntegerBits = 12;
-static constexpr int64_t kMaxClasses = (1 << kSumIntegerBits) - 1;
+static_assert(kMaxSoftmaxClasses < 1 << kSumIntegerBits);
 
 /// A Q0 product becomes an 8-bit output by this right shift, less the leading
 /// zeros of the sum.
@@ -172,10 +172,11 @@ LogicalResult tflite::importSoftmax(OperatorImporter &op) {
                           << " is " << step << ", expected more than 2^-26";
   if (input.getBits() == 16)
     return importSoftmax16(op, step);
-  if (input.shape.back() > kMaxClasses)
+  if (input.shape.back() > kMaxSoftmaxClasses)
     return op.emitLimit() << "tensor " << input.label << " has "
                           << input.shape.back() << " classes, but their sum "
-                          << "may overflow with more than " << kMaxClasses;
+                          << "may overflow with more than "
+                          << kMaxSoftmaxClasses;
   // The reference allows the scale this much error, and then ignores it.
   if (op.output.getZeroPoint() != INT8_MIN ||
       std::abs(op.output.getScale() * 256 - 1) > 0.001)

@@ -21,10 +21,11 @@ using namespace mlir;
 LogicalResult tflite::importSoftmax16(OperatorImporter &op, double step) {
   constexpr float range = UINT16_MAX;
   const GraphTensor &input = op.getInput(0);
-  if (input.shape.back() > UINT16_MAX)
+  if (input.shape.back() > kMaxSoftmax16Classes)
     return op.emitLimit() << "tensor " << input.label << " has "
                           << input.shape.back() << " classes, but their sum "
-                          << "may overflow with more than " << UINT16_MAX;
+                          << "may overflow with more than "
+                          << kMaxSoftmax16Classes;
   if (std::abs(op.output.getScale() * 32768 - 1) > 0.001)
     return op.emitError() << "tensor " << op.output.label
                           << " must have the scale 1/32768";

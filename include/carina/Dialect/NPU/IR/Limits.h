@@ -40,8 +40,8 @@ namespace limits {
 constexpr Limit kDimension{"largest dimension", 65536,
                            "Operations that cannot be given another shape"};
 constexpr Limit kConvHeight{"kernel height", 64,
-                            "Convolutions, after dilation"};
-constexpr Limit kConvArea{"kernel area", 4096, "Convolutions, after dilation"};
+                            "Convolutions"};
+constexpr Limit kConvArea{"kernel area", 4096, "Convolutions"};
 constexpr Limit kWeightSum{"largest sum of one channel's weights",
                            int64_t(127) * 65536, "Convolutions"};
 constexpr Limit kBias{"largest bias", (int64_t(1) << 39) - 1, "Convolutions"};
