@@ -161,9 +161,13 @@ typedef struct CarinaOutput {
 
 /// Uploads, computes and reads back. After the first run, a thread caches what
 /// was built and builds the specialised kernels, which later runs then use.
+/// A model's state, such as an LSTM's, carries over to the session's next run.
 CarinaError *carinaSessionRun(CarinaSession *session, const CarinaInput *inputs,
                               size_t numInputs, const CarinaOutput *outputs,
                               size_t numOutputs);
+
+/// Puts the model's state back to what it was before the first run.
+void carinaSessionReset(CarinaSession *session);
 
 /// Returns when the session has its final kernels and has cached them.
 CarinaError *carinaSessionPrepare(CarinaSession *session);
@@ -173,6 +177,8 @@ typedef struct CarinaSessionStatus {
   CarinaDeviceInfo device;
   /// Of the plan that the last run used, or that was made ready since.
   CarinaTier tier;
+  /// The plan's position in the package, and the size of its two buffers.
+  size_t plan;
   uint64_t arenaBytes, constantBytes;
   /// Built from source: before the first result, and off that path.
   size_t kernelsCompiled, kernelsCompiledLater;
@@ -182,11 +188,13 @@ typedef struct CarinaSessionStatus {
 
 CarinaSessionStatus carinaSessionGetStatus(const CarinaSession *session);
 
+/// `products` counts a convolution's multiplications, and is otherwise zero.
 typedef void (*CarinaLaunchCallback)(const char *operatorName,
                                      const char *kernel, uint64_t nanoseconds,
-                                     void *userData);
+                                     uint64_t products, void *userData);
 
 /// Runs once on these inputs, and calls back with the time of each launch.
+/// The state does not move on.
 CarinaError *carinaSessionProfile(CarinaSession *session,
                                   const CarinaInput *inputs, size_t numInputs,
                                   CarinaLaunchCallback callback,

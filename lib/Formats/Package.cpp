@@ -37,8 +37,9 @@ public:
     auto programs = add(package.programs);
     auto plans = add(package.plans);
     auto binaries = add(package.binaries);
-    builder.Finish(clpkg::CreateIndexDirect(builder, &inputs, &outputs,
-                                            &programs, &plans, &binaries));
+    auto state = add(package.state);
+    builder.Finish(clpkg::CreateIndexDirect(
+        builder, &inputs, &outputs, &programs, &plans, &binaries, &state));
     return {builder.GetBufferPointer(), builder.GetSize()};
   }
 
@@ -83,10 +84,10 @@ private:
 
 Offset<clpkg::Launch> IndexWriter::addOne(const PackageLaunch &launch) {
   auto arguments = add(launch.arguments);
-  return clpkg::CreateLaunchDirect(builder, launch.program,
-                                   launch.kernel.c_str(), &launch.globalSize,
-                                   &launch.localSize, launch.needsLocalSize,
-                                   &arguments, launch.operatorName.c_str());
+  return clpkg::CreateLaunchDirect(
+      builder, launch.program, launch.kernel.c_str(), &launch.globalSize,
+      &launch.localSize, launch.needsLocalSize, &arguments,
+      launch.operatorName.c_str(), launch.products);
 }
 
 Offset<clpkg::Plan> IndexWriter::addOne(const PackagePlan &plan) {
@@ -146,6 +147,7 @@ static PackageLaunch readLaunch(const clpkg::Launch &stored) {
   for (const clpkg::Argument *argument : *stored.arguments())
     launch.arguments.push_back({argument->kind(), argument->bits()});
   launch.operatorName = stored.operator_name()->str();
+  launch.products = stored.products();
   return launch;
 }
 
@@ -174,6 +176,8 @@ llvm::Expected<Package> carina::readPackage(ArrayRef<uint8_t> bytes) {
     package.inputs.push_back(readTensor(*tensor));
   for (const clpkg::Tensor *tensor : *index.outputs())
     package.outputs.push_back(readTensor(*tensor));
+  for (const clpkg::Tensor *tensor : *index.state())
+    package.state.push_back(readTensor(*tensor));
   package.constants.assign(file->constants.begin(), file->constants.end());
   for (const clpkg::Program *program : *index.programs())
     package.programs.push_back(

@@ -62,9 +62,12 @@ static bool fits(uint64_t offset, uint64_t bytes, uint64_t limit) {
   return offset <= limit && bytes <= limit - offset;
 }
 
-static MaybeFailure checkPlaces(const char *role, const Tensors &tensors,
+static MaybeFailure checkPlaces(const char *role, const Tensors &own,
+                                const Tensors &state,
                                 const flatbuffers::Vector<uint64_t> &offsets,
                                 uint64_t arenaBytes) {
+  std::vector<const Tensor *> tensors(own.begin(), own.end());
+  tensors.insert(tensors.end(), state.begin(), state.end());
   if (offsets.size() != tensors.size())
     return Failure::because("it places ", offsets.size(), " of ",
                             tensors.size(), " ", role, "s");
@@ -105,11 +108,13 @@ static MaybeFailure checkPlan(const Plan &plan, const File &file) {
   if (!fits(plan.constants_offset(), plan.constants_bytes(),
             file.constants.size()))
     return Failure::because("its constants lie outside the file");
-  if (auto failure = checkPlaces("input", *file.index->inputs(),
-                                 *plan.input_offsets(), plan.arena_bytes()))
+  if (auto failure =
+          checkPlaces("input", *file.index->inputs(), *file.index->state(),
+                      *plan.input_offsets(), plan.arena_bytes()))
     return failure;
-  if (auto failure = checkPlaces("output", *file.index->outputs(),
-                                 *plan.output_offsets(), plan.arena_bytes()))
+  if (auto failure =
+          checkPlaces("output", *file.index->outputs(), *file.index->state(),
+                      *plan.output_offsets(), plan.arena_bytes()))
     return failure;
   for (const Launch *launch : *plan.launches())
     if (auto failure = checkLaunch(*launch, *file.index))

@@ -21,12 +21,23 @@ llvm::cl::ValuesClass carina::getPrecisionValues() {
       clEnumValN(Precision::FP16, "fp16", "Half floats, with wide sums"));
 }
 
-void carina::buildTosaToOpenCLPipeline(OpPassManager &passes,
-                                       const OpenCLOptions &options) {
+llvm::cl::ValuesClass carina::getWinogradValues() {
+  return llvm::cl::values(
+      clEnumValN(Winograd::Auto, "auto", "If the package is only for GPUs"),
+      clEnumValN(Winograd::On, "on", "Fewer products, but more memory"),
+      clEnumValN(Winograd::Off, "off", "Convolve directly"));
+}
+
+static void addPlanningPasses(OpPassManager &passes,
+                              const OpenCLOptions &options) {
   OpPassManager &model = passes.nest<func::FuncOp>();
   model.addPass(createSimplifyTosaPass());
   model.addPass(createConvertTosaToCLGPUPass());
   model.addPass(createFusePass());
+  if (options.winograd == Winograd::On ||
+      (options.winograd == Winograd::Auto &&
+       options.deviceClasses == DeviceClasses::GPU))
+    model.addPass(createWinogradPass());
   model.addPass(createSelectMethodsPass({options.transposed}));
   bool isHalf = options.precision == Precision::FP16;
   if (isHalf)
@@ -34,7 +45,10 @@ void carina::buildTosaToOpenCLPipeline(OpPassManager &passes,
   model.addPass(createPackWeightsPass());
   passes.addPass(
       createCreatePlansPass({options.deviceClasses, options.tiers, isHalf}));
-  passes.addNestedPass<func::FuncOp>(createTilePass());
+  passes.addNestedPass<func::FuncOp>(createTilePass({options.family}));
+}
+
+static void addKernelPasses(OpPassManager &passes) {
   passes.addPass(createOutlineKernelsPass());
   passes.addPass(createShareKernelsPass());
   passes.addPass(createDedupKernelsPass());
@@ -43,8 +57,14 @@ void carina::buildTosaToOpenCLPipeline(OpPassManager &passes,
   functions.addPass(createAllocatePass());
 }
 
-FailureOr<Package> carina::compileToOpenCL(ModuleOp module,
-                                           const OpenCLOptions &options) {
+void carina::buildTosaToOpenCLPipeline(OpPassManager &passes,
+                                       const OpenCLOptions &options) {
+  addPlanningPasses(passes, options);
+  addKernelPasses(passes);
+}
+
+LogicalResult carina::planForOpenCL(ModuleOp module,
+                                    const OpenCLOptions &options) {
   FailureOr<func::FuncOp> entry = getEntryFunction(module);
   if (failed(entry))
     return failure();
@@ -54,7 +74,13 @@ FailureOr<Package> carina::compileToOpenCL(ModuleOp module,
       other.erase();
 
   PassManager passes(module.getContext(), ModuleOp::getOperationName());
-  buildTosaToOpenCLPipeline(passes, options);
+  addPlanningPasses(passes, options);
+  return passes.run(module);
+}
+
+FailureOr<Package> carina::packagePlans(ModuleOp module) {
+  PassManager passes(module.getContext(), ModuleOp::getOperationName());
+  addKernelPasses(passes);
   if (failed(passes.run(module)))
     return failure();
   return translateToPackage(module);
@@ -75,6 +101,12 @@ struct PipelineOptions : PassPipelineOptions<PipelineOptions> {
       llvm::cl::init(TransposedMethod::Auto), getTransposedMethodValues()};
   Option<Tiers> tiers{*this, "tiers", desc("The tiers to plan"),
                       llvm::cl::init(Tiers::Both), getTiersValues()};
+  Option<GPUFamily> family{*this, "gpu", desc("The GPUs to tile for"),
+                           llvm::cl::init(GPUFamily::Auto),
+                           getGPUFamilyValues()};
+  Option<Winograd> winograd{*this, "winograd", desc("For large 3x3 layers"),
+                            llvm::cl::init(Winograd::Auto),
+                            getWinogradValues()};
 };
 } // namespace
 
@@ -84,6 +116,7 @@ void carina::registerOpenCLPipeline() {
       [](OpPassManager &passes, const PipelineOptions &options) {
         buildTosaToOpenCLPipeline(passes,
                                   {options.precision, options.deviceClasses,
-                                   options.transposed, options.tiers});
+                                   options.transposed, options.tiers,
+                                   options.family, options.winograd});
       });
 }

@@ -50,6 +50,9 @@ void carina::printPackageSummary(const Package &package, raw_ostream &os) {
   for (const TensorInfo &info : package.inputs)
     os << "Input   " << info.name << ": " << formatType(info.type, info.shape)
        << "\n";
+  for (const TensorInfo &info : package.state)
+    os << "State   " << info.name << ": " << formatType(info.type, info.shape)
+       << "\n";
   for (const TensorInfo &info : package.outputs)
     os << "Output  " << info.name << ": " << formatType(info.type, info.shape)
        << "\n";

@@ -148,6 +148,8 @@ CarinaError *carinaSessionRun(CarinaSession *session, const CarinaInput *inputs,
       session->session->run({inputs, numInputs}, {outputs, numOutputs}));
 }
 
+void carinaSessionReset(CarinaSession *session) { session->session->reset(); }
+
 CarinaError *carinaSessionPrepare(CarinaSession *session) {
   return wrap(session->session->prepare());
 }
@@ -159,6 +161,7 @@ CarinaSessionStatus carinaSessionGetStatus(const CarinaSession *session) {
   return {describe(self.getDevice()),
           plan.tier() == clpkg::Tier::Generic ? CarinaTierGeneric
                                               : CarinaTierSpecialised,
+          self.getPlanNumber(),
           plan.arena_bytes(),
           plan.constants_bytes(),
           self.getNumKernelsBuiltAtStart(),
@@ -177,7 +180,7 @@ CarinaError *carinaSessionProfile(CarinaSession *session,
   auto time = times->begin();
   for (const clpkg::Launch *launch : *session->session->getPlan().launches())
     callback(launch->operator_name()->c_str(), launch->kernel()->c_str(),
-             *time++, userData);
+             *time++, launch->products(), userData);
   return nullptr;
 }
 

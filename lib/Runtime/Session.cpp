@@ -109,6 +109,7 @@ Session::create(std::shared_ptr<const clpkg::File> file,
         .push_back(plan);
   if (auto failure = session->start(generic))
     return *failure;
+  session->reset();
   session->numKernelsBuiltAtStart = session->programs.numKernelsBuilt;
   return session;
 }
@@ -149,6 +150,11 @@ MaybeFailure Session::start(const Plans &generic) {
       std::ranges::any_of(specialised, starts))
     return std::nullopt;
   return firstFailure;
+}
+
+size_t Session::getPlanNumber() const {
+  const auto &plans = *file->index->plans();
+  return std::find(plans.begin(), plans.end(), &getPlan()) - plans.begin();
 }
 
 Session::~Session() {
@@ -269,6 +275,25 @@ static MaybeFailure checkBuffers(const char *role,
   return std::nullopt;
 }
 
+template <typename Buffer>
+static std::vector<Buffer> withState(std::span<const Buffer> buffers,
+                                     std::vector<std::vector<uint8_t>> &state) {
+  std::vector<Buffer> all(buffers.begin(), buffers.end());
+  for (std::vector<uint8_t> &bytes : state)
+    all.push_back({bytes.data(), bytes.size()});
+  return all;
+}
+
+void Session::reset() {
+  state.clear();
+  for (const clpkg::Tensor *tensor : *file->index->state()) {
+    bool hasZeroPoint = tensor->type() == clpkg::ElementType::Int8 &&
+                        tensor->zero_points()->size() != 0;
+    state.emplace_back(clpkg::getByteSize(*tensor),
+                       hasZeroPoint ? tensor->zero_points()->Get(0) : 0);
+  }
+}
+
 MaybeFailure Session::run(std::span<const CarinaInput> inputs,
                           std::span<const CarinaOutput> outputs) {
   if (auto failure = checkBuffers("input", inputs, *file->index->inputs()))
@@ -276,7 +301,8 @@ MaybeFailure Session::run(std::span<const CarinaInput> inputs,
   if (auto failure = checkBuffers("output", outputs, *file->index->outputs()))
     return failure;
   adopt();
-  if (auto failure = current->run(inputs, outputs, fill))
+  if (auto failure = current->run(withState(inputs, state),
+                                  withState(outputs, state), fill))
     return failure;
   if (!std::exchange(hasStartedWork, true) &&
       (!pending.empty() || numKernelsBuiltAtStart != 0))
@@ -289,5 +315,5 @@ Session::profile(std::span<const CarinaInput> inputs) {
   if (auto failure = checkBuffers("input", inputs, *file->index->inputs()))
     return *failure;
   adopt();
-  return current->profile(inputs);
+  return current->profile(withState(inputs, state));
 }

@@ -30,11 +30,13 @@ public:
   MaybeFailure run(std::span<const CarinaInput> inputs,
                    std::span<const CarinaOutput> outputs);
   Result<std::vector<uint64_t>> profile(std::span<const CarinaInput> inputs);
+  void reset();
   MaybeFailure prepare();
   MaybeFailure exportBinaries(const Programs::BinaryCallback &callback);
 
   const Device &getDevice() const { return context.device; }
   const clpkg::Plan &getPlan() const { return current->getPlan(); }
+  size_t getPlanNumber() const;
   const Programs &getPrograms() const { return programs; }
   size_t getNumKernelsBuiltAtStart() const { return numKernelsBuiltAtStart; }
 
@@ -63,6 +65,8 @@ private:
   Programs programs;
   CarinaFill fill;
   size_t numKernelsBuiltAtStart = 0;
+  /// It is kept here, so that it outlasts a change of plan.
+  std::vector<std::vector<uint8_t>> state;
   std::optional<Executable> current;
   bool hasStartedWork = false;
 

@@ -12,6 +12,7 @@
 #include "carina/Support/Npy.h"
 
 #include "llvm/Support/DataExtractor.h"
+#include "llvm/Support/Endian.h"
 #include "llvm/Support/FileSystem.h"
 
 using namespace carina;
@@ -64,6 +65,67 @@ Error carina::writeOutputs(StringRef directory, ArrayRef<Tensor> outputs) {
             writeFile(getOutputPath(directory, index), writeNpy(output)))
       return error;
   return Error::success();
+}
+
+std::vector<TensorInfo> carina::addStepAxis(ArrayRef<TensorInfo> infos,
+                                            int64_t steps) {
+  std::vector<TensorInfo> result = infos;
+  for (TensorInfo &info : result)
+    info.shape.insert(info.shape.begin(), steps);
+  return result;
+}
+
+std::vector<Tensor> carina::getStep(ArrayRef<Tensor> tensors, int64_t step) {
+  std::vector<Tensor> entries;
+  for (const Tensor &tensor : tensors) {
+    size_t bytes = tensor.bytes.size() / tensor.shape.front();
+    entries.push_back({tensor.type, ArrayRef(tensor.shape).drop_front(),
+                       ArrayRef(tensor.bytes).slice(step * bytes, bytes)});
+  }
+  return entries;
+}
+
+void carina::appendStep(std::vector<Tensor> &tensors, ArrayRef<Tensor> step) {
+  tensors.resize(step.size());
+  for (auto [tensor, entry] : zip(tensors, step)) {
+    if (tensor.shape.empty()) {
+      tensor = {entry.type, {0}};
+      append_range(tensor.shape, entry.shape);
+    }
+    ++tensor.shape.front();
+    append_range(tensor.bytes, entry.bytes);
+  }
+}
+
+static float getFloat(const Tensor &tensor, int64_t index) {
+  if (tensor.type == ElementType::Float16)
+    return decodeHalf(support::endian::read16le(&tensor.bytes[index * 2]));
+  return bit_cast<float>(
+      support::endian::read32le(&tensor.bytes[index * sizeof(float)]));
+}
+
+std::vector<int64_t> carina::findDifferences(const Tensor &actual,
+                                             const Tensor &expected,
+                                             std::optional<double> tolerance) {
+  int64_t bytes = getElementBytes(actual.type),
+          count = std::ssize(actual.bytes) / bytes;
+  std::vector<int64_t> indices;
+  for (int64_t i = 0; i < count; ++i)
+    if (ArrayRef(actual.bytes).slice(i * bytes, bytes) !=
+        ArrayRef(expected.bytes).slice(i * bytes, bytes))
+      indices.push_back(i);
+  if (!tolerance || !isFloat(actual.type))
+    return indices;
+  float largest = 0;
+  for (int64_t i = 0; i < count; ++i)
+    if (float value = getFloat(expected, i); std::isfinite(value))
+      largest = std::max(largest, std::abs(value));
+  erase_if(indices, [&](int64_t i) {
+    float own = getFloat(actual, i), other = getFloat(expected, i);
+    return std::abs(own - other) <= *tolerance * largest ||
+           (std::isnan(own) && std::isnan(other));
+  });
+  return indices;
 }
 
 std::string carina::formatElement(const Tensor &tensor, int64_t index) {

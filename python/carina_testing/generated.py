@@ -3,6 +3,7 @@
 `NAMES` lists them, and `write_model` writes one in any type. A name always gives the same bytes.
 """
 
+import re
 import zlib
 from pathlib import Path
 
@@ -228,6 +229,19 @@ _RECIPES |= {
 _RECIPES |= operators.RECIPES
 
 NAMES = tuple(_RECIPES)
+
+_NO_REFERENCE = {
+    "uint8": re.compile(r"squared_diff.*|abs|exp|log|elu|rsqrt|matmul.*|attention"),
+    "int16": re.compile(
+        r"relu_(0|n1)_to_1|squared_diff.*|g?elu|rsqrt|hard_swish|prelu.*|quantize_to_uint8|arg_.*"
+        r"|space_to_depth|depth_to_space"
+    ),
+}
+
+
+def has_reference(name: str, kind: str) -> bool:
+    """Whether TensorFlow 2.19 has kernels for the model in this type."""
+    return kind not in _NO_REFERENCE or not _NO_REFERENCE[kind].fullmatch(name)
 
 
 def build_model(name: str, kind: str = "int8") -> bytes:

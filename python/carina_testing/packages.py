@@ -1,5 +1,6 @@
 """Compiles models for OpenCL and runs one plan of the package at a time."""
 
+import re
 import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from carina_testing import tools
-from carina_testing.reference import Array
+from carina_testing.reference import Array, random_array
 from carina_testing.tools import Argument
 
 POCL = {"OCL_ICD_VENDORS": "pocl.icd"}
@@ -20,6 +21,16 @@ OCLGRIND = {
     "OCLGRIND_UNIFORM_WRITES": "1",
     "OCLGRIND_CHECK_API": "1",
 }
+
+
+def find_intel() -> dict[str, Argument] | None:
+    """Intel's runtime for CPUs, if `run-tests --intel` has installed it."""
+    library = tools.build_dir() / "intel/lib/libintelocl.so"
+    if not library.exists():
+        return None
+    # Its folder has an ICD loader of its own, and names no other driver.
+    folder = library.parent
+    return {"OCL_ICD_FILENAMES": library, "OCL_ICD_VENDORS": folder, "LD_LIBRARY_PATH": folder}
 
 
 @dataclass(frozen=True)
@@ -44,11 +55,21 @@ def compile_package(model: Path, folder: Path, *options: Argument) -> Path:
     return package
 
 
+def random_inputs(package: Path) -> list[Array]:
+    """Noise of the types that the package's report lists."""
+    rng, report = np.random.default_rng(0), tools.run("carina", "report", package).stdout
+    return [
+        random_array(rng, dtype, [int(size) for size in re.findall(r"\d+", shape)])
+        for dtype, shape in re.findall(r"^Input .*: (\w+)\[(.*)\]$", report, re.MULTILINE)
+    ]
+
+
 def run_plan(
     package: Path,
     inputs: Sequence[Array],
     plan: Plan,
     driver: Mapping[str, Argument] = POCL,
+    steps: int | None = None,
 ) -> list[Array]:
     """The outputs. The arena first holds NaN, or noise for an integer model.
 
@@ -61,6 +82,8 @@ def run_plan(
         f"--tier={plan.tier}",
         f"--fill={fill}",
     ]
+    if steps:
+        flags.append(f"--steps={steps}")
     for index, value in enumerate(inputs):
         np.save(folder / f"input_{index}.npy", value)
         flags += ["--input", folder / f"input_{index}.npy"]

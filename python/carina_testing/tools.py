@@ -26,6 +26,17 @@ FLOAT_MODELS = (
     "prisma_unet_f16",
     "conformer",
 )
+OTHER_MODELS = (
+    "int8/streaming_wakeword",
+    "int8/mobilenet_v1_uint8",
+    "int8/yolo_fastest",
+    "int8/selfie_segmenter",
+    "int8/presence_tiled",
+    "int8/mnist_lstm",
+    "int8/rnnoise",
+    "int8/wakeword_stateful",
+    "int16/ds_cnn_small",
+)
 ACCELERATORS = (
     "ethos-u55-32",
     "ethos-u55-64",

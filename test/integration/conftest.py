@@ -56,3 +56,12 @@ def models_dir():
 def public_model(models_dir):
     """A function from a public model's name to its file. Skips the test if there are none."""
     return tools.public_model
+
+
+@pytest.fixture(scope="session")
+def intel_driver():
+    """The variables that select Intel's OpenCL runtime. Skips the test if it is missing."""
+    driver = packages.find_intel()
+    if driver is None:
+        pytest.skip("Intel's OpenCL runtime is not installed; run-tests --intel does that")
+    return driver

@@ -185,6 +185,45 @@ def test_gemm_is_refused_where_windows_overlap(tmp_path):
         packages.compile_package(model, tmp_path, "--transposed-method=gemm")
 
 
+# What the GPU schedule can add
+
+
+@pytest.mark.matrix(2, family=["mali", "adreno", "desktop"], precision=["fp32", "fp16"])
+def test_tiles_for_a_make_of_gpu(family, precision, tmp_path):
+    """The layer is large enough for the tiles not to shrink, and ends inside one."""
+    m, model = FloatBuilder(), tmp_path / "large.tflite"
+    x = m.conv(m.input(1, 127, 127, 4), 4, 1)
+    model.write_bytes(m.finish(m.conv(x, 70, (1, 2))))
+    options = [f"--gpu={family}", f"--precision={precision}"]
+    tolerance = FP16_TOLERANCE if precision == "fp16" else None
+    check_tflite(model, PLANS[3], *options, tolerance=tolerance)
+
+
+@pytest.mark.matrix(2, padding=["SAME", "VALID"], plan=PLANS)
+def test_winograd(padding, plan, tmp_path):
+    m, model = FloatBuilder(), tmp_path / "large.tflite"
+    x = m.conv(m.input(2, 9, 11, 65), 67, padding=padding, activation="RELU")
+    model.write_bytes(m.finish(m.arithmetic("Add", x, m.input(*x.shape))))
+    check_tflite(model, plan, "--winograd=on")
+    report = tools.run("carina", "report", model.with_suffix(".clpkg"), "--json").stdout
+    assert json.loads(report)["plans"][0]["launches"] == 3
+
+
+DOT_MODELS = ["classifier", "residual_blocks", "transpose_conv_3x3", "attention"]
+
+
+@pytest.mark.parametrize("name", DOT_MODELS)
+def test_integer_dot_products_run_where_they_are_offered(name, intel_driver, tmp_path, monkeypatch):
+    model = generated.write_model(name, tmp_path)
+    check_tflite(model, PLANS[3], driver=intel_driver)
+    for variable, value in intel_driver.items():
+        monkeypatch.setenv(variable, str(value))
+    package = model.with_suffix(".clpkg")
+    ran = json.loads(tools.run("carina", "bench", package, "--json", "--no-cache").stdout)["plan"]
+    plans = json.loads(tools.run("carina", "report", package, "--json").stdout)["plans"]
+    assert plans[ran]["extensions"] == ["cl_khr_integer_dot_product"]
+
+
 # Oclgrind reports races, accesses out of bounds and misuse of the API
 
 # One of each kernel, with tiles that end in the middle of a vector.
@@ -232,14 +271,7 @@ FP16_MODELS = ["float/classifier", "float/unet", "float/attention", "float/trans
 @pytest.fixture(params=["storage", "arithmetic"])
 def fp16_driver(request):
     """PoCL only stores halves. Intel's runtime for CPUs also computes with them."""
-    if request.param == "storage":
-        return POCL
-    library = tools.build_dir() / "intel/lib/libintelocl.so"
-    if not library.exists():
-        pytest.skip("Intel's OpenCL runtime is not installed; run-tests --intel does that")
-    # Its folder has an ICD loader of its own, and names no other driver.
-    folder = library.parent
-    return {"OCL_ICD_FILENAMES": library, "OCL_ICD_VENDORS": folder, "LD_LIBRARY_PATH": folder}
+    return POCL if request.param == "storage" else request.getfixturevalue("intel_driver")
 
 
 @pytest.mark.matrix(4, name=FP16_MODELS, plan=PLANS)

@@ -1,7 +1,5 @@
 """Every quantised operator in every type, on the NPU, against TFLite's reference kernels."""
 
-import re
-
 import numpy as np
 import pytest
 
@@ -19,14 +17,6 @@ from carina_testing.reference import (
 from carina_testing.tools import ACCELERATORS, OPTIMISE_MODES, Target, compile_with_carina
 from carina_testing.vela import compile_with_vela
 
-# TensorFlow 2.19 has no kernel for these, so its float kernels stand in.
-NO_REFERENCE = {
-    "uint8": re.compile(r"squared_diff.*|abs|exp|log|elu|rsqrt|matmul.*|attention"),
-    "int16": re.compile(
-        r"relu_(0|n1)_to_1|squared_diff.*|g?elu|rsqrt|hard_swish|prelu.*|quantize_to_uint8|arg_.*"
-        r"|space_to_depth|depth_to_space"
-    ),
-}
 # These need the CPU, as they do with Vela.
 NOT_ON_NPU = {
     "uint8": {"bilinear_uneven"},
@@ -43,17 +33,6 @@ CASES = [
     for name in generated.NAMES
     if name.startswith(("conv", "fc", "transpose_conv"))
 ]
-OTHER_MODELS = (
-    "int8/streaming_wakeword",
-    "int8/mobilenet_v1_uint8",
-    "int8/yolo_fastest",
-    "int8/selfie_segmenter",
-    "int8/presence_tiled",
-    "int8/mnist_lstm",
-    "int8/rnnoise",
-    "int8/wakeword_stateful",
-    "int16/ds_cnn_small",
-)
 
 
 def write(builder, outputs, folder):
@@ -75,7 +54,7 @@ def check_steps(model, folder, target=None, optimise="Performance", steps=3):
 def test_other_types(case, accelerator, tmp_path):
     name, kind = case.split("-")
     model = generated.write_model(name, tmp_path, kind)
-    if kind in NO_REFERENCE and NO_REFERENCE[kind].fullmatch(name):
+    if not generated.has_reference(name, kind):
         compiled = compile_with_carina(model, tmp_path, Target(accelerator), "Size")
         tools.run("carina", "verify", compiled, "--against", model)
         inputs = [np.abs(value | 1) if name == "rsqrt" else value for value in random_inputs(model)]
@@ -92,7 +71,7 @@ def test_other_types(case, accelerator, tmp_path):
     assert report(compiled)["cpu_operators"] == 0
 
 
-@pytest.mark.matrix(9, name=OTHER_MODELS, accelerator=ACCELERATORS, optimise=OPTIMISE_MODES)
+@pytest.mark.matrix(9, name=tools.OTHER_MODELS, accelerator=ACCELERATORS, optimise=OPTIMISE_MODES)
 def test_public_model(name, accelerator, optimise, models_dir, tmp_path):
     model, target = models_dir / f"{name}.tflite", Target(accelerator)
     ours = check_steps(model, tmp_path, target, optimise, steps=40 if "stateful" in name else 2)

@@ -183,7 +183,8 @@ def test_a_machine_without_opencl_is_told_so(small, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "arguments", ["", "a b", "a -o b", "a --json", "bench a --runs=0", "a --seed=1 --input=b"]
+    "arguments",
+    ["", "a b", "a -o b", "a --json", "bench a --runs=0", "a --seed=1 --input=b", "a --steps=0"],
 )
 def test_misuse_has_its_own_status(arguments):
     assert "error: " in tools.run("carina-run", *arguments.split(), status=2).stderr
@@ -222,6 +223,10 @@ def test_a_profile_has_every_launch_of_the_report(small):
     for launch in figures["launches"]:
         assert launch["time_ms"] > 0
         assert f"void {launch['kernel']}(" in source
+        gflops = launch["products"] * 2e-6 / launch["time_ms"]
+        assert launch["share_of_peak"] == pytest.approx(gflops / figures["peak_gflops"], 0.1, 1e-3)
+    results = 16 * 16 * 32
+    assert [launch["products"] for launch in figures["launches"]] == [results * 72, results * 9]
 
 
 def test_a_c_program_runs_on_the_library_without_llvm(small):

@@ -5,6 +5,8 @@
 //===----------------------------------------------------------------------===//
 
 #include "Bench.h"
+#include "carina/Formats/Package.h"
+#include "llvm/Support/Endian.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -68,7 +70,18 @@ struct Figures {
   double ready = 0;
   std::vector<double> latencies, cpuLatencies;
   CarinaSessionStatus status = {};
+  /// With their median times.
   std::vector<Model::LaunchTime> launches;
+  std::vector<double> fastestLaunches;
+  /// The most float multiplications that the device does in a millisecond.
+  double peak = 0;
+
+  double getShareOfPeak(const Model::LaunchTime &launch) const {
+    return launch.milliseconds > 0 && peak > 0
+               ? static_cast<double>(launch.products) / launch.milliseconds /
+                     peak
+               : 0;
+  }
 };
 } // namespace
 
@@ -108,8 +121,86 @@ static Error measureLaunches(Model &model, ArrayRef<Tensor> inputs,
     for (auto [launch, list] : llvm::zip(figures.launches, times))
       list.push_back(launch.milliseconds);
   }
-  for (auto [launch, list] : llvm::zip(figures.launches, times))
+  for (auto [launch, list] : llvm::zip(figures.launches, times)) {
     launch.milliseconds = getMedian(list);
+    figures.fastestLaunches.push_back(*llvm::min_element(list));
+  }
+  return Error::success();
+}
+
+/// A launch for each width of vector, which only multiplies and adds in
+/// registers. The input is the number of rounds, which `products` counts one
+/// of.
+static Package getPeakPackage(bool isCpu) {
+  // Enough independent sums for any pipeline, and few enough for 16 registers.
+  constexpr uint32_t sums = 12;
+  uint32_t items = isCpu ? 256 : 16384;
+  Package package = {.inputs = {{"rounds", ElementType::Int32}}};
+  PackagePlan plan = {.arenaBytes = 2 * sizeof(int32_t), .inputOffsets = {0}};
+  for (uint32_t lanes : {4, 8, 16}) {
+    std::string name = formatv("peak{0}", lanes), starts, steps, total;
+    for (uint32_t i = 0; i < sums; ++i) {
+      starts += formatv("  float{0} s{1} = x + {1};\n", lanes, i);
+      steps +=
+          formatv("    s{0} = {1}(s{0}, x, x);\n", i, isCpu ? "fma" : "mad");
+      total += formatv(" + s{0}", i);
+    }
+    // The lanes differ and the result may be stored, so nothing can be left
+    // out.
+    package.programs.push_back(
+        {formatv("kernel void {0}(global int *data) {{\n"
+                 "  float numbers[16];\n"
+                 "  for (int i = 0; i < 16; ++i)\n"
+                 "    numbers[i] = 1.0f / (get_global_id(0) + i + 2);\n"
+                 "  float{1} x = vload{1}(0, numbers);\n{2}"
+                 "  for (int i = data[0]; i > 0; --i) {{\n{3}  }\n"
+                 "  if (any(x{4} < 0)) data[1] = 0;\n}\n",
+                 name, lanes, starts, steps, total),
+         "-w"});
+    plan.launches.push_back(
+        {.program = static_cast<uint32_t>(plan.launches.size()),
+         .kernel = name,
+         .globalSize = {items},
+         .localSize = {isCpu ? 1U : 64U},
+         .arguments = {PackageArgument::getArena()},
+         .products = uint64_t{items} * sums * lanes});
+  }
+  package.plans = {plan};
+  return package;
+}
+
+static Error measurePeak(CarinaSessionOptions options, Figures &figures) {
+  // Long enough to hide a launch's own cost, and short enough to get a core.
+  constexpr double minMilliseconds = 2;
+  constexpr uint32_t maxRounds = 1 << 20, repeats = 8;
+  auto file = writePackage(getPeakPackage(figures.status.device.deviceClass ==
+                                          CarinaDeviceClassCpu));
+  auto probe = file ? Model::openMemory(*file) : file.takeError();
+  if (!probe)
+    return probe.takeError();
+  options.tier = CarinaTierAuto;
+  if (Error error = probe->start(options))
+    return error;
+  // Some drivers compile at the first launch.
+  if (Error error = probe->prepare())
+    return error;
+  Tensor input = {
+      ElementType::Int32, {}, std::vector<uint8_t>(sizeof(int32_t))};
+  for (uint32_t rounds = 1, done = 0; done < repeats;) {
+    llvm::support::endian::write32le(input.bytes.data(), rounds);
+    auto launches = probe->profile(input);
+    if (!launches)
+      return launches.takeError();
+    for (const Model::LaunchTime &launch : *launches)
+      if (launch.milliseconds > 0)
+        figures.peak =
+            std::max(figures.peak, static_cast<double>(launch.products) *
+                                       rounds / launch.milliseconds);
+    if (launches->back().milliseconds < minMilliseconds && rounds < maxRounds)
+      rounds *= 2;
+    else
+      ++done;
+  }
   return Error::success();
 }
 
@@ -133,17 +224,24 @@ static llvm::Expected<Figures> measure(Model &model, ArrayRef<Tensor> inputs,
   if (options.profile)
     if (Error error = measureLaunches(model, inputs, figures))
       return error;
+  if (llvm::any_of(figures.launches,
+                   [](auto &launch) { return launch.products; }))
+    if (Error error = measurePeak(options.session, figures))
+      return error;
   return figures;
 }
 
 // Printing
 
+/// What one multiplication and addition in a millisecond comes to.
+static constexpr double kGflopsPerProduct = 2e-6;
+
 static void printJson(const Figures &figures) {
   const CarinaSessionStatus &status = figures.status;
   llvm::json::OStream json(llvm::outs(), /*IndentSize=*/2);
-  auto addTime = [&](llvm::StringRef key, double milliseconds) {
+  auto addNumber = [&](llvm::StringRef key, double value) {
     json.attributeBegin(key);
-    json.rawValue(formatv("{0:F4}", milliseconds).str());
+    json.rawValue(formatv("{0:F4}", value).str());
     json.attributeEnd();
   };
   auto addText = [&](llvm::StringRef key, llvm::StringRef text) {
@@ -154,29 +252,35 @@ static void printJson(const Figures &figures) {
     json.attribute("version", 1);
     addText("device", status.device.name);
     addText("driver", status.device.driver);
-    addTime("first_result_ms", figures.firstResult);
-    addTime("first_result_cpu_ms", figures.firstResultCpu);
+    addNumber("first_result_ms", figures.firstResult);
+    addNumber("first_result_cpu_ms", figures.firstResultCpu);
     addText("first_result_tier", getName(figures.firstTier));
     json.attribute("kernels_compiled", status.kernelsCompiled);
     json.attribute("kernels_compiled_later", status.kernelsCompiledLater);
     json.attribute("programs_from_cache", status.programsFromCache);
     json.attribute("programs_from_package", status.programsFromPackage);
-    addTime("ready_ms", figures.ready);
+    addNumber("ready_ms", figures.ready);
     addText("tier", getName(status.tier));
+    json.attribute("plan", status.plan);
     json.attribute("runs", figures.latencies.size());
-    addTime("latency_ms", getMedian(figures.latencies));
-    addTime("latency_min_ms", *llvm::min_element(figures.latencies));
-    addTime("latency_cpu_ms", getMedian(figures.cpuLatencies));
+    addNumber("latency_ms", getMedian(figures.latencies));
+    addNumber("latency_min_ms", *llvm::min_element(figures.latencies));
+    addNumber("latency_cpu_ms", getMedian(figures.cpuLatencies));
     json.attribute("arena_bytes", status.arenaBytes);
     json.attribute("constant_bytes", status.constantBytes);
     if (figures.launches.empty())
       return;
+    addNumber("peak_gflops", figures.peak * kGflopsPerProduct);
     json.attributeArray("launches", [&] {
-      for (const Model::LaunchTime &launch : figures.launches)
+      for (auto [launch, fastest] :
+           llvm::zip(figures.launches, figures.fastestLaunches))
         json.object([&] {
           addText("operator", launch.operatorName);
           addText("kernel", launch.kernel);
-          addTime("time_ms", launch.milliseconds);
+          addNumber("time_ms", launch.milliseconds);
+          addNumber("time_min_ms", fastest);
+          json.attribute("products", launch.products);
+          addNumber("share_of_peak", figures.getShareOfPeak(launch));
         });
     });
   });
@@ -207,11 +311,17 @@ static void printSummary(const Figures &figures) {
     total += launch.milliseconds;
     width = std::max(width, launch.kernel.size());
   }
-  os << "\n      ms   share  " << llvm::left_justify("kernel", width)
+  if (figures.peak > 0)
+    os << formatv("Peak          {0:F1} GFLOP/s in float32\n",
+                  figures.peak * kGflopsPerProduct);
+  os << "\n      ms   share of peak  " << llvm::left_justify("kernel", width)
      << "  operator\n";
   for (const Model::LaunchTime &launch : figures.launches)
-    os << formatv("{0,8:F3} {1,7:P1}  ", launch.milliseconds,
-                  total > 0 ? launch.milliseconds / total : 0.0)
+    os << formatv("{0,8:F3} {1,7:P1} {2,7}  ", launch.milliseconds,
+                  total > 0 ? launch.milliseconds / total : 0.0,
+                  launch.products
+                      ? formatv("{0:P0}", figures.getShareOfPeak(launch)).str()
+                      : "")
        << llvm::left_justify(launch.kernel, width) << "  "
        << launch.operatorName << "\n";
 }

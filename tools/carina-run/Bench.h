@@ -16,6 +16,8 @@ struct BenchOptions {
   unsigned runs = 0;
   bool profile = false;
   bool json = false;
+  /// What the model was started with.
+  CarinaSessionOptions session = {};
 };
 
 /// Measures a model that has started but not yet run, and prints the figures.

@@ -42,6 +42,11 @@ static cl::opt<std::string>
               cl::desc("Write output_0.npy, output_1.npy, ... here"),
               cl::cat(category));
 
+static cl::opt<unsigned>
+    steps("steps", cl::value_desc("N"),
+          cl::desc("Run N inferences in a row. Each array then has one more "
+                   "dimension in front, of size N"),
+          cl::cat(category));
 static cl::opt<bool>
     prepare("prepare", cl::desc("Build and cache every kernel beforehand"),
             cl::cat(category));
@@ -119,17 +124,25 @@ static bool hasInputs() {
   return seed.getNumOccurrences() || !inputPaths.empty();
 }
 
-static Error runOnce(Model &model, StringRef path,
-                     llvm::ArrayRef<Tensor> inputs) {
-  if (Error error = model.run(inputs))
-    return error;
+static Error runAndPrint(Model &model, StringRef path,
+                         llvm::ArrayRef<Tensor> inputs) {
+  std::vector<Tensor> stacked;
+  for (unsigned step = 0; step < steps; ++step) {
+    if (Error error = model.run(getStep(inputs, step)))
+      return error;
+    appendStep(stacked, model.outputs);
+  }
+  if (!steps)
+    if (Error error = model.run(inputs))
+      return error;
+  llvm::ArrayRef<Tensor> outputs = steps ? stacked : model.outputs;
   if (!outputDir.empty())
-    if (Error error = writeOutputs(outputDir, model.outputs))
+    if (Error error = writeOutputs(outputDir, outputs))
       return error;
   CarinaSessionStatus status = model.getStatus();
   llvm::outs() << "Ran " << path << " on " << status.device.name << " with "
                << getName(status.tier) << " kernels\n";
-  printTensors(llvm::outs(), model.outputInfos, model.outputs);
+  printTensors(llvm::outs(), model.outputInfos, outputs);
   return Error::success();
 }
 
@@ -149,12 +162,13 @@ static Error execute(bool isBench, const std::string &path) {
     return model.takeError();
   // The inputs are checked first, since the device may take long to start.
   bool willRun = !prepare || hasInputs() || !outputDir.empty();
+  std::vector<TensorInfo> infos =
+      steps ? addStepAxis(model->inputInfos, steps) : model->inputInfos;
   std::vector<Tensor> inputs;
   if (seed.getNumOccurrences() || (isBench && !hasInputs()))
-    inputs = makeInputs(model->inputInfos, seed);
+    inputs = makeInputs(infos, seed);
   else if (willRun)
-    if (Error error =
-            readInputs(path, model->inputInfos, inputPaths).moveInto(inputs))
+    if (Error error = readInputs(path, infos, inputPaths).moveInto(inputs))
       return error;
 
   if (Error error = model->start(getSessionOptions()))
@@ -163,8 +177,13 @@ static Error execute(bool isBench, const std::string &path) {
     if (Error error = prepareAndShip(*model, path))
       return error;
   if (willRun)
-    if (Error error = isBench ? bench(*model, inputs, {runs, profile, json})
-                              : runOnce(*model, path, inputs))
+    if (Error error = isBench
+                          ? bench(*model, inputs,
+                                  {runs, profile, json, getSessionOptions()})
+                          : runAndPrint(*model, path, inputs))
+      return error;
+  if (isBench && !outputDir.empty())
+    if (Error error = writeOutputs(outputDir, model->outputs))
       return error;
   // The results need not wait for the session to close.
   llvm::outs().flush();
@@ -183,8 +202,10 @@ static const char *findMisuse(StringRef verb, size_t numPaths) {
     return "'-o' needs '--prepare'";
   if (verb != "bench" && (json || profile || runs.getNumOccurrences()))
     return "'--json', '--profile' and '--runs' are for 'bench'";
-  if (verb == "bench" && (prepare || !outputDir.empty()))
-    return "'--prepare' and '--output-dir' are not for 'bench'";
+  if (verb == "bench" && (prepare || steps))
+    return "'--prepare' and '--steps' are not for 'bench'";
+  if (steps.getNumOccurrences() && (steps == 0 || steps > kMaxSteps))
+    return "'--steps' must be 1 to 100000";
   if (runs.getNumOccurrences() && runs == 0)
     return "'--runs' must be at least 1";
   return nullptr;

@@ -21,7 +21,7 @@ Error tool::take(CarinaError *error) {
     return Error::success();
   std::string message = carinaErrorGetMessage(error);
   carinaErrorDestroy(error);
-  return llvm::createStringError(std::move(message));
+  return llvm::createStringError(message);
 }
 
 static TensorInfo convert(const CarinaTensorInfo &info) {
@@ -37,14 +37,23 @@ llvm::Expected<Model> Model::open(const std::string &path) {
   CarinaPackage *package = nullptr;
   if (Error error = take(carinaPackageOpen(path.c_str(), &package)))
     return error;
-  Model model;
-  model.path = path;
-  model.package.reset(package);
-  for (size_t i = 0; i < carinaPackageGetNumInputs(package); ++i)
-    model.inputInfos.push_back(convert(carinaPackageGetInput(package, i)));
-  for (size_t i = 0; i < carinaPackageGetNumOutputs(package); ++i)
-    model.outputInfos.push_back(convert(carinaPackageGetOutput(package, i)));
-  return model;
+  return Model(package, path);
+}
+
+llvm::Expected<Model> Model::openMemory(ArrayRef<uint8_t> file) {
+  CarinaPackage *package = nullptr;
+  if (Error error =
+          take(carinaPackageOpenMemory(file.data(), file.size(), &package)))
+    return error;
+  return Model(package, "");
+}
+
+Model::Model(CarinaPackage *opened, std::string path)
+    : path(std::move(path)), package(opened) {
+  for (size_t i = 0; i < carinaPackageGetNumInputs(opened); ++i)
+    inputInfos.push_back(convert(carinaPackageGetInput(opened, i)));
+  for (size_t i = 0; i < carinaPackageGetNumOutputs(opened); ++i)
+    outputInfos.push_back(convert(carinaPackageGetOutput(opened, i)));
 }
 
 Error Model::start(const CarinaSessionOptions &options) {
@@ -80,9 +89,9 @@ llvm::Expected<std::vector<Model::LaunchTime>>
 Model::profile(ArrayRef<Tensor> inputs) {
   std::vector<LaunchTime> times;
   auto add = [](const char *operatorName, const char *kernel,
-                uint64_t nanoseconds, void *list) {
+                uint64_t nanoseconds, uint64_t products, void *list) {
     static_cast<std::vector<LaunchTime> *>(list)->push_back(
-        {operatorName, kernel, nanoseconds * 1e-6});
+        {operatorName, kernel, nanoseconds * 1e-6, products});
   };
   auto sources = getBuffers<CarinaInput>(inputs);
   if (Error error = take(carinaSessionProfile(session.get(), sources.data(),

@@ -22,6 +22,9 @@ class Model {
 public:
   static llvm::Expected<Model> open(const std::string &path);
 
+  /// `file` must outlive the result.
+  static llvm::Expected<Model> openMemory(llvm::ArrayRef<uint8_t> file);
+
   llvm::Error start(const CarinaSessionOptions &options);
 
   /// The results are in `outputs`.
@@ -31,6 +34,7 @@ public:
   struct LaunchTime {
     std::string operatorName, kernel;
     double milliseconds;
+    uint64_t products;
   };
   llvm::Expected<std::vector<LaunchTime>>
   profile(llvm::ArrayRef<Tensor> inputs);
@@ -46,6 +50,8 @@ public:
   std::vector<Tensor> outputs;
 
 private:
+  Model(CarinaPackage *opened, std::string path);
+
   struct Destroy {
     void operator()(CarinaPackage *p) const { carinaPackageDestroy(p); }
     void operator()(CarinaSession *s) const { carinaSessionDestroy(s); }

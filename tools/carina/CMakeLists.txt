@@ -12,6 +12,7 @@ carina_add_executable(carina MLIR
   Runnable.cpp
   ShapeOptions.cpp
   SourceModel.cpp
+  Tune.cpp
   Verify.cpp
 
   LINK

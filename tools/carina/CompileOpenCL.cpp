@@ -7,6 +7,8 @@
 #include "CompileOpenCL.h"
 
 #include "carina/Support/Files.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FileSystem.h"
 
 #include "llvm/Support/FormatVariadic.h"
 
@@ -26,17 +28,27 @@ OpenCLTarget::OpenCLTarget(Command &command)
                  clgpu::getTransposedMethodValues(), cl::sub(command),
                  cl::cat(getCategory())),
       tiers("tiers", cl::desc("OpenCL: the plans to include"),
-            clgpu::getTiersValues(), cl::sub(command), cl::cat(getCategory())) {
-}
+            clgpu::getTiersValues(), cl::sub(command), cl::cat(getCategory())),
+      family("gpu", cl::desc("OpenCL: the GPUs to choose tiles for"),
+             clgpu::getGPUFamilyValues(), cl::sub(command),
+             cl::cat(getCategory())),
+      winograd("winograd",
+               cl::desc("OpenCL: Winograd for large 3x3 convolutions"),
+               getWinogradValues(), cl::sub(command), cl::cat(getCategory())),
+      tuningPath("tuning", cl::value_desc("FILE"),
+                 cl::desc("OpenCL: the tiles that 'carina tune' has found"),
+                 cl::sub(command), cl::cat(getCategory())) {}
 
 bool OpenCLTarget::owns(const cl::Option &option) const {
-  return llvm::is_contained<const cl::Option *>(
-      {&precision, &deviceClasses, &transposed, &tiers}, &option);
+  return llvm::is_contained<const cl::Option *>({&precision, &deviceClasses,
+                                                 &transposed, &tiers, &family,
+                                                 &winograd, &tuningPath},
+                                                &option);
 }
 
 static void printSummary(const Package &package, size_t fileBytes,
                          llvm::raw_ostream &os) {
-  const char *row = "{0,-28} {1,8} {2,8} {3,12}\n";
+  const char *row = "{0,-42} {1,8} {2,8} {3,12}\n";
   os << llvm::formatv(row, "Plan", "Launches", "Kernels", "Arena bytes");
   for (const PackagePlan &plan : package.plans) {
     std::set<uint32_t> programs;
@@ -54,11 +66,42 @@ static void printSummary(const Package &package, size_t fileBytes,
                       package.constants.size(), fileBytes);
 }
 
+mlir::FailureOr<clgpu::Tuning> OpenCLTarget::plan(mlir::ModuleOp module,
+                                                  bool mayBeMissing) const {
+  clgpu::Tuning tuning;
+  if (!tuningPath.empty() &&
+      (!mayBeMissing || llvm::sys::fs::exists(tuningPath))) {
+    auto bytes = readFile(tuningPath);
+    if (!bytes) {
+      refuse(bytes.takeError());
+      return mlir::failure();
+    }
+    module.getContext()->loadDialect<clgpu::CLGPUDialect>();
+    if (llvm::Error error =
+            clgpu::Tuning::parse(llvm::toStringRef(*bytes), module.getContext())
+                .moveInto(tuning)) {
+      refuse(tuningPath, std::move(error));
+      return mlir::failure();
+    }
+  }
+  if (failed(planForOpenCL(module, {precision, deviceClasses, transposed, tiers,
+                                    family, winograd})))
+    return mlir::failure();
+  tuning.applyTo(module);
+  return tuning;
+}
+
 ExitStatus OpenCLTarget::compile(mlir::ModuleOp module,
                                  llvm::StringRef modelPath,
                                  llvm::StringRef outputPath) const {
-  mlir::FailureOr<Package> package =
-      compileToOpenCL(module, {precision, deviceClasses, transposed, tiers});
+  if (failed(plan(module, /*mayBeMissing=*/false)))
+    return ExitStatus::Refused;
+  return write(module, modelPath, outputPath);
+}
+
+ExitStatus OpenCLTarget::write(mlir::ModuleOp plans, llvm::StringRef modelPath,
+                               llvm::StringRef outputPath) {
+  mlir::FailureOr<Package> package = packagePlans(plans);
   if (failed(package))
     return ExitStatus::Refused;
   llvm::Expected<std::vector<uint8_t>> file = writePackage(*package);

@@ -9,6 +9,7 @@
 
 #include "Command.h"
 
+#include "carina/Dialect/CLGPU/Utils/Tuning.h"
 #include "carina/Pipelines/OpenCL.h"
 
 namespace carina::tool {
@@ -26,11 +27,24 @@ public:
   ExitStatus compile(mlir::ModuleOp module, llvm::StringRef modelPath,
                      llvm::StringRef outputPath) const;
 
+  /// The steps of `compile`. Whatever fails has printed why. `plan` also gives
+  /// what the tuning file holds, which `mayBeMissing`.
+  mlir::FailureOr<clgpu::Tuning> plan(mlir::ModuleOp module,
+                                      bool mayBeMissing) const;
+  static ExitStatus write(mlir::ModuleOp plans, llvm::StringRef modelPath,
+                          llvm::StringRef outputPath);
+
+  Precision getPrecision() const { return precision; }
+  llvm::StringRef getTuningPath() const { return tuningPath; }
+
 private:
   cl::opt<Precision> precision;
   cl::opt<clgpu::DeviceClasses> deviceClasses;
   cl::opt<clgpu::TransposedMethod> transposed;
   cl::opt<clgpu::Tiers> tiers;
+  cl::opt<clgpu::GPUFamily> family;
+  cl::opt<Winograd> winograd;
+  cl::opt<std::string> tuningPath;
 };
 
 } // namespace carina::tool

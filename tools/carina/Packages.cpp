@@ -27,8 +27,7 @@ using llvm::Error;
 using llvm::StringRef;
 namespace fs = llvm::sys::fs;
 
-/// It is installed beside this program.
-static std::string getRunnerPath() {
+std::string tool::getRunnerPath() {
   static char anchor;
   llvm::SmallString<128> path(fs::getMainExecutable("carina", &anchor));
   llvm::sys::path::remove_filename(path);
@@ -69,7 +68,8 @@ class PackageTier : public Runnable {
 public:
   PackageTier(StringRef path, const Package &package, StringRef tier,
               ArrayRef<std::string> options)
-      : path(path), tier(tier), options(options) {
+      : path(path), tier(tier), options(options),
+        hasState(!package.state.empty()) {
     inputs = package.inputs;
     outputs = package.outputs;
   }
@@ -86,7 +86,10 @@ private:
 
   std::string path, tier;
   std::vector<std::string> options;
+  bool hasState;
   unsigned numRuns = 0;
+  /// The inputs so far. Each run is a new process, so state needs them again.
+  std::vector<Tensor> history;
 };
 } // namespace
 
@@ -97,7 +100,12 @@ PackageTier::runIn(StringRef directory, ArrayRef<Tensor> values) {
       runner, "run", "--tier=" + tier, "--output-dir=" + directory.str(),
       numRuns++ % 2 == 0 ? "--fill=nan" : "--fill=noise"};
   llvm::append_range(arguments, options);
-  for (auto [index, value] : llvm::enumerate(values)) {
+  if (!hasState)
+    history.clear();
+  appendStep(history, values);
+  int64_t steps = hasState ? numRuns : 1;
+  arguments.push_back("--steps=" + std::to_string(steps));
+  for (auto [index, value] : llvm::enumerate(history)) {
     std::string input = llvm::formatv("{0}/input_{1}.npy", directory, index);
     if (Error error = writeFile(input, writeNpy(value)))
       return error;
@@ -113,12 +121,13 @@ PackageTier::runIn(StringRef directory, ArrayRef<Tensor> values) {
     return makeError("'{0}' failed: {1}", runner, problem);
   if (status > 0)
     return std::nullopt;
+  std::vector<TensorInfo> infos = addStepAxis(outputs, steps);
   std::vector<Tensor> results(outputs.size());
-  for (auto [index, info, result] : llvm::enumerate(outputs, results))
+  for (auto [index, info, result] : llvm::enumerate(infos, results))
     if (Error error =
             readTensor(getOutputPath(directory, index), info).moveInto(result))
       return error;
-  return results;
+  return getStep(results, steps - 1);
 }
 
 llvm::FailureOr<std::vector<Tensor>> PackageTier::run(ArrayRef<Tensor> values) {

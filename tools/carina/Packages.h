@@ -17,6 +17,9 @@
 
 namespace carina::tool {
 
+/// carina-run, which is installed beside this program.
+std::string getRunnerPath();
+
 /// If the arguments are `run` or `bench` with a package, carina-run replaces
 /// this process. Otherwise nothing is returned.
 std::optional<ExitStatus> handOver(llvm::ArrayRef<char *> arguments);

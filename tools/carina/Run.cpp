@@ -41,39 +41,25 @@ static cl::opt<unsigned>
 static llvm::FailureOr<std::vector<Tensor>>
 runSteps(Runnable &model, llvm::ArrayRef<Tensor> inputs) {
   std::vector<Tensor> outputs;
-  for (const TensorInfo &info : model.outputs) {
-    outputs.push_back({info.type, info.shape});
-    outputs.back().shape.insert(outputs.back().shape.begin(), steps);
-  }
   for (unsigned step = 0; step < steps; ++step) {
-    std::vector<Tensor> slices;
-    for (auto [input, info] : llvm::zip(inputs, model.inputs))
-      slices.push_back(
-          {info.type, info.shape,
-           llvm::ArrayRef(input.bytes)
-               .slice(step * getByteSize(info), getByteSize(info))});
-    llvm::FailureOr<std::vector<Tensor>> results = model.run(slices);
+    auto results = model.run(getStep(inputs, step));
     if (failed(results))
       return llvm::failure();
-    for (auto [output, result] : llvm::zip(outputs, *results))
-      llvm::append_range(output.bytes, result.bytes);
+    appendStep(outputs, *results);
   }
   return outputs;
 }
 
 static ExitStatus run() {
-  constexpr unsigned maxSteps = 100'000;
-  if (steps.getNumOccurrences() && (steps == 0 || steps > maxSteps))
-    return refuseUsage("'--steps' must be 1 to " + llvm::Twine(maxSteps));
+  if (steps.getNumOccurrences() && (steps == 0 || steps > kMaxSteps))
+    return refuseUsage("'--steps' must be 1 to " + llvm::Twine(kMaxSteps));
   if (seed.getNumOccurrences() && !inputPaths.empty())
     return refuseUsage("give either '--input' or '--seed', not both");
   std::unique_ptr<Runnable> model = Runnable::load(path, inputShapes);
   if (!model)
     return ExitStatus::Refused;
-  std::vector<TensorInfo> infos = model->inputs;
-  if (steps)
-    for (TensorInfo &info : infos)
-      info.shape.insert(info.shape.begin(), steps);
+  std::vector<TensorInfo> infos =
+      steps ? addStepAxis(model->inputs, steps) : model->inputs;
   auto inputs = seed.getNumOccurrences() ? makeInputs(infos, seed)
                                          : readInputs(path, infos, inputPaths);
   if (!inputs)

@@ -9,10 +9,8 @@
 #include "Runnable.h"
 #include "ShapeOptions.h"
 #include "carina/Support/Error.h"
-#include "carina/Support/Half.h"
 #include "carina/Support/TensorIO.h"
 
-#include "llvm/Support/Endian.h"
 #include "llvm/Support/Format.h"
 
 #include <cmath>
@@ -81,49 +79,11 @@ static Error compareInterfaces(llvm::StringRef role,
   return Error::success();
 }
 
-static std::vector<int64_t> findUnequal(const Tensor &actual,
-                                        const Tensor &expected) {
-  int64_t bytes = getElementBytes(actual.type);
-  std::vector<int64_t> indices;
-  for (int64_t i = 0; i * bytes < std::ssize(actual.bytes); ++i)
-    if (ArrayRef(actual.bytes).slice(i * bytes, bytes) !=
-        ArrayRef(expected.bytes).slice(i * bytes, bytes))
-      indices.push_back(i);
-  return indices;
-}
-
-static bool isFloat(ElementType type) {
-  return type == ElementType::Float32 || type == ElementType::Float16;
-}
-
-static float getFloat(const Tensor &tensor, int64_t index) {
-  if (tensor.type == ElementType::Float16)
-    return decodeHalf(
-        llvm::support::endian::read16le(&tensor.bytes[index * 2]));
-  return llvm::bit_cast<float>(
-      llvm::support::endian::read32le(&tensor.bytes[index * sizeof(float)]));
-}
-
-/// Drops the indices at which two float tensors are within the tolerance.
-static void dropClose(std::vector<int64_t> &indices, const Tensor &actual,
-                      const Tensor &expected) {
-  float largest = 0;
-  for (int64_t i = 0, count = llvm::product_of(expected.shape); i < count; ++i)
-    if (float value = getFloat(expected, i); std::isfinite(value))
-      largest = std::max(largest, std::abs(value));
-  llvm::erase_if(indices, [&](int64_t i) {
-    float own = getFloat(actual, i), other = getFloat(expected, i);
-    return std::abs(own - other) <= tolerance * largest ||
-           (std::isnan(own) && std::isnan(other));
-  });
-}
-
 static Error compareResults(uint64_t seed, ArrayRef<Tensor> actual,
                             ArrayRef<Tensor> expected, bool mayRound) {
   for (auto [index, own, other] : llvm::enumerate(actual, expected)) {
-    std::vector<int64_t> differing = findUnequal(own, other);
-    if (mayRound && isFloat(own.type))
-      dropClose(differing, own, other);
+    std::vector<int64_t> differing = findDifferences(
+        own, other, mayRound ? std::optional<double>(tolerance) : std::nullopt);
     if (!differing.empty())
       return makeError("with seed {0}, {1} of the {2} elements of output {3} "
                        "differ: element {4} is {5}, but {6} gives {7}",

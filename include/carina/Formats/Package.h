@@ -69,6 +69,8 @@ struct PackageLaunch {
   std::vector<PackageArgument> arguments;
   /// The operator of the source model, for messages and profiles.
   std::string operatorName;
+  /// The multiplications of a convolution, for profiles.
+  uint64_t products = 0;
 
   bool operator==(const PackageLaunch &) const = default;
 };
@@ -93,6 +95,7 @@ struct PackagePlan {
   uint64_t constantsOffset = 0;
   std::optional<uint64_t> constantsBytes;
   /// In bytes from the start of the arena. Tensors are dense and row-major.
+  /// Each list ends with the state: where it is read, and its next value.
   std::vector<uint64_t> inputOffsets, outputOffsets;
   std::vector<PackageLaunch> launches;
 
@@ -120,6 +123,9 @@ struct Package {
   /// goes by the extensions alone.
   std::vector<PackagePlan> plans;
   std::vector<PackageBinary> binaries;
+  /// What lasts from one run to the next. An int8 tensor starts at its zero
+  /// point, and any other at zero.
+  std::vector<TensorInfo> state;
 
   bool operator==(const Package &) const = default;
 };

@@ -22,7 +22,7 @@ namespace carina::clpkg {
 /// The start of a file. The index follows it, and the constants end the file.
 struct Header {
   static constexpr std::array<char, 4> kMagic = {'C', 'L', 'P', 'K'};
-  static constexpr uint32_t kVersion = 1;
+  static constexpr uint32_t kVersion = 2;
   /// Constants start on a page, so that a device can use them in place.
   static constexpr uint64_t kPageBytes = 4096;
 

@@ -20,20 +20,29 @@ enum class Precision { FP32, FP16 };
 /// The spellings of `Precision` in options.
 llvm::cl::ValuesClass getPrecisionValues();
 
+/// `Auto` is on for a package that is only for GPUs.
+enum class Winograd { Auto, On, Off };
+llvm::cl::ValuesClass getWinogradValues();
+
 struct OpenCLOptions {
   Precision precision = Precision::FP32;
   clgpu::DeviceClasses deviceClasses = clgpu::DeviceClasses::Auto;
   clgpu::TransposedMethod transposed = clgpu::TransposedMethod::Auto;
   clgpu::Tiers tiers = clgpu::Tiers::Both;
+  clgpu::GPUFamily family = clgpu::GPUFamily::Auto;
+  Winograd winograd = Winograd::Auto;
 };
 
 /// Adds the passes from a module with one TOSA function to allocated plans.
 void buildTosaToOpenCLPipeline(mlir::OpPassManager &passes,
                                const OpenCLOptions &options);
 
-/// Compiles the entry function of a valid TOSA module, which is consumed.
-mlir::FailureOr<Package> compileToOpenCL(mlir::ModuleOp module,
-                                         const OpenCLOptions &options);
+/// Turns the entry function of a valid TOSA module into plans of tiled layers.
+mlir::LogicalResult planForOpenCL(mlir::ModuleOp module,
+                                  const OpenCLOptions &options);
+
+/// Compiles such plans, whose tiles may have changed. The module is consumed.
+mlir::FailureOr<Package> packagePlans(mlir::ModuleOp module);
 
 /// Registers `--tosa-to-opencl-pipeline`.
 void registerOpenCLPipeline();

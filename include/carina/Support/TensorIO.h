@@ -30,6 +30,30 @@ std::string getOutputPath(llvm::StringRef directory, size_t index);
 llvm::Error writeOutputs(llvm::StringRef directory,
                          llvm::ArrayRef<Tensor> outputs);
 
+/// The most inferences that `--steps` may ask for.
+constexpr unsigned kMaxSteps = 100'000;
+
+/// The tensors with one more dimension in front, of size `steps`.
+std::vector<TensorInfo> addStepAxis(llvm::ArrayRef<TensorInfo> infos,
+                                    int64_t steps);
+
+/// Of each tensor, the entry `step` of its first dimension.
+std::vector<Tensor> getStep(llvm::ArrayRef<Tensor> tensors, int64_t step);
+
+/// Adds an entry to the first dimension of each of `tensors`, which may be none
+/// yet.
+void appendStep(std::vector<Tensor> &tensors, llvm::ArrayRef<Tensor> step);
+
+inline bool isFloat(ElementType type) {
+  return type == ElementType::Float32 || type == ElementType::Float16;
+}
+
+/// The indices at which two tensors of one type and shape differ. Floats may be
+/// off by `tolerance` times the largest magnitude that is expected.
+std::vector<int64_t> findDifferences(const Tensor &actual,
+                                     const Tensor &expected,
+                                     std::optional<double> tolerance);
+
 /// The value of an element, as text.
 std::string formatElement(const Tensor &tensor, int64_t index);
 

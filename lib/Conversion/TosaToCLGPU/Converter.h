@@ -47,6 +47,11 @@ public:
         mlir::RankedTensorType::get(std::ssize(values), type), values));
   }
 
+  /// An integer in as many bits as the result is computed with.
+  Number widen(Number value) const {
+    return value.resize(getComputeType(getResultType()));
+  }
+
   /// Limits an integer to the range of the result's type.
   Number saturate(Number value);
 

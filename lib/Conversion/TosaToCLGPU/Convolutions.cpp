@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Converter.h"
+#include "carina/Dialect/Utils/Constants.h"
 
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -17,7 +18,40 @@ static FailureOr<ConvGeometry> getGeometry(Converter &converter, ConvKind kind,
   std::optional<int64_t> weight = converter.getInteger(weightZp);
   if (!input || !weight)
     return converter.emitError("the zero points must be constant");
-  return ConvGeometry{.kind = kind, .inputZp = *input, .weightZp = *weight};
+  return ConvGeometry{.kind = kind,
+                      .inputZp = *input,
+                      .weightZp = *weight,
+                      .isWide = getStorageBytes(converter.getResultType()) > 4};
+}
+
+/// Whether a convolution of 16-bit inputs has weights so small that no sum
+/// passes 32 bits. Most have, and narrow sums are faster.
+static bool sumsFit32Bits(Value input, Value weights,
+                          const ConvGeometry &geometry) {
+  ElementsAttr elements = getConstantSource(weights);
+  RankedTensorType type = getTensorType(weights);
+  if (!elements || !elements.getElementType().isInteger(8) ||
+      elements.getNumElements() != type.getNumElements() ||
+      getStorageBytes(input.getType()) > 2)
+    return false;
+  bool isDepthwise = geometry.kind == ConvKind::Depthwise;
+  int64_t channels = isDepthwise ? type.getDimSize(2) * type.getDimSize(3)
+                                 : type.getDimSize(0);
+  int64_t terms = type.getNumElements() / channels, position = 0;
+  SmallVector<int64_t> magnitudes(channels);
+  for (int8_t weight : carina::getElements<int8_t>(elements)) {
+    magnitudes[isDepthwise ? position % channels : position / terms] +=
+        std::abs(weight - geometry.weightZp);
+    ++position;
+  }
+  return *llvm::max_element(magnitudes) <=
+         INT32_MAX / (std::abs(geometry.inputZp) - INT16_MIN);
+}
+
+static Number addBias(Converter &converter, Number sum, Value bias,
+                      const Coordinates &at) {
+  sum = converter.widen(sum);
+  return sum + converter.widen(converter.element(bias, at));
 }
 
 /// Looks through the pads and crops that a window's own padding can stand for.
@@ -65,10 +99,13 @@ static FailureOr<Value> convertConv2D(Converter &converter, OpTy op,
   }
   llvm::copy(op.getStride(), geometry->strides.begin());
   geometry->padding = {padding[0], padding[2]};
+  if (geometry->isWide)
+    geometry->isWide =
+        !sumsFit32Bits(input, converter.lookUp(op.getWeight()), *geometry);
   return converter.conv(
       converter.getResultType(), *geometry, converter.lookUp(input),
       converter.lookUp(op.getWeight()), [&](Number sum, const Coordinates &at) {
-        return sum + converter.element(op.getBias(), at);
+        return addBias(converter, sum, op.getBias(), at);
       });
 }
 
@@ -108,10 +145,11 @@ static Value convertConv3D(Converter &converter, tosa::Conv3DOp op) {
         Number value =
             converter.readOr(converter.lookUp(op.getInput()), tap, zero) - zero;
         Number weight = converter.element(op.getWeight(), at);
-        return value * (weight - converter.scalar(op.getWeightZp()));
+        return converter.widen(value *
+                               (weight - converter.scalar(op.getWeightZp())));
       },
       [&](Number sum, const Coordinates &at) {
-        return sum + converter.element(op.getBias(), at);
+        return addBias(converter, sum, op.getBias(), at);
       });
 }
 

@@ -96,16 +96,16 @@ static Value convertResize(Converter &converter, tosa::ResizeOp resize) {
     AffineExpr zero = converter.getAffineConstantExpr(0);
     auto getCorner = [&](int y, int x) {
       Number row = converter.read(rows.offsets[y], at[1]);
-      return converter.read(converter.lookUp(resize.getInput()),
-                            {at[0], zero, zero, at[3]},
-                            row + converter.read(columns.offsets[x], at[2]));
+      return converter.widen(converter.read(
+          converter.lookUp(resize.getInput()), {at[0], zero, zero, at[3]},
+          row + converter.read(columns.offsets[x], at[2])));
     };
     if (resize.getMode() != tosa::ResizeMode::BILINEAR)
       return getCorner(0, 0);
 
     auto blend = [&](const ResizeAxis &axis, AffineExpr position,
                      function_ref<Number(int)> getSide) {
-      Number weight = converter.read(axis.weight, position);
+      Number weight = converter.widen(converter.read(axis.weight, position));
       Number first = getSide(0);
       first = first * (axis.unit - weight);
       return first + getSide(1) * weight;

@@ -18,6 +18,13 @@ static Number wrap(Number value, unsigned bits) {
   return (value << (32 - bits)) >> (32 - bits);
 }
 
+/// TOSA's `apply_scale_16`, for a sum of 48 bits.
+static Number scaleWide(Number sum, Number multiplier, Number shift) {
+  Number product = sum * multiplier.resize(sum.getType());
+  shift = shift.resize(sum.getType());
+  return (product + ((1 << shift) >> 1)) >> shift;
+}
+
 namespace {
 /// Builds one element of an elementwise operation.
 class ElementBuilder {
@@ -77,9 +84,11 @@ Number ElementBuilder::buildCast() {
   if (value.isFloat())
     return converter.saturate(
         value.apply<math::RoundEvenOp>().convert<arith::FPToSIOp>(
-            converter.getI32Type()));
+            getComputeType(converter.getResultType())));
   Type from = getElementTypeOrSelf(op->getOperand(0));
-  return from.getIntOrFloatBitWidth() < bits ? value : wrap(value, bits);
+  value = converter.widen(value);
+  return from.getIntOrFloatBitWidth() < bits || bits >= 32 ? value
+                                                           : wrap(value, bits);
 }
 
 Number ElementBuilder::buildClamp(tosa::ClampOp clampOp) {
@@ -113,10 +122,14 @@ Number ElementBuilder::buildRescale(tosa::RescaleOp rescale) {
                                    : converter.scalar(factors);
   };
   Number multiplier = getFactor(rescale.getMultiplier());
-  value = converter.scale(value, multiplier, getFactor(rescale.getShift()),
-                          rescale.getScale32() &&
-                              rescale.getRoundingMode() ==
-                                  tosa::RoundingMode::DOUBLE_ROUND);
+  Number shift = getFactor(rescale.getShift());
+  if (value.getType().isInteger(64))
+    value = scaleWide(value, multiplier, shift).resize(converter.getI32Type());
+  else
+    value = converter.scale(value, multiplier, shift,
+                            rescale.getScale32() &&
+                                rescale.getRoundingMode() ==
+                                    tosa::RoundingMode::DOUBLE_ROUND);
   value = value + converter.scalar(rescale.getOutputZp(), toUnsigned);
   if (toUnsigned && bits < 32)
     return wrap(clamp(value, 0, llvm::maxUIntN(bits)), bits);
@@ -255,6 +268,9 @@ FailureOr<Value> Converter::convertElementwise() {
   Type type = getElementTypeOrSelf(op->getOperand(0));
   if (type.isInteger() ? isForFloats : isForIntegers)
     return op->emitError() << op->getName() << " is not defined on " << type;
+  if (auto rescale = dyn_cast<tosa::RescaleOp>(op);
+      rescale && rescale.getScale32() && getStorageBytes(type) > 4)
+    return op->emitError("cannot apply a 32-bit scale to 48-bit values");
   return map(getResultType(), [&](const Coordinates &at) {
     return ElementBuilder(*this, op, at).build();
   });

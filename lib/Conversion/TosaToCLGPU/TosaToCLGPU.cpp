@@ -64,7 +64,7 @@ std::optional<int64_t> Converter::getInteger(Value value) const {
 
 Number Converter::saturate(Number value) {
   unsigned bits = getResultType().getElementTypeBitWidth();
-  if (bits == 32 || value.isFloat())
+  if (bits >= 32 || value.isFloat())
     return value;
   return clamp(value, llvm::minIntN(bits), llvm::maxIntN(bits));
 }
@@ -78,6 +78,9 @@ static FailureOr<Value> convertConstant(Operation *op, ElementsAttr elements) {
   if (dense && dense.getElementType().isInteger(1))
     return builder.constant(dense.mapValues(
         type.getElementType(), [](const APInt &bit) { return bit.zext(8); }));
+  if (dense && dense.getElementType().isInteger(48))
+    return builder.constant(dense.mapValues(
+        type.getElementType(), [](const APInt &sum) { return sum.sext(64); }));
   if (dense)
     return builder.constant(dense.bitcast(type.getElementType()));
 
@@ -99,7 +102,32 @@ static LogicalResult checkType(Operation *op, Type type) {
   return op->emitError() << "the OpenCL target cannot hold " << type
                          << ": it needs static shapes of rank " << kMaxRank
                          << " or less, with 1 to 2^29 - 1 elements of i1, i8, "
-                            "i16, i32, f16 or f32";
+                            "i16, i32, i48, i64, f16 or f32";
+}
+
+/// Sums of 48 bits and indices of 64 are only made, moved and narrowed.
+static LogicalResult checkWideIntegers(Operation *op) {
+  auto isWide = [](Type type) {
+    return isa<TensorType>(type) && getComputeType(type).isInteger(64);
+  };
+  TypeRange operands = op->getOperandTypes(), results = op->getResultTypes();
+  if (isa<tosa::ConcatOp, tosa::IdentityOp, tosa::PadOp, tosa::ReshapeOp,
+          tosa::ReverseOp, tosa::SliceOp, tosa::TileOp, tosa::TransposeOp>(
+          op) ||
+      (isa<tosa::CastOp>(op) &&
+       !getElementTypeOrSelf(results[0]).isInteger(48)))
+    return success();
+  if (isa<tosa::Conv2DOp, tosa::Conv3DOp, tosa::DepthwiseConv2DOp,
+          tosa::MatMulOp, tosa::ResizeOp, tosa::TransposeConv2DOp>(op)) {
+    operands = operands.take_front(2);
+    results = {};
+  } else if (isa<tosa::RescaleOp>(op)) {
+    operands = operands.slice(1, 2);
+  }
+  if (llvm::none_of(operands, isWide) && llvm::none_of(results, isWide))
+    return success();
+  return op->emitError() << op->getName()
+                         << " is not defined on integers of more than 32 bits";
 }
 
 static FailureOr<Value> convert(Operation *op, const IRMapping &mapping) {
@@ -110,6 +138,8 @@ static FailureOr<Value> convert(Operation *op, const IRMapping &mapping) {
     ElementsAttr elements;
     if (matchPattern(op, m_Constant(&elements)))
       return convertConstant(op, elements);
+    if (failed(checkWideIntegers(op)))
+      return failure();
     Converter converter(op, mapping);
     for (auto kind :
          {&Converter::convertElementwise, &Converter::convertDataMovement,

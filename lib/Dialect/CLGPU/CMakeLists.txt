@@ -13,6 +13,7 @@ carina_add_library(CarinaCLGPUUtils MLIR
   Utils/LayerBuilder.cpp
   Utils/Layers.cpp
   Utils/Number.cpp
+  Utils/Tuning.cpp
   LINK CarinaCLGPUAnalysis CarinaCLGPUDialect CarinaDialectUtils MLIRTransforms
        MLIRVectorDialect)
 
@@ -34,5 +35,6 @@ carina_add_library(CarinaCLGPUTransforms MLIR
   Transforms/SelectMethods.cpp
   Transforms/ShareKernels.cpp
   Transforms/Tile.cpp
+  Transforms/Winograd.cpp
   LINK CarinaCLGPUUtils CarinaSupport MLIRPass MLIRSCFDialect
        MLIRTransformUtils)

@@ -111,12 +111,12 @@ static StringRef getFormat(StringRef name) {
       .Case("arith.negf", "-{1}")
       .Case("arith.ori", "{1} | {2}")
       .Case("arith.remsi", "{1} % {2}")
-      .Case("arith.select", "{1} ? {2} : {3}")
       .Case("arith.shli", "{1} << {2}")
       .Case("arith.shrsi", "{1} >> {2}")
       .Case("arith.shrui", "as_{0}(as_u{0}({1}) >> as_u{0}({2}))")
       .Cases({"arith.subf", "arith.subi"}, "{1} - {2}")
       .Case("arith.xori", "{1} ^ {2}")
+      .Case("clgpu.dot", "dot_4x8packed_ss_int(as_uint({1}), as_uint({2}))")
       .Case("math.absf", "fabs({1})")
       .Case("math.ceil", "ceil({1})")
       .Case("math.cos", "cos({1})")
@@ -144,11 +144,16 @@ static Expression getComparison(StringRef predicate, Operation *op,
                        .Cases({"sgt", "ogt"}, ">")
                        .Cases({"sge", "oge"}, ">=")
                        .Default("");
-  // Any other width would give a mask that is no `int`.
   Type type = getElementTypeOrSelf(op->getOperand(0));
-  if (sign.empty() || !(type.isF32() || type.isInteger(32)))
+  if (sign.empty() ||
+      !(type.isF32() || type.isInteger(32) || type.isInteger(64)))
     return std::nullopt;
-  return formatv("{0} {1} {2}", operands[0], sign, operands[1]);
+  std::string mask = formatv("{0} {1} {2}", operands[0], sign, operands[1]);
+  // A mask has lanes as wide as those that were compared.
+  if (type.isInteger(64))
+    return formatv("convert_int{0}({1})", getSuffix(op->getResult(0).getType()),
+                   mask);
+  return mask;
 }
 
 static std::string getSwizzle(StringRef vector, int64_t first, int64_t count) {
@@ -273,6 +278,13 @@ Expression clgpu::getExpression(Operation *op, ArrayRef<std::string> operands) {
       .Case<arith::CmpFOp, arith::CmpIOp>([&](auto compare) {
         return getComparison(stringifyEnum(compare.getPredicate()), op,
                              operands);
+      })
+      .Case([&](arith::SelectOp select) {
+        std::string mask = operands[0];
+        if (isa<VectorType>(select.getCondition().getType()) &&
+            getElementTypeOrSelf(resultType).isInteger(64))
+          mask = formatv("convert_{0}({1})", *type, mask);
+        return formatv("{0} ? {1} : {2}", mask, operands[1], operands[2]).str();
       })
       .Case([&](GlobalIdOp id) {
         return formatv("(int)get_global_id({0})", id.getAxis()).str();

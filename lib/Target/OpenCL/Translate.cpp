@@ -85,8 +85,10 @@ FailureOr<uint32_t> PackageBuilder::getProgram(StringRef kernel) {
     PackageProgram &program = package.programs.emplace_back();
     // Without AVX-512, PoCL prints a warning about the ABI of wide vectors.
     program.options = "-w";
+    auto function = symbols.lookup<func::FuncOp>(kernel);
+    function.walk([&](DotOp) { program.options = "-w -cl-std=CL3.0"; });
     llvm::raw_string_ostream source(program.source);
-    if (failed(printOpenCLKernel(symbols.lookup<func::FuncOp>(kernel), source)))
+    if (failed(printOpenCLKernel(function, source)))
       return failure();
   }
   return entry->second;
@@ -150,6 +152,8 @@ LogicalResult PackageBuilder::addPlan(func::FuncOp function, PlanAttr attr) {
                                               : clpkg::Tier::Specialised;
   if (attr.getHalf())
     plan.extensions.emplace_back("cl_khr_fp16");
+  if (attr.getDot())
+    plan.extensions.emplace_back("cl_khr_integer_dot_product");
   plan.arenaBytes = arenaBytes.getInt();
 
   auto addOffsets = [&](ValueRange buffers, std::vector<uint64_t> &offsets) {
@@ -172,6 +176,7 @@ LogicalResult PackageBuilder::addPlan(func::FuncOp function, PlanAttr attr) {
     result.kernel = launch.getKernel();
     result.globalSize.assign(launch.getGrid().begin(), launch.getGrid().end());
     result.localSize.assign(launch.getGroup().begin(), launch.getGroup().end());
+    result.products = launch.getProducts();
     result.operatorName = getOperatorName(launch.getLoc());
   }
   return success();
@@ -183,8 +188,7 @@ LogicalResult PackageBuilder::addInterface(func::FuncOp function) {
     return failure();
   package.inputs = std::move(interface->inputs);
   package.outputs = std::move(interface->outputs);
-  llvm::append_range(package.inputs, interface->state);
-  llvm::append_range(package.outputs, interface->state);
+  package.state = std::move(interface->state);
   return success();
 }
 

@@ -4,10 +4,10 @@ func.func private @k(%out: !clgpu.ptr<f32, out>, %in: !clgpu.ptr<f32, in>) attri
   return
 }
 
-// Two buffers of 1024 bytes are alive at a time, with margins of 64 around them.
+// Two buffers of 1024 bytes are alive at a time, with margins of 128 around them.
 // CHECK-LABEL: @chain
-// CHECK-SAME: {clgpu.offset = [[FIRST:64|1152]] : i64}
-// CHECK-SAME: clgpu.arena_bytes = 2240
+// CHECK-SAME: {clgpu.offset = [[FIRST:128|1280]] : i64}
+// CHECK-SAME: clgpu.arena_bytes = 2432
 // CHECK-NOT: at [[FIRST]] :
 // CHECK: clgpu.launch
 // CHECK-NEXT: clgpu.alloc at [[FIRST]] :
@@ -25,7 +25,7 @@ func.func private @k(%out: !clgpu.ptr<f32, out>, %in: !clgpu.ptr<f32, in>) attri
   return
 }
 
-// expected-error @below {{the activations need 3200000192 bytes, but kernels can address 2147483647}}
+// expected-error @below {{the activations need 3200000384 bytes, but kernels can address 2147483647}}
 func.func @chain(%x: tensor<400000000xf32>) -> memref<400000000xf32> attributes {clgpu.plan = #clgpu.plan<cpu, generic>} {
   %a = clgpu.alloc : memref<400000000xf32>
   clgpu.launch @k(%a, %x) starts [0, 0] grid [1, 1, 1] group [1, 1, 1] : memref<400000000xf32>, tensor<400000000xf32>

@@ -57,7 +57,7 @@ func.func @f(%s: f32) {
 
 func.func @f() {
   %y = clgpu.map : tensor<4x6xf32> {
-    // expected-error @below {{is not arithmetic on f32, i32 or i1}}
+    // expected-error @below {{is not arithmetic on f32, i32, i64 or i1}}
     %wide = arith.constant 1.0 : f64
     %0 = arith.truncf %wide : f64 to f32
     clgpu.yield %0 : f32
@@ -190,7 +190,7 @@ func.func @f(%x: tensor<4x6xf32>) {
 
 // -----
 
-// expected-error @below {{a pointer is to i8, i16, i32, f16 or f32, not 'f64'}}
+// expected-error @below {{a pointer is to i8, i16, i32, i64, f16 or f32, not 'f64'}}
 !pointer = !clgpu.ptr<f64, in>
 
 // -----

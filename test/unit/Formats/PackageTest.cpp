@@ -23,7 +23,8 @@ Package makePackage() {
       true,
       {PackageArgument::getArena(), PackageArgument::getConstants(),
        PackageArgument::getInt(-3), PackageArgument::getFloat(0.5f)},
-      "block/mul"};
+      "block/mul",
+      24};
   PackagePlan plan = {clpkg::DeviceClass::Gpu,
                       clpkg::Tier::Generic,
                       {"cl_khr_fp16"},
@@ -50,6 +51,16 @@ TEST(Package, SurvivesARoundTrip) {
   std::vector<uint8_t> file = cantFail(writePackage(makePackage()));
   EXPECT_TRUE(isPackage(file));
   EXPECT_EQ(cantFail(readPackage(file)), makePackage());
+}
+
+TEST(Package, PlacesItsStateLikeInputsAndOutputs) {
+  Package package = makePackage();
+  package.state = {{"memory", ElementType::Int16, {4}}};
+  EXPECT_NE(getError(writePackage(package)).find("it places 1 of 2 inputs"),
+            std::string::npos);
+  package.plans[0].inputOffsets.push_back(24);
+  package.plans[0].outputOffsets.push_back(32);
+  EXPECT_EQ(cantFail(readPackage(cantFail(writePackage(package)))), package);
 }
 
 TEST(Package, HasItsConstantsInPlaceOnAPage) {
@@ -82,7 +93,7 @@ TEST(Package, RefusesAnotherVersion) {
   std::vector<uint8_t> file = cantFail(writePackage(makePackage()));
   file[offsetof(clpkg::Header, version)] = 99;
   EXPECT_EQ(getError(readPackage(file)),
-            "the package has version 99, but only version 1 can be read; "
+            "the package has version 99, but only version 2 can be read; "
             "compile the model again");
 }
 

@@ -176,6 +176,27 @@ TEST_F(SessionTest, StartsGenericAndTurnsSpecialisedByItself) {
   EXPECT_EQ(status().kernelsCompiledLater, 2u);
 }
 
+TEST_F(SessionTest, StateOutlastsAChangeOfPlanUntilItIsReset) {
+  // The output is also the next state, which is added to the input.
+  Package package = makePackage();
+  package.plans.clear();
+  package.state = {{"sum", ElementType::Float32, {4}}};
+  for (Tier tier : {Tier::Generic, Tier::Specialised}) {
+    PackagePlan &plan = addPlan(package, tier);
+    plan.inputOffsets.push_back(32);
+    plan.outputOffsets.push_back(16);
+    addLaunch(package, plan, EnumNameTier(tier), "arena[i] + arena[8 + i]");
+  }
+  options.fill = CarinaFillNan;
+  ASSERT_EQ(open(package), "");
+  EXPECT_EQ(run(), kInput);
+  EXPECT_EQ(getMessage(carinaSessionPrepare(session)), "");
+  EXPECT_EQ(run(), (Values{20, 40, 60, 80}));
+  EXPECT_EQ(carinaSessionGetStatus(session).plan, 1U);
+  carinaSessionReset(session);
+  EXPECT_EQ(run(), kInput);
+}
+
 TEST_F(SessionTest, CompilesNothingWhenPrepared) {
   ASSERT_EQ(open(makePackage()), "");
   EXPECT_EQ(prepare(), "");

@@ -16,7 +16,7 @@ LogicalResult PointerType::verify(function_ref<InFlightDiagnostic()> emitError,
   if (!element.isIntOrFloat() ||
       !isStorable(RankedTensorType::get({}, element)) ||
       element != getStorageType(element))
-    return emitError() << "a pointer is to i8, i16, i32, f16 or f32, not "
+    return emitError() << "a pointer is to i8, i16, i32, i64, f16 or f32, not "
                        << element;
   return success();
 }

@@ -17,6 +17,8 @@ using namespace carina::clgpu;
 static constexpr int64_t kMaxElements = (1 << 29) - 1;
 /// Keeps the positions that a window reaches within an `int`.
 static constexpr int64_t kMaxStep = 1 << 16;
+/// No device allows a work-group more.
+static constexpr int64_t kMaxGroup = 1024;
 
 bool clgpu::isStorable(Type type) {
   auto shaped = dyn_cast<ShapedType>(type);
@@ -30,15 +32,18 @@ bool clgpu::isStorable(Type type) {
   }
   Type element = shaped.getElementType();
   return element.isF32() || element.isF16() || element.isInteger(1) ||
-         element.isInteger(8) || element.isInteger(16) || element.isInteger(32);
+         element.isInteger(8) || element.isInteger(16) ||
+         element.isInteger(32) || element.isInteger(48) ||
+         element.isInteger(64);
 }
 
 Type clgpu::getStorageType(Type type) {
   Type element = getElementTypeOrSelf(type);
   if (!element.isInteger())
     return element;
-  return IntegerType::get(type.getContext(),
-                          std::max(8U, element.getIntOrFloatBitWidth()));
+  return IntegerType::get(
+      type.getContext(),
+      std::max(8U, llvm::bit_ceil(element.getIntOrFloatBitWidth())));
 }
 
 int64_t clgpu::getStorageBytes(Type type) {
@@ -47,7 +52,8 @@ int64_t clgpu::getStorageBytes(Type type) {
 
 Type clgpu::getComputeType(Type type) {
   if (getElementTypeOrSelf(type).isInteger())
-    return IntegerType::get(type.getContext(), 32);
+    return IntegerType::get(type.getContext(),
+                            getStorageBytes(type) > 4 ? 64 : 32);
   return Float32Type::get(type.getContext());
 }
 
@@ -67,13 +73,19 @@ AffineMap clgpu::getCoordinateMap(MLIRContext *context,
 
 LogicalResult TileAttr::verify(function_ref<InFlightDiagnostic()> emitError,
                                int64_t lanes, int64_t vectors, int64_t pixels,
-                               int64_t repeat, bool acrossTerms) {
+                               int64_t repeat, bool acrossTerms,
+                               int64_t groupWidth, int64_t groupHeight) {
   if (lanes < 1 || lanes > kMaxLanes || !llvm::isPowerOf2_64(lanes))
     return emitError() << "a tile has 1, 2, 4, 8 or 16 lanes, not " << lanes;
   for (int64_t count : {vectors, pixels, repeat})
     if (count < 1 || count > kMaxStep)
       return emitError() << "a tile's counts are 1 to " << kMaxStep << ", not "
                          << count;
+  if ((groupWidth || groupHeight) && (groupWidth < 1 || groupHeight < 1 ||
+                                      groupWidth > kMaxGroup / groupHeight))
+    return emitError() << "a work-group has 1 to " << kMaxGroup
+                       << " work-items, not " << groupWidth << " by "
+                       << groupHeight;
   return success();
 }
 
@@ -96,14 +108,14 @@ static LogicalResult verifyRegion(Region &region, TypeRange arguments,
 
   auto isWord = [](Type type) {
     return type.isF32() || type.isSignlessInteger(32) ||
-           type.isSignlessInteger(1);
+           type.isSignlessInteger(64) || type.isSignlessInteger(1);
   };
   for (Operation &op : region.front()) {
     if (!isa<ReadOp, IndexOp, ScaleOp, YieldOp>(op) &&
         (!isa_and_present<arith::ArithDialect, math::MathDialect>(
              op.getDialect()) ||
          op.getNumResults() != 1 || !isWord(op.getResult(0).getType())))
-      return op.emitOpError("is not arithmetic on f32, i32 or i1");
+      return op.emitOpError("is not arithmetic on f32, i32, i64 or i1");
     for (Value operand : op.getOperands())
       if (!isa<TensorType>(operand.getType()) &&
           operand.getParentRegion() != &region)
@@ -150,6 +162,11 @@ LogicalResult IndexOp::verify() {
 // Layers
 //===----------------------------------------------------------------------===//
 
+static bool hasWideSums(Region &body) {
+  return body.getNumArguments() == 1 &&
+         body.getArgument(0).getType().isSignlessInteger(64);
+}
+
 LogicalResult MapOp::verifyRegions() {
   return verifyRegion(getBody(), {}, getComputeType(getType()));
 }
@@ -158,8 +175,10 @@ LogicalResult ReduceOp::verifyRegions() {
   using Kind = arith::AtomicRMWKind;
   Builder builder(getContext());
   Type type;
-  if (llvm::is_contained({Kind::addi, Kind::muli, Kind::maxs, Kind::mins},
-                         getKind()))
+  if (getKind() == Kind::addi && hasWideSums(getBody()))
+    type = builder.getI64Type();
+  else if (llvm::is_contained({Kind::addi, Kind::muli, Kind::maxs, Kind::mins},
+                              getKind()))
     type = builder.getI32Type();
   else if (stringifyEnum(getKind()).ends_with("f"))
     type = builder.getF32Type();
@@ -173,8 +192,10 @@ LogicalResult ReduceOp::verifyRegions() {
 }
 
 LogicalResult ConvOp::verifyRegions() {
-  return verifyRegion(getBody(), getComputeType(getInput().getType()),
-                      getComputeType(getType()));
+  Type sum = getComputeType(getInput().getType());
+  if (sum.isInteger() && hasWideSums(getBody()))
+    sum = getSumType();
+  return verifyRegion(getBody(), sum, getComputeType(getType()));
 }
 
 std::array<int64_t, 2> ConvOp::getWindow() {
@@ -216,6 +237,8 @@ LogicalResult ConvOp::verify() {
       (isPacked() ? 1 : expected[3]) * input.getDimSize(3) !=
           getType().getDimSize(3))
     return emitOpError("has channels that do not match its depth multiplier");
+  if (std::max(getStorageBytes(input), getStorageBytes(weights)) > 4)
+    return emitOpError("multiplies elements of more than 32 bits");
   if (getComputeType(input) != getComputeType(weights))
     return emitOpError("mixes integers and floats");
   for (int64_t step : llvm::concat<const int64_t>(getStrides(), getDilations()))

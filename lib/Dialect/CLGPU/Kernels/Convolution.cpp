@@ -16,6 +16,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Generators.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
 
@@ -66,6 +67,9 @@ private:
 
   Numbers emitProducts(ArrayRef<Value> inputs, ArrayRef<Value> filters,
                        Number depth, const Numbers &sums);
+  Number dot(Number bytes, ArrayRef<Value> channels);
+  Numbers emitDotProducts(ArrayRef<Value> inputs, ArrayRef<Value> filters,
+                          Number depth, Numbers sums);
   void emitDenseTile(Number column, Number channel);
   Numbers emitSlidingWindow(Value row, Value filters, Number column,
                             Numbers sums);
@@ -126,8 +130,7 @@ ConvGenerator::ConvGenerator(ConvOp conv, PlanAttr plan)
       builder(conv.getLoc(), getKernelName(conv, plan), plan.getTier()),
       lanes(conv.getTileAttr().getLanes()),
       vectors(conv.getTileAttr().getVectors()),
-      pixels(conv.getTileAttr().getPixels()),
-      sumType(getComputeType(conv.getInput().getType())),
+      pixels(conv.getTileAttr().getPixels()), sumType(conv.getSumType()),
       knownRows(getAxis(conv, 0)), knownColumns(getAxis(conv, 1)),
       knownChannels(conv.getType().getDimSize(3)),
       knownDepth(conv.getInput().getType().getDimSize(3)),
@@ -244,7 +247,8 @@ Number ConvGenerator::multiplyAdd(Number lhs, Number rhs, Number sum) {
   // A CPU's compiler makes the best of `fma`, which some GPUs only emulate.
   if (sum.isFloat() && plan.getDeviceClass() == DeviceClass::CPU)
     return lhs.apply<math::FmaOp>(rhs, sum);
-  return sum + lhs * rhs;
+  lhs = lhs.resize(sumType);
+  return sum + lhs * rhs.resize(sumType);
 }
 
 Numbers ConvGenerator::getZeros(int64_t count) {
@@ -255,6 +259,8 @@ Numbers ConvGenerator::getZeros(int64_t count) {
 Numbers ConvGenerator::emitProducts(ArrayRef<Value> inputs,
                                     ArrayRef<Value> filters, Number depth,
                                     const Numbers &sums) {
+  if (plan.getDot() && !builder.isGeneric() && canUseDotProducts(conv))
+    return emitDotProducts(inputs, filters, depth, sums);
   // A GPU loads four inputs as fast as one. Four products are also as many as
   // are added in half precision before they join the wide sum.
   bool isWide = !builder.isGeneric() && knownDepth % 4 == 0 &&
@@ -281,6 +287,56 @@ Numbers ConvGenerator::emitProducts(ArrayRef<Value> inputs,
     }
     return sums;
   });
+}
+
+/// A lane for the product of four `bytes` with each channel's four weights.
+Number ConvGenerator::dot(Number bytes, ArrayRef<Value> channels) {
+  SmallVector<Value> products;
+  for (Value channel : channels)
+    products.push_back(DotOp::create(builder, sumType, bytes, channel));
+  if (lanes == 1)
+    return {builder, products.front()};
+  return {builder, vector::FromElementsOp::create(
+                       builder, getLanesType(sumType, lanes), products)};
+}
+
+/// The innermost loop for bytes, which are multiplied as they are stored. The
+/// zero point is summed as one more pixel, and subtracted afterwards.
+Numbers ConvGenerator::emitDotProducts(ArrayRef<Value> inputs,
+                                       ArrayRef<Value> filters, Number depth,
+                                       Numbers sums) {
+  constexpr int64_t step = 4;
+  Type byte = builder.getI8Type(), quad = getLanesType(byte, step);
+  sums.append(getZeros(vectors));
+  sums = builder.loop(0, inChannels, step, sums, [&](Number k, Numbers sums) {
+    Numbers values;
+    for (Value pixel : inputs)
+      values.push_back(builder.load(pixel, k, step, byte));
+    if (conv.getInputZp())
+      values.push_back(
+          getConstant(builder, quad, static_cast<double>(conv.getInputZp())));
+    for (auto [index, filter] : llvm::enumerate(filters)) {
+      Numbers rows;
+      for (int64_t i : llvm::seq(step))
+        rows.push_back(
+            builder.load(filter, (depth + k + i) * depthStride, lanes, byte));
+      SmallVector<Value> channels;
+      for (int64_t lane : llvm::seq(lanes))
+        channels.push_back(vector::FromElementsOp::create(
+            builder, quad, llvm::map_to_vector(rows, [&](Number row) -> Value {
+              return builder.extract(row, lane);
+            })));
+      for (auto [pixel, value] : llvm::enumerate(values)) {
+        Number &sum = sums[pixel * vectors + index];
+        sum = sum + dot(value, channels);
+      }
+    }
+    return sums;
+  });
+  Numbers results;
+  for (int64_t index : llvm::seq(pixels * vectors))
+    results.push_back(sums[index] - sums[pixels * vectors + index % vectors]);
+  return results;
 }
 
 void ConvGenerator::emitDenseTile(Number column, Number channel) {
@@ -431,7 +487,7 @@ Kernel ConvGenerator::generate() {
   std::array items{divideCeilSigned(knownChannels, vectors * lanes),
                    divideCeilSigned(knownTiles, repeat) * knownColumns.phases,
                    conv.getType().getDimSize(0) * knownRows.outputs};
-  return builder.finish(items, chooseGroup(plan, items));
+  return builder.finish(items, chooseGroup(plan, conv.getTileAttr(), items));
 }
 
 Kernel clgpu::generateConvolution(ConvOp conv, PlanAttr plan) {

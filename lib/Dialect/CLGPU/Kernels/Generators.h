@@ -30,7 +30,8 @@ void emitBodyAndStore(KernelBuilder &builder, Layer layer, mlir::Value output,
 
 /// The work-group of a launch. A generic plan has the same in every model,
 /// because a driver may compile a kernel again for each.
-std::array<int64_t, 3> chooseGroup(PlanAttr plan, std::array<int64_t, 3> items);
+std::array<int64_t, 3> chooseGroup(PlanAttr plan, TileAttr tile,
+                                   std::array<int64_t, 3> items);
 
 /// For a map or reduction.
 Kernel generateLoops(Layer layer, PlanAttr plan);

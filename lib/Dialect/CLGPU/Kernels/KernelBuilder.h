@@ -28,7 +28,7 @@ public:
   mlir::Value allocate(mlir::Type type, int64_t size);
   mlir::Value advance(mlir::Value pointer, Number index);
   mlir::Value choose(Number condition, mlir::Value ifTrue, mlir::Value ifFalse);
-  /// Without `type`, widens to `f32` or `i32`.
+  /// Without `type`, widens as `getComputeType` does.
   Number load(mlir::Value pointer, Number index, int64_t lanes = 1,
               mlir::Type type = nullptr);
   void store(Number value, mlir::Value pointer, Number index,

@@ -14,8 +14,10 @@ using llvm::divideCeilSigned;
 /// Every GPU allows this many work-items in a group, and fills its warps.
 static constexpr int64_t kGroupItems = 64;
 
-std::array<int64_t, 3> clgpu::chooseGroup(PlanAttr plan,
+std::array<int64_t, 3> clgpu::chooseGroup(PlanAttr plan, TileAttr tile,
                                           std::array<int64_t, 3> items) {
+  if (tile.getGroupWidth())
+    return {tile.getGroupWidth(), tile.getGroupHeight(), 1};
   if (plan.getDeviceClass() == DeviceClass::CPU)
     return {1, 1, 1};
   if (plan.getTier() == Tier::Generic)
@@ -122,5 +124,5 @@ Kernel clgpu::generateLoops(Layer layer, PlanAttr plan) {
   std::array items{divideCeilSigned(shape.back(), columnShare),
                    divideCeilSigned(rows, tile.getPixels()),
                    llvm::product_of(outer)};
-  return builder.finish(items, chooseGroup(plan, items));
+  return builder.finish(items, chooseGroup(plan, tile, items));
 }

@@ -38,8 +38,8 @@ static void splitBody(ConvOp conv) {
   LayerBuilder builder(conv);
   RankedTensorType type = conv.getType();
   Value sums =
-      builder.conv(type.clone(getComputeType(conv.getInput().getType())),
-                   ConvGeometry::get(conv), conv.getInput(), conv.getWeights());
+      builder.conv(type.clone(conv.getSumType()), ConvGeometry::get(conv),
+                   conv.getInput(), conv.getWeights());
   conv.replaceAllUsesWith(builder.map(type, [&](const Coordinates &at) {
     return builder.inlineRegion(conv.getBody(), at, builder.read(sums, at));
   }));
@@ -47,14 +47,15 @@ static void splitBody(ConvOp conv) {
 }
 
 static void addPlan(func::FuncOp model, DeviceClass deviceClass, Tier tier,
-                    bool half) {
+                    bool half = false, bool dot = false) {
   func::FuncOp plan = model.clone();
   OpBuilder(model).insert(plan);
   plan.setName((model.getName() + "_" + stringifyEnum(deviceClass) + "_" +
-                stringifyEnum(tier) + (half ? "_half" : ""))
+                stringifyEnum(tier) + (half ? "_half" : "") +
+                (dot ? "_dot" : ""))
                    .str());
-  plan->setAttr(kPlanAttrName,
-                PlanAttr::get(model.getContext(), deviceClass, tier, half));
+  plan->setAttr(kPlanAttrName, PlanAttr::get(model.getContext(), deviceClass,
+                                             tier, half, dot));
   if (tier == Tier::Generic)
     for (ConvOp conv : llvm::to_vector(plan.getOps<ConvOp>()))
       splitBody(conv);
@@ -80,12 +81,16 @@ struct CreatePlansPass : clgpu::impl::CreatePlansPassBase<CreatePlansPass> {
       classes.push_back(DeviceClass::CPU);
     for (DeviceClass deviceClass : classes) {
       if (tiers != Tiers::Specialised)
-        addPlan(model, deviceClass, Tier::Generic, false);
+        addPlan(model, deviceClass, Tier::Generic);
       if (tiers == Tiers::Generic)
         continue;
       if (half && llvm::any_of(model.getOps<ConvOp>(), canMultiplyHalves))
-        addPlan(model, deviceClass, Tier::Specialised, true);
-      addPlan(model, deviceClass, Tier::Specialised, false);
+        addPlan(model, deviceClass, Tier::Specialised, /*half=*/true);
+      if (deviceClass == DeviceClass::GPU &&
+          llvm::any_of(model.getOps<ConvOp>(), canUseDotProducts))
+        addPlan(model, deviceClass, Tier::Specialised, /*half=*/false,
+                /*dot=*/true);
+      addPlan(model, deviceClass, Tier::Specialised);
     }
     model.erase();
   }

@@ -117,7 +117,8 @@ void Outliner::outline(Layer layer) {
   LaunchOp::create(builder, layer.getLoc(), name.getValue(), operands, starts,
                    kernel.grid, kernel.group,
                    kernel.table ? builder.getDenseI32ArrayAttr(*kernel.table)
-                                : nullptr);
+                                : nullptr,
+                   conv ? countProducts(conv) : 0);
 }
 
 void Outliner::run() {

@@ -65,9 +65,10 @@ static void useGemm(ConvOp conv) {
       });
   int64_t columns = height * width * channels;
   Value product = builder.conv(
-      RankedTensorType::get({in[0], in[1], in[2], columns},
-                            getComputeType(weights)),
-      {.inputZp = geometry.inputZp, .weightZp = geometry.weightZp},
+      RankedTensorType::get({in[0], in[1], in[2], columns}, conv.getSumType()),
+      {.inputZp = geometry.inputZp,
+       .weightZp = geometry.weightZp,
+       .isWide = geometry.isWide},
       conv.getInput(), builder.view(matrix, {columns, 1, 1, in[3]}));
   Value blocks =
       builder.view(product, {in[0], in[1], in[2], height, width, channels});

@@ -21,15 +21,22 @@ using llvm::divideCeilSigned;
 static constexpr int64_t kVectorsPerCall = 512;
 /// The sums that a CPU's work-item keeps in registers.
 static constexpr int64_t kMaxSums = 16;
-/// A GPU's tiles shrink until a layer has this many work-items.
-static constexpr int64_t kBusyItems = 4096;
 
 namespace {
 struct Tile {
   int64_t lanes = 1, vectors = 1, pixels = 1, repeat = 1;
   bool acrossTerms = false;
+  int64_t groupWidth = 0, groupHeight = 0;
 };
 } // namespace
+
+llvm::cl::ValuesClass carina::clgpu::getGPUFamilyValues() {
+  return llvm::cl::values(
+      clEnumValN(GPUFamily::Auto, "auto", "What suits any GPU"),
+      clEnumValN(GPUFamily::Mali, "mali", "Arm Mali"),
+      clEnumValN(GPUFamily::Adreno, "adreno", "Qualcomm Adreno"),
+      clEnumValN(GPUFamily::Desktop, "desktop", "AMD, Intel or NVIDIA"));
+}
 
 /// The lanes for an axis of `size`. A generic kernel always has them all.
 static int64_t chooseLanes(PlanAttr plan, int64_t size) {
@@ -142,13 +149,6 @@ static Tile tileLoops(Layer layer, PlanAttr plan) {
 // Convolutions
 //===----------------------------------------------------------------------===//
 
-/// The results of a row that use the same taps.
-static int64_t countColumns(ConvOp conv) {
-  bool hasPhases = conv.getKind() == ConvKind::Transposed;
-  return divideCeilSigned(conv.getType().getDimSize(2),
-                          hasPhases ? conv.getStrides()[1] : 1);
-}
-
 /// The register tile that covers `columns` by `vectors` in the fewest cycles.
 static void fitRegisters(Tile &tile, int64_t columns, int64_t vectors) {
   constexpr int64_t kMaxPixels = 8, kMaxVectors = 8;
@@ -190,25 +190,80 @@ static Tile tileForCPU(ConvOp conv, PlanAttr plan) {
   return tile;
 }
 
-static Tile tileForGPU(ConvOp conv, PlanAttr plan) {
-  Tile tile{chooseLanes(plan, conv.getType().getDimSize(3)), 1, 4};
-  int64_t items = conv.getType().getNumElements() / tile.lanes;
-  while (plan.getTier() == Tier::Specialised && tile.pixels > 1 &&
-         (items / tile.pixels < kBusyItems || tile.pixels > countColumns(conv)))
+namespace {
+/// The largest tile for a make of GPU, which shrinks until a layer has
+/// `busyItems` work-items. Without `groupItems` the work-group is the plan's.
+struct GPUHabits {
+  int64_t pixels = 4, vectors = 1, busyItems = 4096, groupItems = 0;
+};
+} // namespace
+
+static GPUHabits getHabits(GPUFamily family, ConvOp conv) {
+  RankedTensorType input = conv.getInput().getType(), output = conv.getType();
+  switch (family) {
+  case GPUFamily::Auto:
+    break;
+  case GPUFamily::Mali:
+    // Few cores, whose registers hold twice as many halves.
+    if (!input.getElementType().isInteger() &&
+        output.getNumElements() / output.getDimSize(3) < 64)
+      return {.pixels = 1};
+    if (input.getElementType().isF16())
+      return {.pixels = 5, .vectors = 2, .busyItems = 1024};
+    return {.busyItems = 1024};
+  case GPUFamily::Adreno:
+    // A wave has up to 128 work-items.
+    return {.vectors = 2, .groupItems = 128};
+  case GPUFamily::Desktop:
+    return {.vectors = 2, .busyItems = 32768, .groupItems = 256};
+  }
+  return {};
+}
+
+static Tile tileForGPU(ConvOp conv, PlanAttr plan, GPUFamily family) {
+  int64_t channels = conv.getType().getDimSize(3), columns = countColumns(conv);
+  Tile tile{chooseLanes(plan, channels), 1, 4};
+  if (plan.getTier() == Tier::Generic)
+    return tile;
+  GPUHabits habits = getHabits(family, conv);
+  int64_t vectors = divideCeilSigned(channels, tile.lanes);
+  tile.pixels = habits.pixels;
+  if (conv.getKind() != ConvKind::Depthwise)
+    tile.vectors = std::min(habits.vectors, vectors);
+  auto leavesIdle = [&] {
+    return conv.getType().getNumElements() /
+               (tile.lanes * tile.vectors * tile.pixels) <
+           habits.busyItems;
+  };
+  if (leavesIdle())
+    tile.vectors = 1;
+  while (tile.pixels > 1 && (leavesIdle() || tile.pixels > columns))
     tile.pixels /= 2;
+  if (habits.groupItems) {
+    auto fit = [](int64_t count, int64_t part, int64_t limit) {
+      return std::min<int64_t>(
+          llvm::PowerOf2Ceil(divideCeilSigned(count, part)), limit);
+    };
+    tile.groupWidth = fit(vectors, tile.vectors, 16);
+    tile.groupHeight =
+        fit(columns, tile.pixels, habits.groupItems / tile.groupWidth);
+  }
   return tile;
 }
 
-static Tile chooseTile(Layer layer, PlanAttr plan) {
+static Tile chooseTile(Layer layer, PlanAttr plan, GPUFamily family) {
   auto conv = dyn_cast<ConvOp>(*layer);
   if (!conv)
     return tileLoops(layer, plan);
-  return plan.getDeviceClass() == DeviceClass::CPU ? tileForCPU(conv, plan)
-                                                   : tileForGPU(conv, plan);
+  return plan.getDeviceClass() == DeviceClass::CPU
+             ? tileForCPU(conv, plan)
+             : tileForGPU(conv, plan, family);
 }
 
 namespace {
 struct TilePass : carina::clgpu::impl::TilePassBase<TilePass> {
+  using Base::Base;
+
   void runOnOperation() override {
     func::FuncOp function = getOperation();
     auto plan = function->getAttrOfType<PlanAttr>(kPlanAttrName);
@@ -220,10 +275,10 @@ struct TilePass : carina::clgpu::impl::TilePassBase<TilePass> {
       }
       if (layer.getTileAttr())
         continue;
-      Tile tile = chooseTile(layer, plan);
-      layer.setTileAttr(TileAttr::get(&getContext(), tile.lanes, tile.vectors,
-                                      tile.pixels, tile.repeat,
-                                      tile.acrossTerms));
+      Tile tile = chooseTile(layer, plan, family);
+      layer.setTileAttr(TileAttr::get(
+          &getContext(), tile.lanes, tile.vectors, tile.pixels, tile.repeat,
+          tile.acrossTerms, tile.groupWidth, tile.groupHeight));
     }
   }
 };

@@ -20,7 +20,8 @@ ConvGeometry ConvGeometry::get(ConvOp conv) {
           getPair(conv.getDilations()),
           getPair(conv.getPadding()),
           conv.getInputZp(),
-          conv.getWeightZp()};
+          conv.getWeightZp(),
+          conv.getSumType().isInteger(64)};
 }
 
 IndexSpace LayerBuilder::getSpace() {
@@ -62,7 +63,9 @@ Value LayerBuilder::conv(RankedTensorType type, const ConvGeometry &geometry,
       ConvOp::create(*this, type, geometry.kind, input, weights,
                      geometry.strides, geometry.dilations, geometry.padding,
                      geometry.inputZp, geometry.weightZp, TileAttr());
-  fill(op.getBody(), getComputeType(input.getType()), finish);
+  fill(op.getBody(),
+       geometry.isWide ? getI64Type() : getComputeType(input.getType()),
+       finish);
   return op;
 }
 
@@ -111,7 +114,9 @@ Number LayerBuilder::read(Value tensor, ArrayRef<AffineExpr> coordinates,
   if (splat && type.isF32())
     return getConstant(*this, type,
                        splat.getSplatValue<APFloat>().convertToDouble());
-  if (splat && splat.getElementType() == getStorageType(splat.getType()))
+  if (splat && splat.getElementType() == getStorageType(splat.getType()) &&
+      splat.getSplatValue<APInt>().isSignedIntN(
+          std::numeric_limits<double>::digits))
     return getConstant(
         *this, type,
         static_cast<double>(splat.getSplatValue<APInt>().getSExtValue()));

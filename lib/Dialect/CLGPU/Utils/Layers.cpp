@@ -111,6 +111,30 @@ bool clgpu::canMultiplyHalves(ConvOp conv) {
          conv.getWeights().getType().getElementType().isF16();
 }
 
+bool clgpu::canUseDotProducts(ConvOp conv) {
+  RankedTensorType input = conv.getInput().getType();
+  return conv.getKind() != ConvKind::Depthwise &&
+         input.getElementType().isInteger(8) && input.getDimSize(3) % 4 == 0 &&
+         conv.getWeights().getType().getElementType().isInteger(8) &&
+         conv.getWeightZp() == 0 && conv.getSumType().isInteger(32);
+}
+
+int64_t clgpu::countProducts(ConvOp conv) {
+  int64_t products =
+      conv.getType().getNumElements() * llvm::product_of(conv.getWindow());
+  if (conv.getKind() != ConvKind::Depthwise)
+    products *= conv.getInput().getType().getDimSize(3);
+  if (conv.getKind() == ConvKind::Transposed)
+    products /= llvm::product_of(conv.getStrides());
+  return products;
+}
+
+int64_t clgpu::countColumns(ConvOp conv) {
+  bool hasPhases = conv.getKind() == ConvKind::Transposed;
+  return llvm::divideCeilSigned(conv.getType().getDimSize(2),
+                                hasPhases ? conv.getStrides()[1] : 1);
+}
+
 void clgpu::reshapeLayer(Layer layer, ArrayRef<int64_t> shape) {
   RankedTensorType oldType = layer.getOutput().getType();
   if (oldType.getShape() == shape)

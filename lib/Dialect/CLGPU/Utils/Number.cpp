@@ -52,6 +52,15 @@ Number Number::broadcast(int64_t lanes) const {
                         VectorType::get(lanes, getType()), value)};
 }
 
+Number Number::resize(Type element) const {
+  Type own = getElementTypeOrSelf(getType());
+  if (isFloat() || own == element)
+    return *this;
+  return own.getIntOrFloatBitWidth() < element.getIntOrFloatBitWidth()
+             ? convert<arith::ExtSIOp>(element)
+             : convert<arith::TruncIOp>(element);
+}
+
 Number Number::meet(Number other) const {
   if (!other.value)
     return clgpu::getConstant(*builder, getType(), other.literal);

@@ -33,17 +33,17 @@ constexpr int64_t kMaxLanes = 16;
 
 /// A vector load may begin or end this far outside its tensor, so nothing that
 /// the same launch writes may lie closer.
-constexpr int64_t kMarginBytes = kMaxLanes * sizeof(float);
+constexpr int64_t kMarginBytes = kMaxLanes * sizeof(int64_t);
 
 /// Whether kernels can hold a tensor or buffer of this type.
 bool isStorable(mlir::Type type);
 
 /// The type in memory of an element, or of a shaped type's elements: a float
-/// or a signless integer of at least 8 bits.
+/// or a signless integer of 8, 16, 32 or 64 bits.
 mlir::Type getStorageType(mlir::Type type);
 int64_t getStorageBytes(mlir::Type type);
 
-/// `f32` or `i32`: the type in which bodies see such elements.
+/// `f32`, `i32` or `i64`: the type in which bodies see such elements.
 mlir::Type getComputeType(mlir::Type type);
 
 /// The number of values that each coordinate of a layer's region takes.

@@ -20,7 +20,8 @@ def CLGPU_Dialect : Dialect {
 
     - **Layers** compute tensors. Each has a body that says how one element is
       computed from its coordinates `d0`, `d1` and so on. Bodies work in `f32`
-      and `i32`, whatever type a tensor is stored in.
+      and `i32`, whatever type a tensor is stored in, and in `i64` for wider
+      integers.
     - **Launches** run kernels on buffers. A kernel is a function with the
       attribute `clgpu.kernel`, written in `scf`, `arith`, `math`, `vector` and
       this dialect's pointers.
@@ -47,7 +48,8 @@ def CLGPU_OffsetAttr
 class CLGPU_StorableOf<string name, string cppType> : Type<
   And<[CPred<"::llvm::isa<" # cppType # ">($_self)">,
        CPred<"::carina::clgpu::isStorable($_self)">]>,
-  name # " of 1 to 2^29 - 1 elements of i1, i8, i16, i32, f16 or f32", cppType>;
+  name # " of 1 to 2^29 - 1 elements of i1, i8, i16, i32, i48, i64, f16 or f32",
+  cppType>;
 def CLGPU_Tensor : CLGPU_StorableOf<"tensor", "::mlir::RankedTensorType">;
 def CLGPU_Buffer : CLGPU_StorableOf<"memref", "::mlir::MemRefType">;
 def CLGPU_Storable : CLGPU_StorableOf<"tensor or memref", "::mlir::ShapedType">;
@@ -79,13 +81,15 @@ def CLGPU_PlanAttr : AttrDef<CLGPU_Dialect, "Plan"> {
   let summary = "What a function is compiled for";
   let description = [{
     A generic plan runs on kernels that all models share, and a specialised one
-    on kernels made for its layers. `half` allows `cl_khr_fp16` arithmetic.
+    on kernels made for its layers. `half` allows `cl_khr_fp16` arithmetic,
+    and `dot` allows `cl_khr_integer_dot_product`.
   }];
   let parameters = (ins EnumParameter<CLGPU_DeviceClass>:$deviceClass,
     EnumParameter<CLGPU_Tier>:$tier,
-    DefaultValuedParameter<"bool", "false">:$half);
+    DefaultValuedParameter<"bool", "false">:$half,
+    DefaultValuedParameter<"bool", "false">:$dot);
   let assemblyFormat =
-    "`<` $deviceClass `,` $tier (`,` `half` `=` $half^)? `>`";
+    "`<` $deviceClass `,` $tier (`,` struct($half, $dot)^)? `>`";
 }
 
 def CLGPU_TileAttr : AttrDef<CLGPU_Dialect, "Tile"> {
@@ -95,11 +99,14 @@ def CLGPU_TileAttr : AttrDef<CLGPU_Dialect, "Tile"> {
     A tile is `vectors` vectors of `lanes` elements along the result's last
     axis, by `pixels` positions along the axis before. A work-item of a
     convolution computes `repeat` tiles, one after another. With `acrossTerms`,
-    the lanes of a reduction hold terms of one sum instead.
+    the lanes of a reduction hold terms of one sum instead. A work-group is
+    `groupWidth` by `groupHeight` work-items, or as suits the plan without them.
   }];
   let parameters = (ins "int64_t":$lanes, "int64_t":$vectors, "int64_t":$pixels,
     DefaultValuedParameter<"int64_t", "1">:$repeat,
-    DefaultValuedParameter<"bool", "false">:$acrossTerms);
+    DefaultValuedParameter<"bool", "false">:$acrossTerms,
+    DefaultValuedParameter<"int64_t", "0">:$groupWidth,
+    DefaultValuedParameter<"int64_t", "0">:$groupHeight);
   let assemblyFormat = "`<` struct(params) `>`";
   let genVerifyDecl = 1;
 }

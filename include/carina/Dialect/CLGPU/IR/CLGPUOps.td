@@ -30,11 +30,14 @@ def CLGPU_LaunchOp : CLGPU_Op<"launch",
     A launch with a `table` runs a generic kernel, which gets the arena, the
     constants and the table. There the table is preceded by its length, and
     followed by the operands' byte offsets, complemented for constants.
+
+    `products` counts a convolution's multiplications, for profiles.
   }];
   let arguments = (ins FlatSymbolRefAttr:$kernel,
     Variadic<CLGPU_Storable>:$buffers, DenseI64ArrayAttr:$starts,
     CLGPU_SizesAttr:$grid, CLGPU_SizesAttr:$group,
-    OptionalAttr<DenseI32ArrayAttr>:$table);
+    OptionalAttr<DenseI32ArrayAttr>:$table,
+    DefaultValuedAttr<ConfinedAttr<CLGPU_IntAttr, [IntNonNegative]>, "0">:$products);
   let assemblyFormat = [{
     $kernel `(` $buffers `)` `starts` $starts `grid` $grid `group` $group
     (`table` $table^)? attr-dict `:` type($buffers)
@@ -88,6 +91,15 @@ def CLGPU_StoreOp : CLGPU_Op<"store"> {
     type($value) `,` type($pointer)
   }];
   let hasVerifier = 1;
+}
+
+def CLGPU_DotOp : CLGPU_Op<"dot", [Pure]> {
+  let summary = "The sum of four products of signed bytes";
+  defvar Bytes = ConfinedType<FixedVectorOfLengthAndType<[4], [I8]>, [],
+                              "vector<4xi8>", "::mlir::VectorType">;
+  let arguments = (ins Bytes:$lhs, Bytes:$rhs);
+  let results = (outs I32:$result);
+  let assemblyFormat = "$lhs `,` $rhs attr-dict `:` type($lhs) `,` type($rhs)";
 }
 
 #endif // CARINA_DIALECT_CLGPU_IR_CLGPUOPS_TD

@@ -75,7 +75,8 @@ def CLGPU_ConvOp : CLGPU_LayerOp<"conv"> {
   let description = [{
     The body gets the sum and finishes the element. `padding` is that of the top
     and the left, of the result if the kind is `transposed`. Whatever lies
-    outside the input counts as its zero point.
+    outside the input counts as its zero point. Sums of integers are `i64` if
+    the body takes that type.
 
     | Kind | Weights | Packed |
     |---|---|---|
@@ -101,6 +102,7 @@ def CLGPU_ConvOp : CLGPU_LayerOp<"conv"> {
     static constexpr int64_t kBlockChannels = 16;
 
     bool isPacked() { return getWeights().getType().getRank() == 5; }
+    ::mlir::Type getSumType() { return getBody().getArgument(0).getType(); }
     /// The height and width of the window.
     std::array<int64_t, 2> getWindow();
   }];
@@ -132,14 +134,14 @@ defvar CLGPU_InLayer = ParentOneOf<["MapOp", "ReduceOp", "ConvOp"]>;
 def CLGPU_ReadOp : CLGPU_Op<"read", [Pure, CLGPU_InLayer,
     TypesMatchWith<"the result is the element, widened", "tensor", "result",
                    "::carina::clgpu::getComputeType($_self)">]> {
-  let summary = "An element of a tensor, as an `f32` or a sign-extended `i32`";
+  let summary = "An element of a tensor, as an `f32` or sign-extended";
   let description = [{
     `offset` moves on from the coordinates by so many elements. A read outside
     the tensor is harmless and gives any value.
   }];
   let arguments = (ins CLGPU_Tensor:$tensor, AffineMapAttr:$coordinates,
     Optional<I32>:$offset);
-  let results = (outs AnyTypeOf<[F32, I32]>:$result);
+  let results = (outs AnyTypeOf<[F32, I32, I64]>:$result);
   let assemblyFormat = [{
     $tensor `` custom<Coordinates>($coordinates) (`+` $offset^)? attr-dict `:`
     type($tensor)
@@ -171,7 +173,7 @@ def CLGPU_ScaleOp : CLGPU_Op<"scale", [Pure,
 
 def CLGPU_YieldOp : CLGPU_Op<"yield", [Pure, Terminator, CLGPU_InLayer]> {
   let summary = "Ends a body with a value that fits the tensor's type";
-  let arguments = (ins AnyTypeOf<[F32, I32]>:$value);
+  let arguments = (ins AnyTypeOf<[F32, I32, I64]>:$value);
   let assemblyFormat = "$value attr-dict `:` type($value)";
 }
 

@@ -21,10 +21,14 @@ enum class DeviceClasses { Auto, CPU, GPU };
 /// The tiers that a package has plans of.
 enum class Tiers { Both, Generic, Specialised };
 
+/// The makes of GPU whose usual tiles are known.
+enum class GPUFamily { Auto, Mali, Adreno, Desktop };
+
 // The spellings of these in options.
 llvm::cl::ValuesClass getTransposedMethodValues();
 llvm::cl::ValuesClass getDeviceClassesValues();
 llvm::cl::ValuesClass getTiersValues();
+llvm::cl::ValuesClass getGPUFamilyValues();
 
 #define GEN_PASS_DECL
 #define GEN_PASS_REGISTRATION

@@ -45,6 +45,16 @@ def SelectMethodsPass : CLGPU_FunctionPass<"clgpu-select-methods"> {
     "TransposedMethod", "Auto", "The method for transposed convolutions">];
 }
 
+def WinogradPass : CLGPU_FunctionPass<"clgpu-winograd"> {
+  let summary = "Computes large 3x3 convolutions with 4/9 of the products";
+  let description = [{
+    A convolution of floats with constant 3x3 weights, a stride of 1, and enough
+    channels and pixels becomes Winograd's F(2x2, 3x3): a map that transforms
+    each 4x4 patch, 16 products of matrices, and a map that transforms them back
+    and takes over the body.
+  }];
+}
+
 def NarrowStoragePass : CLGPU_FunctionPass<"clgpu-narrow-storage"> {
   let summary = "Stores weights and activations as f16";
   let description = [{
@@ -68,6 +78,7 @@ def CreatePlansPass : CLGPU_ModulePass<"clgpu-create-plans"> {
     The copies have a `clgpu.plan` and are in order of preference. In a generic
     one, a map does the work of each convolution's body. With `half`, a model
     that convolves `f16` with `f16` gets further plans that use `cl_khr_fp16`.
+    One that convolves bytes gets a further GPU plan with integer dot products.
   }];
   let options = [
     CLGPU_EnumOption<"deviceClasses", "device-class", "DeviceClasses", "Auto",
@@ -83,6 +94,8 @@ def TilePass : CLGPU_FunctionPass<"clgpu-tile"> {
     Merges the axes of maps and reductions where no index needs them apart, and
     gives every layer that has no tile one that suits the function's plan.
   }];
+  let options = [CLGPU_EnumOption<"family", "gpu", "GPUFamily", "Auto",
+    "The GPUs whose tiles and work-groups a specialised GPU plan gets">];
 }
 
 def OutlineKernelsPass : CLGPU_ModulePass<"clgpu-outline-kernels"> {

@@ -20,6 +20,8 @@ struct ConvGeometry {
   ConvKind kind = ConvKind::Standard;
   std::array<int64_t, 2> strides{1, 1}, dilations{1, 1}, padding{0, 0};
   int64_t inputZp = 0, weightZp = 0;
+  /// Whether the sums have 64 bits.
+  bool isWide = false;
 
   static ConvGeometry get(ConvOp conv);
 };
@@ -128,6 +130,15 @@ bool storesBareSums(ConvOp conv);
 
 /// Whether a convolution can add its products four at a time in `f16`.
 bool canMultiplyHalves(ConvOp conv);
+
+/// Whether a convolution can take its products four at a time from `clgpu.dot`.
+bool canUseDotProducts(ConvOp conv);
+
+/// The multiplications that a convolution needs, with those of its padding.
+int64_t countProducts(ConvOp conv);
+
+/// The results of a row that use the same taps.
+int64_t countColumns(ConvOp conv);
 
 inline int64_t getWidestLanes(DeviceClass deviceClass) {
   return deviceClass == DeviceClass::CPU ? kMaxLanes : 4;

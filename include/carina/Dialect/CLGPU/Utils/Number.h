@@ -54,6 +54,9 @@ public:
     return {*builder, builder->createOrFold<OpTy>(element, value)};
   }
 
+  /// Sign-extends or truncates an integer to `element`. A float stays.
+  Number resize(mlir::Type element) const;
+
   /// Brings `numbers`, of which one is in the IR, to one type.
   static mlir::ImplicitLocOpBuilder &
   unify(llvm::MutableArrayRef<Number> numbers);
