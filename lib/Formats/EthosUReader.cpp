@@ -57,8 +57,7 @@ Error Reader::readPlan(ArrayRef<uint8_t> bytes) {
   size_t tensors = 0;
   for (const tflite::SubGraph *subgraph : *model.subgraphs())
     tensors += tflite::getSize(subgraph->tensors());
-  // Vela sometimes lists more offsets than there are tensors.
-  if (words.size() < kPlanHeaderWords + tensors || words[2] < tensors)
+  if (words.size() < kPlanHeaderWords + tensors || words[2] != tensors)
     return makeError("metadata '{0}' does not have one offset for each of the "
                      "{1} tensors",
                      kPlanMetadata, tensors);

@@ -31,13 +31,15 @@ void carina::buildTosaToEthosUPipeline(OpPassManager &passes,
   function.addPass(createPackPassesPass());
   function.addPass(createPlanPass(
       {options.objective, options.sramLimit.value_or(-1), options.cascade,
-       options.doubleBuffer, options.promoteScales}));
+       options.doubleBuffer, options.promoteScales, options.overlap}));
   function.addPass(createFormCascadesPass());
   function.addPass(createEncodeWeightsPass());
   function.addPass(createBufferizePass());
   function.addPass(createDoubleBufferPass());
   if (options.promoteScales)
     function.addPass(createPromoteScalesPass());
+  if (options.doubleBuffer && options.promoteScales)
+    function.addPass(createPrefetchWeightsPass());
   function.addPass(createAllocatePass());
   function.addPass(createLowerToCommandsPass());
 }

@@ -28,6 +28,14 @@ std::vector<int64_t> carina::countLiveBytes(llvm::ArrayRef<Request> requests) {
     bytes[request.first] += request.size;
     bytes[request.last + 1] -= request.size;
   }
+  for (const Request &request : requests) {
+    if (request.donor < 0 || !request.meets(requests[request.donor]))
+      continue;
+    const Request &donor = requests[request.donor];
+    int64_t shared = std::min(std::abs(request.overlap), donor.size);
+    bytes[std::max(request.first, donor.first)] -= shared;
+    bytes[std::min(request.last, donor.last) + 1] += shared;
+  }
   std::partial_sum(bytes.begin(), bytes.end(), bytes.begin());
   bytes.pop_back();
   return bytes;
@@ -88,22 +96,31 @@ void Search::place(Attempt &attempt, size_t from) {
   for (int index : llvm::drop_begin(attempt.order, from))
     offsets[index] = -1;
 
+  // Open intervals in which the buffer may not start.
   llvm::SmallVector<std::pair<int64_t, int64_t>, 32> taken;
   for (int index : llvm::drop_begin(attempt.order, from)) {
     const Request &request = requests[index];
     taken.clear();
-    for (int other : neighbours[index])
-      if (offsets[other] >= 0)
-        taken.push_back({offsets[other], requests[other].size});
+    for (int neighbour : neighbours[index]) {
+      const Request &other = requests[neighbour];
+      if (offsets[neighbour] < 0)
+        continue;
+      int64_t overlap = request.donor == neighbour ? request.overlap
+                        : other.donor == index     ? -other.overlap
+                                                   : 0;
+      taken.push_back(
+          {offsets[neighbour] - request.size + std::max<int64_t>(overlap, 0),
+           offsets[neighbour] + other.size + std::min<int64_t>(overlap, 0)});
+    }
     std::sort(taken.begin(), taken.end());
     work += neighbours[index].size() + 1;
 
     int64_t offset = 0;
-    for (auto [begin, size] : taken) {
-      if (offset + request.size <= begin)
+    for (auto [begin, end] : taken) {
+      if (offset <= begin)
         break;
-      offset = std::max<int64_t>(
-          offset, llvm::alignToPowerOf2(begin + size, request.alignment));
+      if (end > offset)
+        offset = llvm::alignToPowerOf2(end, request.alignment);
     }
     offsets[index] = offset;
   }
@@ -170,6 +187,18 @@ Allocation Search::run(int64_t enough) {
   };
 
   if (best.size > enough) {
+    // Of two buffers that overlap, the lower must be placed first.
+    std::vector<int> ranks(requests.size());
+    for (auto [index, request] : llvm::enumerate(requests)) {
+      if (request.donor < 0)
+        continue;
+      ranks[index] = request.overlap > 0 ? 2 : 1;
+      ranks[request.donor] = 3 - ranks[index];
+    }
+    consider(placeBy([&](const Request &r) {
+      return std::pair(ranks[&r - requests.data()], r.size);
+    }));
+    consider(placeBy([](const Request &r) { return -r.first; }));
     consider(placeBy([&](auto &r) { return r.size * getDuration(r); }));
     consider(placeBy([&](auto &r) {
       return std::tuple(getPressure(r), getDuration(r), r.size);
@@ -183,19 +212,34 @@ Allocation Search::run(int64_t enough) {
 }
 
 Allocation carina::allocate(llvm::ArrayRef<Request> requests, int64_t enough) {
-  auto order = llvm::to_vector(llvm::seq(requests.size()));
+  std::vector<int64_t> heirs(requests.size());
+  llvm::SmallVector<size_t> order;
+  for (auto [index, request] : llvm::enumerate(requests)) {
+    if (request.donor >= 0)
+      heirs[request.donor] = request.first + 1;
+    if (request.size > 0)
+      order.push_back(index);
+  }
   llvm::stable_sort(order, [&](size_t lhs, size_t rhs) {
-    auto getKey = [](const Request &r) {
-      return std::tie(r.first, r.last, r.size, r.alignment);
+    auto getKey = [&](size_t index) {
+      const Request &r = requests[index];
+      return std::tie(r.first, r.last, r.size, r.alignment, r.overlap,
+                      heirs[index]);
     };
-    return getKey(requests[lhs]) < getKey(requests[rhs]);
+    return getKey(lhs) < getKey(rhs);
   });
+  std::vector<int> positions(requests.size(), -1);
   std::vector<Request> sorted;
-  for (size_t index : order)
+  for (size_t index : order) {
+    positions[index] = int(sorted.size());
     sorted.push_back(requests[index]);
+  }
+  for (Request &request : sorted)
+    if (request.donor >= 0)
+      request.donor = positions[request.donor];
 
   Allocation found = Search(sorted).run(enough);
-  Allocation result = found;
+  Allocation result{std::vector<int64_t>(requests.size()), found.size};
   for (auto [index, offset] : llvm::zip_equal(order, found.offsets))
     result.offsets[index] = offset;
   return result;
@@ -204,11 +248,19 @@ Allocation carina::allocate(llvm::ArrayRef<Request> requests, int64_t enough) {
 std::optional<std::pair<size_t, size_t>>
 carina::findCollision(llvm::ArrayRef<Request> requests,
                       llvm::ArrayRef<int64_t> offsets) {
+  // The bytes of `own` that `other` must keep clear of.
+  auto getExtent = [&](size_t own, size_t other) {
+    int64_t overlap =
+        requests[own].donor == int(other) ? requests[own].overlap : 0;
+    return std::pair(offsets[own] - std::min<int64_t>(overlap, 0),
+                     offsets[own] + requests[own].size -
+                         std::max<int64_t>(overlap, 0));
+  };
   for (size_t j = 0; j < requests.size(); ++j)
     for (size_t i = 0; i < j; ++i)
       if (requests[i].meets(requests[j]) &&
-          offsets[i] < offsets[j] + requests[j].size &&
-          offsets[j] < offsets[i] + requests[i].size)
+          getExtent(i, j).first < getExtent(j, i).second &&
+          getExtent(j, i).first < getExtent(i, j).second)
         return std::pair(i, j);
   return std::nullopt;
 }

@@ -1,6 +1,6 @@
-"""Models of operators that Carina does not compile, made for Vela to compile.
+"""Models of single operators, made for Vela to compile.
 
-They reach the parts of the simulator that the generated models leave out: 16-bit data, the built-in
+They reach the parts of the simulator that Vela's basic models leave out: 16-bit data, the built-in
 activations, upscaling, aliased tiles, negative strides and the rarer elementwise modes.
 """
 
@@ -44,7 +44,7 @@ class _Builder(ModelBuilder):
         size = self._indices(sample.shape[1:3])
         return self.keeping_scale(name, x, sample, size, options=make_options(kind, **fields))
 
-    def transpose_conv(self) -> Tensor:
+    def upscaling_conv(self) -> Tensor:
         x, shape = self.input(1, 7, 6, 12), (1, 14, 12, 20)
         inputs = [self._indices(shape), self.weights(20, 3, 3, 12).index, x.index]
         options = window_options("TransposeConv", 2, 1, "SAME")
@@ -68,7 +68,7 @@ _INT8: dict[str, Callable[[_Builder], Tensor]] = {
     "resize_half_pixel": lambda m: m.resize(
         "RESIZE_BILINEAR", "ResizeBilinear", halfPixelCenters=True
     ),
-    "transpose_conv": _Builder.transpose_conv,
+    "transpose_conv": _Builder.upscaling_conv,
     "transpose": lambda m: m.transpose(0, 2, 1, 3),
     "mirror_pad": _Builder.mirror_pad,
 }

@@ -147,7 +147,7 @@ class OperatorBuilder(ModelBuilder):
         """Unary operators between DEQUANTIZE and QUANTIZE. MUL multiplies by the input."""
         values = [x.index]
         for name in ("DEQUANTIZE", *names):
-            result = self._add_tensor("real", np.float32(x.sample), is_constant=False)
+            result = self._add_tensor("real", x.sample.astype(np.float32), is_constant=False)
             inputs = [values[-1], values[1]] if name == "MUL" else [values[-1]]
             self._append_operator(
                 name, inputs, [result], make_options("Mul") if name == "MUL" else None

@@ -6,9 +6,21 @@ from pathlib import Path
 from carina_testing.tools import Argument, Compilation, Target
 
 
+def _without_memory_plan(model: Path, output_dir: Path) -> Path:
+    """Vela keeps a source model's memory plan, which does not fit the file that it writes."""
+    data = model.read_bytes()
+    if b"OfflineMemoryAllocation" not in data:
+        return model
+    copy = output_dir / "unplanned" / model.name
+    copy.parent.mkdir(parents=True, exist_ok=True)
+    copy.write_bytes(data.replace(b"OfflineMemoryAllocation", b"RetiredMemoryAllocation"))
+    return copy
+
+
 def vela_compilation(
     model: Path, output_dir: Path, target: Target, optimise: str, *options: Argument
 ) -> Compilation:
+    model = _without_memory_plan(model, output_dir)
     flags = [
         f"--accelerator-config={target.accelerator}",
         *target.system_flags(),

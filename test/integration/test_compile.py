@@ -40,6 +40,7 @@ PASSES = (
     "npu-bufferize",
     "npu-double-buffer",
     "npu-promote-scales",
+    "npu-prefetch-weights",
     "npu-allocate",
     "npu-lower-to-commands",
 )

@@ -21,6 +21,10 @@ struct Request {
   int64_t first = 0;
   int64_t last = 0;
   int64_t alignment = 16;
+  /// Another request, which this one's last `overlap` bytes may lie in or
+  /// above, or if that is negative, its first bytes in or below.
+  int donor = -1;
+  int64_t overlap = 0;
 
   bool isAliveAt(int64_t step) const { return first <= step && step <= last; }
   bool meets(const Request &other) const {
@@ -33,7 +37,8 @@ struct Allocation {
   int64_t size = 0;
 };
 
-/// The bytes alive at each step. No allocation is smaller than the largest.
+/// The bytes alive at each step, less those that may be shared. No allocation
+/// is smaller than the largest.
 std::vector<int64_t> countLiveBytes(llvm::ArrayRef<Request> requests);
 
 /// Places the buffers in as little memory as a bounded search finds. The size

@@ -1,8 +1,10 @@
 carina_add_library(CarinaNPUPlanning
   Planning/CostModel.cpp
   Planning/Footprint.cpp
+  Planning/Overlap.cpp
   Planning/Plan.cpp
   Planning/Planner.cpp
+  Planning/Prefetch.cpp
   Planning/Segments.cpp
   Planning/Stripes.cpp
   Planning/WeightCache.cpp
@@ -44,6 +46,7 @@ carina_add_library(CarinaNPUTransforms MLIR
   Transforms/OrderOperators.cpp
   Transforms/PackPasses.cpp
   Transforms/Plan.cpp
+  Transforms/PrefetchWeights.cpp
   Transforms/Problem.cpp
   Transforms/ProgramRegisters.cpp
   Transforms/PromoteScales.cpp

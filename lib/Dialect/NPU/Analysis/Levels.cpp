@@ -8,6 +8,7 @@
 
 #include "carina/Dialect/NPU/Analysis/Aliasing.h"
 #include "carina/Dialect/NPU/Analysis/Liveness.h"
+#include "carina/Dialect/NPU/Analysis/Placement.h"
 #include "carina/Dialect/NPU/IR/Fusion.h"
 #include "carina/Dialect/Utils/Constants.h"
 #include "carina/EthosU/Blocks.h"
@@ -154,6 +155,33 @@ static LogicalResult verifyBuffers(Block &body, const Accelerator &accelerator,
   return success();
 }
 
+/// Checks that no step reads a byte of the donor that `alloc` has overwritten.
+static LogicalResult verifyOverlap(AllocOp alloc, ArrayRef<Operation *> steps) {
+  auto isIn = [](Value part, Value whole) {
+    while (isa_and_present<ViewOp, ReinterpretOp>(part.getDefiningOp()))
+      part = part.getDefiningOp()->getOperand(0);
+    return part == whole;
+  };
+  Span written{INT64_MAX, 0};
+  for (Operation *step : steps) {
+    auto compute = dyn_cast<ComputeOp>(step);
+    if (!compute)
+      return emitError(alloc.getLoc())
+             << "an overlap cannot last beyond its command stream";
+    if (isIn(compute.getOfm(), alloc))
+      for (const ByteRange &range : Placement(compute.getOfm()).getRanges())
+        written = {std::min(written.begin, range.bytes.begin),
+                   std::max(written.end, range.bytes.end)};
+    for (Value input : {compute.getIfm(), compute.getIfm2()})
+      if (input && isIn(input, alloc.getDonor()) &&
+          overlap(Placement(input).getRanges(),
+                  ByteRange{alloc.getType().getSpace(), written}))
+        return emitError(step->getLoc())
+               << "this reads bytes that an overlapping buffer has overwritten";
+  }
+  return success();
+}
+
 static LogicalResult verifyOffsets(func::FuncOp function) {
   for (auto op : function.getOps<PlacedOpInterface>())
     if (!op.getOffset())
@@ -174,6 +202,16 @@ static LogicalResult verifyOffsets(func::FuncOp function) {
           << "the other buffer";
       return error;
     }
+    for (auto [op, request] : llvm::zip_equal(buffers.ops, buffers.requests))
+      if (request.donor >= 0 &&
+          failed(verifyOverlap(
+              cast<AllocOp>(op),
+              liveness.getSteps()
+                  .take_front(buffers.requests[request.donor].last + 1)
+                  .drop_while([&, first = op](Operation *step) {
+                    return step->isBeforeInBlock(first);
+                  }))))
+        return failure();
     for (auto [op, request, offset] :
          llvm::zip_equal(buffers.ops, buffers.requests, offsets))
       if (space == MemorySpace::Shram &&

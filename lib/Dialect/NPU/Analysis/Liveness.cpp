@@ -23,12 +23,13 @@ npu::Liveness::Liveness(func::FuncOp function) {
       for (Operation *user : aliases.pop_back_val().getUsers()) {
         if (isa<ViewOp, ReinterpretOp, OutputOp>(user))
           aliases.push_back(user->getResult(0));
-        else if (!isa<InputOp>(user))
+        else if (!isa<InputOp, AllocOp>(user))
           request.last = std::max(request.last, times.at(user));
       }
     }
   };
 
+  DenseMap<Value, int> positions;
   for (auto op : function.getOps<PlacedOpInterface>()) {
     BufferType type = op.getBuffer().getType();
     auto input = dyn_cast<InputOp>(*op);
@@ -44,6 +45,11 @@ npu::Liveness::Liveness(func::FuncOp function) {
           llvm::PowerOf2Ceil(std::max(request.size, ethosu::kTableSlotBytes));
 
     LiveBuffers &buffers = spaces[llvm::to_underlying(type.getSpace())];
+    if (auto alloc = dyn_cast<AllocOp>(*op); alloc && alloc.getDonor()) {
+      request.donor = positions.at(alloc.getDonor());
+      request.overlap = *alloc.getOverlap();
+    }
+    positions[op.getBuffer()] = int(buffers.ops.size());
     buffers.ops.push_back(op);
     buffers.requests.push_back(request);
   }

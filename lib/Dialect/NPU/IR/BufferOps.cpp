@@ -49,6 +49,14 @@ LogicalResult AllocOp::verify() {
     return emitOpError("cannot allocate among the constants");
   if (getDoubleBuffered() && getType().isFeatureMap())
     return emitOpError("can double-buffer only bytes");
+  int64_t bytes = getType().getStorageBytes(),
+          overlap = getOverlap().value_or(0);
+  if (bool(getDonor()) != getOverlap().has_value() || overlap < -bytes ||
+      overlap > bytes ||
+      (getDonor() && (!isWholeBuffer(getDonor()) ||
+                      getDonor().getType().getSpace() != getType().getSpace())))
+    return emitOpError(
+        "can overlap only a whole buffer of its space, by at most its size");
   return verifyOffset(*this);
 }
 

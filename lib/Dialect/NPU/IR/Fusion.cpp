@@ -373,6 +373,7 @@ SmallVector<Stage> npu::getStages(ArrayRef<PassOp> passes) {
     stage.height = fusion.getOutputShape().height;
     int64_t stripe = pass.getScheduleAttr().getStripe();
     stage.stripe = stripe ? stripe : stage.height;
+    stage.upward = pass.getScheduleAttr().getUpward();
     for (unsigned index : fusion.getHardwareOrder()) {
       const PassOp *producer =
           llvm::find(passes, pass.getOperand(index).getDefiningOp<PassOp>());

@@ -187,8 +187,12 @@ LogicalResult BlockingAttr::verify(ErrorEmitter emitError,
 LogicalResult ScheduleAttr::verify(ErrorEmitter emitError, BlockingAttr,
                                    int64_t stripe, int64_t slice,
                                    Buffering buffering, bool prefetch,
-                                   std::optional<unsigned>) {
-  if (failed(verifyRange(emitError, "stripe", stripe, 0, kMaxMapExtent)) ||
+                                   std::optional<unsigned>,
+                                   std::optional<unsigned> overwrites,
+                                   int64_t overlap, bool) {
+  if (failed(verifyRange(emitError, "overlap", overlap, 0,
+                         overwrites ? kMaxRegionBytes : 0)) ||
+      failed(verifyRange(emitError, "stripe", stripe, 0, kMaxMapExtent)) ||
       failed(verifyRange(emitError, "slice", slice, 0, kMaxMapExtent)))
     return failure();
   if (slice % kBrickDepth)

@@ -96,7 +96,8 @@ LogicalResult NPUDialect::verifyOperationAttribute(Operation *op,
       return op->emitError() << "'" << name << "' must be a #npu.target";
     return success();
   }
-  if (name != kVersionAttrName && name != kSramBudgetAttrName)
+  if (name != kVersionAttrName && name != kSramBudgetAttrName &&
+      name != kSramLimitAttrName)
     return op->emitError() << "unknown attribute '" << name << "'";
 
   auto number = dyn_cast<IntegerAttr>(attr.getValue());

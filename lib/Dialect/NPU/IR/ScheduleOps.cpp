@@ -83,6 +83,9 @@ static LogicalResult verifySchedule(PassOp pass, const Fusion &fusion) {
                               << " rows through " << pass.getRollingRows();
 
   std::optional<unsigned> inPlace = schedule.getInPlace();
+  if (std::optional<unsigned> operand = schedule.getOverwrites();
+      operand && (inPlace || *operand >= pass.getNumOperands()))
+    return pass.emitOpError() << "cannot overlap operand " << *operand;
   if (!inPlace)
     return success();
   bool isCopy = fusion.kind == KernelKind::AveragePool &&

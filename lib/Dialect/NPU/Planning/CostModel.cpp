@@ -15,9 +15,6 @@ using namespace carina;
 using namespace carina::ethosu;
 using namespace carina::npu;
 
-/// Typical lengths in the command stream, without repeated writes.
-constexpr int64_t kWordsPerKernel = 30, kWordsPerDma = 8;
-
 /// Bricks are faster to read and write, but a last brick that is mostly empty
 /// costs more memory than that is worth.
 static bool fillsBricks(int64_t depth) {

@@ -26,6 +26,7 @@ private:
   void defineResult(int layer, int output);
   void stageWeights(int layer, int64_t slice);
   void play(int layer);
+  void allowOverlap(int first, llvm::ArrayRef<LayerPlan> segment);
 
   struct Staging {
     std::vector<int64_t> sliceBytes;
@@ -129,6 +130,17 @@ void Player::play(int index) {
   }
 }
 
+void Player::allowOverlap(int first, llvm::ArrayRef<LayerPlan> segment) {
+  int donor = findDonor(network, first, segment);
+  if (donor < 0 || buffers[donor] < 0)
+    return;
+  int output = network.layers[first + segment.size() - 1].getOutput();
+  Request &request = footprint.requests[buffers[output]];
+  request.donor = buffers[donor];
+  for (const LayerPlan &plan : segment)
+    request.overlap += segment.back().upward ? -plan.overlap : plan.overlap;
+}
+
 Footprint Player::run() && {
   for (auto [index, tensor] : llvm::enumerate(network.tensors))
     if (tensor.producer < 0 && !tensor.isConstant && sram == Region::Arena)
@@ -141,6 +153,7 @@ Footprint Player::run() && {
     auto stages = getStages(network, first, plans.slice(first, end - first));
     for (const Stripe &stripe : orderStripes(stages).stripes)
       play(first + stripe.stage);
+    allowOverlap(first, plans.slice(first, end - first));
   }
 
   for (auto [tensor, buffer] : llvm::zip_equal(network.tensors, buffers))

@@ -31,6 +31,14 @@ ethosu::WeightOrder npu::getWeightOrder(const ethosu::Kernel &kernel,
           kernel.x.dilation};
 }
 
+int npu::findDonor(const Network &network, int first,
+                   llvm::ArrayRef<LayerPlan> segment) {
+  for (auto [index, plan] : llvm::enumerate(segment))
+    if (plan.overwrites)
+      return network.layers[first + index].inputs[*plan.overwrites].tensor;
+  return -1;
+}
+
 llvm::SmallVector<Stage> npu::getStages(const Network &network, int first,
                                         llvm::ArrayRef<LayerPlan> plans) {
   llvm::SmallVector<Stage> stages;
@@ -39,6 +47,7 @@ llvm::SmallVector<Stage> npu::getStages(const Network &network, int first,
     Stage &stage = stages.emplace_back();
     stage.height = layer.kernel.ofm.height;
     stage.stripe = plan.stripe ? plan.stripe : stage.height;
+    stage.upward = plan.upward;
     for (const Network::Input &input : layer.inputs)
       if (int producer = network.tensors[input.tensor].producer;
           producer >= first)

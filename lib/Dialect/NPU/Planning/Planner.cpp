@@ -14,6 +14,7 @@
 #include "carina/Dialect/NPU/Planning/Planner.h"
 
 #include "Footprint.h"
+#include "Overlap.h"
 #include "Segments.h"
 
 #include "llvm/ADT/STLExtras.h"
@@ -56,7 +57,8 @@ public:
 
   /// The plan that needs the least SRAM, with nothing staged.
   Schedule findSmallest();
-  Footprint measure(const Schedule &schedule);
+  /// Also settles the directions of its segments.
+  Footprint measure(Schedule &schedule);
   /// A plan within `limit`, if the search finds one.
   std::optional<Plan> findBest(int64_t limit);
 
@@ -150,7 +152,8 @@ Schedule Planner::findSmallest() {
   return *findFastest(segments, {peaks.back(), kUnlimited}, kNoStaging);
 }
 
-Footprint Planner::measure(const Schedule &schedule) {
+Footprint Planner::measure(Schedule &schedule) {
+  alternateDirections(model, schedule.layers);
   return getFootprint(model.network, schedule.layers,
                       model.system.getSramRegion(), cache);
 }
@@ -257,6 +260,11 @@ std::variant<Plan, Shortfall> npu::makePlan(const Network &network,
   // since everything can be moved to the arena.
   if (system.arenaCacheBytes)
     limit = std::clamp(*system.arenaCacheBytes, smallestBytes, limit);
-  return planner.findBest(limit).value_or(
+  Plan plan = planner.findBest(limit).value_or(
       Plan{std::move(smallest.layers), smallestBytes});
+  if (options.objective == Objective::Size)
+    plan.sramLimit = plan.sramBudget;
+  else if (limit < kUnlimited)
+    plan.sramLimit = limit;
+  return plan;
 }

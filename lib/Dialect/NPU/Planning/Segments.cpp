@@ -6,6 +6,8 @@
 
 #include "Segments.h"
 
+#include "Overlap.h"
+
 #include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/Sequence.h"
@@ -19,7 +21,7 @@ using namespace carina::npu;
 
 namespace {
 constexpr int kMaxCascadeLength = 24;
-constexpr int64_t kMaxStripe = 16;
+constexpr int64_t kStripes[] = {1, 2, 3, 4, 6, 8, 12, 16};
 /// Smaller slices cost more flash in headers and commands than they save SRAM.
 constexpr int64_t kMinSliceBytes = 1024;
 
@@ -29,6 +31,8 @@ struct Upgrade {
   Blocking blocking;
   int64_t bytes;
   double savedCycles;
+  /// Whether the segment before may fetch them.
+  bool leads = false;
 };
 
 class Enumerator {
@@ -54,6 +58,7 @@ private:
 
   bool canRoll(int layer) const;
   bool canCascadeSave(int first, int last) const;
+  void chooseDonor(int first, llvm::MutableArrayRef<LayerPlan> plans) const;
   void addCascades(int first, int last, std::vector<Segment> &segments);
   void addCascade(int first, Segment segment, std::vector<Segment> &segments);
 
@@ -285,6 +290,32 @@ bool Enumerator::canCascadeSave(int first, int last) const {
                       [&](int cut) { return liveBefore[cut].total > ends; });
 }
 
+/// Picks the largest input that the segment is the last to need.
+void Enumerator::chooseDonor(int first,
+                             llvm::MutableArrayRef<LayerPlan> plans) const {
+  int last = first + plans.size() - 1;
+  int output = network.layers[last].getOutput();
+  if (!options.overlap || !network.tensors[output].isWrittenWhole)
+    return;
+  int64_t largest = 0;
+  std::pair<int, int> best;
+  for (int layer = first; layer <= last; ++layer) {
+    for (auto [position, input] :
+         llvm::enumerate(network.layers[layer].inputs)) {
+      const Network::Tensor &tensor = network.tensors[input.tensor];
+      if (tensor.producer < first && tensor.isUsedByRows &&
+          lastUses[input.tensor] == layer &&
+          regions[input.tensor] == regions[output] &&
+          getBytes(input.tensor) > largest) {
+        largest = getBytes(input.tensor);
+        best = {layer - first, position};
+      }
+    }
+  }
+  if (largest)
+    plans[best.first].overwrites = best.second;
+}
+
 /// Prices a cascade whose stripes are chosen, and adds it with ever more of its
 /// weights staged.
 void Enumerator::addCascade(int first, Segment segment,
@@ -296,7 +327,13 @@ void Enumerator::addCascade(int first, Segment segment,
   for (const Stripe &stripe : order.stripes)
     ++stripeCounts[stripe.stage][stripe.rows.size()];
 
-  segment.usage = liveBefore[first] + getNewUsage(last);
+  chooseDonor(first, segment.layers);
+  int64_t shared = setOverlap(model, first, segment.layers, order);
+  if (first == last && shared == 0)
+    return;
+  bool isInSram = regions[network.layers[last].getOutput()] == sram;
+  segment.usage = liveBefore[first] + getNewUsage(last) +
+                  Usage{isInSram ? -shared : 0, -shared};
   llvm::SmallVector<Upgrade> upgrades;
   for (auto [stage, plan] : llvm::enumerate(segment.layers)) {
     int layer = first + stage;
@@ -336,6 +373,8 @@ void Enumerator::addCascade(int first, Segment segment,
   }
   addIfUseful(segments, segment);
 
+  if (!upgrades.empty() && upgrades.front().stage == 0)
+    upgrades.front().leads = options.doubleBuffer;
   llvm::stable_sort(upgrades, [](const Upgrade &lhs, const Upgrade &rhs) {
     return lhs.savedCycles / lhs.bytes > rhs.savedCycles / rhs.bytes;
   });
@@ -344,6 +383,10 @@ void Enumerator::addCascade(int first, Segment segment,
     setBlocking(plan, upgrade.blocking);
     plan.buffering = Buffering::Single;
     plan.prefetch = upgrade.stage != 0 && options.doubleBuffer;
+    if (upgrade.leads) {
+      segment.leadBytes = upgrade.bytes;
+      segment.leadCycles = model.estimateStaging(upgrade.bytes);
+    }
     segment.cycles -= upgrade.savedCycles;
     segment.stagedBytes += upgrade.bytes;
     segment.usage = segment.usage + Usage::inSram(upgrade.bytes);
@@ -360,8 +403,9 @@ void Enumerator::addCascades(int first, int last,
   };
   std::vector<Segment> found;
   std::set<llvm::SmallVector<int64_t>> seen;
-  for (int64_t stripe = 1; stripe <= kMaxStripe && stripe < getHeight(last);
-       stripe *= 2) {
+  for (int64_t stripe : kStripes) {
+    if (stripe >= getHeight(last))
+      break;
     for (int64_t cap : {(stripe + 1) / 2, stripe, stripe * 2, stripe * 8}) {
       llvm::SmallVector<int64_t> stripes(last - first + 1, 1);
       stripes.back() = stripe;
@@ -394,6 +438,8 @@ std::vector<Segment> Enumerator::getSegmentsFrom(int first) {
   addSingleLayer(first, segments);
   if (!options.cascade)
     return segments;
+  if (network.layers[first].canBeStriped && !findOverwritableInput(first))
+    addCascades(first, first, segments);
 
   int end = std::min<int>(network.layers.size(), first + kMaxCascadeLength);
   // The last reader of any result inside, which the cascade must include.

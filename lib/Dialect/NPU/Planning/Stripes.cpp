@@ -50,23 +50,34 @@ private:
     llvm::SmallVector<std::pair<int, Stage::Input>, 2> readers;
   };
 
+  /// Rows are counted from where the run starts. This converts either way.
+  Span orient(int stage, Span rows) const {
+    int64_t height = stages[stage].height;
+    return stages.back().upward ? Span{height - rows.end, height - rows.begin}
+                                : rows;
+  }
+  Span getRows(int reader, const Stage::Input &input, Span rows) const {
+    return orient(input.producer, input.getRows(orient(reader, rows)));
+  }
+
   void produce(int stage, int64_t end) {
     Progress &own = progress[stage];
     while (own.rowsDone < end) {
       Span rows{own.rowsDone,
                 std::min(end, own.rowsDone + stages[stage].stripe)};
       for (const Stage::Input &input : own.inputs)
-        produce(input.producer, input.getRows(rows).end);
+        produce(input.producer, getRows(stage, input, rows).end);
 
       int64_t oldest = rows.begin;
       for (auto [reader, input] : own.readers) {
         int64_t next = progress[reader].rowsDone;
         if (next < stages[reader].height)
-          oldest = std::min(oldest, input.getRows({next, next + 1}).begin);
+          oldest =
+              std::min(oldest, getRows(reader, input, {next, next + 1}).begin);
       }
       order.liveRows[stage] =
           std::max(order.liveRows[stage], rows.end - oldest);
-      order.stripes.push_back({stage, rows});
+      order.stripes.push_back({stage, orient(stage, rows)});
       own.rowsDone = rows.end;
     }
   }

@@ -266,7 +266,7 @@ LogicalResult Bufferizer::emitPasses(ArrayRef<PassOp> passes) {
     for (size_t slice = 0; slice < state.slices.size(); ++slice)
       emitCompute(state, stripe.rows, slice);
   }
-  return success();
+  return buffers.allowOverlap(passes);
 }
 
 /// Hands the tensors that a stream has made to the CPU, the results first.

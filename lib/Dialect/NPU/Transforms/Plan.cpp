@@ -34,12 +34,15 @@ static void annotate(PassOp pass, const LayerPlan &plan) {
   MLIRContext *context = pass.getContext();
   auto block = DenseI64ArrayAttr::get(
       context, {plan.block.height, plan.block.width, plan.block.depth});
-  std::optional<unsigned> inPlace;
-  if (plan.inPlace)
-    inPlace = getFusion(pass).getHardwareOrder()[*plan.inPlace];
+  auto getOperand = [&](std::optional<int> input) -> std::optional<unsigned> {
+    if (!input)
+      return std::nullopt;
+    return getFusion(pass).getHardwareOrder()[*input];
+  };
   pass.setScheduleAttr(ScheduleAttr::get(
       context, BlockingAttr::get(context, block, plan.traversal), plan.stripe,
-      plan.slice, plan.buffering, plan.prefetch, inPlace));
+      plan.slice, plan.buffering, plan.prefetch, getOperand(plan.inPlace),
+      getOperand(plan.overwrites), plan.overlap, plan.upward));
   pass.setStorageAttr(StorageAttr::get(context, getSpace(plan.region),
                                        plan.layout, plan.rollingRows));
   // Encodings belong to the schedule that they were made for.
@@ -74,8 +77,8 @@ void PlanPass::runOnOperation() {
   if (failed(target))
     return signalPassFailure();
 
-  PlannerOptions options{objective, std::nullopt, cascade, doubleBuffer,
-                         promoteScales};
+  PlannerOptions options{objective,    std::nullopt,  cascade,
+                         doubleBuffer, promoteScales, overlap};
   if (sramLimit >= 0)
     options.sramLimit = sramLimit;
   auto &encodings = getAnalysis<WeightEncodings>();
@@ -100,5 +103,9 @@ void PlanPass::runOnOperation() {
       annotate(pass, layer);
   function->setAttr(kSramBudgetAttrName,
                     Builder(function).getI64IntegerAttr(plan.sramBudget));
+  function->removeAttr(kSramLimitAttrName);
+  if (plan.sramLimit)
+    function->setAttr(kSramLimitAttrName,
+                      Builder(function).getI64IntegerAttr(*plan.sramLimit));
   markAnalysesPreserved<WeightEncodings>();
 }

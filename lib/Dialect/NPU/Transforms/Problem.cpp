@@ -56,7 +56,12 @@ int64_t Problem::noteAccess(int index, const Access &access,
   tensor.hasAlignedBoxes &= origin && origin->back() % kBrickDepth == 0;
   int64_t depth = origin ? tensor.shape.depth : getStoredDepth(access);
   format.storedDepth = depth == access.shape.depth ? 0 : depth;
-  return origin ? origin->front() : 0;
+  int64_t row = tensor.shape.width * tensor.shape.depth;
+  Span hull = access.getHull({0, 1});
+  tensor.isUsedByRows &=
+      (access.shape.height == 1 || access.rowStride == row) &&
+      hull.begin / row == (hull.end - 1) / row;
+  return access.offset / row;
 }
 
 void Problem::addPass(PassOp pass, WeightEncodings &encodings) {

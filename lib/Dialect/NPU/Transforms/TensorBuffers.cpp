@@ -138,6 +138,26 @@ auto TensorBuffers::takeOver(PassOp pass, const Fusion &fusion, BufferType type)
   return buffer;
 }
 
+LogicalResult TensorBuffers::allowOverlap(ArrayRef<PassOp> passes) {
+  PassOp last = passes.back();
+  for (PassOp pass : passes) {
+    ScheduleAttr schedule = pass.getScheduleAttr();
+    if (!schedule.getOverwrites())
+      continue;
+    Buffer donor = buffers.lookup(pass.getOperand(*schedule.getOverwrites()));
+    auto result = buffers.at(last).getDefiningOp<AllocOp>();
+    if (!donor || !result || result.getDonor() || getPieceUse(last) ||
+        donor.getType().getRollingRows())
+      return emitError(pass.getLoc())
+             << "only one whole tensor can be overlapped, by a whole result";
+    result.getDonorMutable().assign(donor);
+    result.setOverlap(last.getScheduleAttr().getUpward()
+                          ? -schedule.getOverlap()
+                          : schedule.getOverlap());
+  }
+  return success();
+}
+
 FailureOr<MapInBuffer> TensorBuffers::defineOutput(PassOp pass,
                                                    const Fusion &fusion) {
   Location loc = pass.getLoc();

@@ -38,16 +38,23 @@ def NPU_AllocOp : NPU_PlacedOp<"alloc"> {
   let description = [{
     `double_buffered` and `prefetched` are requests to `npu-double-buffer`,
     which removes them.
+
+    The last `overlap` bytes may lie in the `donor`, or if that is negative the
+    first. They must be written only after the donor's are read for the last time.
   }];
   let arguments = !con(placement, (ins UnitAttr:$double_buffered,
-                                       UnitAttr:$prefetched));
+                                       UnitAttr:$prefetched,
+                                       Optional<NPU_MapBuffer>:$donor,
+                                       OptionalAttr<NPU_IntAttr>:$overlap));
   let results = (outs Res<NPU_BufferType, "", [MemAlloc]>:$buffer);
   let builders = [OpBuilder<(ins "BufferType":$type), [{
     $_state.addTypes(type);
   }]>];
   let assemblyFormat = [{
     (`at` $offset^)? (`double_buffered` $double_buffered^)?
-    (`prefetched` $prefetched^)? attr-dict `:` qualified(type($buffer))
+    (`prefetched` $prefetched^)?
+    (`overlaps` `(` $donor^ `:` qualified(type($donor)) `)` `by` $overlap)?
+    attr-dict `:` qualified(type($buffer))
   }];
 }
 

@@ -34,6 +34,9 @@ constexpr llvm::StringLiteral kVersionAttrName = "npu.ir_version";
 constexpr int64_t kIrVersion = 1;
 /// A function attribute: the most bytes that its SRAM region may take.
 constexpr llvm::StringLiteral kSramBudgetAttrName = "npu.sram_budget";
+/// A function attribute: how far prefetching may raise that, if there is a
+/// bound.
+constexpr llvm::StringLiteral kSramLimitAttrName = "npu.sram_limit";
 /// An argument attribute at the command level: its place in the arena.
 constexpr llvm::StringLiteral kOffsetAttrName = "npu.offset";
 

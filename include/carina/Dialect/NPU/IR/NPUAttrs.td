@@ -119,12 +119,18 @@ def NPU_ScheduleAttr : NPU_Attr<"Schedule", "schedule"> {
       one SRAM buffer, or into two in turn.
     - `prefetch`: the first weights arrive while the operation before runs.
     - `in_place`: the operand whose buffer the result takes over.
+    - `overwrites`: an operand whose consumed rows the last `overlap` bytes of
+      the result may overwrite. In a cascade, that is the cascade's result.
+    - `upward`: the stripes, of the whole cascade if this pass ends one, run from
+      the bottom to the top. It is then the result's first bytes that overlap.
   }];
   let parameters = (ins "BlockingAttr":$blocking,
                         NPU_IntParam<>:$stripe, NPU_IntParam<>:$slice,
                         NPU_EnumParam<NPU_Buffering, "None">:$buffering,
                         NPU_FlagParam:$prefetch,
-                        OptionalParameter<"std::optional<unsigned>">:$in_place);
+                        OptionalParameter<"std::optional<unsigned>">:$in_place,
+                        OptionalParameter<"std::optional<unsigned>">:$overwrites,
+                        NPU_IntParam<>:$overlap, NPU_FlagParam:$upward);
 }
 
 def NPU_StorageAttr : NPU_Attr<"Storage", "storage"> {

@@ -17,6 +17,9 @@ namespace carina::npu {
 int64_t getStorageBytes(ethosu::Shape shape, int64_t bits,
                         ethosu::Layout layout);
 
+/// Typical lengths in the command stream, without repeated writes.
+constexpr int64_t kWordsPerKernel = 30, kWordsPerDma = 8;
+
 /// Whether constants are read faster from SRAM than from where they are.
 bool isSramFaster(const ethosu::System &system);
 
@@ -37,6 +40,8 @@ struct Network {
     /// Whether all parts that are used are boxes, and start at whole bricks.
     bool hasOnlyBoxes = true;
     bool hasAlignedBoxes = true;
+    /// Whether each row that is used lies within one of its own, in order.
+    bool isUsedByRows = true;
   };
 
   struct Input {
@@ -75,6 +80,7 @@ struct PlannerOptions {
   bool cascade = true;
   bool doubleBuffer = true;
   bool promoteScales = true;
+  bool overlap = true;
 };
 
 /// In how many SRAM buffers a layer's weights are staged.
@@ -92,6 +98,11 @@ struct LayerPlan {
   bool prefetch = false;
   /// The input that its result overwrites.
   std::optional<int> inPlace;
+  /// The input that the result of its segment shares `overlap` bytes with.
+  std::optional<int> overwrites;
+  int64_t overlap = 0;
+  /// In the last layer of a segment: whether that runs from the bottom up.
+  bool upward = false;
 
   ethosu::Layout layout = ethosu::Layout::NHWC;
   ethosu::Region region = ethosu::Region::Arena;
@@ -108,6 +119,10 @@ ethosu::WeightOrder getWeightOrder(const ethosu::Kernel &kernel,
 /// The layers [first, first + plans.size()) as the stages of a cascade.
 llvm::SmallVector<Stage> getStages(const Network &network, int first,
                                    llvm::ArrayRef<LayerPlan> plans);
+
+/// The tensor that the result of a segment overwrites, or -1.
+int findDonor(const Network &network, int first,
+              llvm::ArrayRef<LayerPlan> segment);
 
 } // namespace carina::npu
 

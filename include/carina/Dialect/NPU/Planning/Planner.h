@@ -23,6 +23,8 @@ struct Plan {
   /// The SRAM that later passes may fill. Allocating the plan's own buffers
   /// takes no more than this.
   int64_t sramBudget = 0;
+  /// How far that may grow for the sake of speed, if there is a bound.
+  std::optional<int64_t> sramLimit;
 };
 
 /// Why no plan meets the limit.

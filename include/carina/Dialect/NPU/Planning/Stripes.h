@@ -74,6 +74,8 @@ struct Stage {
   int64_t stripe = 1;
   /// The inputs that are made inside the cascade.
   llvm::SmallVector<Input, 2> inputs;
+  /// In the last stage: whether the cascade runs from the bottom to the top.
+  bool upward = false;
 };
 
 struct Stripe {
@@ -87,8 +89,8 @@ struct StripeOrder {
   llvm::SmallVector<int64_t> liveRows;
 };
 
-/// Runs the last stage from top to bottom, and the others only as far as its
-/// next stripe demands.
+/// Runs the last stage from one end to the other, and the others only as far as
+/// its next stripe demands.
 StripeOrder orderStripes(llvm::ArrayRef<Stage> stages);
 
 } // namespace carina::npu

@@ -62,7 +62,9 @@ def PlanPass : NPU_FunctionPass<"npu-plan"> {
     Option<"doubleBuffer", "double-buffer", "bool", "true",
            "Allow transfers that overlap computation">,
     Option<"promoteScales", "promote-scales", "bool", "true",
-           "Leave room for npu-promote-scales">
+           "Leave room for npu-promote-scales">,
+    Option<"overlap", "overlap", "bool", "true",
+           "Let stripes overwrite the input that earlier ones have consumed">
   ];
 }
 
@@ -109,6 +111,16 @@ def PromoteScalesPass : NPU_FunctionPass<"npu-promote-scales"> {
     most are copied to SRAM, as long as the function can still be allocated in
     its `npu.sram_budget`, or without one in the size that it needs anyway.
     Weights are encoded by now, so what they leave free is known exactly.
+  }];
+}
+
+def PrefetchWeightsPass : NPU_FunctionPass<"npu-prefetch-weights"> {
+  let summary = "Fetches the weights of later layers while earlier ones compute";
+  let description = [{
+    Transfers of weights and scales move up, in order, as far as SRAM is free and
+    the memory of the constants is idle. Streams that were read in place get a
+    transfer where that saves time. `npu.sram_budget` may grow up to
+    `npu.sram_limit`, or without one while doubling it saves 7% of the cycles.
   }];
 }
 

@@ -1,0 +1,32 @@
+//===- Overlap.h - Results that overwrite inputs ----------------*- C++ -*-===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+//
+// A segment that runs in stripes is done with the first rows of its input long
+// before it writes the last rows of its result, so the two can share memory.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef CARINA_LIB_DIALECT_NPU_PLANNING_OVERLAP_H
+#define CARINA_LIB_DIALECT_NPU_PLANNING_OVERLAP_H
+
+#include "CostModel.h"
+
+namespace carina::npu {
+
+/// Sets `overlap` on the layer of a segment that `overwrites` an input, for the
+/// stripes in `order`. Returns the bytes that this saves.
+int64_t setOverlap(const CostModel &model, int first,
+                   llvm::MutableArrayRef<LayerPlan> segment,
+                   const StripeOrder &order);
+
+/// Running downward, a result starts below its input. So that a chain of such
+/// segments does not creep through memory, every second one runs upward.
+void alternateDirections(const CostModel &model,
+                         llvm::MutableArrayRef<LayerPlan> plans);
+
+} // namespace carina::npu
+
+#endif // CARINA_LIB_DIALECT_NPU_PLANNING_OVERLAP_H
