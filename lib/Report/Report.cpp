@@ -22,7 +22,7 @@ static constexpr int kJsonVersion = 1;
 
 llvm::Expected<Report> carina::makeReport(const CompiledFile &file,
                                           const ethosu::System &system,
-                                          int64_t fileBytes) {
+                                          int64_t fileBytes, Rules rules) {
   Report report = {&file.getAccelerator(), system};
   report.arenaBytes = file.getArenaBytes();
   report.fileBytes = fileBytes;
@@ -32,18 +32,13 @@ llvm::Expected<Report> carina::makeReport(const CompiledFile &file,
   report.npuOperators = file.getPrograms().size();
   std::vector<llvm::ArrayRef<uint8_t>> constants;
   for (const NpuProgram *program : file.getPrograms()) {
-    auto estimate = estimateStream(*program, system);
+    auto estimate = estimateStream(*program, system, rules);
     if (!estimate)
       return estimate.takeError();
-    report.estimate.cycles += estimate->cycles;
-    report.estimate.kernelCycles += estimate->kernelCycles;
-    report.estimate.dmaCycles += estimate->dmaCycles;
-    report.estimate.kernelOperations += estimate->kernelOperations;
-    report.estimate.dmaTransfers += estimate->dmaTransfers;
-    report.estimate.usesFastScratch |= estimate->usesFastScratch;
     if (estimate->usesFastScratch)
       report.fastScratchBytes =
           std::max(report.fastScratchBytes, program->fastScratchBytes);
+    report.estimate.append(std::move(*estimate));
     report.commandBytes += program->commands.size() * sizeof(uint32_t);
     // Operators may share their constants.
     if (!llvm::is_contained(constants, llvm::ArrayRef(program->constants)))
@@ -94,6 +89,37 @@ void Report::printSummary(llvm::raw_ostream &os) const {
   os << "\n";
 }
 
+void Report::printTrace(llvm::raw_ostream &os) const {
+  double microseconds = 1e6 / system.coreClock;
+  llvm::json::OStream json(os);
+  json.array([&] {
+    for (auto [lane, name] : {std::pair(0, "Kernels"), std::pair(1, "DMA")})
+      json.value(
+          llvm::json::Object{{"name", "thread_name"},
+                             {"ph", "M"},
+                             {"pid", 0},
+                             {"tid", lane},
+                             {"args", llvm::json::Object{{"name", name}}}});
+    for (const TimedOperation &op : estimate.operations)
+      json.value(llvm::json::Object{
+          {"name", op.summary},
+          {"ph", "X"},
+          {"pid", 0},
+          {"tid", int(op.isTransfer)},
+          {"ts", op.start * microseconds},
+          {"dur", (op.end - op.start) * microseconds},
+          {"args", llvm::json::Object{
+                       {"command", op.command},
+                       {"cycles", std::llround(op.end - op.start)},
+                       {"macs", op.macs},
+                       {"mac_cycles", std::llround(op.busy.mac)},
+                       {"output_cycles", std::llround(op.busy.output)},
+                       {"axi0_cycles", std::llround(op.busy.ports[0])},
+                       {"axi1_cycles", std::llround(op.busy.ports[1])}}}});
+  });
+  os << "\n";
+}
+
 void Report::printJson(llvm::raw_ostream &os) const {
   // A damaged file can hold any bytes as a name.
   auto text = [](const std::string &name) {
@@ -112,6 +138,9 @@ void Report::printJson(llvm::raw_ostream &os) const {
     json.attribute("command_bytes", commandBytes);
     json.attribute("file_bytes", fileBytes);
     json.attribute("cycles", std::llround(estimate.cycles));
+    json.attribute(
+        "macs", llvm::sum_of(llvm::map_range(
+                    estimate.operations, std::mem_fn(&TimedOperation::macs))));
     json.attribute("kernel_cycles", std::llround(estimate.kernelCycles));
     json.attribute("dma_cycles", std::llround(estimate.dmaCycles));
     json.attribute("kernel_operations", estimate.kernelOperations);

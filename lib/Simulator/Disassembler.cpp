@@ -50,7 +50,7 @@ static std::string format(const FeatureMap &map) {
                  format(map.space, map.bases[0]));
 }
 
-static std::string summarise(const KernelOp &op) {
+std::string sim::summarise(const KernelOp &op) {
   std::string text = formatv("{0} {1}", getName(op.kind), format(op.ifm));
   if (ethosu::isBinary(op.kind))
     text += ", " + (op.ifm2 ? format(*op.ifm2) : std::to_string(op.scalar));
@@ -64,7 +64,7 @@ static std::string summarise(const KernelOp &op) {
                  op.blockDependency);
 }
 
-static std::string summarise(const DmaOp &op) {
+std::string sim::summarise(const DmaOp &op) {
   return formatv("{0} bytes at {1} -> {2}", op.rows * op.rowBytes,
                  format(op.source.space, op.source.address),
                  format(op.destination.space, op.destination.address));

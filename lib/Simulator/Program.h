@@ -179,6 +179,10 @@ struct Step {
 /// The name of a kind as in the hardware's documents, such as "MAX_POOL".
 llvm::StringRef getName(KernelKind kind);
 
+/// An operation in one line.
+std::string summarise(const KernelOp &op);
+std::string summarise(const DmaOp &op);
+
 /// Appends the steps of the stream to `steps`, up to the first command that is
 /// malformed or reads a register that is unset or out of range.
 llvm::Error decode(const NpuProgram &program, std::vector<Step> &steps);

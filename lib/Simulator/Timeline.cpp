@@ -30,10 +30,14 @@ enum Lane { kFetch, kKernel, kDma, kNumLanes };
 class Timeline {
 public:
   /// Queues a task that takes `cycles` alone and occupies the ports that long.
-  void add(Lane lane, double cycles, PerPort portCycles) {
+  /// Its times are written to `record`, if there is one.
+  void add(Lane lane, double cycles, PerPort portCycles,
+           TimedOperation *record = nullptr) {
+    if (record)
+      record->start = record->end = now;
     if (cycles > 0)
       lanes[lane].push_back(
-          {cycles, {portCycles[0] / cycles, portCycles[1] / cycles}});
+          {cycles, {portCycles[0] / cycles, portCycles[1] / cycles}, record});
   }
   /// Lets time pass until at most `unfinished` tasks are left in the lane.
   void waitFor(Lane lane, int64_t unfinished) {
@@ -51,6 +55,7 @@ private:
     double remaining;
     /// The share of each port that it needs to run at full speed.
     PerPort demand;
+    TimedOperation *record;
   };
 
   double getSlowdown(const Task &task) const;
@@ -91,8 +96,13 @@ void Timeline::finishOneTask() {
     if (!lane.empty())
       lane.front().remaining =
           std::max(0.0, lane.front().remaining - elapsed / slowdown);
-  lanes[*first].pop_front();
   now += elapsed;
+  std::deque<Task> &lane = lanes[*first];
+  if (TimedOperation *record = lane.front().record)
+    record->end = now;
+  lane.pop_front();
+  if (!lane.empty() && lane.front().record)
+    lane.front().record->start = now;
 }
 
 static Region getRegion(Space space) { return static_cast<Region>(space); }
@@ -132,10 +142,22 @@ static ethosu::KernelMemory getMemory(const KernelOp &op) {
           op.scales.countBytes()};
 }
 
+static int64_t countMacs(const KernelOp &op) {
+  if (!ethosu::hasWeights(op.kind))
+    return 0;
+  // An illegal operation may be too large to count exactly.
+  double macs = double(op.ofm.shape.getNumElements()) * op.y.taps * op.x.taps *
+                (op.kind == KernelKind::Conv ? op.ifm.shape.depth : 1);
+  return int64_t(std::min(macs, 1e15));
+}
+
 namespace {
 /// Issues the steps of a stream as the NPU's controller does.
 struct Controller {
   void fetch(int64_t words);
+  TimedOperation &record(std::string summary) {
+    return estimate.operations.emplace_back(command, std::move(summary));
+  }
   void issue(const KernelOp &op);
   void issue(const DmaOp &op);
   void issue(const Wait &wait) {
@@ -151,6 +173,7 @@ struct Controller {
   const ethosu::System &system;
   Timeline timeline;
   StreamEstimate estimate;
+  int64_t command = 0;
 };
 } // namespace
 
@@ -170,7 +193,10 @@ void Controller::issue(const KernelOp &op) {
   // The pipeline fills while the operation before is still running.
   double hidden = op.blockDependency > 0 ? timeline.getBacklog(kKernel) : 0;
   double total = cycles.getBusy() + std::max(0.0, cycles.latency - hidden);
-  timeline.add(kKernel, total, cycles.ports);
+  TimedOperation &timed = record(summarise(op));
+  timed.busy = cycles;
+  timed.macs = countMacs(op);
+  timeline.add(kKernel, total, cycles.ports, &timed);
 
   estimate.kernelCycles += total;
   ++estimate.kernelOperations;
@@ -197,25 +223,54 @@ void Controller::issue(const DmaOp &op) {
       ethosu::estimateDma(accelerator, system, source, destination, bytes);
   for (double &port : ports)
     port = std::min(port, cycles);
-  timeline.add(kDma, cycles, ports);
+  TimedOperation &timed = record(summarise(op));
+  timed.isTransfer = true;
+  timed.busy.ports = ports;
+  timeline.add(kDma, cycles, ports, &timed);
 
   estimate.dmaCycles += cycles;
   ++estimate.dmaTransfers;
   estimate.usesFastScratch |= destination == Region::FastScratch;
 }
 
+void StreamEstimate::append(StreamEstimate next) {
+  for (TimedOperation &operation : next.operations) {
+    operation.start += cycles;
+    operation.end += cycles;
+    operations.push_back(std::move(operation));
+  }
+  cycles += next.cycles;
+  kernelCycles += next.kernelCycles;
+  dmaCycles += next.dmaCycles;
+  kernelOperations += next.kernelOperations;
+  dmaTransfers += next.dmaTransfers;
+  usesFastScratch |= next.usesFastScratch;
+}
+
+static llvm::Expected<std::vector<Step>> decodeAny(const NpuProgram &program) {
+  std::vector<Step> steps;
+  if (llvm::Error error = decode(program, steps))
+    return error;
+  return steps;
+}
+
 llvm::Expected<StreamEstimate>
-carina::estimateStream(const NpuProgram &program, const ethosu::System &system) {
-  auto steps = decodeLegal(program);
+carina::estimateStream(const NpuProgram &program, const ethosu::System &system,
+                       Rules rules) {
+  auto steps =
+      rules == Rules::Enforce ? decodeLegal(program) : decodeAny(program);
   if (!steps)
     return steps.takeError();
   Controller controller = {*program.accelerator, system};
+  // The timeline points into it.
+  controller.estimate.operations.reserve(steps->size());
   int64_t fetched = 0;
   for (const Step &step : *steps) {
+    controller.command = step.command.index;
     controller.fetch(step.command.endWord - fetched);
     fetched = step.command.endWord;
     std::visit([&](const auto &action) { controller.issue(action); },
                step.action);
   }
-  return controller.estimate;
+  return std::move(controller.estimate);
 }

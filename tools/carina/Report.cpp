@@ -11,6 +11,8 @@
 #include "carina/Report/PackageReport.h"
 #include "carina/Support/Files.h"
 
+#include "llvm/ADT/StringExtras.h"
+
 using namespace carina;
 using namespace carina::tool;
 
@@ -22,6 +24,14 @@ static cl::opt<std::string> path(cl::Positional, cl::Required,
                                  cl::desc("COMPILED"), cl::sub(command));
 static cl::opt<bool> json("json", cl::desc("Print JSON instead of a summary"),
                           cl::sub(command), cl::cat(getCategory()));
+static cl::opt<std::string>
+    tracePath("trace", cl::value_desc("FILE"),
+              cl::desc("Write the timeline as a trace for Perfetto"),
+              cl::sub(command), cl::cat(getCategory()));
+static cl::opt<bool> unchecked(
+    "unchecked",
+    cl::desc("Time operations even if they break the hardware's rules"),
+    cl::sub(command), cl::cat(getCategory()));
 static SystemOptions systemOptions(command);
 
 static ExitStatus run() {
@@ -41,13 +51,22 @@ static ExitStatus run() {
   auto system = systemOptions.resolve(file->getAccelerator(), file->system);
   if (!system)
     return refuse(system.takeError());
-  auto report = makeReport(*file, *system, bytes->size());
+  auto report = makeReport(*file, *system, bytes->size(),
+                           unchecked ? Rules::Ignore : Rules::Enforce);
   if (!report)
     return refuse(path, report.takeError());
 
   if (report->estimate.usesFastScratch && !system->hasDedicatedSram())
     warn("the model uses a dedicated SRAM, but memory mode '" +
          system->memoryMode + "' has none");
+  if (!tracePath.empty()) {
+    std::string trace;
+    llvm::raw_string_ostream os(trace);
+    report->printTrace(os);
+    if (llvm::Error error =
+            writeFile(tracePath, llvm::arrayRefFromStringRef(trace)))
+      return refuse(std::move(error));
+  }
   if (json)
     report->printJson(llvm::outs());
   else

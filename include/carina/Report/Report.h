@@ -29,11 +29,14 @@ struct Report {
 
   void printSummary(llvm::raw_ostream &os) const;
   void printJson(llvm::raw_ostream &os) const;
+  /// The timeline in the Trace Event format, which Perfetto opens.
+  void printTrace(llvm::raw_ostream &os) const;
 };
 
 llvm::Expected<Report> makeReport(const CompiledFile &file,
                                   const ethosu::System &system,
-                                  int64_t fileBytes);
+                                  int64_t fileBytes,
+                                  Rules rules = Rules::Enforce);
 
 } // namespace carina
 
