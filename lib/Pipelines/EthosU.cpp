@@ -28,6 +28,7 @@ void carina::buildTosaToEthosUPipeline(OpPassManager &passes,
   function.addPass(createSimplifyTosaPass());
   function.addPass(createConvertTosaToNPUPass());
   function.addPass(createOrderOperatorsPass());
+  function.addPass(createReformulatePass());
   function.addPass(createPackPassesPass());
   function.addPass(createPlanPass(
       {options.objective, options.sramLimit.value_or(-1), options.cascade,

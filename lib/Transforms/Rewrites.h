@@ -15,6 +15,7 @@
 namespace carina {
 
 void foldConstants(mlir::Block &body);
+void pruneChannels(mlir::Block &body);
 void sinkTransposes(mlir::Block &body);
 void tabulateFunctions(mlir::Block &body);
 

@@ -82,7 +82,8 @@ void carina::simplifyTosa(func::FuncOp function) {
         !(llvm::all_of(op.getOperandTypes(), isPlain) &&
           llvm::all_of(op.getResultTypes(), isPlain)))
       return;
-  for (auto *rewrite : {sinkTransposes, foldConstants, tabulateFunctions}) {
+  for (auto *rewrite :
+       {sinkTransposes, foldConstants, tabulateFunctions, pruneChannels}) {
     rewrite(body);
     eraseDeadOperations(body);
   }

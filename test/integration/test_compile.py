@@ -33,6 +33,7 @@ PASSES = (
     "simplify-tosa",
     "convert-tosa-to-npu",
     "npu-order-operators",
+    "npu-reformulate",
     "npu-pack-passes",
     "npu-plan={optimise}",
     "npu-form-cascades",

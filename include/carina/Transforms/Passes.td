@@ -15,6 +15,8 @@ def SimplifyTosaPass : Pass<"simplify-tosa", "::mlir::func::FuncOp"> {
     - Operations on constants are computed.
     - Transposes move down through elementwise operations, where they meet and
       cancel.
+    - Channels between two convolutions go, eight at a time, if the first gives
+      them or the second reads them with weights of zero.
     - Several elementwise operations that depend on one 8-bit tensor become a
       table. So does a function of the distance from a maximum, as in a softmax.
 

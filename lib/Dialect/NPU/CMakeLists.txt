@@ -37,6 +37,7 @@ carina_add_library(CarinaNPUTransforms MLIR
   Transforms/Allocate.cpp
   Transforms/Bufferize.cpp
   Transforms/Carriers.cpp
+  Transforms/DeepenInputs.cpp
   Transforms/DoubleBuffer.cpp
   Transforms/DropRepeatedWrites.cpp
   Transforms/EncodeWeights.cpp
@@ -50,8 +51,10 @@ carina_add_library(CarinaNPUTransforms MLIR
   Transforms/Problem.cpp
   Transforms/ProgramRegisters.cpp
   Transforms/PromoteScales.cpp
+  Transforms/Reformulate.cpp
   Transforms/RegisterWriter.cpp
   Transforms/SetBlockDependencies.cpp
   Transforms/SetTarget.cpp
+  Transforms/SimplifySums.cpp
   Transforms/TensorBuffers.cpp
-  LINK CarinaNPUAnalysis CarinaSupport MLIRPass)
+  LINK CarinaNPUAnalysis CarinaSupport MLIRPass MLIRTransformUtils)

@@ -122,8 +122,13 @@ LogicalResult ReinterpretOp::verify() {
 LogicalResult DmaOp::verify() {
   BufferType source = getSource().getType();
   BufferType destination = getDestination().getType();
+  for (TypedValue<BufferType> side : {getSource(), getDestination()})
+    if (side.getType().isFeatureMap() &&
+        !(isWholeBuffer(side) && isDense(side.getType())))
+      return emitOpError("can transfer a map only if it is whole and NHWC");
   if (source.getShape() != destination.getShape() ||
-      source.getShape().front() % kAlignment)
+      source.getElementType() != destination.getElementType() ||
+      (!source.isFeatureMap() && source.getShape().front() % kAlignment))
     return emitOpError() << "expects equal sizes that are multiples of "
                          << kAlignment;
   if (source.getSpace() == MemorySpace::Shram ||

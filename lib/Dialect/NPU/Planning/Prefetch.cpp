@@ -20,10 +20,12 @@ constexpr double kMinSavedCycles = 64;
 namespace {
 class Prefetcher {
 public:
-  Prefetcher(const PrefetchProblem &problem, int64_t budget);
+  /// `contention` says for each step which share of it transfers fill.
+  Prefetcher(const PrefetchProblem &problem, int64_t budget,
+             std::vector<double> contention);
 
-  std::optional<Request> place(const Stream &stream);
-  void summarise(Prefetches &result) const;
+  Prefetches run();
+  std::vector<double> getContention() const;
 
 private:
   /// A transfer from step `first` to step `last`, whose reader then waits.
@@ -40,7 +42,11 @@ private:
   }
   Slot findSlot(const Stream &stream) const;
 
+  std::optional<Request> place(const Stream &stream);
+
+  const PrefetchProblem &problem;
   std::vector<Step> steps;
+  std::vector<double> contention, transferred;
   std::vector<int64_t> liveBytes;
   int64_t budget;
   /// The step in which the last transfer ends.
@@ -49,8 +55,10 @@ private:
 };
 } // namespace
 
-Prefetcher::Prefetcher(const PrefetchProblem &problem, int64_t budget)
-    : steps(problem.steps), budget(budget) {
+Prefetcher::Prefetcher(const PrefetchProblem &problem, int64_t budget,
+                       std::vector<double> contention)
+    : problem(problem), steps(problem.steps), contention(std::move(contention)),
+      transferred(steps.size()), budget(budget) {
   std::vector<Request> requests = problem.others;
   for (const Stream &stream : problem.streams)
     if (stream.savings.empty())
@@ -82,7 +90,7 @@ std::optional<Request> Prefetcher::place(const Stream &stream) {
   if (isOptional) {
     double saved = -slot.stall;
     for (const auto &[step, saving] : stream.savings)
-      saved += saving.cycles;
+      saved += std::max(saving.cycles, contention[step] * saving.fetchCycles);
     if (saved < kMinSavedCycles ||
         !llvm::all_of(
             llvm::seq_inclusive(copy.first, copy.last),
@@ -102,6 +110,7 @@ std::optional<Request> Prefetcher::place(const Stream &stream) {
   for (int64_t step = std::max(slot.first, cursor); step <= slot.last; ++step) {
     double used = std::min(left, getIdle(step));
     steps[step].fetchCycles += used;
+    transferred[step] += used;
     left -= used;
   }
   stalls += slot.stall;
@@ -109,18 +118,28 @@ std::optional<Request> Prefetcher::place(const Stream &stream) {
   return copy;
 }
 
-void Prefetcher::summarise(Prefetches &result) const {
+Prefetches Prefetcher::run() {
+  Prefetches result;
+  for (const Stream &stream : problem.streams)
+    result.copies.push_back(place(stream));
   result.cycles = stalls;
   for (const Step &step : steps)
     result.cycles += step.cycles;
   result.liveBytes = *llvm::max_element(liveBytes);
+  return result;
+}
+
+std::vector<double> Prefetcher::getContention() const {
+  std::vector<double> shares;
+  for (auto [step, cycles] : llvm::enumerate(transferred))
+    shares.push_back(cycles > 0 ? cycles / (cycles + getIdle(step)) : 0);
+  return shares;
 }
 
 Prefetches npu::planPrefetches(const PrefetchProblem &problem, int64_t budget) {
-  Prefetcher prefetcher(problem, budget);
-  Prefetches result;
-  for (const Stream &stream : problem.streams)
-    result.copies.push_back(prefetcher.place(stream));
-  prefetcher.summarise(result);
-  return result;
+  // An operation that reads constants in place is slowed by transfers beside
+  // it. A first round shows where those are.
+  Prefetcher trial(problem, budget, std::vector<double>(problem.steps.size()));
+  trial.run();
+  return Prefetcher(problem, budget, trial.getContention()).run();
 }

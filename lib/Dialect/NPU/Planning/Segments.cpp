@@ -25,6 +25,10 @@ constexpr int64_t kStripes[] = {1, 2, 3, 4, 6, 8, 12, 16};
 /// Smaller slices cost more flash in headers and commands than they save SRAM.
 constexpr int64_t kMinSliceBytes = 1024;
 
+/// Weights that are read in place are cut into slices of at least this size, so
+/// that those that fit can be prefetched.
+constexpr int64_t kPrefetchSliceBytes = 32768;
+
 /// What staging one layer's weights and scales in a cascade costs and saves.
 struct Upgrade {
   int stage;
@@ -52,6 +56,7 @@ private:
   Piece getPiece(int layer, int first, int last) const;
 
   std::optional<int> findOverwritableInput(int layer) const;
+  int64_t findPrefetchSlice(int layer) const;
   void addSingleLayer(int layer, std::vector<Segment> &segments);
   Segment planSingleLayer(int layer, int64_t slice, Buffering buffering,
                           bool stageScales);
@@ -241,14 +246,28 @@ Segment Enumerator::planSingleLayer(int layer, int64_t slice,
   return segment;
 }
 
+int64_t Enumerator::findPrefetchSlice(int layer) const {
+  int64_t depth = network.layers[layer].kernel.ofm.depth;
+  if (options.objective == Objective::Size || !options.doubleBuffer)
+    return 0;
+  for (int64_t slice = 2 * kBrickDepth; slice * 2 <= depth; slice *= 2)
+    if (model.getWeightBytes(layer, slice, Traversal::DepthFirst) >=
+        kPrefetchSliceBytes)
+      return slice;
+  return 0;
+}
+
 void Enumerator::addSingleLayer(int layer, std::vector<Segment> &segments) {
   if (network.layers[layer].runsOnCpu) {
     segments.push_back(
         {{LayerPlan()}, 0, liveBefore[layer] + getNewUsage(layer)});
     return;
   }
-  segments.push_back(planSingleLayer(layer, 0, Buffering::None, false));
-  if (!network.layers[layer].weights || !isSramFaster(model.system))
+  bool canStage = network.layers[layer].weights && isSramFaster(model.system);
+  int64_t inPlaceSlice = canStage ? findPrefetchSlice(layer) : 0;
+  segments.push_back(
+      planSingleLayer(layer, inPlaceSlice, Buffering::None, false));
+  if (!canStage)
     return;
 
   auto add = [&](int64_t slice, Buffering buffering) {
@@ -256,7 +275,7 @@ void Enumerator::addSingleLayer(int layer, std::vector<Segment> &segments) {
     if (options.promoteScales)
       addIfUseful(segments, planSingleLayer(layer, slice, buffering, true));
   };
-  add(0, Buffering::None);
+  add(inPlaceSlice, Buffering::None);
   add(0, Buffering::Single);
   int64_t depth = network.layers[layer].kernel.ofm.depth;
   for (int64_t slice = kBrickDepth; slice < depth; slice *= 2) {

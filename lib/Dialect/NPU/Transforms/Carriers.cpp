@@ -117,6 +117,31 @@ static LogicalResult carryRescale(RewriterBase &rewriter, RescaleOp op) {
   return success();
 }
 
+/// Copies whole rows as pixels, which fills the lanes that one or two channels
+/// leave idle. The sides cost a burst for each row, so rows must be long.
+static bool padRowByRow(RewriterBase &rewriter, PadOp op) {
+  Shape in = getMapShape(op.getInput()), out = getMapShape(op);
+  ArrayRef<int64_t> pad = op.getAmounts();
+  bool canCascade = op->hasOneUse() && isa<PassOp>(*op->user_begin());
+  if (canCascade || out.depth > 2 || in.depth != out.depth || in.width < 128 ||
+      out.width * out.depth > kMaxMapExtent)
+    return false;
+  Location loc = op.getLoc();
+  Assembler assembler(rewriter, loc,
+                      getMapType({out.height, 1, out.width * out.depth},
+                                 getElementTypeOrSelf(op)));
+  assembler.insertPadded(
+      toMap(rewriter, loc, op.getInput(), {in.height, 1, in.width * in.depth}),
+      {pad[0], pad[1], 0, 0, pad[2] * in.depth, pad[3] * in.depth},
+      op.getValue());
+  auto rows = assembler.finish().getDefiningOp<AssembleOp>();
+  if (!rows)
+    return false;
+  rows.getResult().setType(op.getType());
+  rewriter.replaceOp(op, rows);
+  return true;
+}
+
 /// The hardware pads only the input of a window. So the input is passed through
 /// one tap of a kernel that reaches the padding, which can join a cascade.
 static void carryPad(RewriterBase &rewriter, PadOp op) {
@@ -143,7 +168,8 @@ LogicalResult npu::addCarrier(RewriterBase &rewriter, Operation *op) {
   if (auto rescale = dyn_cast<RescaleOp>(op))
     return carryRescale(rewriter, rescale);
   if (auto pad = dyn_cast<PadOp>(op)) {
-    carryPad(rewriter, pad);
+    if (!padRowByRow(rewriter, pad))
+      carryPad(rewriter, pad);
     return success();
   }
   // A copy can read through an extract. It ends in a rescale, which any other

@@ -101,6 +101,9 @@ void InsertWaitsPass::runOnOperation() {
       transfers.wait(0);
     } else if (isa<DmaOp>(op)) {
       Accesses accesses = getAccesses(&op);
+      // A map is transferred with the padding behind it.
+      Span &written = accesses.writes.front().bytes;
+      written.end = int64_t(llvm::alignTo(written.end, kAlignment));
       kernels.guard<KernelWaitOp>(&op, accesses);
       transfers.guard<DmaWaitOp>(&op, accesses);
       transfers.issue(std::move(accesses));

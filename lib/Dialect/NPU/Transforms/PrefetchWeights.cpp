@@ -67,6 +67,13 @@ static Operation *getAllocation(Value bytes) {
   return (view ? view.getSource() : bytes).getDefiningOp();
 }
 
+/// The whole buffer that a map is a part of.
+static TypedValue<BufferType> getWhole(TypedValue<BufferType> map) {
+  while (isa_and_present<ViewOp, ReinterpretOp>(map.getDefiningOp()))
+    map = cast<TypedValue<BufferType>>(map.getDefiningOp()->getOperand(0));
+  return map;
+}
+
 /// The transfer from the constants that alone fills a value for computations.
 static DmaOp findTransfer(Value read) {
   auto transfers = llvm::filter_to_vector(
@@ -79,7 +86,8 @@ static DmaOp findTransfer(Value read) {
 
 PrefetchProblem::Step Prefetching::estimate(ComputeOp op) const {
   auto getPlace = [&](TypedValue<BufferType> buffer) {
-    return getRegion(!buffer || staged.contains(buffer)
+    return getRegion(!buffer || staged.contains(buffer) ||
+                             staged.contains(getWhole(buffer))
                          ? sram
                          : buffer.getType().getSpace());
   };
@@ -152,6 +160,11 @@ Prefetching::Prefetching(func::FuncOp function, TargetAttr target)
     if (compute && compute.getWeights())
       for (auto stream : {compute.getWeights(), compute.getScales()})
         addStream(step, stream);
+    for (Value operand : op.getOperands().take_front(compute ? 2 : 0)) {
+      auto map = getWhole(cast<TypedValue<BufferType>>(operand));
+      if (map.getType().isFeatureMap() && map.getDefiningOp<ConstantOp>())
+        addStream(step, map);
+    }
   }
 
   // A buffer all of whose streams get their own keeps its number, but no size.
@@ -180,6 +193,22 @@ static void moveToFront(Value constant) {
     moveToFront(view.getSource());
 }
 
+static BufferType moveTo(BufferType type, MemorySpace space) {
+  return BufferType::get(type.getContext(), type.getShape(),
+                         type.getElementType(), space, type.getLayout(),
+                         type.getRollingRows());
+}
+
+static void moveViewsTo(Value whole, MemorySpace space) {
+  for (Operation *user : whole.getUsers()) {
+    if (!isa<ViewOp, ReinterpretOp>(user))
+      continue;
+    Value view = user->getResult(0);
+    view.setType(moveTo(cast<BufferType>(view.getType()), space));
+    moveViewsTo(view, space);
+  }
+}
+
 void Prefetching::apply(const Prefetches &prefetches) {
   ArrayRef<Operation *> steps = liveness.getSteps();
   for (auto [copy, stream, old] :
@@ -191,12 +220,13 @@ void Prefetching::apply(const Prefetches &prefetches) {
     moveToFront(source);
     OpBuilder builder(steps[copy->first]);
     Value buffer = AllocOp::create(
-        builder, loc, BufferType::get(loc.getContext(), copy->size, sram));
+        builder, loc, moveTo(cast<BufferType>(source.getType()), sram));
     builder.setInsertionPoint(
         steps[std::min(copy->first + 1, stream.firstUse)]);
     DmaOp::create(builder, loc, source, buffer);
     old.read.replaceUsesWithIf(
-        buffer, [](OpOperand &use) { return isa<ComputeOp>(use.getOwner()); });
+        buffer, [](OpOperand &use) { return !isa<DmaOp>(use.getOwner()); });
+    moveViewsTo(buffer, sram);
     if (!old.transfer)
       continue;
     Operation *allocation = getAllocation(old.read);
@@ -205,6 +235,50 @@ void Prefetching::apply(const Prefetches &prefetches) {
       old.read.getDefiningOp()->erase();
     if (allocation->use_empty())
       allocation->erase();
+  }
+}
+
+/// Lets the operations of one stream share equal constant maps, and so a copy.
+static void mergeConstantMaps(func::FuncOp function) {
+  DenseMap<std::pair<Attribute, Type>, Value> maps;
+  for (Operation &op : llvm::make_early_inc_range(function.getOps())) {
+    if (isa<HostOp>(op))
+      maps.clear();
+    auto constant = dyn_cast<ConstantOp>(op);
+    if (!constant || !constant.getType().isFeatureMap())
+      continue;
+    auto [entry, isNew] =
+        maps.try_emplace({constant.getData(), constant.getType()}, constant);
+    if (!isNew) {
+      constant.replaceAllUsesWith(entry->second);
+      constant.erase();
+    }
+  }
+}
+
+/// Moves the loading of each table up, past a few operations that use none.
+static void loadTablesEarly(func::FuncOp function) {
+  constexpr int kLead = 3;
+  SmallVector<Operation *> passable;
+  for (Operation &op : llvm::make_early_inc_range(function.getOps())) {
+    auto dma = dyn_cast<DmaOp>(op);
+    auto compute = dyn_cast<ComputeOp>(op);
+    if (compute && !compute.getTable()) {
+      passable.push_back(compute);
+    } else if (isStep(&op)) {
+      passable.clear();
+    } else if (dma && !passable.empty() &&
+               dma.getDestination().getType().getSpace() ==
+                   MemorySpace::Shram &&
+               dma.getSource().getDefiningOp<ConstantOp>() &&
+               dma.getDestination().getDefiningOp<AllocOp>()) {
+      Operation *first = ArrayRef(passable).take_back(kLead).front();
+      for (Value side : dma.getOperands())
+        if (first->isBeforeInBlock(side.getDefiningOp()))
+          side.getDefiningOp()->moveAfter(first);
+      dma->moveAfter(dma.getDestination().getDefiningOp());
+      moveToFront(dma.getSource());
+    }
   }
 }
 
@@ -242,6 +316,9 @@ void PrefetchWeightsPass::runOnOperation() {
   if (!least || !isSramFaster(target.getSystem()))
     return;
 
+  mergeConstantMaps(function);
+  if (!target.getHardware().sharesTableBanks())
+    loadTablesEarly(function);
   Prefetching prefetching(function, target);
   const PrefetchProblem &problem = prefetching.getProblem();
   std::optional<int64_t> limit;

@@ -228,7 +228,7 @@ void RegisterWriter::start(DmaOp op) {
     set(Dma0DstRegion, to_underlying(getRegion(destination.getSpace())));
     setLong(Dma0Dst, destination.getAddress());
   }
-  setLong(Dma0Len, source.getShape().depth);
+  setLong(Dma0Len, op.getSource().getType().getStorageBytes());
   set(DmaStart, 0);
 }
 

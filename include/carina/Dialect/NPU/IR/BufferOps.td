@@ -118,9 +118,9 @@ def NPU_ReinterpretOp : NPU_Op<"reinterpret", [Pure]> {
 }
 
 def NPU_DmaOp : NPU_Op<"dma"> {
-  let summary = "Starts a transfer";
-  let arguments = (ins Arg<NPU_ByteBuffer, "", [MemRead]>:$source,
-                       Arg<NPU_ByteBuffer, "", [MemWrite]>:$destination);
+  let summary = "Starts a transfer of bytes, or of a whole NHWC map";
+  let arguments = (ins Arg<NPU_BufferType, "", [MemRead]>:$source,
+                       Arg<NPU_BufferType, "", [MemWrite]>:$destination);
   let assemblyFormat = [{
     $source `to` $destination attr-dict
     `:` qualified(type($source)) `to` qualified(type($destination))

@@ -33,6 +33,16 @@ def OrderOperatorsPass : NPU_FunctionPass<"npu-order-operators"> {
   let summary = "Orders operations for the fewest changes between NPU and CPU";
 }
 
+def ReformulatePass : NPU_FunctionPass<"npu-reformulate"> {
+  let summary = "Gives graph operations forms that the hardware runs faster";
+  let description = [{
+    - A convolution of up to four channels reads several columns as one deeper
+      pixel, if the timing model says that this saves a tenth.
+    - A sum of 8-bit maps scales them by 16-bit whole numbers, if that gives the
+      same result for each of the 65536 pairs of values.
+  }];
+}
+
 def PackPassesPass : NPU_FunctionPass<"npu-pack-passes"> {
   let summary = "Groups graph operations into hardware operations";
   let description = [{
@@ -118,8 +128,9 @@ def PrefetchWeightsPass : NPU_FunctionPass<"npu-prefetch-weights"> {
   let summary = "Fetches the weights of later layers while earlier ones compute";
   let description = [{
     Transfers of weights and scales move up, in order, as far as SRAM is free and
-    the memory of the constants is idle. Streams that were read in place get a
-    transfer where that saves time. `npu.sram_budget` may grow up to
+    the memory of the constants is idle. Streams and constant maps that were read
+    in place get a transfer where that saves time, and tables are loaded early.
+    `npu.sram_budget` may grow up to
     `npu.sram_limit`, or without one while doubling it saves 7% of the cycles.
   }];
 }

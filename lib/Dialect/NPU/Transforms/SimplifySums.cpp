@@ -1,0 +1,165 @@
+//===- SimplifySums.cpp - Sums with whole factors -------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+//
+//
+// TFLite scales one operand of a sum by a 31-bit fraction, which costs the
+// hardware half as much again as two 16-bit factors do. Two 8-bit operands have
+// few enough combinations to try whether such factors give the same results.
+//
+//
+//===----------------------------------------------------------------------===//
+
+//===----------------------------------------------------------------------===//
+
+#include "Reformulate.h"
+
+#include "carina/Support/FixedPoint.h"
+
+#include <cmath>
+
+using namespace mlir;
+using namespace carina;
+using namespace carina::ethosu;
+using namespace carina::npu;
+
+/// How many pairs of factors are tried, the closest first.
+constexpr size_t kMaxTrials = 24;
+
+namespace {
+/// A rescale by one factor, without the IR.
+struct Scaling {
+  explicit Scaling(RescaleOp op)
+      : scale{op.getMultipliers().front(), op.getShifts().front()},
+        roundsTwice(op.getRounding() == Rounding::Double),
+        inputZp(op.getInputZp()), outputZp(op.getOutputZp()) {}
+
+  static bool canHold(RescaleOp op) {
+    return op && !op.isPerChannel() && op.getRounding() != Rounding::Truncate &&
+           op.getShifts().front() <= FixedPointScale::kMaxShift;
+  }
+  double getFactor() const {
+    return std::ldexp(scale.multiplier, -scale.shift);
+  }
+  int64_t apply(int64_t value) const {
+    auto centred = int32_t(value - inputZp);
+    return outputZp + (roundsTwice ? scaleRoundingTwice(centred, scale)
+                                   : scaleRoundingOnce(centred, scale));
+  }
+
+  FixedPointScale scale;
+  bool roundsTwice;
+  int64_t inputZp, outputZp;
+};
+
+/// An 8-bit map on its way through rescales into the sum.
+struct Term {
+  static std::optional<Term> match(Value operand);
+
+  Value source;
+  int64_t zeroPoint = 0;
+  double factor = 1;
+  /// What each of the 256 values adds to the sum.
+  SmallVector<int64_t, 0> values;
+};
+
+using Factors = std::array<int64_t, 2>;
+} // namespace
+
+std::optional<Term> Term::match(Value operand) {
+  SmallVector<Scaling, 2> scalings;
+  while (getElementBits(operand) == 32) {
+    auto rescale = operand.getDefiningOp<RescaleOp>();
+    if (!Scaling::canHold(rescale))
+      return std::nullopt;
+    scalings.emplace_back(rescale);
+    operand = rescale.getInput();
+  }
+  if (getElementBits(operand) != 8 || scalings.empty())
+    return std::nullopt;
+  Term term{
+      operand, scalings.back().inputZp, 1,
+      llvm::to_vector<0>(llvm::seq_inclusive<int64_t>(INT8_MIN, INT8_MAX))};
+  for (const Scaling &scaling : llvm::reverse(scalings)) {
+    term.factor *= scaling.getFactor();
+    for (int64_t &value : term.values)
+      if (value = scaling.apply(value); !llvm::isInt<30>(value))
+        return std::nullopt;
+  }
+  return term.factor > 0 ? std::optional(term) : std::nullopt;
+}
+
+/// Pairs of 16-bit factors whose ratio is close to that of `a` and `b`.
+static SmallVector<Factors> findCloseFactors(double a, double b) {
+  std::vector<std::pair<double, int64_t>> errors;
+  double ratio = std::min(a, b) / std::max(a, b);
+  for (int64_t larger = UINT16_MAX / 2; larger <= UINT16_MAX; ++larger) {
+    double smaller = double(larger) * ratio;
+    errors.emplace_back(std::abs(smaller - std::rint(smaller)), larger);
+  }
+  std::ranges::partial_sort(errors, errors.begin() + kMaxTrials);
+  return llvm::map_to_vector(
+      ArrayRef(errors).take_front(kMaxTrials), [&](auto entry) {
+        int64_t smaller = std::llrint(double(entry.second) * ratio);
+        return a < b ? Factors{smaller, entry.second}
+                     : Factors{entry.second, smaller};
+      });
+}
+
+static bool giveSameResults(const Term &a, const Term &b, int64_t sign,
+                            const Scaling &old, Factors factors,
+                            const Scaling &trial) {
+  auto narrow = [](int64_t value) {
+    return std::clamp<int64_t>(value, INT8_MIN, INT8_MAX);
+  };
+  const int64_t *left = a.values.data(), *right = b.values.data();
+  for (int64_t i = 0; i < 256; ++i) {
+    int64_t first = (i + INT8_MIN - a.zeroPoint) * factors[0];
+    for (int64_t j = 0; j < 256; ++j) {
+      int64_t second = (j + INT8_MIN - b.zeroPoint) * factors[1];
+      int64_t expected = old.apply(left[i] + sign * right[j]);
+      int64_t found = trial.apply(first + sign * second);
+      if (found != expected && narrow(found) != narrow(expected))
+        return false;
+    }
+  }
+  return true;
+}
+
+void npu::simplifySum(RewriterBase &rewriter, RescaleOp op) {
+  auto sum = op.getInput().getDefiningOp<ElementwiseOp>();
+  if (!sum || !sum->hasOneUse() || sum.getShift() || getElementBits(op) != 8 ||
+      !Scaling::canHold(op) ||
+      (sum.getKind() != KernelKind::Add && sum.getKind() != KernelKind::Sub))
+    return;
+  std::optional<Term> a = Term::match(sum.getOperand(0));
+  std::optional<Term> b = Term::match(sum.getOperand(1));
+  if (!a || !b || std::max(a->factor, b->factor) <= UINT16_MAX)
+    return;
+
+  Scaling old(op), trial = old;
+  for (Factors factors : findCloseFactors(a->factor, b->factor)) {
+    std::optional<FixedPointScale> scale =
+        quantizeScale(old.getFactor() * (a->factor + b->factor) /
+                      double(factors[0] + factors[1]));
+    if (!scale || !factors[0] || !factors[1])
+      continue;
+    trial.scale = *scale;
+    if (!giveSameResults(*a, *b, sum.getKind() == KernelKind::Add ? 1 : -1, old,
+                         factors, trial))
+      continue;
+
+    rewriter.setInsertionPoint(sum);
+    for (auto [operand, term, factor] :
+         llvm::zip_equal(sum->getOpOperands(), std::array{&*a, &*b}, factors))
+      operand.set(RescaleOp::create(
+          rewriter, sum.getLoc(), operand.get().getType(), term->source,
+          int32_t(factor), ArrayRef<int8_t>(int8_t(0)), Rounding::Double,
+          term->zeroPoint, 0));
+    op.setMultipliers(scale->multiplier);
+    op.setShifts(ArrayRef<int8_t>(int8_t(scale->shift)));
+    return;
+  }
+}

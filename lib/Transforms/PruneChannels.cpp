@@ -1,0 +1,244 @@
+//===- PruneChannels.cpp - Drops channels that carry nothing --------------===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+//
+//
+// Training leaves channels whose weights are all zero. One that a convolution
+// gives such weights is a constant, which moves into the bias of the next. One
+// that the next reads with such weights need not be computed.
+//
+//
+//===----------------------------------------------------------------------===//
+
+//===----------------------------------------------------------------------===//
+
+#include "Rewrites.h"
+#include "carina/Dialect/Utils/Constants.h"
+
+#include "mlir/IR/IRMapping.h"
+#include "llvm/ADT/BitVector.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using namespace carina;
+
+/// Hardware works on so many channels at once, so fewer save nothing.
+constexpr int64_t kChannelGroup = 8;
+
+namespace {
+/// The constants of a convolution of 8-bit data.
+struct Filter {
+  static std::optional<Filter> match(tosa::Conv2DOp op);
+
+  int64_t getOutputs() const { return std::ssize(bias); }
+  bool isZero(int8_t weight) const { return weight == weightZp; }
+
+  tosa::Conv2DOp op;
+  std::vector<int8_t> weights;
+  std::vector<int32_t> bias;
+  int8_t inputZp, weightZp;
+};
+
+/// Two convolutions, and between them only what treats each channel by itself.
+struct Link {
+  Filter first;
+  SmallVector<Operation *> between;
+  Filter second;
+};
+} // namespace
+
+std::optional<Filter> Filter::match(tosa::Conv2DOp op) {
+  if (!op || !getElementTypeOrSelf(op.getWeight()).isInteger(8) ||
+      !getElementTypeOrSelf(op).isInteger(32) ||
+      !llvm::all_of(op->getOperands().drop_front(), findConstant))
+    return std::nullopt;
+  auto getValues = [](Value v) { return getElements<int8_t>(findConstant(v)); };
+  auto bias = getElements<int32_t>(findConstant(op.getBias()));
+  bias.resize(getShape(op).back(), int32_t(bias.front()));
+  return Filter{op, getValues(op.getWeight()), std::move(bias),
+                getValues(op.getInputZp()).front(),
+                getValues(op.getWeightZp()).front()};
+}
+
+static bool keepsChannelsApart(Operation *op) {
+  if (!isa<tosa::RescaleOp, tosa::ClampOp, tosa::TableOp, tosa::AvgPool2dOp,
+           tosa::MaxPool2dOp, tosa::DepthwiseConv2DOp, tosa::ReshapeOp,
+           tosa::SliceOp, tosa::PadOp>(op))
+    return false;
+  ArrayRef<int64_t> shape = getShape(op->getResult(0));
+  return !shape.empty() && shape.back() == getShape(op->getOperand(0)).back() &&
+         llvm::all_of(op->getOperands().drop_front(), [](Value operand) {
+           return operand.getDefiningOp<tosa::ConstShapeOp>() ||
+                  (isa<TensorType>(operand.getType()) &&
+                   findConstant(operand) &&
+                   getElementTypeOrSelf(operand).getIntOrFloatBitWidth() % 8 ==
+                       0);
+         });
+}
+
+static std::optional<Link> findLink(tosa::Conv2DOp first) {
+  SmallVector<Operation *> between;
+  for (Value value = first; value.hasOneUse();) {
+    OpOperand &use = *value.use_begin();
+    Operation *user = use.getOwner();
+    if (use.getOperandNumber() != 0)
+      break;
+    if (auto second = Filter::match(dyn_cast<tosa::Conv2DOp>(user)))
+      if (auto filter = Filter::match(first))
+        return Link{std::move(*filter), between, std::move(*second)};
+    if (!keepsChannelsApart(user))
+      break;
+    value = between.emplace_back(user)->getResult(0);
+  }
+  return std::nullopt;
+}
+
+/// The channels that the first convolution makes of its bias alone.
+static llvm::BitVector findUnmade(const Filter &filter) {
+  llvm::BitVector unmade(filter.getOutputs());
+  size_t count = filter.weights.size() / unmade.size();
+  for (size_t channel = 0; channel < unmade.size(); ++channel)
+    unmade[channel] =
+        llvm::all_of(ArrayRef(filter.weights).slice(channel * count, count),
+                     std::bind_front(&Filter::isZero, &filter));
+  return unmade;
+}
+
+static llvm::BitVector findUnread(const Filter &filter, size_t channels) {
+  llvm::BitVector unread(channels);
+  for (size_t channel = 0; channel < channels; ++channel) {
+    size_t index = channel;
+    while (index < filter.weights.size() &&
+           filter.isZero(filter.weights[index]))
+      index += channels;
+    unread[channel] = index >= filter.weights.size();
+  }
+  return unread;
+}
+
+/// What the second convolution reads if the first gives only its bias.
+static std::optional<Tensor> propagateBias(Link &link) {
+  return evaluate(link.first.op.getLoc(), [&](TosaBuilder &trial) {
+    std::vector<int32_t> sums;
+    while (std::ssize(sums) < link.first.op.getType().getNumElements())
+      llvm::append_range(sums, link.first.bias);
+    IRMapping values;
+    values.map(link.first.op.getResult(),
+               trial.constant<int32_t>(getShape(link.first.op), sums));
+    for (Operation *op : link.between) {
+      for (Value operand : op->getOperands().drop_front())
+        values.map(operand,
+                   isa<TensorType>(operand.getType())
+                       ? trial.constant(findConstant(operand))
+                       : trial.clone(*operand.getDefiningOp())->getResult(0));
+      trial.clone(*op, values);
+    }
+    return values.lookup(link.second.op.getInput());
+  });
+}
+
+/// Moves an input channel into the bias, if it has one value wherever the
+/// filter reads it, padding included.
+static bool foldIntoBias(Filter &filter, const Tensor &input, size_t channel) {
+  size_t channels = getShape(filter.op.getInput()).back();
+  for (size_t index = channel; index < input.bytes.size(); index += channels)
+    if (input.bytes[index] != input.bytes[channel])
+      return false;
+  int64_t value = int8_t(input.bytes[channel]) - filter.inputZp;
+  if (value && llvm::sum_of(filter.op.getPad()))
+    return false;
+
+  auto bias = llvm::to_vector_of<int64_t>(filter.bias);
+  size_t count = filter.weights.size() / bias.size();
+  for (size_t index = channel; index < filter.weights.size(); index += channels)
+    bias[index / count] += value * (filter.weights[index] - filter.weightZp);
+  if (!llvm::all_of(bias, llvm::isInt<32>))
+    return false;
+  filter.bias.assign(bias.begin(), bias.end());
+  return true;
+}
+
+static void keepEntries(TosaBuilder &builder, OpOperand &operand, size_t axis,
+                        const llvm::BitVector &dropped) {
+  ElementsAttr constant = findConstant(operand.get());
+  auto shape = llvm::to_vector(constant.getShapedType().getShape());
+  if (shape[axis] == 1)
+    return;
+  size_t run = llvm::product_of(ArrayRef(shape).drop_front(axis + 1)) *
+               constant.getElementType().getIntOrFloatBitWidth() / 8;
+  std::vector<uint8_t> storage, kept;
+  ArrayRef<uint8_t> bytes = getBytes(constant, storage);
+  for (size_t index = 0; index < bytes.size() / run; ++index)
+    if (!dropped[index % dropped.size()])
+      llvm::append_range(kept, bytes.slice(index * run, run));
+  shape[axis] -= int64_t(dropped.count());
+  operand.set(builder.constant(constant.getShapedType().clone(shape), kept));
+}
+
+static void drop(Link &link, const llvm::BitVector &dropped) {
+  TosaBuilder builder(link.first.op.getLoc(), link.first.op);
+  auto keep = [&](OpOperand &operand, size_t axis) {
+    keepEntries(builder, operand, axis, dropped);
+  };
+  link.between.push_back(link.first.op);
+  for (Operation *op : link.between) {
+    Value result = op->getResult(0);
+    auto shape = llvm::to_vector(getShape(result));
+    shape.back() -= int64_t(dropped.count());
+    result.setType(cast<ShapedType>(result.getType()).clone(shape));
+    llvm::TypeSwitch<Operation *>(op)
+        .Case<tosa::Conv2DOp, tosa::DepthwiseConv2DOp>([&](auto conv) {
+          keep(conv.getWeightMutable(), isa<tosa::Conv2DOp>(op) ? 0 : 2);
+          keep(conv.getBiasMutable(), 0);
+        })
+        .Case([&](tosa::RescaleOp rescale) {
+          keep(rescale.getMultiplierMutable(), 0);
+          keep(rescale.getShiftMutable(), 0);
+        })
+        .Case<tosa::ReshapeOp, tosa::SliceOp>([&](auto) {
+          op->getOpOperands().back().set(builder.shapeConstant(shape));
+        });
+  }
+  Filter &second = link.second;
+  keep(second.op.getWeightMutable(), 3);
+  second.op.getBiasMutable().set(
+      builder.constant<int32_t>(second.getOutputs(), second.bias));
+}
+
+static void prune(Link &link) {
+  int64_t channels = link.first.getOutputs();
+  auto countDroppable = [&](const llvm::BitVector &useless) {
+    int64_t needed = std::max<int64_t>(channels - int64_t(useless.count()), 1);
+    return channels - int64_t(llvm::alignTo(needed, kChannelGroup));
+  };
+  llvm::BitVector unread = findUnread(link.second, channels);
+  llvm::BitVector unmade = findUnmade(link.first).reset(unread);
+  if (countDroppable(llvm::BitVector(unread) |= unmade) <= 0)
+    return;
+
+  std::optional<Tensor> input =
+      unmade.any() ? propagateBias(link) : std::nullopt;
+  Filter trial = link.second;
+  llvm::BitVector useless = unread;
+  for (unsigned channel : unmade.set_bits())
+    useless[channel] = input && foldIntoBias(trial, *input, channel);
+
+  // Only the channels that really go may move into the bias.
+  int64_t count = countDroppable(useless);
+  if (count <= 0)
+    return;
+  while (int64_t(useless.count()) > count)
+    useless.reset(useless.find_last());
+  for (unsigned channel : useless.set_bits())
+    if (unmade[channel] && !foldIntoBias(link.second, *input, channel))
+      return;
+  drop(link, useless);
+}
+
+void carina::pruneChannels(Block &body) {
+  for (auto conv : body.getOps<tosa::Conv2DOp>())
+    if (std::optional<Link> link = findLink(conv))
+      prune(*link);
+}
