@@ -1,8 +1,9 @@
 carina_add_library(CarinaPipelines MLIR
   EthosU.cpp
+  Explore.cpp
   Fallback.cpp
   OpenCL.cpp
   Registration.cpp
-  LINK CarinaCLGPUTransforms CarinaNPUTransforms CarinaTargetEthosU
+  LINK CarinaReport CarinaCLGPUTransforms CarinaNPUTransforms CarinaTargetEthosU
        CarinaTargetOpenCL CarinaTosaToCLGPU CarinaTosaToNPU
        CarinaTransforms MLIRTransforms)

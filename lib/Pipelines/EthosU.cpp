@@ -115,6 +115,9 @@ struct PipelineOptions : PassPipelineOptions<PipelineOptions> {
   Option<bool> promoteScales{*this, "promote-scales",
                              desc("Move scales to SRAM where they fit"),
                              llvm::cl::init(true)};
+  Option<bool> overlap{*this, "overlap",
+                       desc("Let stripes overwrite consumed input"),
+                       llvm::cl::init(true)};
 };
 } // namespace
 
@@ -123,8 +126,9 @@ static void buildFromOptions(OpPassManager &passes,
   passes.addPass(createSetTargetPass(
       {options.accelerator, llvm::to_vector(options.configs),
        options.systemConfig, options.memoryMode}));
-  PlannerOptions planner{options.objective, std::nullopt, options.cascade,
-                         options.doubleBuffer, options.promoteScales};
+  PlannerOptions planner{options.objective,     std::nullopt,
+                         options.cascade,       options.doubleBuffer,
+                         options.promoteScales, options.overlap};
   if (options.sramLimit >= 0)
     planner.sramLimit = options.sramLimit;
   buildTosaToEthosUPipeline(passes, planner);

@@ -10,7 +10,7 @@
 
 #include "carina/Dialect/NPU/Transforms/Passes.h"
 #include "carina/Import/LoadModel.h"
-#include "carina/Pipelines/EthosU.h"
+#include "carina/Pipelines/Explore.h"
 #include "carina/Report/Report.h"
 #include "carina/Support/Files.h"
 
@@ -23,8 +23,7 @@ static ExitStatus run();
 static Command command("compile", "Compile a TFLite or TOSA model", run);
 static cl::opt<std::string> modelPath(cl::Positional, cl::Required,
                                       cl::desc("MODEL"), cl::sub(command));
-static cl::opt<std::string> outputPath("o", cl::Required,
-                                       cl::value_desc("FILE"),
+static cl::opt<std::string> outputPath("o", cl::value_desc("FILE"),
                                        cl::desc("Where to write the result"),
                                        cl::sub(command),
                                        cl::cat(getCategory()));
@@ -52,15 +51,28 @@ static cl::opt<bool>
     noScalePromotion("no-scale-promotion",
                      cl::desc("Keep biases and scales among the constants"),
                      cl::sub(command), cl::cat(getCategory()));
+static cl::opt<bool>
+    noOverlap("no-overlap",
+              cl::desc("Keep each layer's result apart from its input"),
+              cl::sub(command), cl::cat(getCategory()));
+static cl::opt<bool> explore(
+    "explore",
+    cl::desc("List the trade-off between SRAM and cycles; -o is then optional"),
+    cl::sub(command), cl::cat(getCategory()));
 static OpenCLTarget openCL(command);
 static ShapeOptions inputShapes(command);
 
 static npu::PlannerOptions getPlannerOptions() {
-  npu::PlannerOptions options{objective, std::nullopt, !noCascades,
-                              !noDoubleBuffering, !noScalePromotion};
+  npu::PlannerOptions options{objective,         std::nullopt,
+                              !noCascades,       !noDoubleBuffering,
+                              !noScalePromotion, !noOverlap};
   if (sramLimit.getNumOccurrences())
     options.sramLimit = std::min<uint64_t>(sramLimit, INT64_MAX);
   return options;
+}
+
+static llvm::raw_ostream &getTextStream() {
+  return outputPath == "-" ? llvm::errs() : llvm::outs();
 }
 
 static ExitStatus write(const CompiledFile &file,
@@ -73,7 +85,7 @@ static ExitStatus write(const CompiledFile &file,
     return refuse(modelPath, report.takeError());
   if (llvm::Error error = writeFile(outputPath, *bytes))
     return refuse(std::move(error));
-  report->printSummary(outputPath == "-" ? llvm::errs() : llvm::outs());
+  report->printSummary(getTextStream());
   return ExitStatus::Success;
 }
 
@@ -113,6 +125,8 @@ static ExitStatus run() {
   if (const cl::Option *option = findForeignOption(isOpenCL))
     return refuseUsage("--" + option->ArgStr +
                        " does not apply to the target " + target);
+  if (outputPath.empty() && !explore)
+    return refuseUsage("say where to write the result, with -o FILE");
   if (llvm::sys::fs::equivalent(modelPath, outputPath))
     return refuseUsage("the result would overwrite the model, " + modelPath);
   if (isOpenCL)
@@ -124,6 +138,15 @@ static ExitStatus run() {
   if (!system)
     return refuse(system.takeError());
   return withModel(loadModelForEthosU, [&](mlir::ModuleOp module) {
+    if (explore) {
+      auto curve =
+          exploreTradeOffs(module, *accelerator, *system, getPlannerOptions());
+      if (failed(curve))
+        return ExitStatus::Refused;
+      printTradeOffs(*curve, getTextStream());
+      if (outputPath.empty())
+        return ExitStatus::Success;
+    }
     mlir::FailureOr<CompiledFile> file =
         compileToEthosU(module, *accelerator, *system, getPlannerOptions());
     return failed(file) ? ExitStatus::Refused : write(*file, *system);

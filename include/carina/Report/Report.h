@@ -27,6 +27,11 @@ struct Report {
   int64_t npuOperators = 0;
   std::vector<std::string> cpuOperators;
 
+  /// What `--sram-limit` bounds.
+  int64_t getSramBytes() const {
+    return system.hasDedicatedSram() ? fastScratchBytes : arenaBytes;
+  }
+
   void printSummary(llvm::raw_ostream &os) const;
   void printJson(llvm::raw_ostream &os) const;
   /// The timeline in the Trace Event format, which Perfetto opens.

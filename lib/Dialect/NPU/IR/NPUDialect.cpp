@@ -97,7 +97,7 @@ LogicalResult NPUDialect::verifyOperationAttribute(Operation *op,
     return success();
   }
   if (name != kVersionAttrName && name != kSramBudgetAttrName &&
-      name != kSramLimitAttrName)
+      name != kSramLimitAttrName && name != kLeastSramAttrName)
     return op->emitError() << "unknown attribute '" << name << "'";
 
   auto number = dyn_cast<IntegerAttr>(attr.getValue());

@@ -15,6 +15,9 @@ using namespace carina;
 using namespace carina::ethosu;
 using namespace carina::npu;
 
+/// The share of an operation's latency that BLOCKDEP fails to hide, on average.
+constexpr double kExposedLatency = 0.25;
+
 /// Bricks are faster to read and write, but a last brick that is mostly empty
 /// costs more memory than that is worth.
 static bool fillsBricks(int64_t depth) {
@@ -117,7 +120,7 @@ PieceCycles CostModel::estimate(const Piece &piece,
       piece, getKernel(piece, blocking.traversal), blocking.block);
   double &constants = cycles.ports[system.getPort(Region::Constants)];
   constants += estimateCommandFetch(accelerator, system, kWordsPerKernel);
-  return {cycles.getBusy() + cycles.latency, constants};
+  return {cycles.getBusy() + kExposedLatency * cycles.latency, constants};
 }
 
 int64_t CostModel::getWeightBytes(int layer, int64_t channels,

@@ -75,13 +75,16 @@ void npu::alternateDirections(const CostModel &model,
       ;
     llvm::MutableArrayRef segment = plans.slice(first, end - first);
     const Network::Layer &last = network.layers[end - 1];
-    if (std::optional<int> input = segment.back().inPlace)
-      isLow[last.getOutput()] = isLow[last.inputs[*input].tensor];
-    int donor = findDonor(network, first, segment);
-    if (donor < 0)
+    if (last.runsOnCpu)
       continue;
-    isLow[last.getOutput()] = !isLow[donor];
-    if (!isLow[donor])
+    // Without an overlap too, a result is best put at the other end.
+    int donor = findDonor(network, first, segment);
+    std::optional<int> inPlace = segment.back().inPlace;
+    int source = donor >= 0
+                     ? donor
+                     : network.layers[first].inputs[inPlace.value_or(0)].tensor;
+    isLow[last.getOutput()] = isLow[source] == inPlace.has_value();
+    if (donor < 0 || !isLow[donor])
       continue;
     segment.back().upward = true;
     StripeOrder order = orderStripes(getStages(network, first, segment));

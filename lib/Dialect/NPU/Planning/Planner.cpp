@@ -29,11 +29,13 @@ namespace {
 constexpr int64_t kUnlimited = std::numeric_limits<int64_t>::max() / 4;
 /// A margin under which nothing is staged.
 constexpr double kNoStaging = 1e9;
+/// How many plans a search encodes and allocates before it settles.
+constexpr int kMaxTrials = 16;
 /// Performance takes the least memory that is this close to the fastest plan.
-constexpr double kPerformanceTolerance = 1.005;
+constexpr double kPerformanceTolerance = 1.01;
 /// Size minimises `bytes * pow(cycles, kSizeExponent)`: it doubles the cycles
-/// only to save more than a sixth of the memory.
-constexpr double kSizeExponent = 0.25;
+/// only to save a fifth of the memory.
+constexpr double kSizeExponent = 0.32;
 
 using SegmentTable = std::vector<std::vector<Segment>>;
 
@@ -43,11 +45,12 @@ struct Schedule {
   Usage peak;
 };
 
-/// A schedule on the curve, and where it came from.
+/// A schedule on the curve, and what finds it again.
 struct Point {
   const SegmentTable *segments = nullptr;
   double cycles = 0;
   Usage peak;
+  double margin = 0;
 };
 
 class Planner {
@@ -66,7 +69,8 @@ private:
   const SegmentTable &getSegments(int64_t spillAbove);
   void traceCurve(const SegmentTable &segments, int64_t limit,
                   std::vector<Point> &curve);
-  Point choosePoint(llvm::ArrayRef<Point> curve) const;
+  /// Lower is better. `fastest` is the least cycles of any plan.
+  double getScore(Usage peak, double cycles, double fastest) const;
   /// The memory that the objective is about.
   int64_t &getAxis(Usage &usage) const {
     return options.objective == Objective::Size ? usage.total : usage.sram;
@@ -149,7 +153,21 @@ Schedule Planner::findSmallest() {
         peak = std::min(peak, std::max(peaks[first], segment.usage.sram));
     }
   }
-  return *findFastest(segments, {peaks.back(), kUnlimited}, kNoStaging);
+
+  // The least bytes alive may not be the least allocated, so look above too.
+  std::optional<Schedule> best;
+  int64_t bestBytes = kUnlimited, budget = peaks.back();
+  for (int trial = 0; trial < kMaxTrials && budget < bestBytes;
+       ++trial, budget += budget / 32 + 1) {
+    Schedule schedule =
+        *findFastest(segments, {budget, kUnlimited}, kNoStaging);
+    int64_t bytes = allocate(measure(schedule).requests).size;
+    if (bytes < bestBytes) {
+      bestBytes = bytes;
+      best = *findFastest(segments, {budget, kUnlimited}, kNoStaging);
+    }
+  }
+  return std::move(*best);
 }
 
 Footprint Planner::measure(Schedule &schedule) {
@@ -174,19 +192,11 @@ void Planner::traceCurve(const SegmentTable &segments, int64_t limit,
   }
 }
 
-Point Planner::choosePoint(llvm::ArrayRef<Point> curve) const {
-  double fastest = llvm::min_element(curve, [](auto &lhs, auto &rhs) {
-                     return lhs.cycles < rhs.cycles;
-                   })->cycles;
-  auto getScore = [&](const Point &point) -> double {
-    if (options.objective == Objective::Size)
-      return point.peak.total * std::pow(point.cycles, kSizeExponent);
-    return point.cycles <= fastest * kPerformanceTolerance ? point.peak.sram
-                                                           : HUGE_VAL;
-  };
-  return *llvm::min_element(curve, [&](auto &lhs, auto &rhs) {
-    return getScore(lhs) < getScore(rhs);
-  });
+double Planner::getScore(Usage peak, double cycles, double fastest) const {
+  if (options.objective == Objective::Size)
+    return peak.total * std::pow(cycles, kSizeExponent);
+  // Among those that count as fastest, the smallest.
+  return std::max(cycles, fastest * kPerformanceTolerance) + peak.sram * 1e-9;
 }
 
 std::optional<Plan> Planner::findBest(int64_t limit) {
@@ -198,29 +208,40 @@ std::optional<Plan> Planner::findBest(int64_t limit) {
       traceCurve(getSegments(limit / share), limit, curve);
   if (curve.empty())
     return std::nullopt;
-  Point point = choosePoint(curve);
+  double fastest = std::ranges::min(curve, {}, &Point::cycles).cycles;
+  auto score = [&](const Point &point) {
+    return getScore(point.peak, point.cycles, fastest);
+  };
 
-  // Estimates and fragmentation may take a plan above its point. Then stage
-  // less, which loosens the packing, until it is back.
-  int64_t goal = options.objective == Objective::Size
-                     ? std::min(limit, point.peak.sram + point.peak.sram / 100)
-                     : limit;
+  // Real sizes and fragmentation may take a plan above its point. Then the next
+  // best is tried, which may be the same one with less staged.
   std::optional<Plan> best;
-  for (double margin : {0.0, 0.05, 0.25, 1.0, kNoStaging}) {
-    std::optional<Schedule> schedule =
-        findFastest(*point.segments, point.peak, margin);
-    if (!schedule)
+  double bestScore = HUGE_VAL;
+  for (int trial = 0; trial < kMaxTrials && !curve.empty(); ++trial) {
+    auto next = std::ranges::min_element(curve, {}, score);
+    Point point = *next;
+    curve.erase(next);
+    if (score(point) >= bestScore)
       break;
-    int64_t bytes = std::max(allocate(measure(*schedule).requests).size,
-                             schedule->peak.sram);
-    if (bytes <= limit && (!best || bytes < best->sramBudget))
-      best = Plan{std::move(schedule->layers), bytes};
-    if (bytes <= goal)
-      break;
+    Schedule schedule = *findFastest(*point.segments, point.peak, point.margin);
+    int64_t bytes =
+        std::max(allocate(measure(schedule).requests).size, schedule.peak.sram);
+    Usage real = schedule.peak + Usage::inSram(bytes - schedule.peak.sram);
+    if (double found = getScore(real, schedule.cycles, fastest);
+        bytes <= limit && found < bestScore) {
+      bestScore = found;
+      best = Plan{std::move(schedule.layers), bytes};
+      if (bytes <= point.peak.sram + point.peak.sram / 100 ||
+          options.objective == Objective::Performance)
+        break;
+    }
+    point.margin = point.margin * 4 + 0.05;
+    if (auto looser = findFastest(*point.segments, point.peak, point.margin);
+        looser && point.margin < 2)
+      curve.push_back(
+          {point.segments, looser->cycles, point.peak, point.margin});
   }
-  if (best)
-    return best;
-  return findBest(point.peak.sram - point.peak.sram / 50 - 1);
+  return best || curve.empty() ? best : findBest(limit - limit / 8 - 1);
 }
 
 static Shortfall explain(const Network &network, const Schedule &schedule,
@@ -262,6 +283,7 @@ std::variant<Plan, Shortfall> npu::makePlan(const Network &network,
     limit = std::clamp(*system.arenaCacheBytes, smallestBytes, limit);
   Plan plan = planner.findBest(limit).value_or(
       Plan{std::move(smallest.layers), smallestBytes});
+  plan.leastSram = smallestBytes;
   if (options.objective == Objective::Size)
     plan.sramLimit = plan.sramBudget;
   else if (limit < kUnlimited)

@@ -103,6 +103,8 @@ void PlanPass::runOnOperation() {
       annotate(pass, layer);
   function->setAttr(kSramBudgetAttrName,
                     Builder(function).getI64IntegerAttr(plan.sramBudget));
+  function->setAttr(kLeastSramAttrName,
+                    Builder(function).getI64IntegerAttr(plan.leastSram));
   function->removeAttr(kSramLimitAttrName);
   if (plan.sramLimit)
     function->setAttr(kSramLimitAttrName,

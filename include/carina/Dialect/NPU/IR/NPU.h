@@ -37,6 +37,8 @@ constexpr llvm::StringLiteral kSramBudgetAttrName = "npu.sram_budget";
 /// A function attribute: how far prefetching may raise that, if there is a
 /// bound.
 constexpr llvm::StringLiteral kSramLimitAttrName = "npu.sram_limit";
+/// A function attribute: the lowest SRAM limit that the planner can meet.
+constexpr llvm::StringLiteral kLeastSramAttrName = "npu.least_sram";
 /// An argument attribute at the command level: its place in the arena.
 constexpr llvm::StringLiteral kOffsetAttrName = "npu.offset";
 

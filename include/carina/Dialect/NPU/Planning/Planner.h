@@ -25,6 +25,8 @@ struct Plan {
   int64_t sramBudget = 0;
   /// How far that may grow for the sake of speed, if there is a bound.
   std::optional<int64_t> sramLimit;
+  /// The lowest limit that any plan meets.
+  int64_t leastSram = 0;
 };
 
 /// Why no plan meets the limit.

@@ -1,0 +1,82 @@
+//===- Explore.cpp - The trade-off between SRAM and cycles ----------------===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#include "carina/Pipelines/Explore.h"
+
+#include "carina/Dialect/NPU/IR/NPU.h"
+#include "carina/Report/Report.h"
+
+#include "llvm/Support/FormatVariadic.h"
+
+#include <cmath>
+
+using namespace mlir;
+using namespace carina;
+
+constexpr int kSteps = 12;
+/// A dedicated SRAM can shrink to nothing, so the steps start at this share.
+constexpr double kLeastShare = 1.0 / 64;
+/// A point that is not this much faster than the one before is left out.
+constexpr double kMinSpeedUp = 1.002;
+
+FailureOr<std::vector<TradeOff>> carina::exploreTradeOffs(
+    ModuleOp module, const ethosu::Accelerator &accelerator,
+    const ethosu::System &system, npu::PlannerOptions options) {
+  std::vector<TradeOff> points;
+  int64_t least = 0;
+  auto measure = [&](int64_t limit) -> LogicalResult {
+    OwningOpRef<ModuleOp> copy = module.clone();
+    options.sramLimit = limit;
+    FailureOr<CompiledFile> file =
+        compileToEthosU(*copy, accelerator, system, options);
+    if (failed(file))
+      return failure();
+    llvm::Expected<Report> report = makeReport(*file, system, 0);
+    if (!report)
+      return emitError(module.getLoc()) << toString(report.takeError());
+    points.push_back({limit, report->getSramBytes(), report->estimate.cycles});
+    least = (*getEntryFunction(*copy))
+                ->getAttrOfType<IntegerAttr>(npu::kLeastSramAttrName)
+                .getInt();
+    return success();
+  };
+
+  ScopedDiagnosticHandler onlyErrors(module.getContext(), [](Diagnostic &d) {
+    return success(d.getSeverity() != DiagnosticSeverity::Error);
+  });
+  options.objective = npu::Objective::Performance;
+  if (failed(measure(options.sramLimit.value_or(npu::kMaxRegionBytes))))
+    return failure();
+  auto most = double(points.front().sramBytes);
+  double first = std::max(double(least), most * kLeastShare);
+  for (int step = 0; step <= kSteps && first < most; ++step) {
+    // The curve is steepest at its start, so the steps are shortest there.
+    double limit =
+        first * std::pow(most / first, std::pow(step / double(kSteps), 1.5));
+    if (failed(measure(
+            int64_t(llvm::alignTo(std::llround(limit), ethosu::kAlignment)))))
+      return failure();
+  }
+
+  llvm::sort(points, [](const TradeOff &lhs, const TradeOff &rhs) {
+    return std::tie(lhs.sramBytes, lhs.cycles, lhs.limit) <
+           std::tie(rhs.sramBytes, rhs.cycles, rhs.limit);
+  });
+  std::vector<TradeOff> curve;
+  for (const TradeOff &point : points)
+    if (curve.empty() || point.cycles * kMinSpeedUp < curve.back().cycles)
+      curve.push_back(point);
+  return curve;
+}
+
+void carina::printTradeOffs(ArrayRef<TradeOff> curve, raw_ostream &os) {
+  os << "  --sram-limit    SRAM, KiB   Estimated cycles   To the fastest\n";
+  for (const TradeOff &point : curve)
+    os << llvm::formatv("{0,14}{1,13:F1}{2,19:N}{3,16:F2}x\n", point.limit,
+                        double(point.sramBytes) / 1024,
+                        std::llround(point.cycles),
+                        point.cycles / std::max(curve.back().cycles, 1.0));
+}
