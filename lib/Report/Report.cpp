@@ -134,6 +134,7 @@ void Report::printJson(llvm::raw_ostream &os) const {
     json.attribute("clock_hz", std::llround(system.coreClock));
     json.attribute("arena_bytes", arenaBytes);
     json.attribute("fast_scratch_bytes", fastScratchBytes);
+    json.attribute("sram_bytes", getSramBytes());
     json.attribute("constant_bytes", constantBytes);
     json.attribute("command_bytes", commandBytes);
     json.attribute("file_bytes", fileBytes);
@@ -141,6 +142,10 @@ void Report::printJson(llvm::raw_ostream &os) const {
     json.attribute(
         "macs", llvm::sum_of(llvm::map_range(
                     estimate.operations, std::mem_fn(&TimedOperation::macs))));
+    json.attribute(
+        "constant_read_cycles",
+        std::llround(ethosu::estimateCommandFetch(
+            *accelerator, system, (constantBytes + commandBytes) / 4)));
     json.attribute("kernel_cycles", std::llround(estimate.kernelCycles));
     json.attribute("dma_cycles", std::llround(estimate.dmaCycles));
     json.attribute("kernel_operations", estimate.kernelOperations);

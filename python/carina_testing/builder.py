@@ -192,15 +192,19 @@ class ModelBuilder(GraphWriter):
         per_channel: bool = True,
         zeros: float = 0,
         levels: int | None = None,
+        empty: Sequence[tuple[int, float]] = (),
     ) -> Weights:
         """Weights with output channels along `axis`.
 
         `zeros` is the share of them that is 0, and `levels` limits how many other values occur.
+        `empty` has axes, each with the share of its positions whose weights are all 0.
         """
         values = np.clip(np.rint(self.rng.normal(0, 45, shape)), -127, 127)
         if levels:
             values = self.rng.choice(self.rng.integers(-127, 128, levels), shape)
         values = np.where(self.rng.random(shape) < zeros, 0, values).astype(np.int8)
+        for side, share in empty:
+            np.moveaxis(values, side, 0)[self.rng.random(shape[side]) < share] = 0
         fan_in = values.size / shape[axis]
         count = shape[axis] if per_channel and self.kind != "uint8" else 1
         scales = self.rng.uniform(0.5, 1.5, count) / 30 / fan_in**0.5

@@ -14,6 +14,8 @@ class Metric:
     # What a figure is divided by before it is shown.
     unit: float = 1
     decimals: int = 0
+    # False for a figure of the model itself, which has no ratio.
+    is_compared: bool = True
 
     def show(self, figures: Figures) -> str:
         return f"{figures[self.key] / self.unit:,.{self.decimals}f}"
@@ -35,6 +37,8 @@ def _show_ratio(ratio: float | None) -> str:
 
 
 def _columns(metric: Metric, rows: Sequence[Row]) -> list[list[str]]:
+    if not metric.is_compared:
+        return [[metric.title, *(metric.show(row.carina) for row in rows), ""]]
     ratios = [row.ratio(metric) for row in rows]
     known = [ratio for ratio in ratios if ratio is not None]
     return [
@@ -48,7 +52,7 @@ def format_table(metrics: Sequence[Metric], rows: Sequence[Row], markdown: bool)
     """Three columns for each metric that is not 0 throughout, and a last row of mean ratios."""
     columns = [["Model", *(row.name for row in rows), "Geometric mean"]]
     for metric in metrics:
-        if any(row.carina[metric.key] or row.vela[metric.key] for row in rows):
+        if any(row.carina[metric.key] or row.vela.get(metric.key) for row in rows):
             columns += _columns(metric, rows)
     return format_columns(columns, markdown)
 

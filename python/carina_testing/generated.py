@@ -35,6 +35,12 @@ _RECIPES: dict[str, Recipe] = {
     "conv_clamped": lambda m: m.conv(
         m.input(1, 8, 8, 8), 8, activation="RELU6", quantization=(0.04, -60)
     ),
+    "conv_image": lambda m: m.conv(m.input(1, 40, 48, 3), 16, 3, 2),
+    "conv_image_padded": lambda m: m.conv(
+        m.pad(m.input(1, 30, 36, 1), _NONE, (2, 2), (3, 2), _NONE), 24, 5, 3, padding="VALID"
+    ),
+    "conv_spectrogram": lambda m: m.conv(m.input(1, 49, 10, 1), 64, (10, 4), 2),
+    "conv_thin_valid": lambda m: m.conv(m.input(1, 20, 23, 2), 32, 4, padding="VALID"),
     "conv_deep": lambda m: m.conv(m.input(1, 6, 6, 160), 200),
     "conv_sparse": lambda m: m.conv(m.input(1, 8, 8, 48), 64, zeros=0.9),
     "conv_clustered": lambda m: m.conv(m.input(1, 8, 8, 32), 48, levels=6, zeros=0.3),
@@ -89,6 +95,7 @@ _RECIPES: dict[str, Recipe] = {
     # Data movement
     "pad": lambda m: m.pad(m.input(1, 6, 7, 10), _NONE, (2, 1), (0, 3), _NONE),
     "pad_channels": lambda m: m.pad(m.input(1, 5, 5, 6), _NONE, (1, 0), _NONE, (3, 8)),
+    "pad_long_rows": lambda m: m.pad(m.input(1, 9, 140, 2), _NONE, (1, 0), (1, 2), _NONE),
     "pad_conv": lambda m: m.conv(
         m.pad(m.input(1, 12, 12, 8), _NONE, (1, 1), (1, 1), _NONE), 16, 3, 2, padding="VALID"
     ),
@@ -130,6 +137,15 @@ def residual_blocks(m: ModelBuilder) -> Tensor:
     x = m.conv(m.input(1, 20, 20, 3), 16, activation="RELU")
     x = m.add(x, m.conv(m.conv(x, 16, activation="RELU"), 16), "RELU")
     return m.add(m.conv(x, 32, 1, 2), m.conv(m.conv(x, 32, 3, 2, activation="RELU"), 32), "RELU")
+
+
+@_recipe
+def empty_channels(m: ModelBuilder) -> Tensor:
+    """Constant channels into a padded and an unpadded reader, and unread ones."""
+    x = m.conv(m.input(1, 9, 8, 8), 48, 1, activation="RELU", empty=[(0, 0.6)])
+    x = m.conv(m.depthwise(x, activation="RELU"), 40, 1, empty=[(0, 0.5)])
+    x = m.conv(x, 64, 3, activation="RELU", empty=[(0, 0.5), (3, 0.3)])
+    return m.fully_connected(m.average_pool(x, (9, 8), (9, 8)), 20, empty=[(1, 0.2)])
 
 
 @_recipe

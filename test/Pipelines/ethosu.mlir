@@ -8,21 +8,22 @@
 
 // After any pass, the IR prints, parses again and continues to the same bytes.
 // RUN: carina-opt %s --npu-set-target=accelerator=ethos-u55-128 | carina-opt --convert-tosa-to-npu \
-// RUN:   | carina-opt --npu-pack-passes | carina-opt --npu-plan | carina-opt --npu-form-cascades \
+// RUN:   | carina-opt --npu-reformulate | carina-opt --npu-pack-passes | carina-opt --npu-plan | carina-opt --npu-form-cascades \
 // RUN:   | carina-opt --npu-encode-weights | carina-opt --npu-bufferize | carina-opt --npu-double-buffer \
-// RUN:   | carina-opt --npu-promote-scales | carina-opt --npu-allocate | carina-opt --npu-insert-waits \
+// RUN:   | carina-opt --npu-promote-scales | carina-opt --npu-prefetch-weights \
+// RUN:   | carina-opt --npu-allocate | carina-opt --npu-insert-waits \
 // RUN:   | carina-opt --npu-set-block-dependencies | carina-opt --npu-program-registers \
 // RUN:   | carina-opt --npu-drop-repeated-writes | carina-translate --emit-ethosu -o %t.steps.tflite
 // RUN: cmp %t.tflite %t.steps.tflite
 
 // Scales are read from the arena, region 1, unless the option keeps them in place.
-// RUN: FileCheck %s --check-prefix=PROMOTED < %t.mlir
+// RUN: carina-opt %s --tosa-to-ethosu-pipeline="accelerator=ethos-u55-128 overlap=false" | FileCheck %s --check-prefix=PROMOTED
 // PROMOTED: SCALE_REGION = 1
 // RUN: carina-opt %s --tosa-to-ethosu-pipeline="accelerator=ethos-u55-128 promote-scales=false" | FileCheck %s --check-prefix=IN-PLACE --implicit-check-not=SCALE_REGION
 // IN-PLACE: SCALE_REGION = 0
 
 // A cascade needs the input, the result and three rows between: 8 + 16 + 6 KiB.
-// RUN: carina-opt %s --tosa-to-ethosu-pipeline="accelerator=ethos-u65-512 memory-mode=Shared_Sram optimise=Size sram-limit=30720" -o %t.small.mlir
+// RUN: carina-opt %s --tosa-to-ethosu-pipeline="accelerator=ethos-u65-512 memory-mode=Shared_Sram optimise=Size sram-limit=30720 overlap=false" -o %t.small.mlir
 // RUN: FileCheck %s --check-prefix=SMALL < %t.small.mlir
 // SMALL: arena 30720
 // RUN: carina-translate %t.small.mlir --emit-ethosu -o %t.small.tflite

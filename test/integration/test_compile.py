@@ -1,5 +1,6 @@
 """Compiled models, run on the simulator, against TFLite's reference kernels."""
 
+import json
 import random
 import re
 
@@ -7,6 +8,7 @@ import numpy as np
 import pytest
 
 from carina_testing import generated
+from carina_testing.calibration import MEASUREMENTS, estimate
 from carina_testing.compiled import report, run_file
 from carina_testing.networks import write_network
 from carina_testing.reference import random_inputs, run_reference, unpack, without_softmax
@@ -137,6 +139,7 @@ def test_size_is_close_to_velas(model, public_model, tmp_path):
     ("option", "optimise", "figure"),
     [
         ("--no-cascades", "Size", "arena_bytes"),
+        ("--no-overlap", "Size", "arena_bytes"),
         ("--no-double-buffering", "Performance", "cycles"),
         ("--no-scale-promotion", "Performance", "cycles"),
     ],
@@ -178,6 +181,37 @@ def test_every_route_gives_the_same_bytes(name, accelerator, optimise, tmp_path)
             flag = "--" + step.format(optimise=f"optimise={optimise}")
             run("carina-opt", ir, flag, *form, "-o", ir := tmp_path / f"step_{index}")
         assert emit(ir) == expected
+
+
+def test_each_explored_point_can_be_had(tmp_path):
+    model = generated.write_model("chain_of_inverted_residuals", tmp_path)
+    listing = run("carina", "compile", model, "--target=ethos-u55-128", "--explore").stdout
+    rows = [line.replace(",", "").split() for line in listing.splitlines()[1:]]
+    limits, cycles = [int(row[0]) for row in rows], [int(row[2]) for row in rows]
+    assert len(rows) >= 3
+    assert cycles == sorted(cycles, reverse=True)
+    assert limits[0] == find_smallest_limit(model, EMBEDDED, tmp_path)
+    for limit, expected in zip(limits, cycles, strict=True):
+        figures = check(model, tmp_path, EMBEDDED, "Performance", f"--sram-limit={limit}")
+        assert figures["cycles"] == expected
+        assert figures["arena_bytes"] <= limit
+
+
+def test_the_trace_has_every_operation(tmp_path):
+    model = generated.write_model("classifier", tmp_path)
+    compiled = compile_with_carina(model, tmp_path, EMBEDDED, "Performance")
+    run("carina", "report", compiled, "--trace", tmp_path / "trace.json")
+    spans = [e for e in json.loads((tmp_path / "trace.json").read_text()) if e["ph"] == "X"]
+    figures = report(compiled)
+    assert len(spans) == figures["kernel_operations"] + figures["dma_transfers"]
+    end = max(span["ts"] + span["dur"] for span in spans)
+    assert end == pytest.approx(1e6 * figures["cycles"] / figures["clock_hz"], rel=1e-3)
+
+
+@pytest.mark.parametrize("measurement", MEASUREMENTS[:2], ids=lambda known: known.model)
+def test_the_timing_model_is_near_arms_counters(measurement, public_model):
+    public_model(measurement.model)
+    assert estimate(measurement) == pytest.approx(measurement.cycles, rel=0.15)
 
 
 def describe_interface(model):
@@ -232,6 +266,7 @@ def test_mistakes_on_the_command_line(tmp_path):
     assert "sram-limit" in refusal(model, *flags, "--sram-limit=-1", status=2)
     assert "Shared_Sram" in refusal(model, *flags, "--memory-mode=Shared", status=1)
     assert "missing.tflite" in refusal(tmp_path / "missing.tflite", *flags, status=1)
+    assert "-o FILE" in refusal(model, "--target=ethos-u55-128", status=2)
     assert not output.exists()
     compiled = compile_with_carina(model, tmp_path, EMBEDDED, "Size")
     assert "compiled" in refusal(compiled, *flags, status=1)

@@ -2,12 +2,12 @@
 
 // The input takes 8 KiB, the map in the middle 64 and the result 16. One output
 // row reads three of the middle's rows of 2 KiB, so a cascade needs 30 KiB.
-// RUN: %{plan} --npu-plan=sram-limit=30720 | FileCheck %s --check-prefix=CASCADE
+// RUN: %{plan} --npu-plan="sram-limit=30720 overlap=false" | FileCheck %s --check-prefix=CASCADE
 // CASCADE: npu.sram_budget = 30720
 // CASCADE: npu.pass{{.*}}storage<layout = nhcwb16, rolling = 3>
 // CASCADE: npu.pass{{.*}}, stripe = 1>{{.*}}storage<>
 
-// RUN: not %{plan} --npu-plan=sram-limit=30719 2>&1 | FileCheck %s --check-prefix=LIMIT
+// RUN: not %{plan} --npu-plan="sram-limit=30719 overlap=false" 2>&1 | FileCheck %s --check-prefix=LIMIT
 // LIMIT: error: the model does not fit in 30719 bytes of SRAM; the smallest limit that it fits is 30720 bytes
 // LIMIT: note: 16384 bytes are alive at the peak for this result, 'tensor<16x16x64xi8>'
 // LIMIT: note: 8192 bytes are alive at the peak for input 0, 'tensor<32x32x8xi8>'
@@ -23,11 +23,11 @@
 // WHOLE-LIMIT: the smallest limit that it fits is 81920 bytes
 
 // A memory mode's size is only a wish.
-// RUN: carina-opt %s --npu-set-target="accelerator=ethos-u55-128 config=%S/Inputs/board.ini memory-mode=Tight" --npu-pack-passes --npu-plan 2>&1 | FileCheck %s --check-prefix=WISH
+// RUN: carina-opt %s --npu-set-target="accelerator=ethos-u55-128 config=%S/Inputs/board.ini memory-mode=Tight" --npu-pack-passes --npu-plan=overlap=false 2>&1 | FileCheck %s --check-prefix=WISH
 // WISH: warning: the model needs 30720 bytes of SRAM, more than the arena_cache_size of 20000
 
 // A dedicated SRAM meets any limit, since everything can go to the arena.
-// RUN: carina-opt %s --npu-set-target=accelerator=ethos-u65-256 --npu-pack-passes --npu-plan=sram-limit=0 | FileCheck %s --check-prefix=SPILLED --implicit-check-not=fast_scratch --implicit-check-not=buffering
+// RUN: carina-opt %s --npu-set-target=accelerator=ethos-u65-256 --npu-pack-passes --npu-plan="sram-limit=0 overlap=false" | FileCheck %s --check-prefix=SPILLED --implicit-check-not=fast_scratch --implicit-check-not=buffering
 // SPILLED: npu.sram_budget = 0
 // RUN: carina-opt %s --npu-set-target=accelerator=ethos-u65-256 --npu-pack-passes --npu-plan | FileCheck %s --check-prefix=DEDICATED
 // DEDICATED: npu.pass{{.*}}storage<space = fast_scratch

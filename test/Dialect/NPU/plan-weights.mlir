@@ -1,16 +1,16 @@
 // RUN: python3 %S/Inputs/random_weights.py %s 65536 256 | carina-opt --npu-pack-passes -o %t
 
 // The maps take 512 KiB, which leaves room for half of the weights.
-// RUN: carina-opt %t --npu-set-target=accelerator=ethos-u55-128 --npu-plan=sram-limit=557056 | FileCheck %s --check-prefix=DOUBLE
+// RUN: carina-opt %t --npu-set-target=accelerator=ethos-u55-128 --npu-plan="sram-limit=557056 overlap=false" | FileCheck %s --check-prefix=DOUBLE
 // DOUBLE: npu.pass{{.*}}slice = {{16|32|48|64}}, buffering = double
 
-// RUN: carina-opt %t --npu-set-target=accelerator=ethos-u55-128 --npu-plan="sram-limit=557056 double-buffer=false" | FileCheck %s --check-prefix=SINGLE
+// RUN: carina-opt %t --npu-set-target=accelerator=ethos-u55-128 --npu-plan="sram-limit=557056 double-buffer=false overlap=false" | FileCheck %s --check-prefix=SINGLE
 // SINGLE: npu.pass
 // SINGLE-NOT: {{buffering = double|prefetch}}
 
 // Weights stay where they are without room, or if they are in SRAM already.
-// RUN: carina-opt %t --npu-set-target=accelerator=ethos-u55-128 --npu-plan=sram-limit=524288 | FileCheck %s --check-prefix=NONE
-// RUN: carina-opt %t --npu-set-target="accelerator=ethos-u55-128 memory-mode=Sram_Only" --npu-plan | FileCheck %s --check-prefix=NONE
+// RUN: carina-opt %t --npu-set-target=accelerator=ethos-u55-128 --npu-plan="sram-limit=524288 overlap=false" | FileCheck %s --check-prefix=NONE
+// RUN: carina-opt %t --npu-set-target="accelerator=ethos-u55-128 memory-mode=Sram_Only" --npu-plan=overlap=false | FileCheck %s --check-prefix=NONE
 // NONE: npu.sram_budget = 524288
 // NONE-NOT: buffering
 

@@ -43,6 +43,17 @@ TEST(Allocator, CollisionsNeedASharedStepAndASharedByte) {
   EXPECT_EQ(findCollision(requests, {0, 31, 0}), lastTwo);
 }
 
+TEST(Allocator, AResultMayOverlapItsDonorFromOneSide) {
+  std::vector<Request> requests{{64, 0, 1}, {64, 1, 2, 16, 0, 48}};
+  EXPECT_EQ(getBound(requests), 80);
+  EXPECT_FALSE(findCollision(requests, {16, 0}));
+  EXPECT_TRUE(findCollision(requests, {15, 0}));
+  EXPECT_TRUE(findCollision(requests, {0, 16}));
+  EXPECT_EQ(allocate(requests).offsets, (std::vector<int64_t>{16, 0}));
+  requests.back().overlap = -48;
+  EXPECT_EQ(allocate(requests).offsets, (std::vector<int64_t>{0, 16}));
+}
+
 TEST(Allocator, NeedsNoMemoryForNoBuffers) { EXPECT_EQ(allocate({}).size, 0); }
 
 TEST(Allocator, SolvesRandomProblems) {

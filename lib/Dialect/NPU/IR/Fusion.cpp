@@ -14,7 +14,7 @@ using namespace carina::ethosu;
 using namespace carina::npu;
 
 bool npu::isCore(Operation *op) {
-  return isa<ConvOp, PoolOp, ReduceSumOp, ElementwiseOp>(op);
+  return isa<ConvOp, PoolOp, ReduceSumOp, ElementwiseOp, LeakyReluOp>(op);
 }
 
 //===----------------------------------------------------------------------===//
@@ -202,6 +202,10 @@ static void takeOutputOps(Fusion &fusion) {
   if (auto elementwise = dyn_cast<ElementwiseOp>(fusion.core)) {
     shift = elementwise.getShift();
     rounding = elementwise.getRounding();
+  } else if (auto leaky = dyn_cast<LeakyReluOp>(fusion.core)) {
+    scale = leaky.getMultiplier();
+    shift = leaky.getShift();
+    rounding = leaky.getRounding();
   }
 
   fusion.outputOps.clear();
@@ -305,6 +309,10 @@ Fusion npu::fuse(Operation *core) {
       })
       .Case([&](ReduceSumOp) {
         fusion.kind = KernelKind::ReduceSum;
+        fusion.inputStage = getPlainStage(context, 0);
+      })
+      .Case([&](LeakyReluOp) {
+        fusion.kind = KernelKind::LeakyRelu;
         fusion.inputStage = getPlainStage(context, 0);
       })
       .Case([&](ElementwiseOp op) {

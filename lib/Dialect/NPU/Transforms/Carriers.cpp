@@ -148,7 +148,8 @@ static void carryPad(RewriterBase &rewriter, PadOp op) {
   Location loc = op.getLoc();
   ArrayRef<int64_t> pad = op.getAmounts();
   int64_t rows = pad[0] + pad[1], columns = pad[2] + pad[3];
-  if (pad[4] || pad[5] || (rows + 1) * (columns + 1) > kMaxPaddingTaps) {
+  if (pad[4] || pad[5] || getMapShape(op).height == 1 ||
+      (rows + 1) * (columns + 1) > kMaxPaddingTaps) {
     Assembler assembler(rewriter, loc, op.getType());
     assembler.insertPadded(op.getInput(), pad, op.getValue());
     return rewriter.replaceOp(op, assembler.finish());

@@ -75,6 +75,14 @@ static void outline(RewriterBase &rewriter, const Fusion &fusion) {
 
 /// Takes one step towards packing `last`, all of whose readers are packed.
 static LogicalResult pack(RewriterBase &rewriter, Operation *last) {
+  // An assembly that stands in for a pad can take any shape itself.
+  if (auto reshape = dyn_cast<ReshapeOp>(last)) {
+    PatternRewriter patterns(reshape.getContext());
+    patterns.setInsertionPoint(reshape);
+    if (succeeded(ReshapeOp::canonicalize(reshape, patterns)))
+      return success();
+  }
+
   // The operations that lead only to `last`, back to a core if there is one.
   SmallVector<Operation *> chain{last};
   while (!isCore(chain.back()) && !isa<PadOp, ExtractOp>(chain.back())) {

@@ -205,6 +205,8 @@ static void moveViewsTo(Value whole, MemorySpace space) {
       continue;
     Value view = user->getResult(0);
     view.setType(moveTo(cast<BufferType>(view.getType()), space));
+    if (user->isBeforeInBlock(whole.getDefiningOp()))
+      user->moveAfter(whole.getDefiningOp());
     moveViewsTo(view, space);
   }
 }

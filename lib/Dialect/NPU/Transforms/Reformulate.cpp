@@ -19,6 +19,46 @@ namespace carina::npu {
 using namespace mlir;
 using namespace carina::npu;
 
+/// The map that `value` holds unchanged in another width, or null.
+static Value skipUnitRescale(Value value) {
+  auto op = value.getDefiningOp<RescaleOp>();
+  return op && op.getWholeFactor() == 1 && !op.getInputZp() && !op.getOutputZp()
+             ? op.getInput()
+             : nullptr;
+}
+
+static Value skipReshapes(Value value) {
+  while (auto reshape = value.getDefiningOp<ReshapeOp>())
+    value = reshape.getInput();
+  return value;
+}
+
+/// The maximum of a 16-bit map and a fraction of it is one hardware operation.
+static bool formLeakyRelu(RewriterBase &rewriter, RescaleOp narrowing) {
+  Value wide = skipUnitRescale(narrowing);
+  auto max = wide ? wide.getDefiningOp<ElementwiseOp>() : nullptr;
+  if (!max || max.getKind() != carina::ethosu::KernelKind::Max ||
+      getElementBits(narrowing) != 16)
+    return false;
+  for (unsigned first : {0, 1}) {
+    Value scaled = skipUnitRescale(max.getOperand(first));
+    Value plain = skipUnitRescale(max.getOperand(1 - first));
+    auto slope = scaled ? scaled.getDefiningOp<RescaleOp>() : nullptr;
+    if (!slope || !plain || plain.getType() != narrowing.getType() ||
+        slope.getType() != plain.getType() || slope.isPerChannel() ||
+        slope.getInputZp() || slope.getOutputZp() ||
+        skipReshapes(slope.getInput()) != skipReshapes(plain) ||
+        int64_t(slope.getMultipliers().front()) >> slope.getShifts().front())
+      continue;
+    rewriter.setInsertionPoint(narrowing);
+    rewriter.replaceOpWithNewOp<LeakyReluOp>(
+        narrowing, plain.getType(), plain, slope.getMultipliers().front(),
+        slope.getShifts().front(), slope.getRounding());
+    return true;
+  }
+  return false;
+}
+
 namespace {
 struct ReformulatePass
     : carina::npu::impl::ReformulatePassBase<ReformulatePass> {
@@ -29,10 +69,12 @@ struct ReformulatePass
       return signalPassFailure();
     IRRewriter rewriter(&getContext());
     for (Operation &op : llvm::make_early_inc_range(function.getOps())) {
-      if (auto rescale = dyn_cast<RescaleOp>(op))
-        simplifySum(rewriter, rescale);
-      else if (auto conv = dyn_cast<ConvOp>(op))
+      if (auto rescale = dyn_cast<RescaleOp>(op)) {
+        if (!formLeakyRelu(rewriter, rescale))
+          simplifySum(rewriter, rescale);
+      } else if (auto conv = dyn_cast<ConvOp>(op)) {
         deepenInput(rewriter, conv, *target);
+      }
     }
     (void)runRegionDCE(rewriter, function.getBody());
   }

@@ -117,6 +117,21 @@ def NPU_ElementwiseOp : NPU_GraphOp<"elementwise"> {
   let hasCanonicalizeMethod = 1;
 }
 
+def NPU_LeakyReluOp
+    : NPU_GraphOp<"leaky_relu", [AllTypesMatch<["input", "result"]>]> {
+  let summary = "Multiplies negative values by `multiplier / 2^shift`";
+  let arguments = (ins NPU_MapOf<[I16]>:$input,
+      ConfinedAttr<NPU_CountAttr, [IntMaxValue<2147483647>]>:$multiplier,
+      ConfinedAttr<NPU_CountAttr, [IntMaxValue<63>]>:$shift,
+      NPU_DoubleRoundingAttr:$rounding);
+  let results = (outs NPU_MapOf<[I16]>:$result);
+  let assemblyFormat = [{
+    $input `by` $multiplier `shift` $shift (`rounding` `` $rounding^)? attr-dict
+    `:` type($input)
+  }];
+  let hasVerifier = 0;
+}
+
 def NPU_RescaleOp : NPU_GraphOp<"rescale", [SameOperandsAndResultShape]> {
   let summary = "Multiplication by a fixed-point factor";
   let description = [{

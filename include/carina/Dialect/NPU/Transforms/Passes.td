@@ -40,6 +40,7 @@ def ReformulatePass : NPU_FunctionPass<"npu-reformulate"> {
       pixel, if the timing model says that this saves a tenth.
     - A sum of 8-bit maps scales them by 16-bit whole numbers, if that gives the
       same result for each of the 65536 pairs of values.
+    - The maximum of a 16-bit map and a fraction of it becomes a leaky ReLU.
   }];
 }
 

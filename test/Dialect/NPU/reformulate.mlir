@@ -1,0 +1,101 @@
+// RUN: carina-opt %s --npu-set-target=accelerator=ethos-u55-128 --npu-reformulate --split-input-file --verify-diagnostics | FileCheck %s
+
+// Two columns become one pixel, and the fourth tap of a row is 0.
+// CHECK-LABEL: @image
+// CHECK: %[[PAIRS:.*]] = npu.reshape %arg0 : tensor<64x64x3xi8> -> tensor<64x32x6xi8>
+// CHECK: npu.conv %[[PAIRS]] <kernel = [3, 2], stride = [2, 1], pad = [0, 1, 0, 1]> {{.*}} tensor<16x3x2x6xi8>
+// CHECK: "0x{{........}}010101010101010101000000010101
+func.func @image(%x: tensor<64x64x3xi8>) -> tensor<32x32x16xi32> {
+  %0 = npu.conv %x <kernel = [3, 3], stride = [2, 2], pad = [0, 1, 0, 1]> weights(dense<1> : tensor<16x3x3x3xi8>) bias(dense<0> : tensor<16xi32>) : tensor<64x64x3xi8> -> tensor<32x32x16xi32>
+  return %0 : tensor<32x32x16xi32>
+}
+
+// -----
+
+// All four taps of a row become one pixel, which takes a padded copy.
+// CHECK-LABEL: @spectrogram
+// CHECK: %[[PADDED:.*]] = npu.pad %arg0 by [0, 0, 1, 1, 0, 0] value 5
+// CHECK: %[[ROWS:.*]] = npu.extract %[[PADDED]] <strides = [12, 2]> : tensor<49x12x1xi8> -> tensor<49x5x4xi8>
+// CHECK: npu.conv %[[ROWS]] <kernel = [10, 1], stride = [2, 1], pad = [4, 5, 0, 0]>
+func.func @spectrogram(%x: tensor<49x10x1xi8>) -> tensor<25x5x64xi32> {
+  %0 = npu.conv %x <kernel = [10, 4], stride = [2, 2], pad = [4, 5, 1, 1]> input_zp 5 weights(dense<1> : tensor<64x10x4x1xi8>) bias(dense<0> : tensor<64xi32>) : tensor<49x10x1xi8> -> tensor<25x5x64xi32>
+  return %0 : tensor<25x5x64xi32>
+}
+
+// -----
+
+// CHECK-LABEL: @may_be_in_a_cascade
+// CHECK: npu.conv %0 <kernel = [3, 3]
+func.func @may_be_in_a_cascade(%x: tensor<64x64x3xi8>) -> tensor<32x32x16xi32> {
+  %0 = npu.pool<max> %x <> : tensor<64x64x3xi8> -> tensor<64x64x3xi8>
+  %1 = npu.conv %0 <kernel = [3, 3], stride = [2, 2], pad = [0, 1, 0, 1]> weights(dense<1> : tensor<16x3x3x3xi8>) bias(dense<0> : tensor<16xi32>) : tensor<64x64x3xi8> -> tensor<32x32x16xi32>
+  return %1 : tensor<32x32x16xi32>
+}
+
+// -----
+
+!narrow = tensor<4x4x8xi8>
+!wide = tensor<4x4x8xi32>
+
+// The operands' factors are as 3 to 4.
+// CHECK-LABEL: @sum
+// CHECK: %[[A:.*]] = npu.rescale %arg0 by [24576] shift [0] input_zp 7
+// CHECK: %[[B:.*]] = npu.rescale %arg1 by [32768] shift [0]
+// CHECK: %[[SUM:.*]] = npu.elementwise<add> %[[A]], %[[B]]
+// CHECK: npu.rescale %[[SUM]] by [1098017566] shift [46]
+func.func @sum(%a: !narrow, %b: !narrow) -> !narrow {
+  %0 = npu.rescale %a by [1073741824] shift [10] input_zp 7 : !narrow -> !wide
+  %1 = npu.rescale %0 by [1610612736] shift [32] : !wide -> !wide
+  %2 = npu.rescale %b by [1073741824] shift [11] : !narrow -> !wide
+  %3 = npu.elementwise<add> %1, %2 : !wide, !wide -> !wide
+  %4 = npu.rescale %3 by [1098017566] shift [50] : !wide -> !narrow
+  return %4 : !narrow
+}
+
+// The first operand is rounded coarsely, which no whole factor does.
+// CHECK-LABEL: @no_equal_sum
+// CHECK: npu.rescale %arg1 by [1073741824] shift [11]
+func.func @no_equal_sum(%a: !narrow, %b: !narrow) -> !narrow {
+  %0 = npu.rescale %a by [1] shift [3] : !narrow -> !wide
+  %1 = npu.rescale %0 by [4000000] shift [0] : !wide -> !wide
+  %2 = npu.rescale %b by [1073741824] shift [11] : !narrow -> !wide
+  %3 = npu.elementwise<add> %1, %2 : !wide, !wide -> !wide
+  %4 = npu.rescale %3 by [1098017566] shift [50] : !wide -> !narrow
+  return %4 : !narrow
+}
+
+// -----
+
+!narrow = tensor<4x4x8xi16>
+!wide = tensor<4x4x8xi32>
+
+// CHECK-LABEL: @leaky
+// CHECK-NEXT: npu.leaky_relu %arg0 by 1288490240 shift 32
+// CHECK-NEXT: return
+func.func @leaky(%x: !narrow) -> !narrow {
+  %0 = npu.rescale %x by [1288490240] shift [32] : !narrow -> !narrow
+  %1 = npu.rescale %0 by [1] shift [0] : !narrow -> !wide
+  %2 = npu.rescale %x by [1] shift [0] : !narrow -> !wide
+  %3 = npu.elementwise<max> %1, %2 : !wide, !wide -> !wide
+  %4 = npu.rescale %3 by [1] shift [0] : !wide -> !narrow
+  return %4 : !narrow
+}
+
+// CHECK-LABEL: @steeper_than_one
+// CHECK-NOT: npu.leaky_relu
+func.func @steeper_than_one(%x: !narrow) -> !narrow {
+  %0 = npu.rescale %x by [1288490240] shift [30] : !narrow -> !narrow
+  %1 = npu.rescale %0 by [1] shift [0] : !narrow -> !wide
+  %2 = npu.rescale %x by [1] shift [0] : !narrow -> !wide
+  %3 = npu.elementwise<max> %1, %2 : !wide, !wide -> !wide
+  %4 = npu.rescale %3 by [1] shift [0] : !wide -> !narrow
+  return %4 : !narrow
+}
+
+// -----
+
+func.func @wrong_level(%x: tensor<4xi32>) -> tensor<4xi32> {
+  // expected-error @below {{expected only graph operations}}
+  %0 = tosa.abs %x : (tensor<4xi32>) -> tensor<4xi32>
+  return %0 : tensor<4xi32>
+}
