@@ -173,6 +173,19 @@ def run_in_floats(model: Model, inputs: Sequence[Array]) -> list[Array]:
     return [to_stored(index, value) for index, value in results]
 
 
+def run_as_int8(model: Model, inputs: Sequence[Array]) -> list[Array]:
+    """For uint8 operators that TFLite has no kernel for: its int8 results, 128 higher."""
+    objects = unpack(model)
+    for tensor in objects.subgraphs[0].tensors:
+        if tensor.type == schema.TensorType.UINT8:
+            tensor.type = schema.TensorType.INT8
+            tensor.quantization.zeroPoint = tensor.quantization.zeroPoint - 128
+            if (buffer := objects.buffers[tensor.buffer]).data is not None:
+                buffer.data = buffer.data ^ np.uint8(0x80)
+    signed = [(value ^ np.uint8(0x80)).view(np.int8) for value in inputs]
+    return [value.view(np.uint8) ^ np.uint8(0x80) for value in run_reference(pack(objects), signed)]
+
+
 def without_softmax(model: Model) -> bytes:
     """The model with logits for outputs, since a final softmax hides most errors."""
     objects = unpack(model)

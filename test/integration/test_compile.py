@@ -146,8 +146,11 @@ def test_size_is_close_to_velas(model, public_model, tmp_path):
 )
 def test_each_technique_pays(option, optimise, figure, tmp_path):
     model = generated.write_model("chain_of_inverted_residuals", tmp_path)
-    with_it = check(model, tmp_path, EMBEDDED, optimise)
-    without = check(model, tmp_path, EMBEDDED, optimise, option)
+    # With SRAM to spare, a plan can avoid what these techniques cure.
+    limit = f"--sram-limit={2 * find_smallest_limit(model, EMBEDDED, tmp_path)}"
+    options = [limit] if figure == "cycles" else []
+    with_it = check(model, tmp_path, EMBEDDED, optimise, *options)
+    without = check(model, tmp_path, EMBEDDED, optimise, option, *options)
     assert with_it[figure] < without[figure]
 
 

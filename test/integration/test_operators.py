@@ -10,6 +10,7 @@ from carina_testing.operators import OperatorBuilder
 from carina_testing.reference import (
     assert_close,
     random_inputs,
+    run_as_int8,
     run_in_floats,
     run_reference,
     run_steps,
@@ -58,11 +59,12 @@ def test_other_types(case, accelerator, tmp_path):
         compiled = compile_with_carina(model, tmp_path, Target(accelerator), "Size")
         tools.run("carina", "verify", compiled, "--against", model)
         inputs = [np.abs(value | 1) if name == "rsqrt" else value for value in random_inputs(model)]
-        (ours,), (theirs,) = run_file(compiled, inputs, tmp_path), run_in_floats(model, inputs)
+        stand_in = run_as_int8 if kind == "uint8" else run_in_floats
+        (ours,), (theirs,) = run_file(compiled, inputs, tmp_path), stand_in(model, inputs)
         assert len(np.unique(theirs)) > 1
-        # Attention rounds after each operator, and a 16-bit table cuts hard-swish's corners.
-        steps = {"uint8": 1, "int16": 8}.get(ours.dtype.name, 0)
-        steps = {"attention": 4, "hard_swish": 64}.get(name, steps)
+        # A 16-bit table cuts hard-swish's corners.
+        steps = {"uint8": int(kind == "int16"), "int16": 8}.get(ours.dtype.name, 0)
+        steps = 64 if name == "hard_swish" else steps
         assert (
             np.quantile(np.abs(ours.astype(int) - theirs), 0.95 if name == "rsqrt" else 1) <= steps
         )
@@ -77,7 +79,7 @@ def test_public_model(name, accelerator, optimise, models_dir, tmp_path):
     ours = check_steps(model, tmp_path, target, optimise, steps=40 if "stateful" in name else 2)
     theirs = compile_with_vela(model, tmp_path, target, optimise)
     assert report(ours)["cpu_operators"] == (2 if "selfie" in name else 0)
-    assert report(ours)["cpu_operators"] <= report(theirs)["cpu_operators"]
+    assert report(ours)["cpu_operators"] <= report(theirs, "--unchecked")["cpu_operators"]
 
 
 def test_published_layers(models_dir, tmp_path):

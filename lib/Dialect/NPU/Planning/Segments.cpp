@@ -22,6 +22,8 @@ using namespace carina::npu;
 namespace {
 constexpr int kMaxCascadeLength = 24;
 constexpr int64_t kStripes[] = {1, 2, 3, 4, 6, 8, 12, 16};
+/// Each stripe takes commands in flash, so those of a tall map are multiples.
+constexpr int64_t kMaxStripes = 512;
 /// Smaller slices cost more flash in headers and commands than they save SRAM.
 constexpr int64_t kMinSliceBytes = 1024;
 
@@ -423,6 +425,7 @@ void Enumerator::addCascades(int first, int last,
   std::vector<Segment> found;
   std::set<llvm::SmallVector<int64_t>> seen;
   for (int64_t stripe : kStripes) {
+    stripe *= llvm::divideCeilSigned(getHeight(last), kMaxStripes);
     if (stripe >= getHeight(last))
       break;
     for (int64_t cap : {(stripe + 1) / 2, stripe, stripe * 2, stripe * 8}) {

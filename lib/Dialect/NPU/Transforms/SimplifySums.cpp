@@ -147,8 +147,14 @@ void npu::simplifySum(RewriterBase &rewriter, RescaleOp op) {
     if (!scale || !factors[0] || !factors[1])
       continue;
     trial.scale = *scale;
-    if (!giveSameResults(*a, *b, sum.getKind() == KernelKind::Add ? 1 : -1, old,
-                         factors, trial))
+    // A second rounding reaches further with smaller factors, so one may be
+    // closer.
+    auto matches = [&](bool roundsTwice) {
+      trial.roundsTwice = roundsTwice;
+      return giveSameResults(*a, *b, sum.getKind() == KernelKind::Add ? 1 : -1,
+                             old, factors, trial);
+    };
+    if (!matches(false) && !matches(true))
       continue;
 
     rewriter.setInsertionPoint(sum);
@@ -158,6 +164,7 @@ void npu::simplifySum(RewriterBase &rewriter, RescaleOp op) {
           rewriter, sum.getLoc(), operand.get().getType(), term->source,
           int32_t(factor), ArrayRef<int8_t>(int8_t(0)), Rounding::Double,
           term->zeroPoint, 0));
+    op.setRounding(trial.roundsTwice ? Rounding::Double : Rounding::Natural);
     op.setMultipliers(scale->multiplier);
     op.setShifts(ArrayRef<int8_t>(int8_t(scale->shift)));
     return;
