@@ -266,7 +266,13 @@ Numbers ConvGenerator::emitProducts(ArrayRef<Value> inputs,
   bool isWide = !builder.isGeneric() && knownDepth % 4 == 0 &&
                 (useHalf || plan.getDeviceClass() == DeviceClass::GPU);
   int64_t step = isWide ? 4 : 1;
-  return builder.loop(0, inChannels, step, sums, [&](Number k, Numbers sums) {
+  // A small tile would wait for each addition, so its products take turns
+  // between copies of the sums.
+  int64_t count = std::ssize(sums);
+  int64_t copies = useHalf ? 1 : std::max<int64_t>(step / count, 1);
+  Numbers parts = sums;
+  parts.append(getZeros(count * (copies - 1)));
+  parts = builder.loop(0, inChannels, step, parts, [&](Number k, Numbers sums) {
     Numbers factors;
     for (Value filter : filters)
       for (int64_t i : llvm::seq(step))
@@ -274,19 +280,24 @@ Numbers ConvGenerator::emitProducts(ArrayRef<Value> inputs,
     for (int64_t pixel : llvm::seq(pixels)) {
       Number values = loadInput(inputs[pixel], k, step);
       for (int64_t vector : llvm::seq(vectors)) {
-        Number &sum = sums[pixel * vectors + vector];
-        Number part = sum;
+        int64_t index = pixel * vectors + vector;
+        Number half;
         for (int64_t i : llvm::seq(step)) {
           Number value = builder.extract(values, i);
           Number factor = factors[vector * step + i];
-          part = useHalf && i == 0 ? value * factor
-                                   : multiplyAdd(value, factor, part);
+          Number &sum = useHalf ? half : sums[index + i % copies * count];
+          sum = Value(sum) ? multiplyAdd(value, factor, sum) : value * factor;
         }
-        sum = useHalf ? sum + part.convert<arith::ExtFOp>(sumType) : part;
+        if (useHalf)
+          sums[index] = sums[index] + half.convert<arith::ExtFOp>(sumType);
       }
     }
     return sums;
   });
+  for (int64_t index : llvm::seq(count, count * copies))
+    parts[index % count] = parts[index % count] + parts[index];
+  parts.truncate(count);
+  return parts;
 }
 
 /// A lane for the product of four `bytes` with each channel's four weights.
@@ -422,6 +433,15 @@ void ConvGenerator::finishVector(Number sum, Number column, Number channel) {
                 lanes > 1 ? Value(outChannels - channel) : nullptr);
 }
 
+/// Whether a body is about as quick as storing its sum and loading it again.
+static bool isShort(Region &body) {
+  constexpr size_t kMaxOperations = 14;
+  return body.front().getOperations().size() <= kMaxOperations &&
+         llvm::none_of(body.front(), [](Operation &op) {
+           return isa<ScaleOp>(op) || isa<math::MathDialect>(op.getDialect());
+         });
+}
+
 void ConvGenerator::finishTile(const Numbers &sums, Number column,
                                Number channel) {
   int64_t width = std::ssize(sums) / pixels;
@@ -445,12 +465,13 @@ void ConvGenerator::finishTile(const Numbers &sums, Number column,
   };
 
   constexpr int64_t kMaxUnrolledSums = 4;
-  if (pixels == 1 || std::ssize(sums) <= kMaxUnrolledSums) {
+  if (pixels == 1 || std::ssize(sums) <= kMaxUnrolledSums ||
+      (!builder.isGeneric() && isShort(conv.getBody()))) {
     for (int64_t pixel : llvm::seq(pixels))
       finishPixel(pixel, [&](int64_t i) { return sums[pixel * width + i]; });
     return;
   }
-  // A copy of the body for each pixel would only take longer to compile.
+  // A copy of a long body for each pixel would only take longer to compile.
   Value spilled = builder.allocate(sumType, std::ssize(sums) * lanes);
   for (auto [index, sum] : llvm::enumerate(sums))
     builder.store(sum, spilled, index * lanes);
@@ -475,12 +496,13 @@ Kernel ConvGenerator::generate() {
   outputRow = builder.globalId(2) % rows.outputs;
 
   builder.when(channel < outChannels, [&] {
-    builder.loop(firstTile, min(firstTile + share, tiles), 1, [&](Number tile) {
+    builder.loopOverShare(firstTile, share, tiles, 1, [&](Number tile) {
       Number column = tile * pixels * columns.phases + phase;
       if (!isDepthwise)
         return emitDenseTile(column, channel);
-      builder.loop(channel, min(channel + channels, outChannels), lanes,
-                   [&](Number first) { emitDepthwiseTile(column, first); });
+      builder.loopOverShare(
+          channel, channels, outChannels, lanes,
+          [&](Number first) { emitDepthwiseTile(column, first); });
     });
   });
 

@@ -108,6 +108,13 @@ void CodeBuilder::loop(Number begin, Number end, Number step,
   });
 }
 
+void CodeBuilder::loopOverShare(Number begin, Number share, Number end,
+                                int64_t step, function_ref<void(Number)> body) {
+  if (share.getConstant() == step)
+    return when(begin < end, [&] { body(begin); });
+  loop(begin, min(begin + share, end), step, body);
+}
+
 Numbers CodeBuilder::when(Number condition, const Numbers &state,
                           function_ref<Numbers()> body) {
   if (std::optional<int64_t> known = condition.getConstant())

@@ -41,6 +41,10 @@ public:
                llvm::function_ref<Numbers(Number, Numbers)> body);
   void loop(Number begin, Number end, Number step,
             llvm::function_ref<void(Number)> body);
+  /// Loops over `share` positions from `begin` on, as far as they are below
+  /// `end`.
+  void loopOverShare(Number begin, Number share, Number end, int64_t step,
+                     llvm::function_ref<void(Number)> body);
   Numbers when(Number condition, const Numbers &state,
                llvm::function_ref<Numbers()> body);
   void when(Number condition, llvm::function_ref<void()> body,

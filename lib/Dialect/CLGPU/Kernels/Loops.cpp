@@ -86,9 +86,7 @@ static void loopOverShare(KernelBuilder &builder, int64_t axis, int64_t size,
   if (share >= size)
     return builder.when(isEqual(begin, 0),
                         [&] { builder.loop(0, size, step, body); });
-  if (share == step)
-    return builder.when(begin < size, [&] { body(begin); });
-  builder.loop(begin, min(begin + share, size), step, body);
+  builder.loopOverShare(begin, share, size, step, body);
 }
 
 Kernel clgpu::generateLoops(Layer layer, PlanAttr plan) {
