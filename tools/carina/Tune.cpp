@@ -96,7 +96,8 @@ private:
   Expected<std::vector<uint8_t>> profile(const Package &package,
                                          unsigned seconds) const;
   Expected<Trial> measure(const Tuning &changes, unsigned seconds = 0) const;
-  /// Fails unless the results are those of the first trial.
+  /// Fails unless the results are those of the first trial. The times are as if
+  /// the device were still as fast as it was then.
   Expected<Trial> measureChecked(const Tuning &changes,
                                  unsigned seconds = 0) const;
   Tuning pickCandidates();
@@ -177,12 +178,19 @@ Expected<Trial> Tuner::measureChecked(const Tuning &changes,
                                       unsigned seconds) const {
   Expected<Trial> trial = measure(changes, seconds);
   double tolerance = openCL.getPrecision() == Precision::FP16 ? 1e-2 : 1e-4;
-  if (trial)
-    for (auto [index, own, expected] :
-         llvm::enumerate(trial->outputs, first.outputs))
-      if (!findDifferences(own, expected, tolerance).empty())
-        return makeError("output {0} differs from the untuned package's",
-                         index);
+  if (!trial)
+    return trial;
+  for (auto [index, own, expected] :
+       llvm::enumerate(trial->outputs, first.outputs))
+    if (!findDifferences(own, expected, tolerance).empty())
+      return makeError("output {0} differs from the untuned package's", index);
+  // A device's speed drifts with its heat and load by more than tiles differ.
+  Expected<Trial> control = measure({}, seconds);
+  if (!control)
+    return control;
+  if (control->total > 0)
+    for (double &time : llvm::make_second_range(trial->times))
+      time *= first.total / control->total;
   return trial;
 }
 
@@ -213,13 +221,13 @@ void Tuner::showProgress(unsigned trials) const {
 }
 
 void Tuner::search() {
-  // Time is kept for one more trial, and for the two that confirm the winners.
+  // Time is kept for one more trial, and for the one that confirms the winners.
   double trialSeconds = getSeconds();
   for (unsigned trials = 0;; ++trials) {
     showProgress(trials);
     double begin = getSeconds(), left = budget - begin;
     Tuning candidates = pickCandidates();
-    if (candidates.tiles.empty() || left < 3 * trialSeconds)
+    if (candidates.tiles.empty() || left < 2.5 * trialSeconds)
       break;
     Expected<Trial> trial =
         measureChecked(candidates, static_cast<unsigned>(left) + 1);
@@ -247,13 +255,11 @@ Error Tuner::confirm(Tuning &tuning) const {
   size_t kept = 0;
   double total = first.total;
   if (!winners.tiles.empty()) {
-    Expected<Trial> before = measureChecked({});
-    Expected<Trial> after =
-        before ? measureChecked(winners) : before.takeError();
+    Expected<Trial> after = measureChecked(winners);
     if (!after)
       return after.takeError();
     for (const auto &[key, tile] : winners.tiles) {
-      double time = std::min(before->times[key], first.times.at(key));
+      double time = first.times.at(key);
       if (after->times[key] >= time * (1 - kMinGain))
         continue;
       tuning.tiles[key] = tile;

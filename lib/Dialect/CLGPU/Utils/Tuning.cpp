@@ -122,6 +122,16 @@ SmallVector<TileAttr> clgpu::getNeighbours(ConvOp conv, TileAttr tile) {
     reshape(pixels + step, vectors);
     reshape(pixels, vectors + step);
   }
+  // Narrower vectors leave fewer lanes empty.
+  if (int64_t lanes = tile.getLanes() / 2;
+      lanes >= 4 && conv.getType().getDimSize(3) % tile.getLanes() != 0) {
+    int64_t narrow = std::min(
+        vectors * 2, divideCeilSigned(conv.getType().getDimSize(3), lanes));
+    if (narrow <= kMaxSums)
+      found.insert(TileAttr::get(conv.getContext(), lanes, narrow,
+                                 std::max<int64_t>(pixels / 2, 1), repeat,
+                                 false, group[0], group[1]));
+  }
   found.remove(tile);
   return {found.begin(), found.end()};
 }
