@@ -52,7 +52,7 @@ static Result<Owned<cl_mem>> createConstants(const Context &context,
 }
 
 Executable::Executable(const Context &context, const clpkg::Plan &plan)
-    : context(&context), plan(&plan) {
+    : context(&context), plan(&plan), constantBytes(plan.constants_bytes()) {
   for (const clpkg::Launch *stored : *plan.launches())
     launches.push_back(
         {stored,
@@ -77,8 +77,9 @@ Result<Executable> Executable::create(const Context &context,
   result.arena = std::move(*arena);
 
   if (sibling && sibling->plan->constants_offset() == plan.constants_offset() &&
-      sibling->plan->constants_bytes() == plan.constants_bytes()) {
+      sibling->constantBytes >= plan.constants_bytes()) {
     result.constants = sibling->constants;
+    result.constantBytes = sibling->constantBytes;
     return result;
   }
   auto constants =

@@ -15,14 +15,15 @@ namespace carina::runtime {
 
 class Executable {
 public:
-  /// Makes the buffers. It takes the constants of `sibling` if they are its
-  /// own.
+  /// Makes the buffers. It takes the constants of `sibling` if they begin
+  /// with its own.
   static Result<Executable> create(const Context &context,
                                    const clpkg::File &file,
                                    const clpkg::Plan &plan,
                                    const Executable *sibling);
 
   const clpkg::Plan &getPlan() const { return *plan; }
+  uint64_t getConstantBytes() const { return constantBytes; }
 
   /// Makes the kernels of the launches whose programs have become available.
   MaybeFailure bind(const Programs &programs);
@@ -60,6 +61,7 @@ private:
   Owned<cl_command_queue> queue;
   Owned<cl_mem> arena;
   std::shared_ptr<Owned<cl_mem>::element_type> constants;
+  uint64_t constantBytes;
   std::vector<Launch> launches;
 };
 

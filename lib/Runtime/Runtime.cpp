@@ -163,7 +163,7 @@ CarinaSessionStatus carinaSessionGetStatus(const CarinaSession *session) {
                                               : CarinaTierSpecialised,
           self.getPlanNumber(),
           plan.arena_bytes(),
-          plan.constants_bytes(),
+          self.getConstantBytes(),
           self.getNumKernelsBuiltAtStart(),
           programs.numKernelsBuilt - self.getNumKernelsBuiltAtStart(),
           programs.numFromCache,

@@ -37,6 +37,7 @@ public:
   const Device &getDevice() const { return context.device; }
   const clpkg::Plan &getPlan() const { return current->getPlan(); }
   size_t getPlanNumber() const;
+  uint64_t getConstantBytes() const { return current->getConstantBytes(); }
   const Programs &getPrograms() const { return programs; }
   size_t getNumKernelsBuiltAtStart() const { return numKernelsBuiltAtStart; }
 

@@ -72,6 +72,7 @@ def test_a_warm_start_compiles_nothing_even_in_the_driver(small, tmp_path, monke
     figures = json.loads(warm.stdout)
     assert figures["first_result_tier"] == "specialised"
     assert figures["kernels_compiled"] == figures["kernels_compiled_later"] == 0
+    assert figures["constant_bytes"] < cold["constant_bytes"]
     assert "Using a cached WG function" in warm.stderr
     assert "Built a " not in warm.stderr
 
@@ -218,6 +219,7 @@ def test_a_profile_has_every_launch_of_the_report(small):
         if plan["tier"] == "specialised" and plan["device_class"] != "gpu"
     )
     assert figures["arena_bytes"] == plan["arena_bytes"] <= report["arena_bytes"]
+    assert plan["constant_bytes"] < figures["constant_bytes"] == report["constant_bytes"]
     assert len(figures["launches"]) == plan["launches"]
     source = tools.run("carina", "disasm", small.package).stdout
     for launch in figures["launches"]:

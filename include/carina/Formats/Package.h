@@ -90,8 +90,8 @@ struct PackagePlan {
   uint64_t arenaBytes = 0;
   /// The part of `Package::constants` that is the plan's constants buffer, so
   /// that a device holds only the weights packed for it. No size means up to
-  /// the end. The offset is a multiple of `kConstantsAlignment`. Plans with the
-  /// same part share one buffer.
+  /// the end. The offset is a multiple of `kConstantsAlignment`. A plan shares
+  /// the buffer of the plan before it, if that begins with the same part.
   uint64_t constantsOffset = 0;
   std::optional<uint64_t> constantsBytes;
   /// In bytes from the start of the arena. Tensors are dense and row-major.

@@ -37,7 +37,8 @@ private:
   FailureOr<Address> getAddress(Value buffer);
   FailureOr<uint32_t> getProgram(StringRef kernel);
   LogicalResult addArguments(LaunchOp launch, PackageLaunch &result);
-  LogicalResult addPlan(func::FuncOp function, PlanAttr attr);
+  LogicalResult addPlan(func::FuncOp function, PlanAttr attr,
+                        PackagePlan &plan);
   LogicalResult addInterface(func::FuncOp function);
 
   ModuleOp module;
@@ -140,11 +141,11 @@ static std::string getOperatorName(Location loc) {
   return place ? "line " + std::to_string(place.getLine()) : "";
 }
 
-LogicalResult PackageBuilder::addPlan(func::FuncOp function, PlanAttr attr) {
+LogicalResult PackageBuilder::addPlan(func::FuncOp function, PlanAttr attr,
+                                      PackagePlan &plan) {
   auto arenaBytes = function->getAttrOfType<IntegerAttr>(kArenaAttrName);
   if (!arenaBytes || !function.getBody().hasOneBlock())
     return function.emitError("the plan has no arena (see clgpu-allocate)");
-  PackagePlan &plan = package.plans.emplace_back();
   plan.deviceClass = attr.getDeviceClass() == DeviceClass::CPU
                          ? clpkg::DeviceClass::Cpu
                          : clpkg::DeviceClass::Gpu;
@@ -193,16 +194,31 @@ LogicalResult PackageBuilder::addInterface(func::FuncOp function) {
 }
 
 FailureOr<Package> PackageBuilder::build() {
-  for (auto function : module.getOps<func::FuncOp>()) {
-    auto plan = function->getAttrOfType<PlanAttr>(kPlanAttrName);
-    if (plan && (failed(addPlan(function, plan)) ||
-                 (package.plans.size() == 1 && failed(addInterface(function)))))
-      return failure();
-  }
-  if (package.plans.empty())
+  SmallVector<std::pair<func::FuncOp, PlanAttr>> plans;
+  for (auto function : module.getOps<func::FuncOp>())
+    if (auto plan = function->getAttrOfType<PlanAttr>(kPlanAttrName))
+      plans.emplace_back(function, plan);
+  if (plans.empty())
     return module.emitError("the module has no plan (see clgpu-create-plans)");
-  // Nothing writes the constants, so only their ends need margins.
-  append(std::array<uint8_t, kMarginBytes>{});
+  package.plans.resize(plans.size());
+  // The generic plans' tables come last, so that the others can leave them out.
+  for (Tier tier : {Tier::Specialised, Tier::Generic}) {
+    SmallVector<PackagePlan *> added;
+    for (auto [source, plan] : llvm::zip(plans, package.plans)) {
+      if (source.second.getTier() != tier)
+        continue;
+      if (failed(addPlan(source.first, source.second, plan)))
+        return failure();
+      added.push_back(&plan);
+    }
+    // Nothing writes the constants, so only their ends need margins.
+    if (!added.empty())
+      append(std::array<uint8_t, kMarginBytes>{});
+    for (PackagePlan *plan : added)
+      plan->constantsBytes = package.constants.size();
+  }
+  if (failed(addInterface(plans.front().first)))
+    return failure();
   if (package.constants.size() > INT32_MAX)
     return module.emitError()
            << "the constants need " << package.constants.size()
