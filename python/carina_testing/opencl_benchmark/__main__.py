@@ -1,8 +1,10 @@
 """Measures OpenCL packages on PoCL, with one thread.
 
 start-up    cold and warm starts, beside tinygrad's and OpenCV's OpenCL
+layers      single layers, beside the device's peak
 transposed  the methods for transposed convolution, beside each other
-models      the error of each public model against TFLite, and its latency beside XNNPACK's
+models      the error of each public model against TFLite, its latency beside XNNPACK's,
+            its gain from a second thread, and its memory
 """
 
 import argparse
@@ -11,9 +13,14 @@ import tempfile
 from pathlib import Path
 
 from carina_testing import tools
-from carina_testing.opencl_benchmark import models, start_up, transposed
+from carina_testing.opencl_benchmark import layers, models, start_up, transposed
 
-PARTS = {"start-up": start_up.run, "transposed": transposed.run, "models": models.run}
+PARTS = {
+    "start-up": start_up.run,
+    "layers": layers.run,
+    "transposed": transposed.run,
+    "models": models.run,
+}
 
 
 def parse_options() -> argparse.Namespace:

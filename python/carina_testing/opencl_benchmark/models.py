@@ -4,13 +4,31 @@ import argparse
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from statistics import median
+from statistics import geometric_mean, median
+from typing import NamedTuple
 
 import numpy as np
 
 from carina_testing import packages, reference, tools
 from carina_testing.opencl_benchmark.common import bench, print_rows
+from carina_testing.opencl_benchmark.memory import get_needed_bytes
 from carina_testing.reference import Array
+
+GROUPS = {
+    "Mean of four large": (
+        "deeplabv3",
+        "face_detection_f16",
+        "palm_detection_f16",
+        "prisma_unet_f16",
+    ),
+    "Mean of three small": ("resnet8", "vww", "conformer"),
+}
+
+
+class Measurement(NamedTuple):
+    error: float
+    figures: list[float]
+    """Our latency and XNNPACK's; then the ratios of those, of one thread to two, and of memory."""
 
 
 def get_error(actual: Sequence[Array], expected: Sequence[Array]) -> float:
@@ -31,7 +49,7 @@ def time_xnnpack(model: Path, inputs: Sequence[Array]) -> float:
     return median(times)
 
 
-def measure(name: str, kind: str, repeats: int, folder: Path) -> list[str]:
+def measure(name: str, kind: str, repeats: int, folder: Path) -> Measurement:
     model = folder / f"{name}_{kind}.tflite"
     model.write_bytes(reference.without_softmax(tools.public_model(name, kind)))
     package = packages.compile_package(model, folder)
@@ -43,19 +61,29 @@ def measure(name: str, kind: str, repeats: int, folder: Path) -> list[str]:
         reference.assert_close(outputs, expected)
         errors.append(get_error(outputs, expected))
 
-    rounds = [(bench(folder, package), time_xnnpack(model, inputs)) for _ in range(repeats)]
-    ours = [figures["latency_cpu_ms"] for figures, _ in rounds]
-    theirs = [latency for _, latency in rounds]
-    cells = [f"{median(times):.2f}" for times in (ours, theirs, np.divide(ours, theirs))]
-    return [f"{name}, {kind}", f"{max(errors):.0e}" if any(errors) else "0", *cells]
+    rounds = []
+    for _ in range(repeats):
+        one, theirs = bench(folder, package), time_xnnpack(model, inputs)
+        ours, two = one["latency_cpu_ms"], bench(folder, package, threads=2)
+        rounds.append((ours, theirs, ours / theirs, one["latency_min_ms"] / two["latency_min_ms"]))
+    memory = (one["arena_bytes"] + one["constant_bytes"]) / get_needed_bytes(model, folder)
+    return Measurement(max(errors), [*map(median, zip(*rounds, strict=True)), memory])
 
 
 def run(options: argparse.Namespace, folder: Path) -> None:
     if tools.models_dir() is None:
         print("\nThe public models are left out, because CARINA_MODELS is not set")
         return
-    rows = [["Model", "Error", "Latency", "XNNPACK", "Ratio"]]
-    for kind, names in [("float", tools.FLOAT_MODELS), ("int8", tools.MODELS)]:
-        rows += [measure(name, kind, options.repeats, folder) for name in names]
+    results = {
+        f"{name}, {kind}": measure(name, kind, options.repeats, folder)
+        for kind, names in [("float", tools.FLOAT_MODELS), ("int8", tools.MODELS)]
+        for name in names
+    }
+    rows = [["Model", "Error", "Latency", "XNNPACK", "Ratio", "Two threads", "Memory"]]
+    for name, (error, figures) in results.items():
+        rows.append([name, f"{error:.0e}" if error else "0", *(f"{n:.2f}" for n in figures)])
+    for title, names in GROUPS.items():
+        ratios = zip(*(results[f"{name}, float"].figures[2:] for name in names), strict=True)
+        rows.append([title, "", "", "", *(f"{geometric_mean(n):.2f}" for n in ratios)])
     print("\nPublic models without their final softmax; milliseconds of CPU time")
     print_rows(rows, options.markdown)

@@ -25,6 +25,7 @@ from carina_testing.tools import Argument
 HERE = Path(__file__).parent
 PEERS = ("tinygrad", "opencv")
 PEER_RUNS = 7
+GPU = "--device-class=gpu"
 
 Start = Callable[[Path], Figures]
 """Runs a process whose caches are in the given folder."""
@@ -44,10 +45,12 @@ class Workload:
     def carina(self, cache: Path, *options: Argument) -> Figures:
         return bench(cache, self.package, "--input", self.folder / "input.npy", *options)
 
-    def check_carina(self, cache: Path) -> None:
+    def check_carina(self, cache: Path, *options: str) -> None:
         for tier in ("generic", "specialised"):
             files = [f"--input={self.folder}/input.npy", f"--output-dir={self.folder}"]
-            launch(cache, tools.program("carina-run"), self.package, f"--tier={tier}", *files)
+            launch(
+                cache, tools.program("carina-run"), self.package, f"--tier={tier}", *files, *options
+            )
             reference.assert_close([np.load(self.folder / "output_0.npy")], [self.expected])
 
     def peer(self, *command: Argument) -> Start:
@@ -84,8 +87,8 @@ class Starts:
     def show(self, name: str, decimals: int = 0) -> str:
         return f"{self[f'{name}_ms']:,.{decimals}f} ({self[f'{name}_cpu_ms']:,.{decimals}f})"
 
-    def show_ratio(self, other: "Starts", decimals: int) -> str:
-        wall, cpu = (self[key] / other[key] for key in ("first_result_ms", "first_result_cpu_ms"))
+    def show_ratio(self, other: "Starts", decimals: int, name: str = "first_result") -> str:
+        wall, cpu = (self[key] / other[key] for key in (f"{name}_ms", f"{name}_cpu_ms"))
         return f"{wall:.{decimals}f} ({cpu:.{decimals}f})"
 
 
@@ -101,6 +104,8 @@ def measure(
         print(f"{program}, {kind}: {figures['first_result_ms']:,.0f} ms", file=sys.stderr)
         results.setdefault((program, kind), Starts([])).repeats.append(figures)
 
+    gpu_cache = folder / "cache-gpu"
+    main.check_carina(gpu_cache, GPU)
     for repeat in range(repeats):
         for program, start in {"Carina": main.carina, **peers}.items():
             cache = folder / f"cache-{program}-{repeat}"
@@ -112,6 +117,7 @@ def measure(
                 record(program, "unseen", unseen.carina(cache))
                 for workload in (main, unseen):
                     workload.check_carina(cache)
+                record(program, "gpu", main.carina(gpu_cache, GPU))
     return results
 
 
@@ -129,6 +135,17 @@ def print_results(results: Results, unseen: str, markdown: bool) -> None:
         name = f"{program} {cold.repeats[0]['version']}" if program == "OpenCV" else program
         starts = [cold.show("first_result"), warm.show("first_result")]
         rows.append([name, *starts, warm.show("latency", 1), *ratios])
+    print_rows(rows, markdown)
+
+    schedules = {
+        "CPU schedule": results["Carina", "warm"],
+        "GPU schedule": results["Carina", "gpu"],
+    }
+    peers = [program for program, kind in results if kind == "warm" and program != "Carina"]
+    rows = [["Carina", "Latency", *(f"{peer} / Carina" for peer in peers)]]
+    for title, own in schedules.items():
+        ratios = [results[peer, "warm"].show_ratio(own, 1, "latency") for peer in peers]
+        rows.append([title, own.show("latency", 1), *ratios])
     print_rows(rows, markdown)
 
     titles = {

@@ -4,24 +4,13 @@ import argparse
 from pathlib import Path
 from statistics import median
 
-from carina_testing import packages, reference
 from carina_testing.float_builder import FloatBuilder
-from carina_testing.opencl_benchmark.common import bench, print_rows
+from carina_testing.opencl_benchmark.common import bench, compile_checked, print_rows
 
 STRIDE = 2
 # The window, the input's height and width, and the channels in and out.
 LAYERS = ((4, 32, 128, 64), (3, 32, 128, 64), (2, 32, 128, 64), (4, 64, 64, 32), (3, 16, 256, 128))
 METHODS = ("direct", "upsample", "gemm")
-
-
-def compile_checked(model: Path, method: str, folder: Path) -> Path:
-    folder.mkdir()
-    options = [f"--transposed-method={method}", "--device-class=cpu", "--tiers=specialised"]
-    package = packages.compile_package(model, folder, *options)
-    inputs = reference.random_inputs(model)
-    outputs = packages.run_plan(package, inputs, packages.FASTEST)
-    reference.assert_close(outputs, reference.run_reference(model, inputs))
-    return package
 
 
 def measure(layer: tuple[int, int, int, int], repeats: int, folder: Path) -> list[str]:
@@ -32,7 +21,10 @@ def measure(layer: tuple[int, int, int, int], repeats: int, folder: Path) -> lis
     model = folder / "layer.tflite"
     model.write_bytes(m.finish(y))
     methods = [method for method in METHODS if method != "gemm" or window == STRIDE]
-    compiled = {method: compile_checked(model, method, folder / method) for method in methods}
+    compiled = {
+        method: compile_checked(model, folder / method, f"--transposed-method={method}")
+        for method in methods
+    }
     rounds = [
         {name: bench(folder, package)["latency_cpu_ms"] for name, package in compiled.items()}
         for _ in range(repeats)
