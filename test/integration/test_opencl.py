@@ -199,14 +199,17 @@ def test_tiles_for_a_make_of_gpu(family, precision, tmp_path):
     check_tflite(model, PLANS[3], *options, tolerance=tolerance)
 
 
-@pytest.mark.matrix(2, padding=["SAME", "VALID"], plan=PLANS)
-def test_winograd(padding, plan, tmp_path):
+@pytest.mark.matrix(2, padding=["SAME", "VALID"], plan=PLANS, precision=["fp32", "fp16"])
+def test_winograd(padding, plan, precision, tmp_path):
     m, model = FloatBuilder(), tmp_path / "large.tflite"
     x = m.conv(m.input(2, 9, 11, 65), 67, padding=padding, activation="RELU")
     model.write_bytes(m.finish(m.arithmetic("Add", x, m.input(*x.shape))))
-    check_tflite(model, plan, "--winograd=on")
+    tolerance = FP16_TOLERANCE if precision == "fp16" else None
+    check_tflite(model, plan, "--winograd=on", f"--precision={precision}", tolerance=tolerance)
     report = tools.run("carina", "report", model.with_suffix(".clpkg"), "--json").stdout
-    assert json.loads(report)["plans"][0]["launches"] == 3
+    # A generic product of matrices cannot store halves itself.
+    narrows = (plan.tier, precision) == ("generic", "fp16")
+    assert json.loads(report)["plans"][0]["launches"] == 3 + narrows
 
 
 DOT_MODELS = ["classifier", "residual_blocks", "transpose_conv_3x3", "attention"]

@@ -112,6 +112,30 @@ func.func @main(%x: tensor<1x1x3x{depth}xi16>) -> tensor<1x1x3x5xi32> {{
 """
 
 
+def test_weights_of_four_bits(tmp_path):
+    rng, function = np.random.default_rng(0), tmp_path / "nibbles.mlir"
+    weights = rng.integers(-7, 8, (5, 1, 1, 9))
+    function.write_text(NIBBLES.format(weights=weights.tolist()))
+    value = rng.integers(-128, 128, (1, 1, 3, 9), np.int8)
+    sums = value.astype(np.int32) @ weights.reshape(5, 9).T
+    assert_equal(run(function, [value], FIRST, tmp_path), [sums.astype(np.int32)])
+
+
+NIBBLES = """
+func.func @main(%x: tensor<1x1x3x9xi8>) -> tensor<1x1x3x5xi32> {{
+  %w = arith.constant dense<{weights}> : tensor<5x1x1x9xi4>
+  %z4 = arith.constant dense<0> : tensor<1xi4>
+  %z8 = arith.constant dense<0> : tensor<1xi8>
+  %z32 = arith.constant dense<0> : tensor<1xi32>
+  %y = tosa.conv2d %x, %w, %z32, %z8, %z4 {{acc_type = i32, dilation = array<i64: 1, 1>,
+      pad = array<i64: 0, 0, 0, 0>, stride = array<i64: 1, 1>}}
+    : (tensor<1x1x3x9xi8>, tensor<5x1x1x9xi4>, tensor<1xi32>, tensor<1xi8>, tensor<1xi4>)
+    -> tensor<1x1x3x5xi32>
+  return %y : tensor<1x1x3x5xi32>
+}}
+"""
+
+
 # State
 
 
