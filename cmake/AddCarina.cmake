@@ -61,12 +61,23 @@ function(_carina_configure_target name uses_mlir)
   endif()
 endfunction()
 
+function(_carina_install_library name)
+  target_include_directories(${name} INTERFACE
+    $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  target_compile_features(${name} INTERFACE cxx_std_20)
+  install(TARGETS ${name} EXPORT CarinaLibraries COMPONENT MLIR)
+endfunction()
+
 # carina_add_library(name [MLIR] sources... [LINK libraries...])
 # MLIR says that the sources include MLIR's headers.
 function(carina_add_library name)
   cmake_parse_arguments(ARG "MLIR" "" "LINK" ${ARGN})
   add_library(${name} STATIC ${ARG_UNPARSED_ARGUMENTS})
-  target_link_libraries(${name} PUBLIC ${ARG_LINK} LLVMSupport)
+  # Another project gets LLVM, shared or not, in the way that its MLIR does.
+  target_link_libraries(${name} PUBLIC ${ARG_LINK}
+    $<BUILD_INTERFACE:LLVMSupport> $<INSTALL_INTERFACE:MLIRSupport>)
+  set_property(GLOBAL APPEND PROPERTY CARINA_LIBRARIES ${name})
+  _carina_install_library(${name})
   _carina_configure_target(${name} ${ARG_MLIR})
 endfunction()
 
@@ -77,8 +88,31 @@ function(carina_add_standalone_library name)
   add_library(${name} STATIC ${ARG_UNPARSED_ARGUMENTS})
   target_link_libraries(${name} PUBLIC ${ARG_LINK})
   add_dependencies(${name} carina-schema-Package)
+  set_property(GLOBAL APPEND PROPERTY CARINA_LIBRARIES ${name})
+  _carina_install_library(${name})
   set_target_properties(${name} PROPERTIES
     ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+endfunction()
+
+# Installs a shared library that exports the C API alone, as Carina::`alias`.
+function(carina_export_c_api name alias)
+  target_link_options(${name} PRIVATE LINKER:--no-undefined
+    LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/Exports.map)
+  target_include_directories(${name} INTERFACE
+    $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  set_target_properties(${name} PROPERTIES EXPORT_NAME ${alias}
+    LINKER_LANGUAGE CXX
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+  # The API only grows, so its number stays. A wheel cannot hold the links.
+  if(NOT SKBUILD)
+    set_target_properties(${name} PROPERTIES SOVERSION 0)
+  endif()
+  install(TARGETS ${name} EXPORT CarinaTools COMPONENT Tools)
+endfunction()
+
+function(carina_define_version source)
+  set_source_files_properties(${source} PROPERTIES
+    COMPILE_DEFINITIONS CARINA_VERSION="${PROJECT_VERSION}")
 endfunction()
 
 # carina_add_executable(name [MLIR] sources... [LINK libraries...])
@@ -93,7 +127,7 @@ function(carina_add_executable name)
   set(tools_dir ${PROJECT_SOURCE_DIR}/tools)
   cmake_path(IS_PREFIX tools_dir ${CMAKE_CURRENT_SOURCE_DIR} is_product)
   if(is_product)
-    install(TARGETS ${name})
+    install(TARGETS ${name} EXPORT CarinaTools COMPONENT Tools)
   endif()
   _carina_configure_target(${name} ${ARG_MLIR})
 endfunction()

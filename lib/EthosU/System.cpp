@@ -124,7 +124,8 @@ Expected<Settings> SystemReader::select(StringRef prefix, StringRef name,
   Expected<ini::Section> section = ini::flatten(sections, header);
   if (!section)
     return section.takeError();
-  return Settings::check(*section, keys);
+  return Settings::check(*section, keys,
+                         std::bind_front(&SystemReader::warn, this));
 }
 
 double SystemReader::get(const Settings &settings, StringRef key,
@@ -199,6 +200,16 @@ Expected<System> ethosu::resolveSystem(const Accelerator &accelerator,
   if (Error error = reader.readMemoryMode(system))
     return error;
   return system;
+}
+
+Expected<std::vector<std::string>>
+ethosu::listSections(llvm::ArrayRef<ConfigFile> files) {
+  auto sections =
+      files.empty() ? ini::parse(getStandardConfig()) : ini::parse(files);
+  if (!sections)
+    return sections.takeError();
+  auto names = llvm::make_first_range(*sections);
+  return std::vector<std::string>(names.begin(), names.end());
 }
 
 std::string ethosu::formatAsConfig(const System &system) {

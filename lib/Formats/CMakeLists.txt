@@ -2,11 +2,13 @@ carina_add_standalone_library(CarinaPackageFile PackageFile.cpp)
 
 carina_add_library(CarinaFormats
   CompiledFile.cpp
+  CSources.cpp
   EthosUContainer.cpp
   EthosUReader.cpp
   EthosUWriter.cpp
   OpaqueTable.cpp
   Package.cpp
+  RawFile.cpp
   TFLiteExcerpt.cpp
   TFLiteFile.cpp
   TFLiteWriter.cpp

@@ -31,6 +31,22 @@ int64_t CompiledFile::getArenaBytes() const {
   return end;
 }
 
+std::pair<int64_t, int64_t>
+CompiledFile::locate(const FileTensor &tensor) const {
+  int64_t offset = tensor.offset.value_or(0);
+  const auto &regions = getPrograms().front()->ioRegions;
+  return regions ? regions->locate(offset)
+                 : std::pair(ethosu::IoRegions::kArena, offset);
+}
+
+std::vector<size_t> CompiledFile::getVariables() const {
+  std::vector<size_t> positions;
+  for (auto [position, tensor] : llvm::enumerate(tensors))
+    if (tensor.isVariable)
+      positions.push_back(position);
+  return positions;
+}
+
 std::vector<TensorInfo>
 CompiledFile::getInfos(llvm::ArrayRef<size_t> positions) const {
   std::vector<TensorInfo> infos;
@@ -40,7 +56,8 @@ CompiledFile::getInfos(llvm::ArrayRef<size_t> positions) const {
 }
 
 Tensor carina::makeInitialState(const TensorInfo &info) {
-  bool hasZeroPoint = info.type == ElementType::Int8 && !info.zeroPoints.empty();
+  bool hasZeroPoint =
+      info.type == ElementType::Int8 && !info.zeroPoints.empty();
   return {info.type, info.shape,
           std::vector<uint8_t>(getByteSize(info),
                                hasZeroPoint ? info.zeroPoints.front() : 0)};

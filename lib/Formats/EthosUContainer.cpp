@@ -45,12 +45,61 @@ static constexpr uint32_t kRelease = 1 << 20;
 static constexpr uint32_t kIdWord = 0x10066001, kIdVersionMask = 0xFFF00000;
 static constexpr size_t kMaxStreamWords = (16 << 20) / 4 - 1;
 
+namespace {
+/// The words of a COP2 payload that come before its stream.
+enum Cop2Word {
+  kMagic,
+  kFormatVersion,
+  kPayloadBytes,
+  kEntryKind = 4,
+  kEntryBytes,
+  kMetadataBytes,
+  kMetadataMagic,
+  kMetadataVersion,
+  kMetadataLength,
+  kConfig,
+  kId,
+  kRegionUse,
+  kFastScratchBytes,
+  kPadding = 15,
+  kCop2HeaderWords
+};
+} // namespace
+
+static constexpr uint32_t kVeum = 0x4D554556;
+static constexpr uint32_t kSharedRegions = 1, kSeparateRegions = 2;
+
+static std::vector<uint32_t> makeCop2Header(size_t streamWords) {
+  std::vector<uint32_t> words(kCop2HeaderWords);
+  auto countBytesFrom = [&](Cop2Word first) {
+    return uint32_t(4 * (kCop2HeaderWords - first + streamWords));
+  };
+  words[kMagic] = kCop2;
+  words[kFormatVersion] = words[kEntryKind] = words[kMetadataVersion] = 1;
+  words[kPayloadBytes] = countBytesFrom(kEntryKind);
+  words[kEntryBytes] = countBytesFrom(kMetadataBytes);
+  words[kMetadataBytes] = 4 * (kCop2HeaderWords - kMetadataMagic);
+  words[kMetadataMagic] = kVeum;
+  words[kMetadataLength] = 4 * (kPadding - kConfig);
+  words[kPadding] = UINT32_MAX;
+  return words;
+}
+
 Expected<std::vector<uint8_t>>
 container::writePayload(const NpuProgram &program) {
   if (program.commands.size() > kMaxStreamWords)
     return makeError("the command stream has {0} words, but at most {1} fit",
                      program.commands.size(), kMaxStreamWords);
   uint32_t length = program.commands.size();
+  if (program.payloadVersion == 2 || program.ioRegions) {
+    std::vector<uint32_t> words = makeCop2Header(length);
+    words[kConfig] = program.accelerator->getConfigWord();
+    words[kId] = kIdWord;
+    words[kRegionUse] = program.ioRegions ? kSeparateRegions : kSharedRegions;
+    words[kFastScratchBytes] = program.fastScratchBytes;
+    append_range(words, program.commands);
+    return toBytes(words);
+  }
   std::vector<uint32_t> words = {kCop1, kConfigure | kRelease,
                                  program.accelerator->getConfigWord(), kIdWord};
   // These bring the stream to a 16-byte boundary.
@@ -58,6 +107,17 @@ container::writePayload(const NpuProgram &program) {
   words.push_back(kRunStream | (length >> 16) << 8 | length << 16);
   append_range(words, program.commands);
   return toBytes(words);
+}
+
+Expected<std::vector<uint8_t>>
+container::writeOnlyPayload(const CompiledFile &file, StringRef format) {
+  for (const FileOperator &op : file.operators)
+    if (!op.program)
+      return makeError(
+          "the output format '{0}' cannot hold an operator for the "
+          "CPU, such as {1}; write a .tflite instead",
+          format, op.name);
+  return writePayload(*file.operators.front().program);
 }
 
 static Expected<const Accelerator *> identify(uint32_t config, uint32_t id) {
@@ -74,16 +134,58 @@ static Expected<const Accelerator *> identify(uint32_t config, uint32_t id) {
   return accelerator;
 }
 
+static Error readCop2(ArrayRef<uint32_t> words, NpuProgram &program) {
+  if (words.size() < kCop2HeaderWords ||
+      words.take_front(kConfig) !=
+          ArrayRef(makeCop2Header(words.size() - kCop2HeaderWords))
+              .take_front(kConfig))
+    return makeError("the driver payload is not one stream of COP2 version 1");
+  program.payloadVersion = 2;
+  if (words[kRegionUse] == kSeparateRegions)
+    program.ioRegions.emplace();
+  program.commands = words.drop_front(kCop2HeaderWords);
+  return identify(words[kConfig], words[kId]).moveInto(program.accelerator);
+}
+
+Error container::joinRegions(CompiledFile &file) {
+  if (none_of(file.getPrograms(),
+              [](auto *program) { return program->ioRegions; }))
+    return Error::success();
+  if (file.operators.size() > 1)
+    return makeError(
+        "only a file of one operator can have separate regions for "
+        "inputs and outputs");
+  FileOperator &op = file.operators.front();
+  int64_t &end = op.program->arenaBytes;
+  std::vector<bool> isMoved(file.tensors.size());
+  auto append = [&](ArrayRef<size_t> positions) {
+    int64_t start = end = int64_t(alignTo(end, ethosu::kAlignment));
+    for (size_t position : positions) {
+      FileTensor &tensor = file.tensors[position];
+      if (!tensor.offset || tensor.isVariable || isMoved[position])
+        continue;
+      isMoved[position] = true;
+      *tensor.offset += start;
+      end = std::max<int64_t>(end,
+                              alignTo(*tensor.offset + getByteSize(tensor.info),
+                                      ethosu::kAlignment));
+    }
+    return start;
+  };
+  op.program->ioRegions = {append(file.inputs), append(file.outputs)};
+  return Error::success();
+}
+
 Error container::readPayload(ArrayRef<uint8_t> payload, NpuProgram &program) {
   std::vector<uint32_t> words = toWords(payload);
-  if (!words.empty() && words[0] == kCop2)
-    return makeError("the driver payload has format COP2, expected COP1");
-  if (words.empty() || words[0] != kCop1)
-    return makeError("the driver payload does not start with 'COP1'");
+  if (words.empty() || (words[0] != kCop1 && words[0] != kCop2))
+    return makeError("the driver payload does not start with 'COP1' or 'COP2'");
   if (payload.size() % 4 != 0)
     return makeError("the driver payload's {0} bytes are not whole words",
                      payload.size());
 
+  if (words[0] == kCop2)
+    return readCop2(words, program);
   bool hasStream = false;
   for (ArrayRef rest = ArrayRef(words).drop_front(); !rest.empty();) {
     uint32_t action = rest.consume_front(), kind = action & 0xFF;
@@ -98,7 +200,8 @@ Error container::readPayload(ArrayRef<uint8_t> payload, NpuProgram &program) {
                        "words, and {1} are left",
                        length, rest.size());
     if (kind == kConfigure) {
-      if (Error error = identify(rest[0], rest[1]).moveInto(program.accelerator))
+      if (Error error =
+              identify(rest[0], rest[1]).moveInto(program.accelerator))
         return error;
     } else {
       if (std::exchange(hasStream, true))

@@ -28,8 +28,14 @@ constexpr llvm::StringLiteral kSystemMetadata = "CarinaSystem";
 
 /// Puts the header that the driver expects in front of the command stream.
 llvm::Expected<std::vector<uint8_t>> writePayload(const NpuProgram &program);
-/// Sets the accelerator and the commands of `program`.
+/// The same for a `format` that holds one program and nothing else.
+llvm::Expected<std::vector<uint8_t>> writeOnlyPayload(const CompiledFile &file,
+                                                      llvm::StringRef format);
+/// Sets the accelerator and the commands of `program`, and says whether it has
+/// `ioRegions`, which `joinRegions` then places.
 llvm::Error readPayload(llvm::ArrayRef<uint8_t> payload, NpuProgram &program);
+/// Turns the offsets of tensors within such regions into those of one arena.
+llvm::Error joinRegions(CompiledFile &file);
 
 std::vector<uint8_t> writeSystem(const ethosu::System &system);
 llvm::Expected<ethosu::System> readSystem(llvm::ArrayRef<uint8_t> record);

@@ -5,8 +5,10 @@
 //===----------------------------------------------------------------------===//
 
 #include "EthosUContainer.h"
+#include "carina/Formats/Firmware.h"
 #include "carina/Formats/TFLiteFile.h"
 #include "carina/Support/Error.h"
+#include "carina/Support/Npz.h"
 
 #include "llvm/ADT/STLExtras.h"
 
@@ -218,6 +220,8 @@ Expected<CompiledFile> Reader::read() {
   if (Error error = readTensors(tflite::toVector<int32_t>(graph.outputs()),
                                 result.outputs))
     return error;
+  if (Error error = joinRegions(result))
+    return error;
   if (Error error = checkPlacement(result))
     return error;
   result.source = file;
@@ -232,10 +236,12 @@ static bool hasNpuCode(const tflite::Model &model) {
 
 bool carina::isCompiledFile(ArrayRef<uint8_t> file) {
   auto model = llvm::expectedToOptional(tflite::readModel(file));
-  return model && hasNpuCode(**model);
+  return model ? hasNpuCode(**model) : isNpz(file);
 }
 
 Expected<CompiledFile> carina::readCompiledFile(ArrayRef<uint8_t> file) {
+  if (isNpz(file))
+    return readRawFile(file);
   auto model = tflite::readModel(file);
   if (!model)
     return model.takeError();

@@ -94,7 +94,7 @@ std::vector<int32_t> Writer::getTensors(ArrayRef<size_t> positions) {
       }
       entry->second = model.addTensor(*tensor);
       if (offset)
-        offsets[entry->second] = *offset;
+        offsets[entry->second] = file.locate(file.tensors[position]).second;
     }
     list.push_back(entry->second);
   }
@@ -117,7 +117,7 @@ Error Writer::addNpuOperator(const FileOperator &op,
   std::vector<int32_t> operands(kFirstInput);
   operands[kPayload] = addConstant("commands", keep(std::move(*payload)));
   operands[kConstants] = addConstant("constants", program.constants);
-  operands[kArena] = addScratch("scratch", program.arenaBytes);
+  operands[kArena] = addScratch("scratch", program.getScratchBytes());
   operands[kFastScratch] =
       program.fastScratchBytes == 0
           ? operands[kArena]

@@ -55,8 +55,8 @@ uint32_t ModelWriter::addBuffer(ArrayRef<uint8_t> bytes) {
   auto [entry, isNew] = bufferNumbers.try_emplace(bytes, buffers.size());
   if (isNew) {
     builder.ForceVectorAlignment(bytes.size(), 1, ethosu::kAlignment);
-    buffers.push_back(
-        CreateBuffer(builder, builder.CreateVector(bytes.data(), bytes.size())));
+    buffers.push_back(CreateBuffer(
+        builder, builder.CreateVector(bytes.data(), bytes.size())));
   }
   return entry->second;
 }
@@ -164,7 +164,8 @@ ArrayRef<uint8_t> ModelWriter::getCustomOptions(const Operator &op) {
   uint64_t size = op.large_custom_options_size();
   if (offset > 1 && (offset > file.size() || size > file.size() - offset))
     return valueOr<ArrayRef<uint8_t>>(
-        makeError("an operator's custom options lie beyond the file's end"), {});
+        makeError("an operator's custom options lie beyond the file's end"),
+        {});
   if (offset > 1)
     return file.slice(offset, size);
   if (const auto *options = op.custom_options())
@@ -284,11 +285,10 @@ Expected<std::vector<uint8_t>> ModelWriter::finish() {
   auto unlessEmpty = [](const auto &list) {
     return list.empty() ? nullptr : &list;
   };
-  FinishModelBuffer(builder, CreateModelDirect(builder, kSchemaVersion, &packed,
-                                               &graphs, "Compiled by Carina",
-                                               &buffers,
-                                               unlessEmpty(metadataBuffers),
-                                               unlessEmpty(metadata),
-                                               unlessEmpty(signatures)));
+  FinishModelBuffer(
+      builder, CreateModelDirect(
+                   builder, kSchemaVersion, &packed, &graphs,
+                   "Compiled by Carina", &buffers, unlessEmpty(metadataBuffers),
+                   unlessEmpty(metadata), unlessEmpty(signatures)));
   return ArrayRef(builder.GetBufferPointer(), builder.GetSize()).vec();
 }

@@ -60,8 +60,8 @@ tosafile::readMainBlock(ArrayRef<uint8_t> file) {
   const Block *main = nullptr;
   for (const Region *region : getElements((*graph)->regions()))
     for (const Block *block : getElements(region->blocks()))
-      if (!main || (getText(block->name()) == "main" &&
-                    getText(main->name()) != "main"))
+      if (!main ||
+          (getText(block->name()) == "main" && getText(main->name()) != "main"))
         main = block;
   if (!main)
     return makeError("the TOSA file has no graph");

@@ -74,14 +74,34 @@ static LogicalResult reportCpuOperators(func::FuncOp function) {
   return success(usesNpu);
 }
 
-OwningOpRef<ModuleOp> carina::loadModelForEthosU(ArrayRef<uint8_t> file,
-                                                 StringRef fileName,
-                                                 MLIRContext *context,
-                                                 ArrayRef<InputShape> shapes) {
-  if (!tflite::hasIdentifier(file))
+/// A damaged file is for the importer to refuse.
+static void ignore(ArrayRef<uint8_t> file, ArrayRef<std::string> kinds,
+                   TFLiteOptions &options) {
+  auto model = llvm::expectedToOptional(tflite::readModel(file));
+  if (!model)
+    return;
+  for (auto [index, op] :
+       llvm::enumerate(tflite::toVector<const tflite::Operator *>(
+           (*model)->subgraphs()->Get(0)->operators())))
+    if (auto code = llvm::expectedToOptional(getOperatorCode(**model, *op));
+        code && llvm::is_contained(kinds, getOperatorName(**code)))
+      options.untranslated[int64_t(index)] = "--ignore-ops names it";
+}
+
+OwningOpRef<ModuleOp>
+carina::loadModelForEthosU(ArrayRef<uint8_t> file, StringRef fileName,
+                           MLIRContext *context, ArrayRef<InputShape> shapes,
+                           ArrayRef<std::string> ignored) {
+  if (!tflite::hasIdentifier(file)) {
+    if (!ignored.empty())
+      emitWarning(FileLineColLoc::get(context, fileName, 0, 0))
+          << "--ignore-ops has no effect, since only TFLite has operators for "
+             "the CPU";
     return loadModel(file, fileName, context, shapes);
+  }
   context->loadDialect<npu::NPUDialect>();
   TFLiteOptions options{shapes, /*keepsUnsupported=*/true};
+  ignore(file, ignored, options);
 
   OwningOpRef<ModuleOp> module;
   std::vector<Diagnostic> diagnostics;

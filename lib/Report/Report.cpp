@@ -24,7 +24,8 @@ llvm::Expected<Report> carina::makeReport(const CompiledFile &file,
                                           const ethosu::System &system,
                                           int64_t fileBytes, Rules rules) {
   Report report = {&file.getAccelerator(), system};
-  report.arenaBytes = file.getArenaBytes();
+  const auto &ioRegions = file.getPrograms().front()->ioRegions;
+  report.arenaBytes = ioRegions ? ioRegions->inputs : file.getArenaBytes();
   report.fileBytes = fileBytes;
   for (const FileOperator &op : file.operators)
     if (!op.program)
@@ -45,6 +46,14 @@ llvm::Expected<Report> carina::makeReport(const CompiledFile &file,
       report.constantBytes += constants.emplace_back(program->constants).size();
   }
   return report;
+}
+
+int64_t Report::countMacs() const {
+  int64_t macs = 0;
+  for (const TimedOperation &operation : estimate.operations)
+    macs = int64_t(llvm::SaturatingAdd<uint64_t>(macs, operation.macs) &
+                   INT64_MAX);
+  return macs;
 }
 
 /// "2 ADD, 1 MUL", for a list of operators.
@@ -139,9 +148,7 @@ void Report::printJson(llvm::raw_ostream &os) const {
     json.attribute("command_bytes", commandBytes);
     json.attribute("file_bytes", fileBytes);
     json.attribute("cycles", std::llround(estimate.cycles));
-    json.attribute(
-        "macs", llvm::sum_of(llvm::map_range(
-                    estimate.operations, std::mem_fn(&TimedOperation::macs))));
+    json.attribute("macs", countMacs());
     json.attribute(
         "constant_read_cycles",
         std::llround(ethosu::estimateCommandFetch(

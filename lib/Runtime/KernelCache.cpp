@@ -189,9 +189,9 @@ static fs::path getDefaultDirectory() {
 
 static uint64_t getDefaultMaxBytes() {
   std::string_view text = getVariable("CARINA_CACHE_BYTES");
-  const char *end = text.data() + text.size();
+  const char *begin = text.data(), *end = begin + text.size();
   uint64_t bytes = 0;
-  auto [rest, error] = std::from_chars(text.data(), end, bytes);
+  auto [rest, error] = std::from_chars(begin, end, bytes);
   return error == std::errc() && rest == end ? bytes : kDefaultMaxBytes;
 }
 

@@ -246,7 +246,8 @@ private:
 };
 } // namespace
 
-Checker::Checker(const NpuProgram &program, const llvm::BitVector &arena) : program(program) {
+Checker::Checker(const NpuProgram &program, const llvm::BitVector &arena)
+    : program(program) {
   for (int space = 0; space < kNumSpaces; ++space)
     defined[space].resize(getSize(program, static_cast<Space>(space)));
   getDefined(Space::Constants).set();
@@ -362,7 +363,8 @@ Error Checker::check(const Step &, const Wait &wait) {
   return Error::success();
 }
 
-Error sim::checkDataFlow(const NpuProgram &program, ArrayRef<Step> steps, llvm::BitVector &arena) {
+Error sim::checkDataFlow(const NpuProgram &program, ArrayRef<Step> steps,
+                         llvm::BitVector &arena) {
   Checker checker(program, arena);
   for (const Step &step : steps)
     if (Error error = std::visit(

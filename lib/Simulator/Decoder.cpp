@@ -37,8 +37,9 @@ constexpr MapRegisters kOfm = {
 
 class Decoder {
 public:
-  explicit Decoder(const Accelerator &accelerator)
-      : accelerator(accelerator), registers(accelerator) {}
+  explicit Decoder(const NpuProgram &program)
+      : accelerator(*program.accelerator), ioRegions(program.ioRegions),
+        registers(accelerator) {}
 
   Error decode(const Command &command, std::vector<Step> &steps);
 
@@ -49,6 +50,12 @@ private:
                            max);
   }
   Space getSpace(Opcode opcode, int64_t region);
+  /// Where the region of the inputs or of the outputs starts in the arena.
+  std::optional<int64_t> getStart(int64_t region) const {
+    if (!ioRegions || region < 3 || region > 4)
+      return std::nullopt;
+    return region == 3 ? ioRegions->inputs : ioRegions->outputs;
+  }
   IntegerType getType(Opcode precision);
   Rounding getRounding(Opcode precision);
   Scale getScale(Opcode opcode);
@@ -67,6 +74,7 @@ private:
   DmaOp readDma();
 
   const Accelerator &accelerator;
+  std::optional<ethosu::IoRegions> ioRegions;
   RegisterFile registers;
 };
 } // namespace
@@ -74,6 +82,8 @@ private:
 Space Decoder::getSpace(Opcode opcode, int64_t region) {
   if (region <= static_cast<int>(Space::FastScratch))
     return static_cast<Space>(region);
+  if (getStart(region) && opcode != WeightRegion && opcode != ScaleRegion)
+    return Space::Arena;
   registers.fail("{0} names region {1}, which the file does not define",
                  getOpcodeName(opcode), region);
   return Space::Constants;
@@ -111,7 +121,8 @@ FeatureMap Decoder::getMap(const MapRegisters &names, Opcode precision,
     map.height1 = registers.get(names.height1) + 1;
   for (auto [tile, base] : llvm::enumerate(names.bases))
     if (map.getTile(tile))
-      map.bases[tile] = registers.getAddress(base);
+      map.bases[tile] = registers.getAddress(base) +
+                        getStart(registers.get(names.region)).value_or(0);
   map.strideY = registers.getStride(names.strideY);
   if (map.isBricked())
     map.strideC = registers.getStride(names.strideC);
@@ -322,11 +333,13 @@ DmaOp::Side Decoder::readDmaSide(DmaOp &op, Opcode region, Opcode address) {
       registers.getFields(region, {kDmaRegion, kDmaShram, kDmaMode});
   DmaOp::Side side = {Space::Shram, registers.getAddress(address), op.rowBytes};
   uint32_t allCores = (1 << accelerator.cores) - 1;
-  if (!kDmaShram.get(bits))
+  if (!kDmaShram.get(bits)) {
     side.space = getSpace(region, kDmaRegion.get(bits));
-  else if ((kDmaRegion.get(bits) & allCores) != allCores)
+    side.address += getStart(kDmaRegion.get(bits)).value_or(0);
+  } else if ((kDmaRegion.get(bits) & allCores) != allCores) {
     registers.fail("{0} does not select the SHRAM of every core",
                    getOpcodeName(region));
+  }
   // Mode 2 is left out: what separates the planes of a 3D transfer is unknown.
   if (registers.limit(region, "mode", kDmaMode.get(bits), isU65() ? 1 : 0)) {
     op.rows = registers.get(Dma0Size0);
@@ -400,7 +413,7 @@ Error Decoder::decode(const Command &command, std::vector<Step> &steps) {
 }
 
 Error sim::decode(const NpuProgram &program, std::vector<Step> &steps) {
-  Decoder decoder(*program.accelerator);
+  Decoder decoder(program);
   for (const Command &command : splitCommands(program.commands)) {
     if (Error error = decoder.decode(command, steps))
       return command.blame(std::move(error));

@@ -18,7 +18,8 @@ static constexpr int64_t kMaxSimulatedElements = 1 << 28;
 
 int64_t sim::getSize(const NpuProgram &program, Space space) {
   std::array<int64_t, kNumSpaces> sizes = {
-      std::ssize(program.constants), program.arenaBytes, program.fastScratchBytes,
+      std::ssize(program.constants), program.arenaBytes,
+      program.fastScratchBytes,
       program.accelerator->banks * ethosu::kBankBytes};
   return sizes[static_cast<int>(space)];
 }
@@ -120,7 +121,8 @@ static Error checkDma(const NpuProgram &program, const DmaOp &op) {
             checkAligned(what, mustAlign ? ethosu::kAlignment : 1,
                          {{"address", side.address}, {"length", op.rowBytes}}))
       return error;
-    if (Error error = checkInside(program, what, side.space, op.getBounds(side)))
+    if (Error error =
+            checkInside(program, what, side.space, op.getBounds(side)))
       return error;
   }
   int64_t tables = program.accelerator->getTableAddress();

@@ -137,10 +137,9 @@ sim::checkOperators(const CompiledFile &file) {
   PlanChecker checker(file);
   std::vector<std::vector<Step>> steps(file.operators.size());
   for (auto [index, op] : llvm::enumerate(file.operators))
-    if (Error error =
-            op.program
-                ? checker.checkNpuOperator(index, *op.program, steps[index])
-                : checker.checkCpuOperator(op))
+    if (Error error = op.program ? checker.checkNpuOperator(index, *op.program,
+                                                            steps[index])
+                                 : checker.checkCpuOperator(op))
       return blame(file, index, std::move(error));
   if (Error error = checker.checkDefined("output", file.outputs))
     return error;

@@ -72,10 +72,11 @@ private:
   int64_t bound;
   int64_t work = 0;
   // The standard fixes this generator's sequence, so results are portable.
-  std::minstd_rand random; // NOLINT(bugprone-random-generator-seed)
+  std::minstd_rand random;
 };
 } // namespace
 
+// NOLINTNEXTLINE(bugprone-random-generator-seed)
 Search::Search(llvm::ArrayRef<Request> requests)
     : requests(requests), neighbours(requests.size()),
       liveBytes(countLiveBytes(requests)),

@@ -3,6 +3,7 @@ carina_add_library(CarinaSupport
   Files.cpp
   FixedPoint.cpp
   Npy.cpp
+  Npz.cpp
   Tensor.cpp
   TensorIO.cpp
   TensorInfo.cpp

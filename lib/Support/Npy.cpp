@@ -80,6 +80,13 @@ Expected<Tensor> carina::readNpy(ArrayRef<uint8_t> file) {
   if (version < 1 || version > 3)
     return makeError("the .npy file has the unknown version {0}", version);
 
+  // A single string of bytes stands for an array of them.
+  ArrayRef<uint8_t> rest = file.drop_front(cursor.tell());
+  if (findValue(header, "descr")
+          .substr(1)
+          .starts_with(formatv("|S{0}'", rest.size()).str()))
+    return Tensor{ElementType::UInt8, {std::ssize(rest)}, rest};
+
   Tensor tensor;
   if (Error error = parseType(header).moveInto(tensor.type))
     return error;
@@ -88,7 +95,7 @@ Expected<Tensor> carina::readNpy(ArrayRef<uint8_t> file) {
   uint64_t bytes = getElementBytes(tensor.type);
   for (uint64_t size : tensor.shape)
     bytes = SaturatingMultiply(bytes, size);
-  tensor.bytes = file.drop_front(cursor.tell());
+  tensor.bytes = rest;
   if (tensor.bytes.size() != bytes)
     return makeError("the .npy file has {0} bytes of data, but its shape "
                      "[{1}] needs {2}",

@@ -144,10 +144,12 @@ static std::vector<uint32_t> encodeCommands(ProgramOp program) {
 }
 
 LogicalResult Translator::describe(ProgramOp program, FileOperator &op) {
-  op.program = {&target.getHardware(), encodeCommands(program),
+  op.program = {&target.getHardware(),
+                encodeCommands(program),
                 getElements<uint8_t>(program.getConstants()),
                 int64_t(program.getArenaBytes()),
-                int64_t(program.getFastScratchBytes())};
+                int64_t(program.getFastScratchBytes()),
+                getIoRegions(function)};
   auto list = [&](size_t position, std::vector<size_t> &positions) {
     if (!llvm::is_contained(positions, position))
       positions.push_back(position);

@@ -4,14 +4,10 @@
 //
 //===----------------------------------------------------------------------===//
 //
-//
 // Training leaves channels whose weights are all zero. One that a convolution
 // gives such weights is a constant, which moves into the bias of the next. One
 // that the next reads with such weights need not be computed.
 //
-//
-//===----------------------------------------------------------------------===//
-
 //===----------------------------------------------------------------------===//
 
 #include "Rewrites.h"
@@ -215,13 +211,14 @@ static void prune(Link &link) {
   };
   llvm::BitVector unread = findUnread(link.second, channels);
   llvm::BitVector unmade = findUnmade(link.first).reset(unread);
-  if (countDroppable(llvm::BitVector(unread) |= unmade) <= 0)
+  llvm::BitVector useless = unread;
+  useless |= unmade;
+  if (countDroppable(useless) <= 0)
     return;
 
   std::optional<Tensor> input =
       unmade.any() ? propagateBias(link) : std::nullopt;
   Filter trial = link.second;
-  llvm::BitVector useless = unread;
   for (unsigned channel : unmade.set_bits())
     useless[channel] = input && foldIntoBias(trial, *input, channel);
 

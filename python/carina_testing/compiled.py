@@ -22,7 +22,10 @@ def run_file(model: Path, inputs: Sequence[Array], folder: Path, *flags: str) ->
         np.save(folder / f"input_{index}.npy", value)
         options.append(f"--input={folder}/input_{index}.npy")
     run("carina", "run", model, *options)
-    count = len(unpack(model).subgraphs[0].outputs)
+    if model.suffix == ".npz":
+        count = len(np.load(model)["output_offset"])
+    else:
+        count = len(unpack(model).subgraphs[0].outputs)
     return [np.load(folder / f"output_{index}.npy") for index in range(count)]
 
 

@@ -131,6 +131,7 @@ def import_model(model: Path, folder: Path) -> Path:
 def interpret(model: Path, inputs: Sequence[NDArray[Any]], folder: Path) -> list[NDArray[Any]]:
     """The outputs of `carina run`, whose files go into `folder`."""
     flags: list[Argument] = []
+    folder.mkdir(exist_ok=True)
     for index, value in enumerate(inputs):
         np.save(folder / f"input_{index}.npy", value)
         flags += ["--input", folder / f"input_{index}.npy"]

@@ -4,6 +4,9 @@ A test marked `@pytest.mark.matrix(6, model=MODELS, accelerator=ACCELERATORS)` g
 arguments. It runs on six of their combinations, and on all of them under `--full`.
 """
 
+import importlib
+import sys
+
 import pytest
 
 from carina_testing import packages, tools
@@ -65,3 +68,47 @@ def intel_driver():
     if driver is None:
         pytest.skip("Intel's OpenCL runtime is not installed; run-tests --intel does that")
     return driver
+
+
+@pytest.fixture(scope="session")
+def prefix(tmp_path_factory):
+    """What `cmake --install` gives, moved once to show that it can be."""
+    folder = tmp_path_factory.mktemp("install")
+    tools.run_command("cmake", "--install", tools.build_dir(), "--prefix", folder / "first")
+    return (folder / "first").rename(folder / "prefix")
+
+
+@pytest.fixture(scope="session")
+def wheel(request, tmp_path_factory):
+    """Under `--full` it is compiled afresh, from the last commit's URL."""
+    folder = tmp_path_factory.mktemp("wheel")
+    if request.config.getoption("full"):
+        source = [f"git+file://{tools.SOURCE_DIR}"]
+    else:
+        source = [
+            tools.SOURCE_DIR,
+            "--no-build-isolation",
+            "--config-settings=cmake.source-dir=test/install/prebuilt",
+            f"--config-settings=cmake.define.CARINA_BUILD_DIR={tools.build_dir()}",
+        ]
+    tools.run_command(sys.executable, "-m", "pip", "wheel", "--no-deps", "-w", folder, *source)
+    (path,) = folder.glob("*.whl")
+    return path
+
+
+@pytest.fixture(scope="session")
+def site(wheel, tmp_path_factory):
+    """A folder that holds the installed wheel alone."""
+    folder = tmp_path_factory.mktemp("site")
+    tools.run_command(sys.executable, "-m", "pip", "install", "--no-deps", "-t", folder, wheel)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def carina(site):
+    """The installed package, in this process."""
+    sys.path.insert(0, str(site))
+    importlib.import_module("carina.vela")
+    package = sys.modules["carina"]
+    assert package.__file__.startswith(str(site))
+    return package

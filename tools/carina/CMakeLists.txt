@@ -2,28 +2,18 @@ carina_add_executable(carina MLIR
   Command.cpp
   Compile.cpp
   CompileOpenCL.cpp
-  CpuOperators.cpp
   Disasm.cpp
   Main.cpp
   Operators.cpp
   Packages.cpp
   Report.cpp
   Run.cpp
-  Runnable.cpp
   ShapeOptions.cpp
-  SourceModel.cpp
   Tune.cpp
   Verify.cpp
 
   LINK
-  CarinaFormats
-  CarinaImport
-  CarinaInterpreter
-  CarinaPipelines
-  CarinaReport
-  CarinaSimulator
-  MLIRIR
+  CarinaDriver
 )
-set_source_files_properties(Main.cpp PROPERTIES
-  COMPILE_DEFINITIONS CARINA_VERSION="${PROJECT_VERSION}")
+carina_define_version(Main.cpp)
 add_dependencies(carina carina-run)

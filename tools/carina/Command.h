@@ -16,15 +16,11 @@
 #ifndef CARINA_TOOLS_CARINA_COMMAND_H
 #define CARINA_TOOLS_CARINA_COMMAND_H
 
-#include "carina/EthosU/System.h"
+#include "carina/Driver/Runnable.h"
 
 #include "llvm/Support/CommandLine.h"
 
 #include <memory>
-
-namespace mlir {
-class MLIRContext;
-} // namespace mlir
 
 namespace carina::tool {
 
@@ -53,9 +49,10 @@ ExitStatus refuseUsage(const llvm::Twine &message);
 
 void warn(const llvm::Twine &message);
 
-/// A context that prints diagnostics for a user: the place in the model and
-/// the message, without IR.
-std::unique_ptr<mlir::MLIRContext> createContext();
+/// `Runnable::create` for a file, with messages printed.
+std::unique_ptr<Runnable> loadRunnable(llvm::StringRef path,
+                                       llvm::ArrayRef<InputShape> shapes,
+                                       const Runnable *like = nullptr);
 
 /// `--config`, `--system-config` and `--memory-mode`.
 class SystemOptions {

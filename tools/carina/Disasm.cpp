@@ -38,7 +38,8 @@ static ExitStatus run() {
   for (auto [index, op] : llvm::enumerate(file->operators)) {
     if (file->operators.size() > 1)
       llvm::outs() << "; operator " << index << ": "
-                   << (op.program ? "ethos-u" : op.name + " on the CPU") << "\n";
+                   << (op.program ? "ethos-u" : op.name + " on the CPU")
+                   << "\n";
     if (!op.program)
       continue;
     if (llvm::Error error = disassemble(*op.program, llvm::outs())) {

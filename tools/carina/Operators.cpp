@@ -6,38 +6,12 @@
 
 #include "Command.h"
 
-#include "carina/Conversion/Passes.h"
-#include "carina/Dialect/NPU/IR/Limits.h"
-#include "carina/Import/OperatorTable.h"
+#include "carina/Driver/Compile.h"
 
-#include "mlir/Dialect/Tosa/IR/TosaOps.h"
-
-using namespace carina;
 using namespace carina::tool;
 
-static ExitStatus run() {
-  llvm::raw_ostream &os = llvm::outs();
-  os << "# Operators and limits\n\n"
-        "`carina operators` prints this page from the importer's rules and the "
-        "NPU's patterns and limits.\n\n"
-        "## TFLite\n\n"
-        "Quantised means int8, uint8, and int16 with 8-bit weights. An Ethos-U "
-        "runs the first two columns,\nand OpenCL all three.\n\n";
-  printTFLiteOperators(os);
-
-  std::unique_ptr<mlir::MLIRContext> context = createContext();
-  context->loadDialect<mlir::tosa::TosaDialect>();
-  os << "\n## TOSA on an Ethos-U\n\n";
-  for (llvm::StringRef name : npu::getConvertedOperations(context.get()))
-    os << "- `" << name << "`\n";
-
-  os << "\n## Limits of an Ethos-U\n\n"
-        "| An operation's | At most | Holds for |\n| --- | ---: | --- |\n";
-  for (const npu::Limit &limit : npu::limits::kAll)
-    os << llvm::formatv("| {0} | {1:N} | {2} |\n", limit.quantity, limit.most,
-                        limit.scope);
-  return ExitStatus::Success;
-}
-
 static Command command("operators", "List the supported operators and limits",
-                       run);
+                       [] {
+                         carina::printOperators(llvm::outs());
+                         return ExitStatus::Success;
+                       });

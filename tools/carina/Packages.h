@@ -13,7 +13,7 @@
 #define CARINA_TOOLS_CARINA_PACKAGES_H
 
 #include "Command.h"
-#include "Runnable.h"
+#include "carina/Driver/Runnable.h"
 
 namespace carina::tool {
 

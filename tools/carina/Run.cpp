@@ -5,8 +5,8 @@
 //===----------------------------------------------------------------------===//
 
 #include "Command.h"
-#include "Runnable.h"
 #include "ShapeOptions.h"
+#include "carina/Driver/Runnable.h"
 #include "carina/Support/TensorIO.h"
 
 using namespace carina;
@@ -55,7 +55,7 @@ static ExitStatus run() {
     return refuseUsage("'--steps' must be 1 to " + llvm::Twine(kMaxSteps));
   if (seed.getNumOccurrences() && !inputPaths.empty())
     return refuseUsage("give either '--input' or '--seed', not both");
-  std::unique_ptr<Runnable> model = Runnable::load(path, inputShapes);
+  std::unique_ptr<Runnable> model = loadRunnable(path, inputShapes);
   if (!model)
     return ExitStatus::Refused;
   std::vector<TensorInfo> infos =

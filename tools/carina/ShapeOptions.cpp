@@ -6,26 +6,16 @@
 
 #include "ShapeOptions.h"
 
+#include "carina/Driver/Compile.h"
+
 using namespace carina;
 using namespace carina::tool;
 using llvm::StringRef;
 
 bool ShapeParser::parse(cl::Option &option, StringRef, StringRef text,
                         InputShape &result) {
-  StringRef sizes = text;
-  if (text.contains('=')) {
-    result.name = text.rsplit('=').first;
-    sizes = text.rsplit('=').second;
-  }
-  do {
-    int32_t size = 0;
-    if (sizes.consumeInteger(10, size) || size < 1)
-      break;
-    result.shape.push_back(size);
-    if (sizes.empty())
-      return false;
-  } while (sizes.consume_front("x") || sizes.consume_front(","));
-  return option.error("'" + text + "' is no shape such as image=1x96x96x3");
+  llvm::Error error = parseInputShape(text).moveInto(result);
+  return error && option.error(toString(std::move(error)));
 }
 
 ShapeOptions::ShapeOptions(cl::SubCommand &command)

@@ -6,9 +6,10 @@
 
 #include "Command.h"
 #include "Packages.h"
-#include "Runnable.h"
 #include "ShapeOptions.h"
+#include "carina/Driver/Runnable.h"
 #include "carina/Support/Error.h"
+#include "carina/Support/Files.h"
 #include "carina/Support/TensorIO.h"
 
 #include "llvm/Support/Format.h"
@@ -101,7 +102,12 @@ static std::vector<std::unique_ptr<Runnable>> loadEngines(bool isPackage) {
     return loadPackage(path,
                        {"--device=" + device, "--device-class=" + deviceClass});
   std::vector<std::unique_ptr<Runnable>> engines;
-  if (std::unique_ptr<Runnable> engine = Runnable::loadCompiled(path))
+  auto bytes = readFile(path);
+  auto file = bytes ? readCompiledFile(*bytes) : bytes.takeError();
+  if (!file)
+    refuse(path, file.takeError());
+  else if (auto engine = Runnable::create(std::move(*file), path, printMessage,
+                                          /*mayStop=*/true))
     engines.push_back(std::move(engine));
   return engines;
 }
@@ -144,7 +150,7 @@ static ExitStatus run() {
     warn(path + ": " + compiled.obstacle->message +
          "; results are checked only as far as its inputs");
   if (against.getNumOccurrences() && !compiled.outputs.empty()) {
-    reference = Runnable::load(against, inputShapes, &compiled);
+    reference = loadRunnable(against, inputShapes, &compiled);
     if (!reference)
       return ExitStatus::Refused;
     if (Error error =

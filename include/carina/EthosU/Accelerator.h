@@ -31,6 +31,8 @@ enum class Product { U55, U65 };
 constexpr int64_t kBrickDepth = 16;
 /// Alignment of streams, bricked feature maps and DMA transfers.
 constexpr int64_t kAlignment = 16;
+/// The most that an application may ask for its own tensors.
+constexpr int64_t kMaxTensorAlignment = 65536;
 constexpr int64_t kBankBytes = 1024;
 /// Lookup tables live in the last two banks of SHRAM.
 constexpr int64_t kTableBanks = 2;

@@ -80,6 +80,10 @@ resolveSystem(const Accelerator &accelerator, llvm::StringRef systemConfig,
               llvm::StringRef memoryMode, llvm::ArrayRef<ConfigFile> files = {},
               std::vector<std::string> *warnings = nullptr);
 
+/// The names of the sections of `files`, or without any of the built-in ones.
+llvm::Expected<std::vector<std::string>>
+listSections(llvm::ArrayRef<ConfigFile> files);
+
 /// A configuration file from which `resolveSystem` reads `system` back.
 std::string formatAsConfig(const System &system);
 

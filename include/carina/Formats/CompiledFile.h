@@ -7,6 +7,7 @@
 #ifndef CARINA_FORMATS_COMPILEDFILE_H
 #define CARINA_FORMATS_COMPILEDFILE_H
 
+#include "carina/EthosU/IoRegions.h"
 #include "carina/EthosU/System.h"
 #include "carina/Support/TensorInfo.h"
 
@@ -22,6 +23,16 @@ struct NpuProgram {
   /// The sizes of regions 1 and 2. The latter is 0 without a dedicated SRAM.
   int64_t arenaBytes = 0;
   int64_t fastScratchBytes = 0;
+  /// Set if the arena ends with the inputs and outputs, as regions of their
+  /// own.
+  std::optional<ethosu::IoRegions> ioRegions;
+  /// 1 for the driver's format COP1, and 2 for COP2.
+  int payloadVersion = 1;
+
+  /// The size of region 1.
+  int64_t getScratchBytes() const {
+    return ioRegions ? ioRegions->inputs : arenaBytes;
+  }
 };
 
 /// A tensor that is not constant, and that the runtime knows of.
@@ -68,6 +79,9 @@ struct CompiledFile {
   }
   /// The end of the last tensor or scratch region.
   int64_t getArenaBytes() const;
+  /// The region of a tensor, and its offset there.
+  std::pair<int64_t, int64_t> locate(const FileTensor &tensor) const;
+  std::vector<size_t> getVariables() const;
   std::vector<TensorInfo> getInfos(llvm::ArrayRef<size_t> positions) const;
 };
 
@@ -78,7 +92,8 @@ Tensor makeInitialState(const TensorInfo &info);
 /// its scratch region.
 llvm::Error checkPlacement(const CompiledFile &file);
 
-/// Whether `file` is a valid TFLite file that has an `ethos-u` operator.
+/// Whether `file` is a valid TFLite file that has an `ethos-u` operator, or a
+/// .npz archive.
 bool isCompiledFile(llvm::ArrayRef<uint8_t> file);
 
 llvm::Expected<CompiledFile> readCompiledFile(llvm::ArrayRef<uint8_t> file);

@@ -22,11 +22,12 @@ void buildTosaToEthosUPipeline(mlir::OpPassManager &passes,
 
 /// Loads a model as `loadModel` does. The operators of a TFLite model that the
 /// NPU cannot run are left to the CPU, each with a warning that says why, and
-/// the others are converted already.
+/// the others are converted already. The kinds in `ignored` are left there too.
 mlir::OwningOpRef<mlir::ModuleOp>
 loadModelForEthosU(llvm::ArrayRef<uint8_t> file, llvm::StringRef fileName,
                    mlir::MLIRContext *context,
-                   llvm::ArrayRef<InputShape> shapes = {});
+                   llvm::ArrayRef<InputShape> shapes = {},
+                   llvm::ArrayRef<std::string> ignored = {});
 
 /// Emits the error that says how to quantise a model.
 mlir::LogicalResult refuseFloatModel(mlir::Location loc);

@@ -27,6 +27,7 @@ struct Report {
   int64_t npuOperators = 0;
   std::vector<std::string> cpuOperators;
 
+  int64_t countMacs() const;
   /// What `--sram-limit` bounds.
   int64_t getSramBytes() const {
     return system.hasDedicatedSram() ? fastScratchBytes : arenaBytes;

@@ -181,12 +181,14 @@ static LogicalResult convertConv3D(tosa::Conv3DOp op,
                  -pad[2 * axis],
                  result[axis + 1]};
   };
-  Slider slider(rewriter, loc,
-                RankedTensorType::get({stacked[0], result[2], result[3], result[4]},
-                                      getElementTypeOrSelf(op)),
-                KernelKind::Conv);
-  slider.slide(input, filter->inputZp, getSweep(1), getSweep(2),
-               std::bind_front(&Filter::build, *filter, std::ref(rewriter), loc));
+  Slider slider(
+      rewriter, loc,
+      RankedTensorType::get({stacked[0], result[2], result[3], result[4]},
+                            getElementTypeOrSelf(op)),
+      KernelKind::Conv);
+  slider.slide(
+      input, filter->inputZp, getSweep(1), getSweep(2),
+      std::bind_front(&Filter::build, *filter, std::ref(rewriter), loc));
   return replaceWithAssembly(rewriter, op, slider.assembler);
 }
 

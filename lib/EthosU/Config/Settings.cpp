@@ -68,13 +68,16 @@ static Expected<double> parseValue(const Entry &entry, const Key &key) {
 }
 
 Expected<Settings> Settings::check(const Section &section,
-                                   llvm::ArrayRef<Key> keys) {
+                                   llvm::ArrayRef<Key> keys,
+                                   llvm::function_ref<void(std::string)> warn) {
   Settings settings;
   settings.section = section;
   for (const Entry &entry : section.entries) {
     Expected<const Key *> key = findKey(entry, keys);
-    if (!key)
-      return key.takeError();
+    if (!key) {
+      warn(toString(key.takeError()));
+      continue;
+    }
     Expected<double> value = parseValue(entry, **key);
     if (!value)
       return value.takeError();

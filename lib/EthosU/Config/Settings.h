@@ -25,9 +25,11 @@ struct Key {
 /// The values of a section. A choice's value is its position in `choices`.
 class Settings {
 public:
-  /// Fails on a key that is not in `keys`, and on a value that it doesn't take.
-  static llvm::Expected<Settings> check(const Section &section,
-                                        llvm::ArrayRef<Key> keys);
+  /// Warns of a key that is not in `keys`. Fails on a value that one doesn't
+  /// take.
+  static llvm::Expected<Settings>
+  check(const Section &section, llvm::ArrayRef<Key> keys,
+        llvm::function_ref<void(std::string)> warn);
 
   std::optional<double> lookup(llvm::StringRef key) const;
   /// Where `key` is set, or else where the section starts.

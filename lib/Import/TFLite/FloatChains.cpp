@@ -70,6 +70,8 @@ static void tabulate(const Operator &op, BuiltinOperator code,
   const GraphTensor &lhs = *inputs.front(), &rhs = *inputs.back();
   const GraphTensor *argument = lhs.argument ? lhs.argument : rhs.argument;
   std::vector<float> results = getResults(lhs), others = getResults(rhs);
+  bool hasOneArgument = !results.empty() && !others.empty() &&
+                        (!rhs.argument || rhs.argument == argument);
   if (code == BuiltinOperator::DEQUANTIZE) {
     // A constant is better left to the operators that take one.
     if (!lhs.isNarrow() || lhs.getBits() != 8 || lhs.scales.size() != 1 ||
@@ -79,14 +81,11 @@ static void tabulate(const Operator &op, BuiltinOperator code,
     for (int64_t stored = INT8_MIN; stored <= INT8_MAX; ++stored)
       results.push_back(lhs.getScale() *
                         static_cast<float>(stored - lhs.getZeroPoint()));
-  } else if (results.empty() || others.empty() ||
-             (rhs.argument && rhs.argument != argument)) {
-    return;
   } else if (RealFunction unary = getRealFunction(op, code);
-             unary && inputs.size() == 1) {
+             hasOneArgument && unary && inputs.size() == 1) {
     llvm::transform(results, results.begin(), unary);
   } else if (BinaryFunction binary = getBinaryFunction(op, code);
-             binary && inputs.size() == 2) {
+             hasOneArgument && binary && inputs.size() == 2) {
     std::ranges::transform(results, others, results.begin(), binary);
   } else {
     return;

@@ -35,8 +35,8 @@ static Type convertType(Type type) {
   if (auto quantized = dyn_cast<quant::QuantizedType>(element))
     element = quantized.getStorageType();
   if (auto integer = dyn_cast<IntegerType>(element))
-    element = IntegerType::get(type.getContext(),
-                               integer.getWidth() == 4 ? 8 : integer.getWidth());
+    element = IntegerType::get(
+        type.getContext(), integer.getWidth() == 4 ? 8 : integer.getWidth());
   return tensor.clone(element);
 }
 
@@ -49,7 +49,8 @@ static DictionaryAttr describe(Type type, DictionaryAttr attrs) {
   if (auto uniform = dyn_cast<quant::UniformQuantizedType>(element)) {
     info.scales = {float(uniform.getScale())};
     info.zeroPoints = {uniform.getZeroPoint()};
-  } else if (auto axis = dyn_cast<quant::UniformQuantizedPerAxisType>(element)) {
+  } else if (auto axis =
+                 dyn_cast<quant::UniformQuantizedPerAxisType>(element)) {
     llvm::append_range(info.scales, axis.getScales());
     info.zeroPoints = axis.getZeroPoints();
     info.quantizedDimension = axis.getQuantizedDimension();
@@ -77,8 +78,8 @@ static LogicalResult convertConstant(tosa::ConstOp op) {
     op.setValuesAttr(
         DenseResourceElementsAttr::get(type, resource.getRawHandle()));
   } else {
-    return op.emitOpError() << "of type " << op.getType()
-                            << " must have its elements inline";
+    return op.emitOpError()
+           << "of type " << op.getType() << " must have its elements inline";
   }
   return success();
 }
@@ -142,7 +143,8 @@ LogicalResult carina::convertElementTypes(func::FuncOp function) {
   for (BlockArgument argument : function.getArguments())
     argument.setType(convertType(argument.getType()));
   for (Operation &op : function.getOps()) {
-    if (isa<tosa::ConstOp>(op) && failed(convertConstant(cast<tosa::ConstOp>(op))))
+    if (isa<tosa::ConstOp>(op) &&
+        failed(convertConstant(cast<tosa::ConstOp>(op))))
       return failure();
     for (Value result : op.getResults())
       result.setType(convertType(result.getType()));

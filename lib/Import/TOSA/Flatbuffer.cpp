@@ -197,9 +197,9 @@ LogicalResult BlockImporter::indexNames() {
       if (entry.isVariable() || isDeclaration(*op))
         continue;
       if (entry.producer)
-        return emitOperatorError(index) << "operator " << *entry.producer
-                                        << " writes '" << getText(name)
-                                        << "' as well";
+        return emitOperatorError(index)
+               << "operator " << *entry.producer << " writes '" << getText(name)
+               << "' as well";
       entry.producer = index;
     }
   }
@@ -214,8 +214,8 @@ Error BlockImporter::importOperator(const tosafile::Operator &op) {
                        op.op() == tosafile::Op::VARIABLE_WRITE;
   OperationState state(
       getLoc(getText(outputs.front())),
-      "tosa." + StringRef(movesVariable ? "identity" : EnumNameOp(op.op()))
-                    .lower());
+      "tosa." +
+          StringRef(movesVariable ? "identity" : EnumNameOp(op.op())).lower());
   for (const flatbuffers::String *name : getElements(op.inputs())) {
     Expected<Value> value = getValue(getText(name));
     if (!value)

@@ -32,9 +32,8 @@ static StringAttr getString(Attribute attr) {
 
 /// The attributes of the arguments or the results, in Carina's spelling.
 /// TensorFlow lists their names in the entry `key` of one attribute.
-static SmallVector<DictionaryAttr> adoptNames(func::FuncOp function,
-                                              ArrayAttr all, size_t count,
-                                              StringRef key) {
+static SmallVector<DictionaryAttr>
+adoptNames(func::FuncOp function, ArrayAttr all, size_t count, StringRef key) {
   SmallVector<StringRef> listed;
   if (auto entry = function->getAttrOfType<DictionaryAttr>("tf.entry_function"))
     if (StringAttr names = getString(entry.get(key)))

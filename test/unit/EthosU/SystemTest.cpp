@@ -74,10 +74,20 @@ TEST(System, AFileReplacesOnlyTheStandardSectionOfItsName) {
             cantFail(resolveSystem(kU55, "", "")));
 }
 
+TEST(System, WarnsOfAnUnknownKey) {
+  ConfigFile file{"a.ini", "[Memory_Mode.M]\ninherit=Memory_Mode.Shared_Sram\n"
+                           "arena_cach_size=1\nvoltage=1"};
+  std::vector<std::string> warnings;
+  EXPECT_FALSE(
+      cantFail(resolveSystem(kU55, "", "M", file, &warnings)).arenaCacheBytes);
+  EXPECT_EQ(warnings,
+            (std::vector<std::string>{"a.ini:3: unknown key 'arena_cach_size'; "
+                                      "did you mean 'arena_cache_size'?",
+                                      "a.ini:4: unknown key 'voltage'"}));
+}
+
 TEST(System, NamesFileLineAndKeyOfAFault) {
   const std::pair<const char *, const char *> faults[] = {
-      {"core_clok=1", "unknown key 'core_clok'; did you mean 'core_clock'?"},
-      {"voltage=1", "unknown key 'voltage'"},
       {"core_clock=-1", "'core_clock' must be a number above 0, but is '-1'"},
       {"core_clock=nan", "'core_clock' must be a number above 0, but is 'nan'"},
       {"core_clock=", "'core_clock' must be a number above 0, but is ''"},

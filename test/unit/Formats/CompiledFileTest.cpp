@@ -16,10 +16,9 @@ using Bytes = std::vector<uint8_t>;
 static CompiledFile makeModel() {
   const auto *accelerator = ethosu::Accelerator::fromName("ethos-u55-128");
   CompiledFile model;
-  model.tensors = {
-      {{"b", ElementType::Int8, {1, 5}, {0.5}, {-3}, 0, "in"}, 32},
-      {{"a", ElementType::Int16, {}}, 16},
-      {{"y", ElementType::Int32, {2, 3}, {}, {}, 0, "out"}, 64}};
+  model.tensors = {{{"b", ElementType::Int8, {1, 5}, {0.5}, {-3}, 0, "in"}, 32},
+                   {{"a", ElementType::Int16, {}}, 16},
+                   {{"y", ElementType::Int32, {2, 3}, {}, {}, 0, "out"}, 64}};
   model.inputs = {0, 1};
   model.outputs = {2};
   model.operators = {

@@ -24,7 +24,8 @@ static std::vector<uint8_t> toBytes(const std::vector<T> &values) {
 template <typename T>
 static void expectResults(Stream stream, const std::vector<T> &input,
                           const std::vector<T> &expected) {
-  stream.output = {{"y", ElementType::UInt8, {int64_t(expected.size() * sizeof(T))}}, kB};
+  stream.output = {
+      {"y", ElementType::UInt8, {int64_t(expected.size() * sizeof(T))}}, kB};
   auto outputs = stream.run(toBytes(input));
   ASSERT_TRUE(bool(outputs)) << toString(outputs.takeError());
   EXPECT_EQ(outputs->front().bytes, toBytes(expected));

@@ -92,3 +92,16 @@ SmallVector<OpOperand *> npu::findUsesThatNeedCopies(func::FuncOp function) {
       uses.push_back(result);
   return uses;
 }
+
+DenseSet<Value> npu::getSeparateTensors(func::FuncOp function) {
+  DenseSet<Value> tensors;
+  if (!function->hasAttr(kSeparateIoAttrName))
+    return tensors;
+  for (BlockArgument argument : function.getArguments())
+    if (!function.getArgAttr(argument.getArgNumber(), kStateAttrName))
+      tensors.insert(argument);
+  for (OpOperand &result : function.front().getTerminator()->getOpOperands())
+    if (!function.getResultAttr(result.getOperandNumber(), kStateAttrName))
+      tensors.insert(result.get());
+  return tensors;
+}

@@ -66,6 +66,11 @@ static LogicalResult verifySignature(func::FuncOp function) {
       return emitError(function.getLoc())
              << "inputs and outputs must be static tensors below 2 GiB, not "
              << type;
+  if (auto hosts = function.getOps<HostOp>();
+      !hosts.empty() && function->hasAttr(kSeparateIoAttrName))
+    return emitError((*hosts.begin()).getLoc())
+           << "this runs on the CPU, so inputs and outputs cannot have regions "
+              "of their own";
   return verifyState(function);
 }
 
@@ -191,7 +196,12 @@ static LogicalResult verifyOffsets(func::FuncOp function) {
   Liveness liveness(function);
   for (MemorySpace space :
        {MemorySpace::Arena, MemorySpace::FastScratch, MemorySpace::Shram}) {
-    const LiveBuffers &buffers = liveness.getBuffers(space);
+    LiveBuffers buffers = liveness.getBuffers(space);
+    if (space == MemorySpace::Arena) {
+      llvm::append_range(buffers.ops, liveness.getSeparateBuffers().ops);
+      llvm::append_range(buffers.requests,
+                         liveness.getSeparateBuffers().requests);
+    }
     auto offsets = llvm::map_to_vector(
         buffers.ops, [](PlacedOpInterface op) { return *op.getOffset(); });
     if (auto collision = findCollision(buffers.requests, offsets)) {

@@ -6,9 +6,21 @@
 
 #include "carina/Dialect/NPU/Analysis/Liveness.h"
 
+#include "carina/Dialect/NPU/Analysis/Aliasing.h"
+
 using namespace mlir;
 using namespace carina;
 using namespace carina::npu;
+
+/// The tensor as which the CPU sees a buffer, if it does.
+static Value getTensor(PlacedOpInterface op) {
+  if (auto input = dyn_cast<InputOp>(*op))
+    return input.getTensor();
+  for (Operation *user : op.getBuffer().getUsers())
+    if (isa<OutputOp>(user))
+      return user->getResult(0);
+  return nullptr;
+}
 
 npu::Liveness::Liveness(func::FuncOp function) {
   DenseMap<Operation *, int64_t> times;
@@ -29,6 +41,7 @@ npu::Liveness::Liveness(func::FuncOp function) {
     }
   };
 
+  DenseSet<Value> separateTensors = getSeparateTensors(function);
   DenseMap<Value, int> positions;
   for (auto op : function.getOps<PlacedOpInterface>()) {
     BufferType type = op.getBuffer().getType();
@@ -44,8 +57,19 @@ npu::Liveness::Liveness(func::FuncOp function) {
       request.alignment =
           llvm::PowerOf2Ceil(std::max(request.size, ethosu::kTableSlotBytes));
 
+    Value tensor = getTensor(op);
+    if (tensor)
+      request.alignment = getTensorAlignment(function);
+    if (separateTensors.contains(tensor)) {
+      separate.ops.push_back(op);
+      separate.requests.push_back(
+          {request.size, 0, std::ssize(steps), request.alignment});
+      continue;
+    }
+
     LiveBuffers &buffers = spaces[llvm::to_underlying(type.getSpace())];
-    if (auto alloc = dyn_cast<AllocOp>(*op); alloc && alloc.getDonor()) {
+    if (auto alloc = dyn_cast<AllocOp>(*op);
+        alloc && positions.contains(alloc.getDonor())) {
       request.donor = positions.at(alloc.getDonor());
       request.overlap = *alloc.getOverlap();
     }

@@ -88,6 +88,18 @@ void NPUDialect::initialize() {
   addInterfaces<AliasInterface, BytecodeInterface>();
 }
 
+int64_t npu::getTensorAlignment(Operation *function) {
+  auto attr = function->getAttrOfType<IntegerAttr>(kTensorAlignmentAttrName);
+  return attr ? attr.getInt() : ethosu::kAlignment;
+}
+
+std::optional<ethosu::IoRegions> npu::getIoRegions(Operation *function) {
+  auto attr = function->getAttrOfType<DenseI64ArrayAttr>(kSeparateIoAttrName);
+  if (!attr || attr.empty())
+    return std::nullopt;
+  return ethosu::IoRegions{attr[0], attr[1]};
+}
+
 LogicalResult NPUDialect::verifyOperationAttribute(Operation *op,
                                                    NamedAttribute attr) {
   StringRef name = attr.getName();
@@ -96,13 +108,30 @@ LogicalResult NPUDialect::verifyOperationAttribute(Operation *op,
       return op->emitError() << "'" << name << "' must be a #npu.target";
     return success();
   }
-  if (name != kVersionAttrName && name != kSramBudgetAttrName &&
-      name != kSramLimitAttrName && name != kLeastSramAttrName)
+  if (name == kSeparateIoAttrName) {
+    auto starts = dyn_cast<DenseI64ArrayAttr>(attr.getValue());
+    if (!starts || !(starts.empty() || (starts.size() == 2 && 0 <= starts[0] &&
+                                        starts[0] <= starts[1])))
+      return op->emitError()
+             << "'" << name
+             << "' must be an array of no offsets, or of two in order";
+    return success();
+  }
+  if (!llvm::is_contained<StringRef>({kVersionAttrName, kSramBudgetAttrName,
+                                      kSramLimitAttrName, kLeastSramAttrName,
+                                      kTensorAlignmentAttrName},
+                                     name))
     return op->emitError() << "unknown attribute '" << name << "'";
 
   auto number = dyn_cast<IntegerAttr>(attr.getValue());
   if (!number || !number.getType().isSignlessInteger(64) || number.getInt() < 0)
     return op->emitError() << "'" << name << "' must be a non-negative i64";
+  if (name == kTensorAlignmentAttrName &&
+      (!number.getValue().isPowerOf2() ||
+       number.getInt() < ethosu::kAlignment ||
+       number.getInt() > ethosu::kMaxTensorAlignment))
+    return op->emitError() << "'" << name
+                           << "' must be a power of two from 16 to 65536";
   if (name == kVersionAttrName && number.getInt() > kIrVersion)
     return op->emitError() << "this IR has version " << number.getInt()
                            << " of the npu dialect, but the newest known is "

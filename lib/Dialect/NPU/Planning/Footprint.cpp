@@ -74,6 +74,8 @@ Player::Player(const Network &network, llvm::ArrayRef<LayerPlan> plans,
 
 int Player::addBuffer(int64_t bytes, int64_t first, int tensor) {
   footprint.requests.push_back({bytes, std::max<int64_t>(first, 0), step});
+  if (tensor >= 0)
+    footprint.requests.back().alignment = network.tensors[tensor].alignment;
   footprint.tensors.push_back(tensor);
   return footprint.requests.size() - 1;
 }
@@ -86,13 +88,15 @@ void Player::keepAlive(int buffer) {
 void Player::defineResult(int index, int output) {
   const Network::Layer &layer = network.layers[index];
   const LayerPlan &plan = plans[index];
-  if (buffers[output] >= 0 || plan.region != sram)
+  const Network::Tensor &tensor = network.tensors[output];
+  if (buffers[output] >= 0 || plan.region != sram || tensor.isSeparate)
     return;
   if (plan.inPlace) {
     buffers[output] = buffers[layer.inputs[*plan.inPlace].tensor];
+    int64_t &alignment = footprint.requests[buffers[output]].alignment;
+    alignment = std::max(alignment, tensor.alignment);
     return;
   }
-  const Network::Tensor &tensor = network.tensors[output];
   Shape shape = tensor.shape;
   if (plan.rollingRows)
     shape.height = plan.rollingRows;
@@ -143,7 +147,8 @@ void Player::allowOverlap(int first, llvm::ArrayRef<LayerPlan> segment) {
 
 Footprint Player::run() && {
   for (auto [index, tensor] : llvm::enumerate(network.tensors))
-    if (tensor.producer < 0 && !tensor.isConstant && sram == Region::Arena)
+    if (tensor.producer < 0 && !tensor.isConstant && !tensor.isSeparate &&
+        sram == Region::Arena)
       buffers[index] = addBuffer(
           getStorageBytes(tensor.shape, tensor.bits, Layout::NHWC), 0, index);
 

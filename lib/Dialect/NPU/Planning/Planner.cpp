@@ -186,7 +186,8 @@ void Planner::traceCurve(const SegmentTable &segments, int64_t limit,
     // Steps of 2%, and single ones at the end.
     for (int64_t step : {peak / 50 + 1, int64_t(1)}) {
       getAxis(budget) = peak - step;
-      if ((schedule = findFastest(segments, budget)))
+      schedule = findFastest(segments, budget);
+      if (schedule)
         break;
     }
   }

@@ -141,7 +141,7 @@ int64_t Enumerator::getBytes(int tensor, int64_t rows) const {
 }
 
 Usage Enumerator::getUsage(int tensor) const {
-  int64_t bytes = getBytes(tensor);
+  int64_t bytes = network.tensors[tensor].isSeparate ? 0 : getBytes(tensor);
   return {regions[tensor] == sram ? bytes : 0, bytes};
 }
 
@@ -190,8 +190,8 @@ std::optional<int> Enumerator::findOverwritableInput(int index) const {
   for (auto [position, input] : llvm::enumerate(layer.inputs)) {
     const Network::Tensor &tensor = network.tensors[input.tensor];
     if (lastUses[input.tensor] == index && tensor.isReadWhole &&
-        output.isWrittenWhole && tensor.shape == output.shape &&
-        tensor.bits == output.bits &&
+        !tensor.isSeparate && !output.isSeparate && output.isWrittenWhole &&
+        tensor.shape == output.shape && tensor.bits == output.bits &&
         regions[input.tensor] == regions[layer.getOutput()] &&
         model.getLayout(input.tensor) == model.getLayout(layer.getOutput()))
       return position;
@@ -316,7 +316,8 @@ void Enumerator::chooseDonor(int first,
                              llvm::MutableArrayRef<LayerPlan> plans) const {
   int last = first + plans.size() - 1;
   int output = network.layers[last].getOutput();
-  if (!options.overlap || !network.tensors[output].isWrittenWhole)
+  if (!options.overlap || !network.tensors[output].isWrittenWhole ||
+      network.tensors[output].isSeparate)
     return;
   int64_t largest = 0;
   std::pair<int, int> best;
@@ -325,7 +326,7 @@ void Enumerator::chooseDonor(int first,
          llvm::enumerate(network.layers[layer].inputs)) {
       const Network::Tensor &tensor = network.tensors[input.tensor];
       if (tensor.producer < first && tensor.isUsedByRows &&
-          lastUses[input.tensor] == layer &&
+          !tensor.isSeparate && lastUses[input.tensor] == layer &&
           regions[input.tensor] == regions[output] &&
           getBytes(input.tensor) > largest) {
         largest = getBytes(input.tensor);

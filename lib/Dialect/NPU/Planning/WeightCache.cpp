@@ -8,7 +8,7 @@
 
 #include "carina/Dialect/NPU/Planning/Stripes.h"
 
-#include "llvm/Support/Parallel.h"
+#include "llvm/Support/ThreadPool.h"
 
 using namespace carina;
 using namespace carina::npu;
@@ -43,10 +43,15 @@ WeightCache::encode(llvm::ArrayRef<EncodingRequest> requests) {
             {&request, {slice.begin, slice.end, core}, &entry->second});
   }
 
-  llvm::parallelForEach(jobs, [&](Job &job) {
-    job.stream = ethosu::encodeWeightStream(accelerator, job.request->weights,
-                                            job.request->order, job.channels);
-  });
+  // Not LLVM's global pool, whose threads a forked process would wait for in
+  // vain.
+  llvm::DefaultThreadPool pool;
+  for (Job &job : jobs)
+    pool.async([&] {
+      job.stream = ethosu::encodeWeightStream(accelerator, job.request->weights,
+                                              job.request->order, job.channels);
+    });
+  pool.wait();
   for (const Job &job : jobs)
     job.destination->append(job.stream);
   return results;

@@ -55,6 +55,30 @@ static LogicalResult placeBuffers(func::FuncOp function,
   return error;
 }
 
+/// Puts the inputs behind the scratch, and the outputs behind those.
+static void placeSeparateBuffers(func::FuncOp function,
+                                 const npu::Liveness &liveness) {
+  int64_t end = 0;
+  for (PlacedOpInterface op : liveness.getBuffers(MemorySpace::Arena).ops)
+    end = std::max(end, *op.getOffset() +
+                            op.getBuffer().getType().getStorageBytes());
+  int64_t alignment = getTensorAlignment(function);
+  SmallVector<int64_t> starts;
+  for (bool isInput : {true, false}) {
+    starts.push_back(end);
+    for (PlacedOpInterface op : liveness.getSeparateBuffers().ops) {
+      if (isa<InputOp>(*op) != isInput)
+        continue;
+      end = starts.back() +
+            int64_t(llvm::alignTo(end - starts.back(), alignment));
+      op.setOffset(end);
+      end += op.getBuffer().getType().getStorageBytes();
+    }
+  }
+  function->setAttr(kSeparateIoAttrName,
+                    Builder(function).getDenseI64ArrayAttr(starts));
+}
+
 static LogicalResult allocateFunction(func::FuncOp function) {
   if (failed(verifyLevel(function, Level::Buffers)))
     return failure();
@@ -74,6 +98,8 @@ static LogicalResult allocateFunction(func::FuncOp function) {
   if (failed(placeBuffers(function, liveness.getBuffers(MemorySpace::Shram),
                           kTableBanks * kBankBytes, "SHRAM")))
     return failure();
+  if (function->hasAttr(kSeparateIoAttrName))
+    placeSeparateBuffers(function, liveness);
   return verifyLevel(function, Level::Allocated);
 }
 

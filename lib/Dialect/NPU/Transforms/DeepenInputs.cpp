@@ -4,14 +4,10 @@
 //
 //===----------------------------------------------------------------------===//
 //
-//
 // The MACs take eight input channels at a time, and an image or a spectrogram
 // has one to three. But neighbouring columns of an NHWC map can be read as one
 // deeper pixel, which takes fewer taps.
 //
-//
-//===----------------------------------------------------------------------===//
-
 //===----------------------------------------------------------------------===//
 
 #include "Reformulate.h"

@@ -28,6 +28,11 @@ Problem::Problem(func::FuncOp function, WeightEncodings &encodings)
   }
   for (Value result : function.front().getTerminator()->getOperands())
     network.tensors[getVisibleTensor(result, -1)].isOutput = true;
+  for (Value tensor : getSeparateTensors(function))
+    network.tensors[indices.at(tensor)].isSeparate = true;
+  for (Network::Tensor &tensor : network.tensors)
+    if (tensor.isVisible)
+      tensor.alignment = getTensorAlignment(function);
 }
 
 int Problem::getTensor(Value value, Shape shape, int producer) {

@@ -110,7 +110,8 @@ static void buildProgram(ArrayRef<Operation *> ops, Operation *end,
       llvm::map_to_vector(inputs, getOffset), outputOffsets,
       memories.arenaBytes, memories.fastScratchBytes, memories.constants);
   builder.createBlock(&program.getRegion());
-  RegisterWriter writer(lookUpTarget(end)->getHardware());
+  RegisterWriter writer(lookUpTarget(end)->getHardware(),
+                        getIoRegions(end->getParentOp()));
   for (Operation *op : ops)
     if (SmallVector<Command> commands = writer.getCommands(op);
         !commands.empty())

@@ -34,8 +34,9 @@ struct RegisterWriter::MapRegisters {
         Map##StrideY, Map##StrideC, size                                       \
   }
 
-RegisterWriter::RegisterWriter(const Accelerator &accelerator)
-    : accelerator(accelerator) {
+RegisterWriter::RegisterWriter(const Accelerator &accelerator,
+                               std::optional<IoRegions> ioRegions)
+    : accelerator(accelerator), ioRegions(ioRegions) {
   if (accelerator.product == Product::U65)
     set(ParallelMode, accelerator.cores - 1);
 }
@@ -59,7 +60,11 @@ void RegisterWriter::setMap(const MapRegisters &registers,
                             uint32_t precision) {
   BufferType type = map.getType();
   Placement placement(map);
-  set(registers.region, to_underlying(getRegion(type.getSpace())));
+  int64_t region = to_underlying(getRegion(type.getSpace()));
+  int64_t base = placement.getAddress();
+  if (ioRegions && type.getSpace() == MemorySpace::Arena)
+    std::tie(region, base) = ioRegions->locate(base);
+  set(registers.region, region);
   set(registers.precision,
       precision | registers.size.put(llvm::Log2_64(type.getBits() / 8)) |
           kLayout.put(type.getLayout()));
@@ -69,7 +74,7 @@ void RegisterWriter::setMap(const MapRegisters &registers,
   int64_t rows = placement.getRowsUntilWrap();
   set(registers.width0, placement.getShape().width - 1);
   set(registers.height0, rows - 1);
-  setLong(registers.bases[0], placement.getAddress());
+  setLong(registers.bases[0], base);
   if (rows < placement.getShape().height)
     setLong(registers.bases[2], placement.getAddress(rows));
 

@@ -16,7 +16,8 @@ namespace carina::npu {
 /// Spells out allocated operations, in the order of one stream.
 class RegisterWriter {
 public:
-  explicit RegisterWriter(const ethosu::Accelerator &accelerator);
+  RegisterWriter(const ethosu::Accelerator &accelerator,
+                 std::optional<ethosu::IoRegions> ioRegions);
 
   /// The commands that perform `op`; none if it only names a buffer.
   llvm::SmallVector<Command> getCommands(mlir::Operation *op);
@@ -40,6 +41,7 @@ private:
   void start(DmaOp op);
 
   const ethosu::Accelerator &accelerator;
+  std::optional<ethosu::IoRegions> ioRegions;
   llvm::SmallVector<Command> commands;
   llvm::DenseSet<ethosu::Opcode> defined;
 };

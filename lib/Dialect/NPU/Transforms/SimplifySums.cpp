@@ -4,14 +4,10 @@
 //
 //===----------------------------------------------------------------------===//
 //
-//
 // TFLite scales one operand of a sum by a 31-bit fraction, which costs the
 // hardware half as much again as two 16-bit factors do. Two 8-bit operands have
 // few enough combinations to try whether such factors give the same results.
 //
-//
-//===----------------------------------------------------------------------===//
-
 //===----------------------------------------------------------------------===//
 
 #include "Reformulate.h"
@@ -85,8 +81,9 @@ std::optional<Term> Term::match(Value operand) {
   for (const Scaling &scaling : llvm::reverse(scalings)) {
     term.factor *= scaling.getFactor();
     for (int64_t &value : term.values)
-      if (value = scaling.apply(value); !llvm::isInt<30>(value))
-        return std::nullopt;
+      value = scaling.apply(value);
+    if (!llvm::all_of(term.values, llvm::isInt<30>))
+      return std::nullopt;
   }
   return term.factor > 0 ? std::optional(term) : std::nullopt;
 }

@@ -24,6 +24,10 @@ mlir::LogicalResult verifyState(mlir::func::FuncOp function);
 llvm::DenseMap<mlir::Value, mlir::Value>
 getStateUpdates(mlir::func::FuncOp function);
 
+/// The arguments and results that have regions of their own: none, or all but
+/// the state.
+llvm::DenseSet<mlir::Value> getSeparateTensors(mlir::func::FuncOp function);
+
 /// The uses in a packed function whose value cannot be made where it is needed.
 /// Copying them may reveal more.
 llvm::SmallVector<mlir::OpOperand *>

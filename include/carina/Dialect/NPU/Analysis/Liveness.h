@@ -35,11 +35,15 @@ public:
   const LiveBuffers &getBuffers(MemorySpace space) const {
     return spaces[llvm::to_underlying(space)];
   }
+  /// The inputs and outputs that have regions of their own, and so are not
+  /// among the arena's buffers.
+  const LiveBuffers &getSeparateBuffers() const { return separate; }
   /// The operation of each step.
   llvm::ArrayRef<mlir::Operation *> getSteps() const { return steps; }
 
 private:
   std::array<LiveBuffers, 4> spaces;
+  LiveBuffers separate;
   std::vector<mlir::Operation *> steps;
 };
 

@@ -39,8 +39,7 @@ struct Limit {
 namespace limits {
 constexpr Limit kDimension{"largest dimension", 65536,
                            "Operations that cannot be given another shape"};
-constexpr Limit kConvHeight{"kernel height", 64,
-                            "Convolutions"};
+constexpr Limit kConvHeight{"kernel height", 64, "Convolutions"};
 constexpr Limit kConvArea{"kernel area", 4096, "Convolutions"};
 constexpr Limit kWeightSum{"largest sum of one channel's weights",
                            int64_t(127) * 65536, "Convolutions"};

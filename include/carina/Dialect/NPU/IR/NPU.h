@@ -10,6 +10,7 @@
 #include "carina/Dialect/NPU/IR/Access.h"
 #include "carina/Dialect/NPU/IR/Limits.h"
 #include "carina/Dialect/NPU/IR/NPUEnums.h"
+#include "carina/EthosU/IoRegions.h"
 
 #include "mlir/Bytecode/BytecodeOpInterface.h"
 #include "mlir/IR/BuiltinTypes.h"
@@ -39,11 +40,20 @@ constexpr llvm::StringLiteral kSramBudgetAttrName = "npu.sram_budget";
 constexpr llvm::StringLiteral kSramLimitAttrName = "npu.sram_limit";
 /// A function attribute: the lowest SRAM limit that the planner can meet.
 constexpr llvm::StringLiteral kLeastSramAttrName = "npu.least_sram";
+/// A function attribute: the alignment of the tensors that the CPU sees.
+constexpr llvm::StringLiteral kTensorAlignmentAttrName = "npu.tensor_alignment";
+/// A function attribute that gives inputs and outputs regions of their own. It
+/// is an array, which allocation fills with the two offsets of `IoRegions`.
+constexpr llvm::StringLiteral kSeparateIoAttrName = "npu.separate_io";
 /// An argument attribute at the command level: its place in the arena.
 constexpr llvm::StringLiteral kOffsetAttrName = "npu.offset";
 
 /// The target of the module around `op`. Emits an error if it has none.
 mlir::FailureOr<TargetAttr> lookUpTarget(mlir::Operation *op);
+
+int64_t getTensorAlignment(mlir::Operation *function);
+/// Nothing if the function has none, or before allocation.
+std::optional<ethosu::IoRegions> getIoRegions(mlir::Operation *function);
 
 /// The most that the hardware's size registers hold.
 constexpr int64_t kMaxMapExtent = limits::kDimension.most;

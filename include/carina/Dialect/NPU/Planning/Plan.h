@@ -42,6 +42,9 @@ struct Network {
     bool hasAlignedBoxes = true;
     /// Whether each row that is used lies within one of its own, in order.
     bool isUsedByRows = true;
+    /// Whether it has a region of its own, and so takes none of the arena.
+    bool isSeparate = false;
+    int64_t alignment = ethosu::kAlignment;
   };
 
   struct Input {

@@ -6,7 +6,6 @@
 
 #include "CpuOperators.h"
 
-#include "Command.h"
 #include "carina/Formats/TFLiteExcerpt.h"
 #include "carina/Formats/TFLiteFile.h"
 #include "carina/Support/Error.h"
@@ -14,7 +13,7 @@
 #include <set>
 
 using namespace carina;
-using namespace carina::tool;
+using namespace carina;
 using llvm::ArrayRef;
 using llvm::Error;
 using llvm::Expected;
@@ -48,7 +47,7 @@ Error CpuOperators::prepare(size_t index) {
   if (!model)
     return model.takeError();
   if (!context)
-    context = createContext();
+    context = createContext([](const Message &) {});
   return captureFailure(*context, [&] {
     models[index] = SourceModel::create(op.name, *model, context);
     return models[index] != nullptr;
@@ -101,14 +100,15 @@ findAncestors(ArrayRef<const tflite::Operator *> operators,
   return ancestors;
 }
 
-Expected<std::vector<uint8_t>> tool::cutBefore(ArrayRef<uint8_t> file,
-                                               StringRef name,
-                                               ArrayRef<TensorInfo> operands) {
+Expected<std::vector<uint8_t>>
+carina::cutBefore(ArrayRef<uint8_t> file, StringRef name,
+                  ArrayRef<TensorInfo> operands) {
   Expected<const tflite::Model *> model = tflite::readModel(file);
   if (!model)
     return model.takeError();
   const tflite::SubGraph &graph = *(*model)->subgraphs()->Get(0);
-  auto operators = tflite::toVector<const tflite::Operator *>(graph.operators());
+  auto operators =
+      tflite::toVector<const tflite::Operator *>(graph.operators());
   for (const tflite::Operator *op : operators) {
     Expected<const tflite::OperatorCode *> code = getOperatorCode(**model, *op);
     if (!code)

@@ -12,7 +12,7 @@
 #include "carina/Interpreter/Interpreter.h"
 
 using namespace carina;
-using namespace carina::tool;
+using namespace carina;
 using namespace mlir;
 
 LogicalResult SourceModel::describeInterface() {

@@ -4,30 +4,36 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef CARINA_TOOLS_CARINA_RUNNABLE_H
-#define CARINA_TOOLS_CARINA_RUNNABLE_H
+#ifndef CARINA_DRIVER_RUNNABLE_H
+#define CARINA_DRIVER_RUNNABLE_H
 
+#include "carina/Driver/Messages.h"
+#include "carina/Formats/CompiledFile.h"
 #include "carina/Import/ModelInterface.h"
 
 #include "llvm/Support/LogicalResult.h"
 
 #include <memory>
 
-namespace carina::tool {
+namespace carina {
 
 /// A compiled model on the simulator or OpenCL, or a source model on the
-/// interpreter. Whatever fails has printed why.
+/// interpreter. Whatever fails has told its handler why.
 class Runnable {
 public:
   virtual ~Runnable() = default;
 
   /// Goes by the file's content. Null on failure. The model stops where `like`
   /// does, and otherwise must run to its end. A source model takes `shapes`.
-  static std::unique_ptr<Runnable> load(llvm::StringRef path,
-                                        llvm::ArrayRef<InputShape> shapes,
-                                        const Runnable *like = nullptr);
-  /// Refuses a source model. The result may have an obstacle.
-  static std::unique_ptr<Runnable> loadCompiled(llvm::StringRef path);
+  static std::unique_ptr<Runnable>
+  create(llvm::ArrayRef<uint8_t> file, llvm::StringRef name,
+         const MessageHandler &handler, llvm::ArrayRef<InputShape> shapes = {},
+         const Runnable *like = nullptr);
+  /// On the simulator. The result may have an obstacle if it `mayStop`.
+  static std::unique_ptr<Runnable> create(CompiledFile file,
+                                          llvm::StringRef name,
+                                          const MessageHandler &handler,
+                                          bool mayStop = false);
 
   /// One inference. The model's state carries over to the next.
   virtual llvm::FailureOr<std::vector<Tensor>>
@@ -46,6 +52,6 @@ public:
   std::optional<Obstacle> obstacle;
 };
 
-} // namespace carina::tool
+} // namespace carina
 
-#endif // CARINA_TOOLS_CARINA_RUNNABLE_H
+#endif // CARINA_DRIVER_RUNNABLE_H

@@ -4,15 +4,15 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef CARINA_TOOLS_CARINA_CPUOPERATORS_H
-#define CARINA_TOOLS_CARINA_CPUOPERATORS_H
+#ifndef CARINA_LIB_DRIVER_CPUOPERATORS_H
+#define CARINA_LIB_DRIVER_CPUOPERATORS_H
 
 #include "SourceModel.h"
 #include "carina/Formats/CompiledFile.h"
 
 #include <map>
 
-namespace carina::tool {
+namespace carina {
 
 /// Imports each CPU operator as a model of its own, for the interpreter.
 class CpuOperators {
@@ -37,6 +37,6 @@ llvm::Expected<std::vector<uint8_t>>
 cutBefore(llvm::ArrayRef<uint8_t> file, llvm::StringRef name,
           llvm::ArrayRef<TensorInfo> operands);
 
-} // namespace carina::tool
+} // namespace carina
 
-#endif // CARINA_TOOLS_CARINA_CPUOPERATORS_H
+#endif // CARINA_LIB_DRIVER_CPUOPERATORS_H

@@ -4,15 +4,15 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef CARINA_TOOLS_CARINA_SOURCEMODEL_H
-#define CARINA_TOOLS_CARINA_SOURCEMODEL_H
+#ifndef CARINA_LIB_DRIVER_SOURCEMODEL_H
+#define CARINA_LIB_DRIVER_SOURCEMODEL_H
 
-#include "Runnable.h"
+#include "carina/Driver/Runnable.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/BuiltinOps.h"
 
-namespace carina::tool {
+namespace carina {
 
 /// Keeps the model's state from one run to the next, out of the caller's sight.
 class SourceModel : public Runnable {
@@ -36,6 +36,6 @@ private:
   std::vector<Tensor> state;
 };
 
-} // namespace carina::tool
+} // namespace carina
 
-#endif // CARINA_TOOLS_CARINA_SOURCEMODEL_H
+#endif // CARINA_LIB_DRIVER_SOURCEMODEL_H

@@ -1,0 +1,12 @@
+carina_add_library(CarinaDriver MLIR
+  Compile.cpp
+  CpuOperators.cpp
+  Messages.cpp
+  Operators.cpp
+  Options.cpp
+  Runnable.cpp
+  SourceModel.cpp
+  Vela.cpp
+  VelaSummary.cpp
+  LINK CarinaInterpreter CarinaPipelines)
+carina_define_version(Vela.cpp)

@@ -1,0 +1,266 @@
+//===- Vela.cpp - Vela's command line -------------------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+//
+// LLVM's parser of options is global, and exits. This one can run again and
+// again inside another program, and follows Python's argparse as Vela does.
+//
+//===----------------------------------------------------------------------===//
+
+#include "carina/Driver/Vela.h"
+
+#include "VelaSummary.h"
+#include "carina/Driver/Compile.h"
+#include "carina/Support/Error.h"
+#include "carina/Support/Files.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
+
+using namespace carina;
+using llvm::ArrayRef;
+using llvm::Error;
+using llvm::Expected;
+using llvm::StringRef;
+
+namespace {
+struct Flag {
+  StringRef name;
+  /// What its value is called; empty if it takes none.
+  StringRef value;
+  /// Empty for a flag that has no meaning here.
+  StringRef help;
+  /// The name of the `CompileOptions` that it sets, if it does.
+  StringRef option;
+};
+
+constexpr Flag kFlags[] = {
+    {"accelerator-config", "NAME", "Default: ethos-u55-256", "target"},
+    {"config", "FILE", "An .ini file; Arm/vela.ini is built in", "config"},
+    {"system-config", "NAME", "The clock and the memories", "system-config"},
+    {"memory-mode", "NAME", "Which memory holds what", "memory-mode"},
+    {"optimise", "Size|Performance", "Default: Performance", "optimise"},
+    {"arena-cache-size", "BYTES", "The SRAM to aim for", "arena-cache-size"},
+    {"output-dir", "DIR", "Default: output"},
+    {"output-format", "tflite|raw", "Default: tflite", "output-format"},
+    {"cop-format", "COP1|COP2", "The driver payload's format", "cop-format"},
+    {"separate-io-regions", "", "Inputs and outputs outside the scratch",
+     "separate-io-regions"},
+    {"cpu-tensor-alignment", "BYTES", "Default: 16", "cpu-tensor-alignment"},
+    {"ignore-ops", "OP,...", "TFLite operators to leave to the CPU",
+     "ignore-ops"},
+    {"disable-cascading", "", "Run every layer as a whole", "no-cascades"},
+    {"disable-buffering", "", "No transfers beside computation",
+     "no-double-buffering"},
+    {"disable-ifm-reuse", "", "No stripe overwrites its input", "no-overlap"},
+    {"show-cpu-operations", "", "Always on"},
+    {"verbose-config", "", "Print the system"},
+    {"verbose-cycle-estimate", "", "Always on"},
+    {"supported-ops-report", "", "Write SUPPORTED_OPS.md"},
+    {"list-config-files", "", "Name the built-in .ini file"},
+    {"list-configs", "FILE", "List the sections of an .ini file"},
+    {"version", "", "Print the version"},
+    {"help", "", "Print this"},
+    {"api-version"},
+    {"debug-force-legacy-core"},
+    {"debug-force-regor"},
+    {"disable-chaining"},
+    {"disable-fwd"},
+    {"enable-debug-db"},
+    {"experimental-softmax-int16-neg-exp-range", "RANGE"},
+    {"force-symmetric-int-weights"},
+    {"hillclimb-max-iterations", "N"},
+    {"max-block-dependency", "N"},
+    {"recursion-limit", "N"},
+    {"show-subgraph-io-summary"},
+    {"tensor-allocator", "NAME"},
+    {"timing"},
+    {"verbose-all"},
+    {"verbose-allocation"},
+    {"verbose-graph"},
+    {"verbose-high-level-command-stream"},
+    {"verbose-operators"},
+    {"verbose-packing"},
+    {"verbose-performance"},
+    {"verbose-progress"},
+    {"verbose-quantization"},
+    {"verbose-register-command-stream"},
+    {"verbose-schedule"},
+    {"verbose-tensor-format"},
+    {"verbose-tensor-purpose"},
+    {"verbose-weights"},
+};
+
+struct Invocation {
+  Error parse(ArrayRef<StringRef> arguments);
+  Error take(const Flag &flag, StringRef value);
+  /// Does what needs no network. Nothing if no flag asks for that.
+  std::optional<Error> inform(llvm::raw_ostream &os) const;
+  Error write(const Compilation &result) const;
+
+  CompileOptions options;
+  std::string network;
+  /// The last value of each flag that was given.
+  llvm::StringMap<StringRef> given;
+  llvm::SmallVector<StringRef> ignored;
+};
+} // namespace
+
+/// A flag may be shortened for as long as it is the only one that starts so.
+static Expected<const Flag *> findFlag(StringRef name) {
+  llvm::SmallVector<const Flag *> matches;
+  for (const Flag &flag : kFlags) {
+    if (flag.name == name)
+      return &flag;
+    if (flag.name.starts_with(name))
+      matches.push_back(&flag);
+  }
+  if (matches.size() == 1)
+    return matches.front();
+  return makeError("{0} option '--{1}'; see --help",
+                   matches.empty() ? "unknown" : "ambiguous", name);
+}
+
+Error Invocation::take(const Flag &flag, StringRef value) {
+  given[flag.name] = value;
+  if (flag.help.empty())
+    ignored.push_back(flag.name);
+  if (flag.option.empty())
+    return Error::success();
+  if (value == "internal-default" && flag.value == "NAME")
+    value = "";
+  if ((flag.option == "target" && value == CompileOptions::kOpenCL) ||
+      (flag.option == "output-format" && value == "c"))
+    return makeError("only 'carina compile' takes '{0}'", value);
+  return options.set(flag.option, value);
+}
+
+Error Invocation::parse(ArrayRef<StringRef> arguments) {
+  cantFail(options.set("target", "ethos-u55-256"));
+  for (bool hasOptions = true; !arguments.empty();) {
+    StringRef word = arguments.consume_front();
+    if (hasOptions && word == "--") {
+      hasOptions = false;
+      continue;
+    }
+    if (!hasOptions || !word.starts_with("-")) {
+      if (!network.empty())
+        return makeError("there are two networks, '{0}' and '{1}'", network,
+                         word);
+      network = word;
+      continue;
+    }
+    auto [name, value] = word.ltrim('-').split('=');
+    Expected<const Flag *> flag = findFlag(word == "-h" ? "help" : name);
+    if (!flag)
+      return flag.takeError();
+    if ((*flag)->value.empty() && word.contains('='))
+      return makeError("--{0} takes no value", (*flag)->name);
+    if (!(*flag)->value.empty() && !word.contains('=')) {
+      if (arguments.empty() || arguments.front().starts_with("--"))
+        return makeError("--{0} needs a value", (*flag)->name);
+      value = arguments.consume_front();
+    }
+    if (Error error = take(**flag, value))
+      return error;
+  }
+  return options.check();
+}
+
+static void printHelp(llvm::raw_ostream &os) {
+  os << "usage: carina-vela [options] NETWORK\n\n"
+        "Compiles a .tflite or .tosa file with Carina, in place of Vela.\n\n";
+  for (const Flag &flag : kFlags)
+    if (!flag.help.empty())
+      os << llvm::formatv("  --{0,-30} {1}\n",
+                          (flag.name + " " + flag.value).str(), flag.help);
+  os << "\nVela's other options are accepted, and have no effect.\n";
+}
+
+static Error listConfigs(StringRef path, llvm::raw_ostream &os) {
+  auto files = SystemChoice{{path.str()}}.readConfigs();
+  if (!files)
+    return files.takeError();
+  auto sections = ethosu::listSections(*files);
+  if (!sections)
+    return sections.takeError();
+  for (const std::string &section : *sections)
+    os << section << "\n";
+  return Error::success();
+}
+
+std::optional<Error> Invocation::inform(llvm::raw_ostream &os) const {
+  if (given.contains("list-configs"))
+    return listConfigs(given.at("list-configs"), os);
+  if (given.contains("supported-ops-report")) {
+    std::string page;
+    llvm::raw_string_ostream stream(page);
+    printOperators(stream);
+    os << "Report file: SUPPORTED_OPS.md\n";
+    return writeFile("SUPPORTED_OPS.md", llvm::arrayRefFromStringRef(page));
+  }
+  if (given.contains("help"))
+    printHelp(os);
+  else if (given.contains("version") || given.contains("api-version"))
+    os << "5.1.0+carina." CARINA_VERSION "\n";
+  else if (given.contains("list-config-files"))
+    os << "Available config files:\nArm/vela.ini\n";
+  else
+    return std::nullopt;
+  return Error::success();
+}
+
+Error Invocation::write(const Compilation &result) const {
+  StringRef folder =
+      given.contains("output-dir") ? given.at("output-dir") : "output";
+  if (std::error_code code = llvm::sys::fs::create_directories(folder);
+      code && !folder.empty())
+    return makeError("cannot create '{0}': {1}", folder, code.message());
+  StringRef stem = llvm::sys::path::stem(network);
+  llvm::SmallString<128> start(folder);
+  llvm::sys::path::append(start, stem);
+  StringRef suffix =
+      options.format == OutputFormat::Raw ? "_vela.npz" : "_vela.tflite";
+  if (Error error = writeFile((start + suffix).str(), result.bytes))
+    return error;
+  return writeFile(
+      (start + "_summary_" + result.report->system.name + ".csv").str(),
+      llvm::arrayRefFromStringRef(formatVelaSummary(*result.report, stem)));
+}
+
+int carina::runAsVela(ArrayRef<StringRef> arguments, llvm::raw_ostream &os,
+                      const MessageHandler &handler) {
+  auto finish = [&](Error error, int status = 1) {
+    if (!error)
+      return 0;
+    handler(Message::fromError(std::move(error)));
+    return status;
+  };
+  Invocation invocation;
+  if (Error error = invocation.parse(arguments))
+    return finish(std::move(error), 2);
+  if (std::optional<Error> error = invocation.inform(os))
+    return finish(std::move(*error));
+  if (invocation.network.empty())
+    return finish(makeError("no network is given; see --help"), 2);
+  for (StringRef name : invocation.ignored)
+    handler({mlir::DiagnosticSeverity::Remark,
+             ("--" + name + " has no effect in Carina").str()});
+
+  Expected<std::vector<uint8_t>> model = readFile(invocation.network);
+  if (!model)
+    return finish(model.takeError());
+  auto result =
+      compile(*model, invocation.network, invocation.options, handler);
+  if (failed(result))
+    return 1;
+  if (Error error = invocation.write(*result))
+    return finish(std::move(error));
+  if (invocation.given.contains("verbose-config"))
+    os << formatAsConfig(result->report->system) << "\n";
+  os << result->summary;
+  return 0;
+}

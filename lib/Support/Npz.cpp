@@ -1,0 +1,95 @@
+//===- Npz.cpp - NumPy's .npz archives ------------------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#include "carina/Support/Npz.h"
+
+#include "carina/Support/Error.h"
+#include "carina/Support/Npy.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/CRC.h"
+#include "llvm/Support/DataExtractor.h"
+#include "llvm/Support/EndianStream.h"
+
+using namespace carina;
+using namespace llvm;
+
+// What starts a member of a ZIP file, its entry in the directory, and the end.
+static constexpr StringLiteral kMember = "PK\3\4", kEntry = "PK\1\2",
+                               kEnd = "PK\5\6";
+
+bool carina::isNpz(ArrayRef<uint8_t> file) {
+  return toStringRef(file).starts_with(kMember);
+}
+
+Expected<StringMap<ArrayRef<uint8_t>>> carina::readNpz(ArrayRef<uint8_t> file) {
+  size_t end = toStringRef(file).rfind(kEnd);
+  if (end == StringRef::npos)
+    return makeError("the .npz archive is truncated");
+  DataExtractor data(file, /*IsLittleEndian=*/true, /*AddressSize=*/8);
+  DataExtractor::Cursor cursor(end + 10);
+  auto readAt = [&](uint64_t offset, unsigned bytes) {
+    cursor.seek(offset);
+    return data.getUnsigned(cursor, bytes);
+  };
+
+  StringMap<ArrayRef<uint8_t>> arrays;
+  uint64_t count = readAt(end + 10, 2), entry = readAt(end + 16, 4);
+  bool isCompressed = false, isIntact = true;
+  for (; count > 0 && cursor && isIntact && !isCompressed; --count) {
+    isCompressed = readAt(entry + 10, 2) != 0;
+    uint64_t checksum = readAt(entry + 16, 4), size = readAt(entry + 20, 4);
+    uint64_t nameSize = readAt(entry + 28, 2), member = readAt(entry + 42, 4);
+    StringRef name = data.getBytes(cursor, nameSize);
+    entry += 46 + nameSize + readAt(entry + 30, 2) + readAt(entry + 32, 2);
+    cursor.seek(member + 30 + readAt(member + 26, 2) + readAt(member + 28, 2));
+    ArrayRef<uint8_t> bytes =
+        arrayRefFromStringRef(data.getBytes(cursor, size));
+    isIntact = crc32(bytes) == checksum;
+    name.consume_back(".npy");
+    arrays[name] = bytes;
+  }
+  isIntact &= !errorToBool(cursor.takeError());
+  if (isCompressed)
+    return makeError(
+        "the .npz archive is compressed; write it with numpy.savez");
+  if (!isIntact)
+    return makeError("the .npz archive is damaged");
+  return arrays;
+}
+
+std::vector<uint8_t>
+carina::writeNpz(ArrayRef<std::pair<std::string, Tensor>> arrays) {
+  std::string members, directory;
+  raw_string_ostream memberStream(members), directoryStream(directory);
+  support::endian::Writer member(memberStream, endianness::little),
+      entry(directoryStream, endianness::little);
+  constexpr uint16_t kVersion = 20, kFirstOfJanuary1980 = 0x21;
+  for (const auto &[key, tensor] : arrays) {
+    std::string name = key + ".npy";
+    std::vector<uint8_t> bytes = writeNpy(tensor);
+    auto offset = uint32_t(members.size()), size = uint32_t(bytes.size());
+    memberStream << kMember;
+    directoryStream << kEntry;
+    entry.write(kVersion);
+    for (support::endian::Writer *writer : {&member, &entry}) {
+      writer->write<uint16_t>({kVersion, 0, 0, 0, kFirstOfJanuary1980});
+      writer->write<uint32_t>({crc32(bytes), size, size});
+      writer->write<uint16_t>({uint16_t(name.size()), 0});
+    }
+    memberStream << name << toStringRef(bytes);
+    directoryStream.write_zeros(10);
+    entry.write(offset);
+    directoryStream << name;
+  }
+  auto count = uint16_t(arrays.size());
+  auto start = uint32_t(members.size());
+  memberStream << directory << kEnd;
+  member.write<uint16_t>({0, 0, count, count});
+  member.write<uint32_t>({uint32_t(directory.size()), start});
+  member.write<uint16_t>(0);
+  return arrayRefFromStringRef(members).vec();
+}

@@ -1,0 +1,23 @@
+"""Compiles neural networks for Arm Ethos-U NPUs and for OpenCL.
+
+>>> model = carina.compile("model.tflite", target="ethos-u55-128")
+>>> model.save("model_npu.tflite")
+>>> (scores,) = model.run(image)
+"""
+
+from carina._compile import CompiledModel, compile
+from carina._errors import CarinaError, Diagnostic, UsageError
+from carina._models import Model, TensorInfo, load
+from carina._native import get_version
+
+__all__ = [
+    "CarinaError",
+    "CompiledModel",
+    "Diagnostic",
+    "Model",
+    "TensorInfo",
+    "UsageError",
+    "compile",
+    "load",
+]
+__version__ = get_version()

@@ -1,0 +1,124 @@
+"""Compiling, and what comes of it."""
+
+import json
+import os
+import secrets
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+from numpy.typing import ArrayLike, NDArray
+
+from carina import _native
+from carina._errors import UsageError
+from carina._models import Model, PackageModel, SimulatedModel, TensorInfo
+from carina._native import Bytes, Result, compiler
+from carina._sources import Source, read_source
+
+Option = str | int | bool | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None
+
+
+def _replace(path: Path, data: bytes) -> None:
+    """A failure leaves an earlier file whole."""
+    path = path.resolve()
+    temporary = path.with_name(f"{path.name}.tmp{secrets.token_hex(4)}")
+    try:
+        temporary.write_bytes(data)
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+class CompiledModel:
+    """What `compile` returns."""
+
+    def __init__(self, result: Result, is_package: bool, stem: str) -> None:
+        self._result, self._is_package, self._stem = result, is_package, stem
+        #: The compiled file.
+        self.data = result.get(_native.FILE)
+        #: Warnings and remarks, such as those about operators left to the CPU.
+        self.diagnostics = result.diagnostics
+        self.summary = _native.decode(result.get(_native.SUMMARY))
+
+    def report(self) -> dict[str, Any]:
+        """What `carina report --json` prints."""
+        return dict(json.loads(self._result.get(_native.REPORT)))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """C sources get their header beside them, named after the option `stem`."""
+        if header := self._result.get(_native.HEADER):
+            _replace(Path(path).with_name(f"{self._stem}.h"), header)
+        _replace(Path(path), self.data)
+
+    def open(self, *, device: str | None = None) -> Model:
+        """A new instance with a state of its own, on the simulator or on an OpenCL `device`."""
+        if self._is_package:
+            return PackageModel(self.data, device)
+        return SimulatedModel(
+            lambda model: compiler().carinaModelOpenResult(self._result.handle, model)
+        )
+
+    @cached_property
+    def _model(self) -> Model:
+        return self.open()
+
+    @property
+    def inputs(self) -> tuple[TensorInfo, ...]:
+        return self._model.inputs
+
+    @property
+    def outputs(self) -> tuple[TensorInfo, ...]:
+        return self._model.outputs
+
+    def run(self, *inputs: ArrayLike) -> list[NDArray[Any]]:
+        """One inference, as `Model.run`."""
+        return self._model.run(*inputs)
+
+
+def _spell(options: Mapping[str, Option]) -> Iterator[str]:
+    for keyword, value in options.items():
+        name = keyword.replace("_", "-")
+        if value is True:
+            yield name
+        elif isinstance(value, str | os.PathLike):
+            yield f"{name}={os.fspath(value)}"
+        elif isinstance(value, Sequence):
+            yield from (f"{name}={os.fspath(item)}" for item in value)
+        elif value is not None and value is not False:
+            yield f"{name}={value}"
+
+
+def compile(
+    model: Source,
+    *,
+    target: str,
+    optimise: Literal["Size", "Performance"] | None = None,
+    sram_limit: int | None = None,
+    input_shapes: Mapping[str, Sequence[int]] | Sequence[Sequence[int]] = (),
+    **options: Option,
+) -> CompiledModel:
+    """Compiles TFLite or TOSA, given as a path, bytes, MLIR text or a front end's module.
+
+    `target` is "opencl" or an accelerator such as "ethos-u55-128". The other options are those of
+    `carina compile` with underscores, such as `memory_mode="Sram_Only"` or `no_cascades=True`.
+    Raises `CarinaError` if the model is refused.
+    """
+    data, name = read_source(model)
+    named = input_shapes if isinstance(input_shapes, Mapping) else None
+    prefixes = [f"{key}=" for key in named] if named else [""] * len(input_shapes)
+    sizes: Sequence[Any] = list(named.values() if named else input_shapes)
+    if "input_shape" in options:
+        raise UsageError("give the shapes as input_shapes")
+    options |= {
+        "target": target,
+        "optimise": optimise,
+        "sram_limit": sram_limit,
+        "input_shape": [
+            prefix + "x".join(map(str, shape))
+            for prefix, shape in zip(prefixes, sizes, strict=True)
+        ],
+    }
+    words = _native.make_strings(_spell(options))
+    result = Result(compiler().carinaCompile(Bytes.of(data), os.fsencode(name), words, len(words)))
+    return CompiledModel(result, target == "opencl", str(options.get("stem") or "model"))

@@ -1,0 +1,183 @@
+"""carina-vela, called as SDKs call Vela, and beside Vela itself."""
+
+import csv
+import re
+import sys
+
+import numpy as np
+import pytest
+
+from carina_testing import generated, tools
+from carina_testing.compiled import report, run_file
+from carina_testing.operators import OperatorBuilder
+from carina_testing.reference import assert_close, random_inputs, run_reference, run_steps, unpack
+from carina_testing.tools import run_command
+
+VELA = (sys.executable, "-m", "ethosu.vela")
+SEPARATE = ("--cop-format=COP2", "--separate-io-regions")
+
+
+@pytest.fixture
+def ours(prefix, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return lambda *arguments, **options: run_command(
+        prefix / "bin/carina-vela", *arguments, **options
+    )
+
+
+@pytest.fixture
+def model(tmp_path):
+    return generated.write_model("classifier", tmp_path)
+
+
+def check(compiled, model, folder):
+    inputs = random_inputs(model)
+    is_raw = compiled.suffix == ".npz"
+    given = [x.reshape((1,) * (6 - x.ndim) + x.shape) for x in inputs] if is_raw else inputs
+    pairs = zip(run_file(compiled, given, folder), run_reference(model, inputs), strict=True)
+    for found, expected in pairs:
+        np.testing.assert_array_equal(found.ravel(), expected.ravel())
+
+
+def read_summary(folder):
+    (path,) = folder.glob("*.csv")
+    with path.open() as stream:
+        (row,) = csv.DictReader(stream)
+    return path.name, row
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "",
+        "--accelerator-config ethos-u65-512",
+        "--accel=ethos-u55-64 --config Arm/vela.ini --memory-mode=Sram_Only --optimise Size "
+        "--system-config Ethos_U55_Deep_Embedded",
+    ],
+)
+def test_files_and_columns_are_velas(flags, ours, model, tmp_path):
+    ours(model, *flags.split())
+    run_command(*VELA, model, *flags.split(), "--output-dir=theirs")
+    check(tmp_path / "output/classifier_vela.tflite", model, tmp_path)
+    (name, row), (their_name, their_row) = (
+        read_summary(tmp_path / d) for d in ("output", "theirs")
+    )
+    assert name == their_name
+    assert row.keys() <= their_row.keys()
+    for column in ("network", "accelerator_configuration", "system_config", "memory_mode"):
+        assert row[column] == their_row[column]
+    for column in ("weights_storage_area", "feature_map_storage_area"):
+        assert row[column] == their_row[column]
+    assert float(row["core_clock"]) == float(their_row["core_clock"])
+    for column in (key for key in row if key.endswith("memory_used") or "inference" in key):
+        assert float(their_row[column]) / 4 <= float(row[column]) <= float(their_row[column]) * 4
+
+
+def test_every_flag_of_velas_is_accepted(ours, model):
+    usage = run_command(*VELA, "--help").stdout.split("\n\n")[0]
+    flags = re.findall(r"\[(--[\w-]+)( [^]]*)?]", usage)
+    assert len(flags) == 50
+    for flag, value in flags:
+        result = ours(model, flag, *(["?"] if value else []), status=None)
+        assert not re.search("(unknown|ambiguous) option|two networks|needs a value", result.stderr)
+    assert "--timing has no effect" in ours(model, "--timing").stderr
+
+
+def test_refusals(ours, model, tmp_path):
+    for flags, message in [
+        (["--accelerator-config=ethos-u85-256"], "Ethos-U85 is not supported"),
+        (["--separate-io-regions"], "needs --cop-format COP2"),
+        (["--cpu-tensor-alignment=24"], "power of two"),
+        (["--ignore-ops=CONV"], "no TFLite operator"),
+        (["--verbose"], "ambiguous"),
+        (["--optimise"], "needs a value"),
+    ]:
+        assert message in ours(model, *flags, status=2).stderr
+    for flags in (["--output-format=raw"], SEPARATE):
+        assert (
+            "CPU" in ours(model, "--ignore-ops=SOFTMAX", *flags, status=1).stderr.split("error")[1]
+        )
+    assert not (tmp_path / "output").exists()
+
+
+def test_the_cache_size_is_soft_but_loud(ours, model, tmp_path):
+    warning = ours(model, "--arena-cache-size", "1000").stderr
+    assert re.search(r"warning: .*needs \d+ bytes of SRAM, more than .* 1000", warning)
+    check(tmp_path / "output/classifier_vela.tflite", model, tmp_path)
+
+
+@pytest.mark.parametrize("name", ["several_outputs", "unused_input", "pass_through"])
+@pytest.mark.parametrize("flags", [(), SEPARATE])
+def test_raw_output_keeps_the_interface(name, flags, ours, tmp_path):
+    model = generated.write_model(name, tmp_path)
+    ours(model, "--output-format=raw", *flags)
+    raw = tmp_path / f"output/{name}_vela.npz"
+    check(raw, model, tmp_path)
+    arrays = np.load(raw, allow_pickle=False)
+    assert isinstance(arrays["scratch_shape"][0], np.int64)
+    assert arrays["input_shape"].shape == (len(random_inputs(model)), 6)
+    assert (set(arrays["input_region"]), set(arrays["output_region"])) == (
+        ({3}, {4}) if flags else ({1}, {1})
+    )
+
+
+@pytest.mark.parametrize("form", ["tflite", "raw"])
+@pytest.mark.parametrize("flags", [SEPARATE[:1], SEPARATE])
+def test_cop2_is_as_velas(form, flags, ours, model, tmp_path):
+    name = "classifier_vela." + {"raw": "npz"}.get(form, form)
+    ours(model, f"--output-format={form}", *flags)
+    run_command(*VELA, model, f"--output-format={form}", *flags, "--output-dir=theirs")
+    for folder in ("output", "theirs"):
+        check(tmp_path / folder / name, model, tmp_path)
+    if form == "raw":
+        headers = [np.load(f"{d}/{name}")["cmd_data"].tobytes()[:64] for d in ("output", "theirs")]
+        # The others are the lengths of the stream and of the fast scratch.
+        words = np.delete([np.frombuffer(header, "<u4") for header in headers], [2, 5, 13], 1)
+        np.testing.assert_array_equal(*words)
+
+
+def test_state_stays_in_the_scratch_beside_separate_regions(ours, tmp_path):
+    m = OperatorBuilder()
+    model = tmp_path / "state.tflite"
+    model.write_bytes(m.finish(m.conv(m.remember(m.input(1, 2, 1, 8), 4), 12, (5, 1))))
+    ours(model, *SEPARATE)
+    inputs = [np.stack([random_inputs(model, seed)[0] for seed in range(4)])]
+    found = run_file(tmp_path / "output/state_vela.tflite", inputs, tmp_path, "--steps=4")
+    assert_close(found, run_steps(model, inputs))
+
+
+@pytest.mark.parametrize("optimise", tools.OPTIMISE_MODES)
+def test_tensors_of_the_cpu_are_aligned(optimise, ours, tmp_path):
+    model = generated.write_model("residual_blocks", tmp_path)
+    ours(model, "--cpu-tensor-alignment=256", "--ignore-ops", "ADD", f"--optimise={optimise}")
+    compiled = tmp_path / "output/residual_blocks_vela.tflite"
+    check(compiled, model, tmp_path)
+    assert report(compiled)["cpu_operator_names"] == ["ADD", "ADD"]
+    objects = unpack(compiled)
+    (plan,) = (entry for entry in objects.metadata if entry.name == b"OfflineMemoryAllocation")
+    offsets = objects.buffers[plan.buffer].data.view("<i4")[3:]
+    assert np.count_nonzero(offsets > 0) > 2
+    assert not np.any(offsets[offsets > 0] % 256)
+
+
+@pytest.mark.parametrize(
+    ("file", "accelerator", "system", "mode"),
+    [
+        ("arm-mlek", "ethos-u55-128", "Ethos_U55_High_End_Embedded", "Shared_Sram"),
+        ("himax-we2", "ethos-u55-64", "My_Sys_Cfg", "My_Mem_Mode_Parent"),
+        ("openmv-alif", "ethos-u55-256", "RTSS_HP_SRAM_OSPI", "Shared_Sram"),
+        ("openmv-alif", "ethos-u55-256", "RTSS_HP_DTCM_SRAM", "Dtcm_Cache"),
+    ],
+)
+def test_vendors_files(file, accelerator, system, mode, models_dir, ours, model, tmp_path):
+    config = models_dir.parent / f"vela-configs/{file}.ini"
+    if not config.exists():
+        pytest.skip("there is no vela-configs beside CARINA_MODELS")
+    flags = [f"--accelerator-config={accelerator}", f"--config={config}"]
+    flags += [f"--system-config={system}", f"--memory-mode={mode}"]
+    ours(model, *flags)
+    check(tmp_path / "output/classifier_vela.tflite", model, tmp_path)
+    run_command(*VELA, model, *flags, "--output-dir=theirs")
+    (_, row), (_, their_row) = (read_summary(tmp_path / d) for d in ("output", "theirs"))
+    assert float(row["core_clock"]) == float(their_row["core_clock"])
+    assert row["weights_storage_area"] == their_row["weights_storage_area"]
