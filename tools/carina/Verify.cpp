@@ -103,8 +103,9 @@ static std::vector<std::unique_ptr<Runnable>> loadEngines(bool isPackage) {
                        {"--device=" + device, "--device-class=" + deviceClass});
   std::vector<std::unique_ptr<Runnable>> engines;
   auto bytes = readFile(path);
-  auto file = bytes ? readCompiledFile(*bytes) : bytes.takeError();
-  if (!file)
+  if (!bytes)
+    refuse(bytes.takeError());
+  else if (auto file = readCompiledFile(*bytes); !file)
     refuse(path, file.takeError());
   else if (auto engine = Runnable::create(std::move(*file), path, printMessage,
                                           /*mayStop=*/true))

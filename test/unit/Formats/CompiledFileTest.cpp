@@ -95,7 +95,7 @@ TEST(CompiledFile, RefusesToWriteMisplacedTensors) {
 TEST(CompiledFile, NamesTheDamage) {
   using Model = tflite::ModelT;
   std::pair<void (*)(Model &), llvm::StringRef> cases[] = {
-      {[](Model &m) { getOperand(m, 0)[3] = '2'; }, "format COP2"},
+      {[](Model &m) { getOperand(m, 0)[3] = '2'; }, "not one stream of COP2"},
       {[](Model &m) { getOperand(m, 0)[8] = 1; },
        "configuration word 0x00001801"},
       {[](Model &m) { getOperand(m, 0)[15] = 0x20; }, "architecture 2.0"},
