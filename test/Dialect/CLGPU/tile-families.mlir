@@ -4,7 +4,7 @@
 // RUN: carina-opt %s --clgpu-tile=gpu=desktop | FileCheck %s --check-prefixes=CHECK,DESKTOP
 
 // CHECK-LABEL: @large
-// AUTO: <lanes = 4, vectors = 1, pixels = 4>
+// AUTO: <lanes = 4, vectors = 2, pixels = 4>
 // MALI: <lanes = 4, vectors = 2, pixels = 5>
 // ADRENO: <lanes = 4, vectors = 2, pixels = 4, groupWidth = 8, groupHeight = 16>
 // DESKTOP: <lanes = 4, vectors = 1, pixels = 2, groupWidth = 16, groupHeight = 16>

@@ -16,7 +16,7 @@ func.func @cpu(%x: tensor<1x56x56x64xf32>, %w: tensor<64x3x3x64xf32>) -> tensor<
 // -----
 
 // CHECK-LABEL: @gpu
-// CHECK: tile <lanes = 4, vectors = 1, pixels = 4>
+// CHECK: tile <lanes = 4, vectors = 2, pixels = 4>
 func.func @gpu(%x: tensor<1x56x56x64xf32>, %w: tensor<64x3x3x64xf32>) -> tensor<1x56x56x64xf32>
     attributes {clgpu.plan = #clgpu.plan<gpu, specialised>} {
   %y = clgpu.conv standard %x, %w strides [1, 1] dilations [1, 1] padding [1, 1]

@@ -194,7 +194,7 @@ namespace {
 /// The largest tile for a make of GPU, which shrinks until a layer has
 /// `busyItems` work-items. Without `groupItems` the work-group is the plan's.
 struct GPUHabits {
-  int64_t pixels = 4, vectors = 1, busyItems = 4096, groupItems = 0;
+  int64_t pixels = 4, vectors = 2, busyItems = 4096, groupItems = 0;
 };
 } // namespace
 
@@ -207,15 +207,15 @@ static GPUHabits getHabits(GPUFamily family, ConvOp conv) {
     // Few cores, whose registers hold twice as many halves.
     if (!input.getElementType().isInteger() &&
         output.getNumElements() / output.getDimSize(3) < 64)
-      return {.pixels = 1};
+      return {.pixels = 1, .vectors = 1};
     if (input.getElementType().isF16())
-      return {.pixels = 5, .vectors = 2, .busyItems = 1024};
-    return {.busyItems = 1024};
+      return {.pixels = 5, .busyItems = 1024};
+    return {.vectors = 1, .busyItems = 1024};
   case GPUFamily::Adreno:
     // A wave has up to 128 work-items.
-    return {.vectors = 2, .groupItems = 128};
+    return {.groupItems = 128};
   case GPUFamily::Desktop:
-    return {.vectors = 2, .busyItems = 32768, .groupItems = 256};
+    return {.busyItems = 32768, .groupItems = 256};
   }
   return {};
 }
