@@ -8,6 +8,8 @@ function(carina_add_model name)
     message(FATAL_ERROR "usage: carina_add_model(name MODEL file "
       "TARGET accelerator [CONFIG ini...] [OPTIONS flags...])")
   endif()
+  # That name stands for the built-in systems, which need no file.
+  list(REMOVE_ITEM ARG_CONFIG Arm/vela.ini)
   set(inputs)
   foreach(file IN LISTS ARG_MODEL ARG_CONFIG)
     get_filename_component(file "${file}" ABSOLUTE)

@@ -45,6 +45,8 @@ typedef enum CarinaPart {
   CarinaPartSummary,
   /// What `carina report --json` prints.
   CarinaPartReport,
+  /// The report as HTML, if the options had "html".
+  CarinaPartPage,
 } CarinaPart;
 
 /// The pointers in these live as long as the result.

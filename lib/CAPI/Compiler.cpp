@@ -85,6 +85,8 @@ CarinaBytes carinaResultGetPart(const CarinaResult *result, CarinaPart part) {
     return view(compilation.summary);
   case CarinaPartReport:
     return view(compilation.json);
+  case CarinaPartPage:
+    return view(compilation.page);
   }
   return {};
 }

@@ -1,6 +1,7 @@
 carina_add_library(CarinaDriver MLIR
   Compile.cpp
   CpuOperators.cpp
+  Divergence.cpp
   Messages.cpp
   Operators.cpp
   Options.cpp

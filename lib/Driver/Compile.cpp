@@ -8,10 +8,16 @@
 
 #include "carina/Dialect/NPU/IR/NPU.h"
 #include "carina/Formats/Firmware.h"
+#include "carina/Formats/TFLiteFile.h"
 #include "carina/Import/LoadModel.h"
 #include "carina/Report/PackageReport.h"
+#include "carina/Report/Page.h"
+#include "carina/Support/Files.h"
 
+#include "mlir/Pass/Pass.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/Path.h"
 
 using namespace mlir;
 using namespace carina;
@@ -33,15 +39,24 @@ static LogicalResult describeInterface(ModuleOp module,
   return success();
 }
 
+/// As the user wrote them, and so not counting constants.
+static int64_t countOperators(ArrayRef<uint8_t> model, ModuleOp module) {
+  if (auto source = llvm::expectedToOptional(tflite::readModel(model)))
+    return tflite::getSize((*source)->subgraphs()->Get(0)->operators());
+  return llvm::count_if(getEntryFunction(module)->getOps(), [](Operation &op) {
+    return op.getNumOperands() && op.getNumResults();
+  });
+}
+
 static Error serialise(Compilation &result, const CompileOptions &options) {
   CompiledFile &file = *result.file;
   for (FileOperator &op : file.operators)
     if (op.program)
       op.program->payloadVersion = options.payloadVersion;
-  if (options.format != OutputFormat::C)
-    return (options.format == OutputFormat::Raw ? writeRawFile
-                                                : writeCompiledFile)(file)
-        .moveInto(result.bytes);
+  if (options.format == OutputFormat::TFLite)
+    return writeCompiledFile(file, options.hasDebugInfo).moveInto(result.bytes);
+  if (options.format == OutputFormat::Raw)
+    return writeRawFile(file).moveInto(result.bytes);
   llvm::Expected<CSources> sources = writeCSources(file, options.stem);
   if (!sources)
     return sources.takeError();
@@ -69,31 +84,69 @@ compileForEthosU(ArrayRef<uint8_t> model, StringRef name, MLIRContext *context,
     return failure();
 
   Compilation result;
-  if (options.explores) {
-    auto curve =
-        exploreTradeOffs(*module, accelerator, *system, options.planner);
-    if (failed(curve))
-      return failure();
-    result.curve = std::move(*curve);
-  }
+  int64_t operators = countOperators(model, *module);
+  bool needsCurve = options.explores || options.writesPage;
+  OwningOpRef<ModuleOp> copy = needsCurve ? module->clone() : nullptr;
   result.file = compileToEthosU(*module, accelerator, *system, options.planner);
   if (!result.file)
     return failure();
+  result.file->origins->sourceOperators = operators;
   if (Error error = serialise(result, options))
     return refuse(std::move(error), name);
   if (Error error = makeReport(*result.file, *system, std::ssize(result.bytes))
                         .moveInto(result.report))
     return refuse(std::move(error), name);
-  llvm::raw_string_ostream summary(result.summary), json(result.json);
-  result.report->printSummary(summary);
-  result.report->printJson(json);
+  Report &report = *result.report;
+  report.sramLimit = options.planner.sramLimit;
+  report.needsInterpreter = options.format == OutputFormat::TFLite;
+  llvm::raw_string_ostream summary(result.summary);
+  report.printSummary(summary);
+  result.json = llvm::formatv("{0:2}\n", llvm::json::Value(report.toJson()));
+  if (!needsCurve)
+    return result;
+
+  // The curve goes beyond the user's limit, to show what more would buy.
+  npu::PlannerOptions unlimited = options.planner;
+  unlimited.sramLimit.reset();
+  auto curve = exploreTradeOffs(*copy, accelerator, *system, unlimited,
+                                report.getSramBytes() + kSramStep);
+  if (failed(curve))
+    return failure();
+  result.curve = std::move(*curve);
+  auto analysis = Analysis::create(
+      *result.file, report, llvm::sys::path::filename(name), result.curve);
+  if (!analysis)
+    return refuse(analysis.takeError(), name);
+  result.json = llvm::formatv("{0:2}\n", llvm::json::Value(analysis->toJson()));
+  if (options.writesPage)
+    result.page = writePage(*analysis);
   return result;
 }
 
-static FailureOr<Compilation> compileForOpenCL(ModuleOp module,
-                                               const OpenCLOptions &options) {
-  if (!module || failed(planForOpenCL(module, options)))
+FailureOr<clgpu::Tuning> carina::loadTuning(StringRef path,
+                                            MLIRContext *context) {
+  auto bytes = readFile(path);
+  if (!bytes)
+    return emitError(UnknownLoc::get(context)) << toString(bytes.takeError());
+  context->loadDialect<clgpu::CLGPUDialect>();
+  auto tuning = clgpu::Tuning::parse(llvm::toStringRef(*bytes), context);
+  if (!tuning)
+    return emitError(FileLineColLoc::get(context, path, 0, 0))
+           << toString(tuning.takeError());
+  return std::move(*tuning);
+}
+
+static FailureOr<Compilation> compileForOpenCL(ModuleOp module, StringRef name,
+                                               const CompileOptions &options) {
+  if (!module)
     return failure();
+  FailureOr<clgpu::Tuning> tuning =
+      options.tuningPath.empty()
+          ? clgpu::Tuning()
+          : loadTuning(options.tuningPath, module.getContext());
+  if (failed(tuning) || failed(planForOpenCL(module, options.openCL)))
+    return failure();
+  tuning->applyTo(module);
   FailureOr<Package> package = packagePlans(module);
   if (failed(package))
     return failure();
@@ -103,6 +156,8 @@ static FailureOr<Compilation> compileForOpenCL(ModuleOp module,
   llvm::raw_string_ostream summary(result.summary), json(result.json);
   printPackageSummary(*package, summary);
   printPackageJson(*package, json);
+  if (options.writesPage)
+    result.page = writePage(*package, llvm::sys::path::filename(name), nullptr);
   return result;
 }
 
@@ -114,9 +169,17 @@ FailureOr<Compilation> carina::compile(ArrayRef<uint8_t> model, StringRef name,
     return failure();
   }
   std::unique_ptr<MLIRContext> context = createContext(handler);
+  if (options.progress)
+    context->registerActionHandler(
+        [&](function_ref<void()> run, const tracing::Action &action) {
+          if (const auto *pass = dyn_cast<PassExecutionAction>(&action);
+              pass && !pass->getPass().getArgument().empty())
+            options.progress(pass->getPass().getArgument());
+          run();
+        });
   if (!options.isOpenCL)
     return compileForEthosU(model, name, context.get(), options, handler);
   return compileForOpenCL(
-      loadModel(model, name, context.get(), options.inputShapes).get(),
-      options.openCL);
+      loadModel(model, name, context.get(), options.inputShapes).get(), name,
+      options);
 }

@@ -71,6 +71,9 @@ Expected<InputShape> carina::parseInputShape(StringRef text) {
   return makeError("'{0}' is no shape such as image=1x96x96x3", text);
 }
 
+/// The most that an .ini file may name. More means as much: no bound.
+constexpr uint64_t kMaxBytes = uint64_t(1) << 40;
+
 namespace {
 /// One option and its value, to be read as some type.
 struct Setting {
@@ -91,7 +94,7 @@ struct Setting {
     uint64_t number = 0;
     if (value.getAsInteger(10, number))
       return refuse("a number of bytes");
-    result = std::min<uint64_t>(number, INT64_MAX);
+    result = std::min<uint64_t>(number, kMaxBytes);
     return Error::success();
   }
   Error flag(bool &result, bool meaning) const {
@@ -130,6 +133,8 @@ static Error setTarget(CompileOptions &options, StringRef name) {
 static Error ignoreOperators(CompileOptions &options, StringRef list) {
   for (StringRef word : llvm::split(list, ',')) {
     std::string name = word.trim().upper();
+    if (name.empty())
+      continue;
     if (llvm::none_of(tflite::EnumValuesBuiltinOperator(), [&](auto code) {
           return name == tflite::EnumNameBuiltinOperator(code);
         }))
@@ -184,7 +189,8 @@ static std::optional<Error> setForEthosU(CompileOptions &options,
                              {"no-double-buffering", &planner.doubleBuffer},
                              {"no-scale-promotion", &planner.promoteScales},
                              {"separate-io-regions", &options.separatesIo},
-                             {"explore", &options.explores}})
+                             {"explore", &options.explores},
+                             {"debug-info", &options.hasDebugInfo}})
     if (name == flag)
       return setting.flag(*field, !name.starts_with("no-"));
   return std::nullopt;
@@ -214,6 +220,13 @@ Error CompileOptions::set(StringRef name, StringRef value) {
     return setTarget(*this, value);
   if (name == "input-shape")
     return parseInputShape(value).moveInto(inputShapes.emplace_back());
+  if (name == "html")
+    return Setting{name, value}.flag(writesPage, true);
+  if (name == "tuning") {
+    openCLOption = name;
+    tuningPath = value;
+    return Error::success();
+  }
   if (name == "stem") {
     stem = value;
     return Error::success();
@@ -236,6 +249,8 @@ Error CompileOptions::check() const {
       !foreign.empty())
     return makeError("--{0} does not apply to the target {1}", foreign,
                      isOpenCL ? kOpenCL : accelerator->name);
+  if (hasDebugInfo && format != OutputFormat::TFLite)
+    return makeError("only a .tflite can hold --debug-info");
   if (separatesIo && payloadVersion != 2)
     return makeError("--separate-io-regions needs --cop-format COP2");
   return Error::success();

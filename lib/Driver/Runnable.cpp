@@ -7,6 +7,7 @@
 #include "carina/Driver/Runnable.h"
 
 #include "CpuOperators.h"
+#include "carina/Report/Analysis.h"
 #include "carina/Simulator/Simulator.h"
 #include "carina/Support/Error.h"
 using namespace carina;
@@ -21,6 +22,7 @@ public:
   CompiledModel(StringRef path, Simulator checked, MessageHandler handler);
 
   FailureOr<std::vector<Tensor>> run(ArrayRef<Tensor> values) override;
+  std::vector<Intermediate> trace(ArrayRef<Tensor> values) override;
   std::string describeEngine() const override {
     return "a simulated " + simulator.getFile().getAccelerator().name.str();
   }
@@ -66,6 +68,26 @@ FailureOr<std::vector<Tensor>> CompiledModel::run(ArrayRef<Tensor> values) {
     return std::move(*results);
   handler(Message::fromError(results.takeError(), path));
   return llvm::failure();
+}
+
+std::vector<Intermediate> CompiledModel::trace(ArrayRef<Tensor> values) {
+  const CompiledFile &file = simulator.getFile();
+  // Any system will do, since only the order of the operations matters.
+  auto report = makeReport(
+      file, cantFail(resolveSystem(file.getAccelerator(), "", "")), 0);
+  auto profile = llvm::expectedToOptional(
+      report ? makeProfile(file, report->estimate) : report.takeError());
+  if (!profile)
+    return {};
+  llvm::erase(profile->operationLayers, -1);
+  ArrayRef<int64_t> rest = profile->operationLayers;
+  std::vector<Intermediate> layers(profile->layers.size());
+  simulator.observe([&](ArrayRef<int64_t> written) {
+    layers[rest.consume_front()].add(written);
+  });
+  bool hasRun = succeeded(run(values));
+  simulator.observe(nullptr);
+  return hasRun ? layers : std::vector<Intermediate>();
 }
 
 static std::nullptr_t refuse(const MessageHandler &handler, StringRef name,

@@ -9,7 +9,10 @@
 #include "carina/Formats/CompiledFile.h"
 #include "carina/Import/LoadModel.h"
 #include "carina/Import/ModelInterface.h"
+#include "carina/Import/TFLite.h"
 #include "carina/Interpreter/Interpreter.h"
+
+#include "mlir/Dialect/Tosa/IR/TosaOps.h"
 
 using namespace carina;
 using namespace carina;
@@ -42,6 +45,39 @@ SourceModel::create(StringRef path, ArrayRef<uint8_t> file,
   if (failed(model->describeInterface()))
     return nullptr;
   return model;
+}
+
+std::vector<Intermediate> SourceModel::trace(ArrayRef<Tensor> values) {
+  std::vector<Tensor> arguments = values;
+  llvm::append_range(arguments, state);
+  // The operations of one operator share a location, and the last is its
+  // result.
+  std::vector<Intermediate> results;
+  DenseMap<Location, size_t> positions;
+  DenseMap<Location, Operation *> lastOps;
+  for (Operation &op : function.getOps())
+    if (op.getNumOperands() && op.getNumResults())
+      lastOps[op.getLoc()] = &op;
+  auto observe = [&](Operation *op, ArrayRef<int64_t> elements) {
+    if (op->getNumOperands() == 0)
+      return;
+    auto [entry, isNew] = positions.try_emplace(op->getLoc(), results.size());
+    if (isNew)
+      results.push_back({.name = describeOrigin(op->getLoc())});
+    Intermediate &result = results[entry->second];
+    result.isWork |=
+        !isa<tosa::ReshapeOp, tosa::PadOp, tosa::SliceOp, tosa::TransposeOp,
+             tosa::ConcatOp, tosa::IdentityOp>(op);
+    for (Value operand : op->getOperands())
+      if (Operation *source = operand.getDefiningOp();
+          source && source->getNumOperands())
+        result.operands.push_back(positions.at(source->getLoc()));
+    if (lastOps.lookup(op->getLoc()) == op)
+      result.add(elements);
+  };
+  return succeeded(interpret(function, arguments, observe))
+             ? results
+             : std::vector<Intermediate>();
 }
 
 FailureOr<std::vector<Tensor>> SourceModel::run(ArrayRef<Tensor> values) {

@@ -25,6 +25,7 @@ public:
 
   llvm::FailureOr<std::vector<Tensor>>
   run(llvm::ArrayRef<Tensor> values) override;
+  std::vector<Intermediate> trace(llvm::ArrayRef<Tensor> values) override;
   std::string describeEngine() const override { return "the TOSA interpreter"; }
 
 private:

@@ -7,6 +7,7 @@ carina_add_library(CarinaFormats
   EthosUReader.cpp
   EthosUWriter.cpp
   OpaqueTable.cpp
+  Origins.cpp
   Package.cpp
   RawFile.cpp
   TFLiteExcerpt.cpp

@@ -25,6 +25,7 @@ constexpr size_t kPlanHeaderWords = 3;
 constexpr int32_t kUnplanned = -1;
 
 constexpr llvm::StringLiteral kSystemMetadata = "CarinaSystem";
+constexpr llvm::StringLiteral kOriginsMetadata = "CarinaOrigins";
 
 /// Puts the header that the driver expects in front of the command stream.
 llvm::Expected<std::vector<uint8_t>> writePayload(const NpuProgram &program);

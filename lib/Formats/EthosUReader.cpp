@@ -74,14 +74,16 @@ Error Reader::readMetadata() {
   for (const auto *entry :
        tflite::toVector<const tflite::Metadata *>(model.metadata())) {
     StringRef name = tflite::toStringRef(entry->name());
-    if (name != kPlanMetadata && name != kSystemMetadata)
+    if (name != kPlanMetadata && name != kSystemMetadata &&
+        name != kOriginsMetadata)
       continue;
     auto bytes = tflite::getBufferData(file, model, entry->buffer());
     if (!bytes)
       return bytes.takeError();
-    if (Error error = name == kPlanMetadata
-                          ? readPlan(*bytes)
-                          : readSystem(*bytes).moveInto(result.system))
+    if (Error error = name == kPlanMetadata ? readPlan(*bytes)
+                      : name == kSystemMetadata
+                          ? readSystem(*bytes).moveInto(result.system)
+                          : Origins::read(*bytes).moveInto(result.origins))
       return error;
   }
   if (offsets.empty())

@@ -23,7 +23,7 @@ public:
   Writer(const CompiledFile &file, const tflite::Model *source)
       : file(file), source(source), model(file.source, source) {}
 
-  Expected<std::vector<uint8_t>> write();
+  Expected<std::vector<uint8_t>> write(bool withOrigins);
 
 private:
   ArrayRef<uint8_t> keep(std::vector<uint8_t> bytes) {
@@ -179,7 +179,7 @@ void Writer::addPlan() {
   model.addMetadata(kPlanMetadata, keep(toBytes(plan)));
 }
 
-Expected<std::vector<uint8_t>> Writer::write() {
+Expected<std::vector<uint8_t>> Writer::write(bool withOrigins) {
   for (const FileOperator &op : file.operators) {
     if (!op.program)
       addCpuOperator(op);
@@ -197,11 +197,13 @@ Expected<std::vector<uint8_t>> Writer::write() {
   addPlan();
   if (file.system)
     model.addMetadata(kSystemMetadata, keep(writeSystem(*file.system)));
+  if (withOrigins && file.origins)
+    model.addMetadata(kOriginsMetadata, keep(file.origins->write()));
   return model.finish();
 }
 
 Expected<std::vector<uint8_t>>
-carina::writeCompiledFile(const CompiledFile &file) {
+carina::writeCompiledFile(const CompiledFile &file, bool withOrigins) {
   // Leaves room for the command streams and the rest of the flatbuffer.
   constexpr int64_t maxRegionBytes = INT32_MAX - (32 << 20);
   for (const NpuProgram *program : file.getPrograms()) {
@@ -219,5 +221,5 @@ carina::writeCompiledFile(const CompiledFile &file) {
       file.getPrograms().size() != file.operators.size())
     if (Error error = tflite::readModel(file.source).moveInto(source))
       return error;
-  return Writer(file, source).write();
+  return Writer(file, source).write(withOrigins);
 }

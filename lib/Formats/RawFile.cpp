@@ -16,7 +16,6 @@
 
 using namespace carina;
 using namespace llvm;
-using ethosu::IoRegions;
 
 static constexpr int64_t kRank = 6;
 

@@ -158,7 +158,8 @@ static LogicalResult checkInputs(func::FuncOp function,
 }
 
 FailureOr<std::vector<Tensor>> carina::interpret(func::FuncOp function,
-                                                 ArrayRef<Tensor> inputs) {
+                                                 ArrayRef<Tensor> inputs,
+                                                 ResultObserver observe) {
   if (!function.getBody().hasOneBlock() ||
       !isa<func::ReturnOp>(function.front().back()))
     return emitError(function.getLoc())
@@ -182,6 +183,8 @@ FailureOr<std::vector<Tensor>> carina::interpret(func::FuncOp function,
     FailureOr<Array> result = evaluate(&op, operands);
     if (failed(result))
       return failure();
+    if (observe)
+      observe(&op, result->elements);
     for (Value operand : op.getOperands())
       if (lastUsers[operand] == &op)
         values.erase(operand);

@@ -24,7 +24,8 @@ constexpr double kMinSpeedUp = 1.002;
 
 FailureOr<std::vector<TradeOff>> carina::exploreTradeOffs(
     ModuleOp module, const ethosu::Accelerator &accelerator,
-    const ethosu::System &system, npu::PlannerOptions options) {
+    const ethosu::System &system, npu::PlannerOptions options,
+    std::optional<int64_t> extraLimit) {
   std::vector<TradeOff> points;
   int64_t least = 0;
   auto measure = [&](int64_t limit) -> LogicalResult {
@@ -60,6 +61,10 @@ FailureOr<std::vector<TradeOff>> carina::exploreTradeOffs(
             int64_t(llvm::alignTo(std::llround(limit), ethosu::kAlignment)))))
       return failure();
   }
+
+  if (extraLimit && *extraLimit < points.front().sramBytes &&
+      failed(measure(*extraLimit)))
+    return failure();
 
   llvm::sort(points, [](const TradeOff &lhs, const TradeOff &rhs) {
     return std::tie(lhs.sramBytes, lhs.cycles, lhs.limit) <

@@ -6,6 +6,8 @@
 
 #include "carina/Report/PackageReport.h"
 
+#include "carina/Formats/Origins.h"
+
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/JSON.h"
@@ -69,10 +71,6 @@ void carina::printPackageSummary(const Package &package, raw_ostream &os) {
                       : "  needs " + llvm::join(plan.extensions, ", "));
   for (auto [device, driver] : getShippedDevices(package))
     os << "\nBinaries for " << device << "\n  " << driver << "\n";
-}
-
-static std::string toUtf8(StringRef text) {
-  return llvm::json::isUTF8(text) ? text.str() : llvm::json::fixUTF8(text);
 }
 
 void carina::printPackageJson(const Package &package, raw_ostream &os) {

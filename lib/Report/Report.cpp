@@ -26,7 +26,9 @@ llvm::Expected<Report> carina::makeReport(const CompiledFile &file,
   Report report = {&file.getAccelerator(), system};
   const auto &ioRegions = file.getPrograms().front()->ioRegions;
   report.arenaBytes = ioRegions ? ioRegions->inputs : file.getArenaBytes();
+  report.hasSeparateIo = ioRegions.has_value();
   report.fileBytes = fileBytes;
+  report.sourceOperators = file.origins ? file.origins->sourceOperators : 0;
   for (const FileOperator &op : file.operators)
     if (!op.program)
       report.cpuOperators.push_back(op.name);
@@ -56,6 +58,45 @@ int64_t Report::countMacs() const {
   return macs;
 }
 
+void CycleShares::add(const TimedOperation &operation, double idleFrom) {
+  const ethosu::KernelCycles &busy = operation.busy;
+  std::array units{busy.mac, busy.output, busy.ports[0], busy.ports[1]};
+  shares[llvm::max_element(units) - units.begin()] +=
+      operation.end - operation.start;
+  shares.back() += operation.start - idleFrom;
+}
+
+static std::string getShareName(size_t index, const ethosu::System &system) {
+  if (index == 2 || index == 3)
+    return getName(system.ports[index - 2].kind).str();
+  return index == 0 ? "the MACs" : index == 1 ? "the output stage" : "waits for " + getName(system.getMemory(ethosu::Region::Constants).kind).str();
+}
+
+std::string CycleShares::getBound(const ethosu::System &system) const {
+  return getShareName(llvm::max_element(shares) - shares.begin(), system);
+}
+
+std::string CycleShares::describe(const ethosu::System &system) const {
+  std::array<size_t, 5> order = {0, 1, 2, 3, 4};
+  llvm::stable_sort(
+      order, [&](size_t lhs, size_t rhs) { return shares[lhs] > shares[rhs]; });
+  std::vector<std::string> parts;
+  for (size_t index : order)
+    if (shares[index] > getTotal() / 50)
+      parts.push_back(formatv("{0} ({1:P0})", getShareName(index, system),
+                              shares[index] / getTotal()));
+  return parts.empty() ? "nothing" : llvm::join(parts, ", ");
+}
+
+CycleShares Report::getCycleShares() const {
+  CycleShares shares;
+  double now = 0;
+  for (const TimedOperation &operation : estimate.operations)
+    if (!operation.isTransfer)
+      shares.add(operation, std::exchange(now, operation.end));
+  return shares;
+}
+
 /// "2 ADD, 1 MUL", for a list of operators.
 static std::string countNames(llvm::ArrayRef<std::string> names) {
   std::map<llvm::StringRef, int64_t> counts;
@@ -74,6 +115,12 @@ void Report::printSummary(llvm::raw_ostream &os) const {
     os << formatv("{0,-14}{1,12:F1} KiB", label, bytes / 1024.0);
     if (region)
       os << " in " << getName(system.getMemory(*region).kind);
+    std::optional<int64_t> limit =
+        sramLimit ? sramLimit : system.arenaCacheBytes;
+    if (region == system.getSramRegion() && limit > 0)
+      os << formatv(
+          ", {0:P0} of the {1} of {2:F1} KiB", double(bytes) / double(*limit),
+          sramLimit ? "limit" : "arena_cache_size", double(*limit) / 1024);
     os << "\n";
   };
   os << formatv("{0}, {1}, {2}\n", accelerator->name, system.name,
@@ -88,14 +135,35 @@ void Report::printSummary(llvm::raw_ostream &os) const {
                 "Cycles", std::llround(estimate.cycles),
                 1e3 * estimate.cycles / system.coreClock,
                 system.coreClock / 1e6);
-  os << formatv("{0,-14}{1,12:N} and {2:N} DMA transfers\n", "NPU operations",
+  os << formatv("{0,-14}{1}\n", "Bound by", getCycleShares().describe(system));
+  os << formatv("{0,-14}", "On the NPU");
+  if (sourceOperators > std::ssize(cpuOperators))
+    os << formatv("{0} of {1} operators, as ",
+                  sourceOperators - std::ssize(cpuOperators), sourceOperators);
+  os << formatv("{0:N} operations and {1:N} DMA transfers",
                 estimate.kernelOperations, estimate.dmaTransfers);
   if (npuOperators > 1)
-    os << formatv("{0,-14}{1,12:N}\n", "NPU programs", npuOperators);
-  os << formatv("{0,-14}{1,12:N}", "CPU operators", cpuOperators.size());
-  if (!cpuOperators.empty())
-    os << formatv(" not in the estimate: {0}", countNames(cpuOperators));
-  os << "\n";
+    os << formatv(" in {0} programs", npuOperators);
+  os << formatv("\n{0,-14}{1}\n", "On the CPU",
+                cpuOperators.empty()
+                    ? "nothing"
+                    : countNames(cpuOperators) + ", not costed");
+
+  std::vector<std::string> needs{
+      formatv("an arena of {0:N} bytes, aligned to 16{1}", arenaBytes,
+              needsInterpreter ? ", plus the interpreter's own records" : "")};
+  if (fastScratchBytes)
+    needs.push_back(
+        formatv("{0:N} bytes of fast memory for the driver", fastScratchBytes));
+  if (hasSeparateIo)
+    needs.emplace_back("a region for the inputs and one for the outputs");
+  if (needsInterpreter)
+    needs.emplace_back(
+        cpuOperators.empty()
+            ? "the kernel ethos-u"
+            : "the kernel ethos-u, and those of the CPU operators");
+  os << formatv("{0,-14}{1}\n", "Provide",
+                llvm::join(needs, ";\n              "));
 }
 
 void Report::printTrace(llvm::raw_ostream &os) const {
@@ -129,40 +197,32 @@ void Report::printTrace(llvm::raw_ostream &os) const {
   os << "\n";
 }
 
-void Report::printJson(llvm::raw_ostream &os) const {
-  // A damaged file can hold any bytes as a name.
-  auto text = [](const std::string &name) {
-    return llvm::json::isUTF8(name) ? name : llvm::json::fixUTF8(name);
-  };
-  llvm::json::OStream json(os, /*IndentSize=*/2);
-  json.object([&] {
-    json.attribute("version", kJsonVersion);
-    json.attribute("accelerator", accelerator->name);
-    json.attribute("system_config", text(system.name));
-    json.attribute("memory_mode", text(system.memoryMode));
-    json.attribute("clock_hz", std::llround(system.coreClock));
-    json.attribute("arena_bytes", arenaBytes);
-    json.attribute("fast_scratch_bytes", fastScratchBytes);
-    json.attribute("sram_bytes", getSramBytes());
-    json.attribute("constant_bytes", constantBytes);
-    json.attribute("command_bytes", commandBytes);
-    json.attribute("file_bytes", fileBytes);
-    json.attribute("cycles", std::llround(estimate.cycles));
-    json.attribute("macs", countMacs());
-    json.attribute(
-        "constant_read_cycles",
-        std::llround(ethosu::estimateCommandFetch(
-            *accelerator, system, (constantBytes + commandBytes) / 4)));
-    json.attribute("kernel_cycles", std::llround(estimate.kernelCycles));
-    json.attribute("dma_cycles", std::llround(estimate.dmaCycles));
-    json.attribute("kernel_operations", estimate.kernelOperations);
-    json.attribute("dma_transfers", estimate.dmaTransfers);
-    json.attribute("npu_operators", npuOperators);
-    json.attribute("cpu_operators", cpuOperators.size());
-    json.attributeArray("cpu_operator_names", [&] {
-      for (const std::string &name : cpuOperators)
-        json.value(text(name));
-    });
-  });
-  os << "\n";
+llvm::json::Object Report::toJson() const {
+  return llvm::json::Object{
+      {"version", kJsonVersion},
+      {"accelerator", accelerator->name},
+      {"system_config", toUtf8(system.name)},
+      {"memory_mode", toUtf8(system.memoryMode)},
+      {"clock_hz", std::llround(system.coreClock)},
+      {"arena_bytes", arenaBytes},
+      {"fast_scratch_bytes", fastScratchBytes},
+      {"sram_bytes", getSramBytes()},
+      {"constant_bytes", constantBytes},
+      {"command_bytes", commandBytes},
+      {"file_bytes", fileBytes},
+      {"cycles", std::llround(estimate.cycles)},
+      {"bound", getCycleShares().getBound(system)},
+      {"macs", countMacs()},
+      {"constant_read_cycles",
+       std::llround(ethosu::estimateCommandFetch(
+           *accelerator, system, (constantBytes + commandBytes) / 4))},
+      {"kernel_cycles", std::llround(estimate.kernelCycles)},
+      {"dma_cycles", std::llround(estimate.dmaCycles)},
+      {"kernel_operations", estimate.kernelOperations},
+      {"dma_transfers", estimate.dmaTransfers},
+      {"source_operators", sourceOperators},
+      {"npu_operators", npuOperators},
+      {"cpu_operators", cpuOperators.size()},
+      {"cpu_operator_names",
+       llvm::json::Array(llvm::map_range(cpuOperators, toUtf8))}};
 }

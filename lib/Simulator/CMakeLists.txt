@@ -9,6 +9,7 @@ carina_add_library(CarinaSimulator
   OperationRules.cpp
   OutputStage.cpp
   PlanRules.cpp
+  Profile.cpp
   Program.cpp
   Simulator.cpp
   Timeline.cpp

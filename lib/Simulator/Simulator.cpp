@@ -26,6 +26,7 @@ public:
   Error runOperator(size_t index, Host host);
 
   const CompiledFile file;
+  Observer observer;
 
 private:
   ArrayRef<uint8_t> readArena(const FileTensor &tensor) const {
@@ -88,6 +89,22 @@ static void transfer(const DmaOp &op, Memory &memory) {
                        [destination.address + row * destination.rowPitch]);
 }
 
+static std::vector<int64_t> readValues(const FeatureMap &map, Memory &memory) {
+  std::vector<int64_t> values;
+  int64_t bytes = map.type.getBytes();
+  map.forEachRun(map.getBox(), [&](const Run &run) {
+    for (int64_t index = 0; index < run.count; ++index) {
+      int64_t value = 0;
+      for (int64_t byte = bytes; byte-- > 0;)
+        value =
+            value << 8 | memory[map.space][run.address + index * bytes + byte];
+      values.push_back(
+          map.type.isSigned ? llvm::SignExtend64(value, map.type.bits) : value);
+    }
+  });
+  return values;
+}
+
 Error Simulator::State::runProgram(const NpuProgram &program,
                                    ArrayRef<Step> stream) {
   memory[Space::Constants] = program.constants;
@@ -96,9 +113,13 @@ Error Simulator::State::runProgram(const NpuProgram &program,
   for (const auto &[command, action] : stream) {
     if (const auto *dma = std::get_if<DmaOp>(&action))
       transfer(*dma, memory);
-    if (const auto *kernel = std::get_if<KernelOp>(&action))
-      if (Error error = execute(*program.accelerator, *kernel, memory, cache))
-        return command.blame(std::move(error));
+    const auto *kernel = std::get_if<KernelOp>(&action);
+    if (!kernel)
+      continue;
+    if (Error error = execute(*program.accelerator, *kernel, memory, cache))
+      return command.blame(std::move(error));
+    if (observer)
+      observer(readValues(kernel->ofm, memory));
   }
   return Error::success();
 }
@@ -137,6 +158,10 @@ Simulator::Simulator(Simulator &&) noexcept = default;
 Simulator::~Simulator() = default;
 
 const CompiledFile &Simulator::getFile() const { return state->file; }
+
+void Simulator::observe(Observer observer) {
+  state->observer = std::move(observer);
+}
 
 Expected<Simulator> Simulator::create(CompiledFile file) {
   auto steps = checkOperators(file);

@@ -11,6 +11,7 @@
 #include "carina/Formats/TFLiteFile.h"
 #include "carina/Import/CpuOperator.h"
 #include "carina/Import/ModelInterface.h"
+#include "carina/Import/TFLite.h"
 
 #include "mlir/Tools/mlir-translate/Translation.h"
 
@@ -33,6 +34,7 @@ private:
   LogicalResult addInterface();
   LogicalResult nameIfUnnamed(Value value);
   LogicalResult readSource();
+  void recordOrigins(ProgramOp program);
   LogicalResult describe(ProgramOp program, FileOperator &op);
   LogicalResult describe(HostOp host, FileOperator &op);
 
@@ -41,6 +43,7 @@ private:
   CompiledFile file;
   const tflite::Model *source = nullptr;
   DenseMap<Value, int64_t> offsets;
+  DenseMap<Location, int64_t> origins;
   DenseMap<Value, SmallVector<size_t, 1>> tensors;
 };
 } // namespace
@@ -143,7 +146,23 @@ static std::vector<uint32_t> encodeCommands(ProgramOp program) {
   return words;
 }
 
+void Translator::recordOrigins(ProgramOp program) {
+  using enum ethosu::Opcode;
+  for (IssueOp issue : program.getOps<IssueOp>()) {
+    for (const Command &command : issue.getCommands()) {
+      if (!llvm::is_contained({Conv, Depthwise, Pool, Elementwise},
+                              command.opcode))
+        continue;
+      auto [entry, isNew] = origins.try_emplace(issue.getLoc(), origins.size());
+      if (isNew)
+        file.origins->operators.push_back(describeOrigin(issue.getLoc()));
+      file.origins->kernels.push_back(entry->second);
+    }
+  }
+}
+
 LogicalResult Translator::describe(ProgramOp program, FileOperator &op) {
+  recordOrigins(program);
   op.program = {&target.getHardware(),
                 encodeCommands(program),
                 getElements<uint8_t>(program.getConstants()),
@@ -215,11 +234,13 @@ LogicalResult Translator::describe(HostOp host, FileOperator &op) {
     return refuse();
   op.name = getOperatorName(**code);
   op.sourceIndex = cpu->index;
+  file.origins->cpuReasons.push_back(cpu->reason);
   return success();
 }
 
 FailureOr<CompiledFile> Translator::translate() {
   file.system = target.getSystem();
+  file.origins.emplace();
   if (auto key = function->getAttrOfType<StringAttr>(kSignatureAttrName))
     file.signatureKey = key.str();
   if (failed(readSource()) || failed(collectOffsets()) ||

@@ -21,6 +21,9 @@ Option = str | int | bool | os.PathLike[str] | Sequence[str | os.PathLike[str]] 
 
 def _replace(path: Path, data: bytes) -> None:
     """A failure leaves an earlier file whole."""
+    if path.exists() and not path.is_file():
+        path.write_bytes(data)
+        return
     path = path.resolve()
     temporary = path.with_name(f"{path.name}.tmp{secrets.token_hex(4)}")
     try:
@@ -40,16 +43,24 @@ class CompiledModel:
         #: Warnings and remarks, such as those about operators left to the CPU.
         self.diagnostics = result.diagnostics
         self.summary = _native.decode(result.get(_native.SUMMARY))
+        #: The report as a page, if `html=True` was given.
+        self.html = _native.decode(result.get(_native.PAGE))
 
     def report(self) -> dict[str, Any]:
-        """What `carina report --json` prints."""
+        """What `carina compile --json` prints."""
         return dict(json.loads(self._result.get(_native.REPORT)))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """C sources get their header beside them, named after the option `stem`."""
+        """C sources get their header beside them, and must be named as the option `stem` says."""
+        path = Path(path)
         if header := self._result.get(_native.HEADER):
-            _replace(Path(path).with_name(f"{self._stem}.h"), header)
-        _replace(Path(path), self.data)
+            if path.stem != self._stem or path.suffix == ".h":
+                raise UsageError(
+                    f"these sources are named {self._stem}.c; "
+                    f"for another name compile with stem={path.stem!r}"
+                )
+            _replace(path.with_suffix(".h"), header)
+        _replace(path, self.data)
 
     def open(self, *, device: str | None = None) -> Model:
         """A new instance with a state of its own, on the simulator or on an OpenCL `device`."""

@@ -15,7 +15,7 @@ PREFIX = Path(__file__).parent
 if not (PREFIX / "lib").exists():
     PREFIX = Path(os.environ.get("CARINA_BUILD_DIR") or PREFIX.parents[1] / "build")
 
-FILE, HEADER, SUMMARY, REPORT = range(4)
+FILE, HEADER, SUMMARY, REPORT, PAGE = range(5)
 
 
 class Bytes(c.Structure):

@@ -103,6 +103,19 @@ def test_errors_are_exceptions_with_diagnostics(carina, model, capfd):
     assert capfd.readouterr() == ("", "")
 
 
+def test_c_sources_keep_their_own_headers(carina, model, tmp_path):
+    compiled = carina.compile(model, target=NPU, output_format="c", stem="kws")
+    with pytest.raises(carina.UsageError, match="stem='other'"):
+        compiled.save(tmp_path / "other.c")
+    compiled.save(tmp_path / "kws.c")
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["kws.c", "kws.h"]
+
+
+def test_huge_sizes_mean_no_bound(carina, model):
+    sizes = {"arena_cache_size": sys.maxsize, "sram_limit": 2**63}
+    assert carina.compile(model, target="ethos-u65-256", **sizes).report()["sram_bytes"] > 0
+
+
 def test_warnings_are_kept(carina, model):
     compiled = carina.compile(model, target=NPU, ignore_ops="SOFTMAX")
     (warning,) = compiled.diagnostics

@@ -113,6 +113,7 @@ def test_raw_output_keeps_the_interface(name, flags, ours, tmp_path):
     ours(model, "--output-format=raw", *flags)
     raw = tmp_path / f"output/{name}_vela.npz"
     check(raw, model, tmp_path)
+    tools.run("carina", "verify", raw, "--against", model)
     arrays = np.load(raw, allow_pickle=False)
     assert isinstance(arrays["scratch_shape"][0], np.int64)
     assert arrays["input_shape"].shape == (len(random_inputs(model)), 6)
@@ -149,7 +150,7 @@ def test_state_stays_in_the_scratch_beside_separate_regions(ours, tmp_path):
 @pytest.mark.parametrize("optimise", tools.OPTIMISE_MODES)
 def test_tensors_of_the_cpu_are_aligned(optimise, ours, tmp_path):
     model = generated.write_model("residual_blocks", tmp_path)
-    ours(model, "--cpu-tensor-alignment=256", "--ignore-ops", "ADD", f"--optimise={optimise}")
+    ours(model, "--cpu-tensor-alignment=256", "--ignore-ops", "ADD,", f"--optimise={optimise}")
     compiled = tmp_path / "output/residual_blocks_vela.tflite"
     check(compiled, model, tmp_path)
     assert report(compiled)["cpu_operator_names"] == ["ADD", "ADD"]

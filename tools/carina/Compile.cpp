@@ -9,13 +9,13 @@
 #include "ShapeOptions.h"
 
 #include "carina/Driver/Compile.h"
-#include "carina/Import/LoadModel.h"
 #include "carina/Support/Files.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 
+#include <chrono>
 #include <deque>
 
 using namespace carina;
@@ -34,6 +34,14 @@ static cl::opt<std::string>
     target("target", cl::Required, cl::value_desc("NAME"),
            cl::desc("opencl, or an accelerator such as ethos-u55-128"),
            cl::sub(command), cl::cat(getCategory()));
+static cl::opt<std::string>
+    pagePath("html", cl::value_desc("FILE"),
+             cl::desc("Write a report with names and the SRAM/cycles curve"),
+             cl::sub(command), cl::cat(getCategory()));
+static cl::opt<bool> json("json", cl::desc("Print the summary as JSON"),
+                          cl::sub(command), cl::cat(getCategory()));
+static cl::opt<bool> quiet("quiet", cl::desc("Print only warnings and errors"),
+                           cl::sub(command), cl::cat(getCategory()));
 static OpenCLTarget openCL(command);
 static ShapeOptions inputShapes(command);
 
@@ -62,6 +70,7 @@ struct EthosUOptions {
     add("cpu-tensor-alignment", "BYTES",
         "Of the tensors that the CPU sees (default: 16)");
     add("ignore-ops", "OP,...", "TFLite operators to leave to the CPU");
+    add("debug-info", "", "Keep the operators' names in the file, for reports");
     add("no-cascades", "", "Run every layer as a whole");
     add("no-overlap", "", "Keep each layer's result apart from its input");
     add("no-double-buffering", "",
@@ -96,12 +105,47 @@ struct EthosUOptions {
 
 static EthosUOptions ethosU;
 
-static ExitStatus compileForEthosU(llvm::ArrayRef<uint8_t> model,
-                                   CompileOptions &options) {
-  for (const auto &[name, option] : command.OptionsMap)
-    if (option->getNumOccurrences() && openCL.owns(*option))
-      return refuseUsage("--" + name + " does not apply to the target " +
-                         target);
+namespace {
+/// One line on a terminal that names the running pass, once work takes a while.
+class Progress {
+public:
+  ~Progress() { clear(); }
+
+  void show(StringRef pass) {
+    ++passes;
+    if (std::chrono::steady_clock::now() - start <
+        std::chrono::milliseconds(500))
+      return;
+    llvm::errs() << "\r\033[KCompiling: " << pass << " (pass " << passes << ")";
+    isShown = true;
+  }
+  void clear() {
+    if (std::exchange(isShown, false))
+      llvm::errs() << "\r\033[K";
+  }
+
+private:
+  std::chrono::steady_clock::time_point start =
+      std::chrono::steady_clock::now();
+  int passes = 0;
+  bool isShown = false;
+};
+} // namespace
+
+static mlir::FailureOr<Compilation> compileAloud(llvm::ArrayRef<uint8_t> model,
+                                                 CompileOptions &options) {
+  Progress progress;
+  if (!quiet && llvm::errs().is_displayed())
+    options.progress = [&](StringRef pass) { progress.show(pass); };
+  return compile(model, modelPath, options, [&](const Message &message) {
+    progress.clear();
+    if (!quiet || message.severity != mlir::DiagnosticSeverity::Remark)
+      printMessage(message);
+  });
+}
+
+static ExitStatus compileAndWrite(llvm::ArrayRef<uint8_t> model,
+                                  CompileOptions &options) {
   llvm::SmallString<128> headerPath(outputPath);
   llvm::sys::path::replace_extension(headerPath, "h");
   options.stem = llvm::sys::path::stem(outputPath);
@@ -111,22 +155,25 @@ static ExitStatus compileForEthosU(llvm::ArrayRef<uint8_t> model,
     return refuseUsage(
         "with --output-format c, -o names the source, such as model.c");
 
-  mlir::FailureOr<Compilation> result =
-      compile(model, modelPath, options, printMessage);
+  options.writesPage = !pagePath.empty();
+  mlir::FailureOr<Compilation> result = compileAloud(model, options);
   if (failed(result))
     return ExitStatus::Refused;
+  std::pair<StringRef, llvm::ArrayRef<uint8_t>> files[] = {
+      {options.format == OutputFormat::C ? headerPath.str() : "",
+       llvm::arrayRefFromStringRef(result->header)},
+      {outputPath, result->bytes},
+      {pagePath, llvm::arrayRefFromStringRef(result->page)}};
+  for (auto [path, bytes] : files)
+    if (!path.empty())
+      if (llvm::Error error = writeFile(path, bytes))
+        return refuse(std::move(error));
+
   llvm::raw_ostream &os = outputPath == "-" ? llvm::errs() : llvm::outs();
-  if (options.explores)
+  if (options.explores && !json)
     printTradeOffs(result->curve, os);
-  if (outputPath.empty())
-    return ExitStatus::Success;
-  if (options.format == OutputFormat::C)
-    if (llvm::Error error =
-            writeFile(headerPath, llvm::arrayRefFromStringRef(result->header)))
-      return refuse(std::move(error));
-  if (llvm::Error error = writeFile(outputPath, result->bytes))
-    return refuse(std::move(error));
-  os << result->summary;
+  if (json || (!quiet && !outputPath.empty()))
+    os << (json ? result->json : result->summary);
   return ExitStatus::Success;
 }
 
@@ -136,19 +183,20 @@ static ExitStatus run() {
     return refuseUsage(toString(std::move(error)));
   if (llvm::Error error = ethosU.applyTo(options))
     return refuseUsage(toString(std::move(error)));
-  if (outputPath.empty() && !options.explores)
+  for (const auto &[name, option] : command.OptionsMap)
+    if (!options.isOpenCL && option->getNumOccurrences() &&
+        openCL.owns(*option))
+      return refuseUsage("--" + name + " does not apply to the target " +
+                         target);
+  if (outputPath.empty() && !options.explores && pagePath.empty())
     return refuseUsage("say where to write the result, with -o FILE");
-  if (llvm::sys::fs::equivalent(modelPath, outputPath))
+  if (llvm::sys::fs::equivalent(modelPath, outputPath) ||
+      llvm::sys::fs::equivalent(modelPath, pagePath))
     return refuseUsage("the result would overwrite the model, " + modelPath);
   llvm::Expected<std::vector<uint8_t>> model = readFile(modelPath);
   if (!model)
     return refuse(model.takeError());
-  if (!options.isOpenCL)
-    return compileForEthosU(*model, options);
-
-  std::unique_ptr<mlir::MLIRContext> context = createContext(printMessage);
-  mlir::OwningOpRef<mlir::ModuleOp> module =
-      loadModel(*model, modelPath, context.get(), inputShapes);
-  return module ? openCL.compile(*module, modelPath, outputPath)
-                : ExitStatus::Refused;
+  options.openCL = openCL.getOptions();
+  options.tuningPath = openCL.getTuningPath();
+  return compileAndWrite(*model, options);
 }

@@ -6,13 +6,11 @@
 
 #include "CompileOpenCL.h"
 
+#include "carina/Driver/Compile.h"
+#include "carina/Report/PackageReport.h"
 #include "carina/Support/Files.h"
-#include "llvm/ADT/StringExtras.h"
+
 #include "llvm/Support/FileSystem.h"
-
-#include "llvm/Support/FormatVariadic.h"
-
-#include <set>
 
 using namespace carina;
 using namespace carina::tool;
@@ -46,57 +44,15 @@ bool OpenCLTarget::owns(const cl::Option &option) const {
                                                 &option);
 }
 
-static void printSummary(const Package &package, size_t fileBytes,
-                         llvm::raw_ostream &os) {
-  const char *row = "{0,-42} {1,8} {2,8} {3,12}\n";
-  os << llvm::formatv(row, "Plan", "Launches", "Kernels", "Arena bytes");
-  for (const PackagePlan &plan : package.plans) {
-    std::set<uint32_t> programs;
-    for (const PackageLaunch &launch : plan.launches)
-      programs.insert(launch.program);
-    std::string name =
-        llvm::StringRef(EnumNameDeviceClass(plan.deviceClass)).upper() + " " +
-        llvm::StringRef(EnumNameTier(plan.tier)).lower();
-    for (const std::string &extension : plan.extensions)
-      name += " " + extension;
-    os << llvm::formatv(row, name, plan.launches.size(), programs.size(),
-                        plan.arenaBytes);
-  }
-  os << llvm::formatv("Constants: {0} bytes. Package: {1} bytes.\n",
-                      package.constants.size(), fileBytes);
-}
-
-mlir::FailureOr<clgpu::Tuning> OpenCLTarget::plan(mlir::ModuleOp module,
-                                                  bool mayBeMissing) const {
-  clgpu::Tuning tuning;
-  if (!tuningPath.empty() &&
-      (!mayBeMissing || llvm::sys::fs::exists(tuningPath))) {
-    auto bytes = readFile(tuningPath);
-    if (!bytes) {
-      refuse(bytes.takeError());
-      return mlir::failure();
-    }
-    module.getContext()->loadDialect<clgpu::CLGPUDialect>();
-    if (llvm::Error error =
-            clgpu::Tuning::parse(llvm::toStringRef(*bytes), module.getContext())
-                .moveInto(tuning)) {
-      refuse(tuningPath, std::move(error));
-      return mlir::failure();
-    }
-  }
-  if (failed(planForOpenCL(module, {precision, deviceClasses, transposed, tiers,
-                                    family, winograd})))
+mlir::FailureOr<clgpu::Tuning> OpenCLTarget::plan(mlir::ModuleOp module) const {
+  mlir::FailureOr<clgpu::Tuning> tuning =
+      llvm::sys::fs::exists(tuningPath)
+          ? loadTuning(tuningPath, module.getContext())
+          : clgpu::Tuning();
+  if (failed(tuning) || failed(planForOpenCL(module, getOptions())))
     return mlir::failure();
-  tuning.applyTo(module);
+  tuning->applyTo(module);
   return tuning;
-}
-
-ExitStatus OpenCLTarget::compile(mlir::ModuleOp module,
-                                 llvm::StringRef modelPath,
-                                 llvm::StringRef outputPath) const {
-  if (failed(plan(module, /*mayBeMissing=*/false)))
-    return ExitStatus::Refused;
-  return write(module, modelPath, outputPath);
 }
 
 ExitStatus OpenCLTarget::write(mlir::ModuleOp plans, llvm::StringRef modelPath,
@@ -109,7 +65,7 @@ ExitStatus OpenCLTarget::write(mlir::ModuleOp plans, llvm::StringRef modelPath,
     return refuse(modelPath, file.takeError());
   if (llvm::Error error = writeFile(outputPath, *file))
     return refuse(std::move(error));
-  printSummary(*package, file->size(),
-               outputPath == "-" ? llvm::errs() : llvm::outs());
+  printPackageSummary(*package,
+                      outputPath == "-" ? llvm::errs() : llvm::outs());
   return ExitStatus::Success;
 }

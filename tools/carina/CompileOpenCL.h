@@ -14,7 +14,7 @@
 
 namespace carina::tool {
 
-/// The options of the OpenCL target, and what `compile` does for it.
+/// The options of the OpenCL target, and what `tune` does with them.
 class OpenCLTarget {
 public:
   static constexpr llvm::StringLiteral kName = "opencl";
@@ -24,13 +24,13 @@ public:
   /// Whether `option` is one of these.
   bool owns(const cl::Option &option) const;
 
-  ExitStatus compile(mlir::ModuleOp module, llvm::StringRef modelPath,
-                     llvm::StringRef outputPath) const;
+  OpenCLOptions getOptions() const {
+    return {precision, deviceClasses, transposed, tiers, family, winograd};
+  }
 
-  /// The steps of `compile`. Whatever fails has printed why. `plan` also gives
-  /// what the tuning file holds, which `mayBeMissing`.
-  mlir::FailureOr<clgpu::Tuning> plan(mlir::ModuleOp module,
-                                      bool mayBeMissing) const;
+  /// The steps of a compilation. Whatever fails has printed why. `plan` also
+  /// gives what the tuning file holds, if it exists.
+  mlir::FailureOr<clgpu::Tuning> plan(mlir::ModuleOp module) const;
   static ExitStatus write(mlir::ModuleOp plans, llvm::StringRef modelPath,
                           llvm::StringRef outputPath);
 

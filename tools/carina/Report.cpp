@@ -4,17 +4,22 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "carina/Report/Report.h"
-
 #include "Command.h"
 #include "Packages.h"
 #include "carina/Report/PackageReport.h"
+#include "carina/Report/Page.h"
+#include "carina/Support/Error.h"
 #include "carina/Support/Files.h"
+#include "carina/Support/Npz.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
 
 using namespace carina;
 using namespace carina::tool;
+using llvm::Error;
+using llvm::Expected;
 
 static ExitStatus run();
 static Command
@@ -32,44 +37,140 @@ static cl::opt<bool> unchecked(
     "unchecked",
     cl::desc("Time operations even if they break the hardware's rules"),
     cl::sub(command), cl::cat(getCategory()));
+static cl::opt<std::string>
+    pagePath("html", cl::value_desc("FILE"),
+             cl::desc("Write the report as one HTML file"), cl::sub(command),
+             cl::cat(getCategory()));
+static cl::opt<std::string>
+    otherPath("compare", cl::value_desc("COMPILED"),
+              cl::desc("Put another file for an Ethos-U beside it"),
+              cl::sub(command), cl::cat(getCategory()));
+static cl::opt<std::string> profilePath(
+    "profile", cl::value_desc("FILE"),
+    cl::desc(
+        "For a package's page: what 'carina bench --profile --json' printed"),
+    cl::sub(command), cl::cat(getCategory()));
 static SystemOptions systemOptions(command);
 
-static ExitStatus run() {
+static Error writeText(llvm::StringRef file, llvm::StringRef text) {
+  return writeFile(file, llvm::arrayRefFromStringRef(text));
+}
+
+static Expected<llvm::json::Value> readProfile() {
+  if (profilePath.empty())
+    return nullptr;
+  auto bytes = readFile(profilePath);
+  if (!bytes)
+    return bytes.takeError();
+  auto profile =
+      llvm::expectedToOptional(llvm::json::parse(llvm::toStringRef(*bytes)));
+  if (!profile || !profile->getAsObject() ||
+      !profile->getAsObject()->getArray("launches"))
+    return makeError("'{0}' is not what 'carina bench --profile --json' prints",
+                     profilePath);
+  return std::move(*profile);
+}
+
+static ExitStatus reportOnPackage() {
+  if (!otherPath.empty() || !tracePath.empty())
+    return refuseUsage("--compare and --trace are for an Ethos-U's files");
   auto bytes = readFile(path);
   if (!bytes)
     return refuse(bytes.takeError());
-  if (isPackageFile(path)) {
-    auto package = readPackage(*bytes);
-    if (!package)
-      return refuse(path, package.takeError());
-    (json ? printPackageJson : printPackageSummary)(*package, llvm::outs());
-    return ExitStatus::Success;
-  }
+  auto package = readPackage(*bytes);
+  if (!package)
+    return refuse(path, package.takeError());
+  auto profile = readProfile();
+  if (!profile)
+    return refuse(profile.takeError());
+  if (!pagePath.empty())
+    if (Error error = writeText(
+            pagePath,
+            writePage(*package, llvm::sys::path::filename(path), *profile)))
+      return refuse(std::move(error));
+  (json ? printPackageJson : printPackageSummary)(*package, llvm::outs());
+  return ExitStatus::Success;
+}
+
+/// A file that does not record its system is timed on `fallback`, if there is
+/// one.
+static Expected<Analysis> analyse(const std::string &name,
+                                  const Report *fallback) {
+  auto bytes = readFile(name);
+  if (!bytes)
+    return bytes.takeError();
+  auto blame = [&](Error error) {
+    return makeError("{0}: {1}", name, toString(std::move(error)));
+  };
   auto file = readCompiledFile(*bytes);
   if (!file)
-    return refuse(path, file.takeError());
+    return blame(file.takeError());
+  if (!file->system && fallback &&
+      fallback->accelerator == &file->getAccelerator())
+    file->system = fallback->system;
   auto system = systemOptions.resolve(file->getAccelerator(), file->system);
   if (!system)
-    return refuse(system.takeError());
-  auto report = makeReport(*file, *system, bytes->size(),
+    return system.takeError();
+  auto report = makeReport(*file, *system, std::ssize(*bytes),
                            unchecked ? Rules::Ignore : Rules::Enforce);
   if (!report)
-    return refuse(path, report.takeError());
-
+    return blame(report.takeError());
   if (report->estimate.usesFastScratch && !system->hasDedicatedSram())
     warn("the model uses a dedicated SRAM, but memory mode '" +
          system->memoryMode + "' has none");
+  report->needsInterpreter = !isNpz(*bytes);
+  // Addresses that break the rules cannot be followed.
+  if (unchecked)
+    return Analysis{name, std::move(*report)};
+  return Analysis::create(*file, std::move(*report),
+                          llvm::sys::path::filename(name));
+}
+
+static ExitStatus run() {
+  for (const std::string &output : {tracePath.getValue(), pagePath.getValue()})
+    if (llvm::sys::fs::equivalent(output, path) ||
+        llvm::sys::fs::equivalent(output, otherPath))
+      return refuseUsage("the report would overwrite " + output);
+  if (isPackageFile(path))
+    return reportOnPackage();
+  if (!profilePath.empty() || (unchecked && !pagePath.empty()))
+    return refuseUsage(profilePath.empty() ? "--html needs a checked stream"
+                                           : "--profile is for a package");
+
+  std::vector<Analysis> analyses;
+  for (const std::string &name : {path.getValue(), otherPath.getValue()}) {
+    if (name.empty() && !analyses.empty())
+      break;
+    auto analysis =
+        analyse(name, analyses.empty() ? nullptr : &analyses.front().report);
+    if (!analysis)
+      return refuse(analysis.takeError());
+    analyses.push_back(std::move(*analysis));
+  }
   if (!tracePath.empty()) {
     std::string trace;
     llvm::raw_string_ostream os(trace);
-    report->printTrace(os);
-    if (llvm::Error error =
-            writeFile(tracePath, llvm::arrayRefFromStringRef(trace)))
+    analyses.front().report.printTrace(os);
+    if (Error error = writeText(tracePath, trace))
       return refuse(std::move(error));
   }
-  if (json)
-    report->printJson(llvm::outs());
-  else
-    report->printSummary(llvm::outs());
+  if (!pagePath.empty())
+    if (Error error = writeText(pagePath, writePage(analyses)))
+      return refuse(std::move(error));
+
+  if (json) {
+    llvm::json::Array files;
+    for (const Analysis &analysis : analyses)
+      files.push_back(unchecked ? analysis.report.toJson() : analysis.toJson());
+    llvm::outs() << llvm::formatv(
+        "{0:2}\n",
+        files.size() > 1 ? llvm::json::Value(std::move(files)) : files.front());
+  } else if (analyses.size() > 1) {
+    printComparison(analyses.front(), analyses.back(), llvm::outs());
+  } else if (unchecked) {
+    analyses.front().report.printSummary(llvm::outs());
+  } else {
+    analyses.front().print(llvm::outs());
+  }
   return ExitStatus::Success;
 }

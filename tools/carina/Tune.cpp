@@ -339,7 +339,7 @@ static ExitStatus run() {
       loadModel(*source, modelPath, context.get(), inputShapes);
   if (!module)
     return ExitStatus::Refused;
-  FailureOr<Tuning> tuning = openCL.plan(*module, /*mayBeMissing=*/true);
+  FailureOr<Tuning> tuning = openCL.plan(*module);
   return failed(tuning) ? ExitStatus::Refused
                         : tuneAndWrite(*module, std::move(*tuning));
 }

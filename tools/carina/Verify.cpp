@@ -10,6 +10,7 @@
 #include "carina/Driver/Runnable.h"
 #include "carina/Support/Error.h"
 #include "carina/Support/Files.h"
+#include "carina/Support/Npz.h"
 #include "carina/Support/TensorIO.h"
 
 #include "llvm/Support/Format.h"
@@ -96,6 +97,24 @@ static Error compareResults(uint64_t seed, ArrayRef<Tensor> actual,
   return Error::success();
 }
 
+/// A raw archive has only sizes, so it takes the rest from the source.
+static void describeAsSource(CompiledFile &file) {
+  // Messages come when the source is loaded again.
+  auto bytes = llvm::expectedToOptional(readFile(against));
+  auto source = bytes
+                    ? Runnable::create(
+                          *bytes, against, [](const Message &) {}, inputShapes)
+                    : nullptr;
+  if (!source)
+    return;
+  for (auto [positions, infos] : {std::pair(&file.inputs, &source->inputs),
+                                  {&file.outputs, &source->outputs}})
+    for (auto [position, info] : llvm::zip(*positions, *infos))
+      if (TensorInfo &own = file.tensors[position].info;
+          getByteSize(own) == getByteSize(info))
+        own = info;
+}
+
 /// Every way in which the file runs. Empty on failure.
 static std::vector<std::unique_ptr<Runnable>> loadEngines(bool isPackage) {
   if (isPackage)
@@ -103,12 +122,15 @@ static std::vector<std::unique_ptr<Runnable>> loadEngines(bool isPackage) {
                        {"--device=" + device, "--device-class=" + deviceClass});
   std::vector<std::unique_ptr<Runnable>> engines;
   auto bytes = readFile(path);
-  if (!bytes)
-    refuse(bytes.takeError());
-  else if (auto file = readCompiledFile(*bytes); !file)
-    refuse(path, file.takeError());
-  else if (auto engine = Runnable::create(std::move(*file), path, printMessage,
-                                          /*mayStop=*/true))
+  auto file = bytes ? readCompiledFile(*bytes) : bytes.takeError();
+  if (!file) {
+    bytes ? refuse(path, file.takeError()) : refuse(file.takeError());
+    return engines;
+  }
+  if (isNpz(*bytes))
+    describeAsSource(*file);
+  if (auto engine = Runnable::create(std::move(*file), path, printMessage,
+                                     /*mayStop=*/true))
     engines.push_back(std::move(engine));
   return engines;
 }
@@ -127,9 +149,16 @@ static ExitStatus check(ArrayRef<std::unique_ptr<Runnable>> engines,
       expected = reference->run(inputs);
     if (failed(expected))
       return ExitStatus::Refused;
-    if (Error error = compareResults(seed, *actual, *expected, isPackage))
-      return refuse(isPackage ? path + " on " + engine->describeEngine() : path,
-                    std::move(error));
+    Error error = compareResults(seed, *actual, *expected, isPackage);
+    if (!error)
+      continue;
+    refuse(isPackage ? path + " on " + engine->describeEngine() : path,
+           std::move(error));
+    if (auto first = findFirstDifference(*engine, *reference, inputs))
+      printMessage({mlir::DiagnosticSeverity::Note,
+                    "the first result that differs is that of " + *first +
+                        ", or of what is fused with it"});
+    return ExitStatus::Refused;
   }
   return ExitStatus::Success;
 }

@@ -7,6 +7,7 @@
 #ifndef CARINA_DRIVER_COMPILE_H
 #define CARINA_DRIVER_COMPILE_H
 
+#include "carina/Dialect/CLGPU/Utils/Tuning.h"
 #include "carina/Driver/Messages.h"
 #include "carina/Pipelines/Explore.h"
 #include "carina/Pipelines/OpenCL.h"
@@ -49,6 +50,9 @@ struct CompileOptions {
   std::optional<int64_t> arenaCacheBytes;
   npu::PlannerOptions planner;
   bool explores = false;
+  /// Whether the file keeps its `Origins`, and whether a page is written.
+  bool hasDebugInfo = false;
+  bool writesPage = false;
   /// TFLite operators, such as CONV_2D, that stay on the CPU.
   std::vector<std::string> ignoredOperators;
   int64_t tensorAlignment = ethosu::kAlignment;
@@ -59,6 +63,11 @@ struct CompileOptions {
   std::string stem = "model";
 
   OpenCLOptions openCL;
+  /// The file that `carina tune` has written.
+  std::string tuningPath;
+
+  /// Hears the name of each pass as it starts.
+  std::function<void(llvm::StringRef)> progress;
 
 private:
   /// An option that was set, for each kind of target.
@@ -74,6 +83,8 @@ struct Compilation {
   std::string header;
   /// The report as text and as JSON.
   std::string summary, json;
+  /// If the options ask for it.
+  std::string page;
 
   /// The rest is only for an Ethos-U.
   std::optional<CompiledFile> file;
@@ -87,6 +98,10 @@ mlir::FailureOr<Compilation> compile(llvm::ArrayRef<uint8_t> model,
                                      llvm::StringRef name,
                                      const CompileOptions &options,
                                      const MessageHandler &handler);
+
+/// Reports a file that cannot be used as an error of `context`.
+mlir::FailureOr<clgpu::Tuning> loadTuning(llvm::StringRef path,
+                                          mlir::MLIRContext *context);
 
 /// The page of supported operators and limits, in Markdown.
 void printOperators(llvm::raw_ostream &os);

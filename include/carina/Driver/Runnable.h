@@ -13,9 +13,23 @@
 
 #include "llvm/Support/LogicalResult.h"
 
+#include <map>
 #include <memory>
 
 namespace carina {
+
+/// The result of a source operator, or of a layer in a stream.
+struct Intermediate {
+  void add(llvm::ArrayRef<int64_t> values);
+
+  /// How often each value occurs.
+  std::map<int64_t, int64_t> counts;
+  /// The rest is for a source operator: the positions of those that it reads,
+  /// and whether it does more than move its input.
+  std::string name;
+  std::vector<size_t> operands;
+  bool isWork = false;
+};
 
 /// A compiled model on the simulator or OpenCL, or a source model on the
 /// interpreter. Whatever fails has told its handler why.
@@ -39,6 +53,11 @@ public:
   virtual llvm::FailureOr<std::vector<Tensor>>
   run(llvm::ArrayRef<Tensor> values) = 0;
 
+  /// One more inference, for what happens on the way. Empty if it cannot tell.
+  virtual std::vector<Intermediate> trace(llvm::ArrayRef<Tensor> values) {
+    return {};
+  }
+
   /// Says what it runs on, as in "the TOSA interpreter".
   virtual std::string describeEngine() const = 0;
 
@@ -51,6 +70,11 @@ public:
   /// The first operator that cannot be run. Its inputs are then the `outputs`.
   std::optional<Obstacle> obstacle;
 };
+
+/// The first operator of `source` whose result `compiled` does not give.
+std::optional<std::string> findFirstDifference(Runnable &compiled,
+                                               Runnable &source,
+                                               llvm::ArrayRef<Tensor> inputs);
 
 } // namespace carina
 

@@ -9,6 +9,7 @@
 
 #include "carina/EthosU/IoRegions.h"
 #include "carina/EthosU/System.h"
+#include "carina/Formats/Origins.h"
 #include "carina/Support/TensorInfo.h"
 
 namespace carina {
@@ -72,6 +73,7 @@ struct CompiledFile {
   std::string signatureKey;
   /// The system that it was compiled for. Vela does not record this.
   std::optional<ethosu::System> system;
+  std::optional<Origins> origins;
 
   std::vector<const NpuProgram *> getPrograms() const;
   const ethosu::Accelerator &getAccelerator() const {
@@ -98,7 +100,7 @@ bool isCompiledFile(llvm::ArrayRef<uint8_t> file);
 
 llvm::Expected<CompiledFile> readCompiledFile(llvm::ArrayRef<uint8_t> file);
 llvm::Expected<std::vector<uint8_t>>
-writeCompiledFile(const CompiledFile &file);
+writeCompiledFile(const CompiledFile &file, bool withOrigins = false);
 
 } // namespace carina
 

@@ -13,11 +13,17 @@
 
 namespace carina {
 
+/// Sees the elements of each operation's result. Floats are the bits of
+/// doubles.
+using ResultObserver =
+    llvm::function_ref<void(mlir::Operation *, llvm::ArrayRef<int64_t>)>;
+
 /// Runs a function of TOSA operations as the specification defines them. Emits
 /// a diagnostic if the inputs do not match, an operation is not supported, or
 /// a value breaks one of the specification's requirements.
-mlir::FailureOr<std::vector<Tensor>> interpret(mlir::func::FuncOp function,
-                                               llvm::ArrayRef<Tensor> inputs);
+mlir::FailureOr<std::vector<Tensor>>
+interpret(mlir::func::FuncOp function, llvm::ArrayRef<Tensor> inputs,
+          ResultObserver observe = nullptr);
 
 } // namespace carina
 

@@ -8,21 +8,17 @@
 #define CARINA_PIPELINES_EXPLORE_H
 
 #include "carina/Pipelines/EthosU.h"
+#include "carina/Report/Analysis.h"
 
 namespace carina {
 
-struct TradeOff {
-  /// The SRAM limit under which `Performance` gives this result.
-  int64_t limit = 0;
-  int64_t sramBytes = 0;
-  double cycles = 0;
-};
-
-/// Compiles copies of `module` under a dozen limits, up to that of `options`.
-/// Returns the results that no other one beats, from smallest to fastest.
+/// Compiles copies of `module` under a dozen limits, up to that of `options`,
+/// and under `extraLimit`. Returns the results that no other one beats, from
+/// smallest to fastest.
 mlir::FailureOr<std::vector<TradeOff>>
 exploreTradeOffs(mlir::ModuleOp module, const ethosu::Accelerator &accelerator,
-                 const ethosu::System &system, npu::PlannerOptions options);
+                 const ethosu::System &system, npu::PlannerOptions options,
+                 std::optional<int64_t> extraLimit = std::nullopt);
 
 void printTradeOffs(llvm::ArrayRef<TradeOff> curve, llvm::raw_ostream &os);
 

@@ -10,7 +10,23 @@
 #include "carina/Formats/CompiledFile.h"
 #include "carina/Simulator/Timeline.h"
 
+#include "llvm/Support/JSON.h"
+
 namespace carina {
+
+/// Time, split by what bounds it.
+struct CycleShares {
+  /// Adds a kernel operation, and the wait for it since `idleFrom`.
+  void add(const TimedOperation &operation, double idleFrom);
+  double getTotal() const { return llvm::sum_of(shares); }
+  /// The largest share, as in "bound by the MACs".
+  std::string getBound(const ethosu::System &system) const;
+  /// All that matter, with their percentages.
+  std::string describe(const ethosu::System &system) const;
+
+  /// The MACs, the output stage, each port, and waiting.
+  std::array<double, 5> shares = {};
+};
 
 /// Measured from the compiled bytes alone, whichever compiler made them.
 struct Report {
@@ -27,14 +43,22 @@ struct Report {
   int64_t npuOperators = 0;
   std::vector<std::string> cpuOperators;
 
+  /// Known during a compile, or from debug information; else 0.
+  int64_t sourceOperators = 0;
+  /// Known during a compile.
+  std::optional<int64_t> sramLimit;
+  bool needsInterpreter = true;
+  bool hasSeparateIo = false;
+
   int64_t countMacs() const;
+  CycleShares getCycleShares() const;
   /// What `--sram-limit` bounds.
   int64_t getSramBytes() const {
     return system.hasDedicatedSram() ? fastScratchBytes : arenaBytes;
   }
 
   void printSummary(llvm::raw_ostream &os) const;
-  void printJson(llvm::raw_ostream &os) const;
+  llvm::json::Object toJson() const;
   /// The timeline in the Trace Event format, which Perfetto opens.
   void printTrace(llvm::raw_ostream &os) const;
 };

@@ -40,6 +40,10 @@ public:
   run(llvm::ArrayRef<Tensor> inputs, Host host = nullptr,
       std::optional<size_t> stopAt = std::nullopt);
 
+  /// From now on, shows `observer` what each kernel operation writes.
+  using Observer = std::function<void(llvm::ArrayRef<int64_t>)>;
+  void observe(Observer observer);
+
 private:
   class State;
   explicit Simulator(std::unique_ptr<State> state);

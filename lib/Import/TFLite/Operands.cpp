@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Operators.h"
+#include "carina/Formats/Origins.h"
 
 #include "carina/Import/TFLite.h"
 
@@ -246,8 +247,11 @@ std::string tflite::describeOperator(const Model &model, int64_t index) {
 Location tflite::getOperatorLoc(MLIRContext *context, const Model &model,
                                 int64_t index) {
   StringRef name = getOutputName(model, index);
-  auto number =
-      NameLoc::get(StringAttr::get(context, kOperatorPrefix + Twine(index)));
+  auto code = llvm::expectedToOptional(getOperatorCode(
+      model, *model.subgraphs()->Get(0)->operators()->Get(index)));
+  auto number = NameLoc::get(StringAttr::get(
+      context, kOperatorPrefix + Twine(index) +
+                   (code ? " (" + getOperatorName(**code) + ")" : "")));
   return name.empty() ? number
                       : NameLoc::get(StringAttr::get(context, name), number);
 }
@@ -258,9 +262,22 @@ std::optional<int64_t> carina::getOperatorIndex(Location loc) {
     named = cast<NameLoc>(named.getChildLoc());
   StringRef text = named ? named.getName().strref() : "";
   int64_t index = 0;
-  if (!text.consume_front(kOperatorPrefix) || text.getAsInteger(10, index))
+  if (!text.consume_front(kOperatorPrefix) || text.consumeInteger(10, index))
     return std::nullopt;
   return index;
+}
+
+std::string carina::describeOrigin(Location loc) {
+  auto named = loc->findInstanceOf<NameLoc>();
+  if (!named) {
+    auto place = loc->findInstanceOf<FileLineColLoc>();
+    return place ? "line " + std::to_string(place.getLine())
+                 : "an operator without a location";
+  }
+  std::string name = shortenName(named.getName());
+  auto number = dyn_cast<NameLoc>(named.getChildLoc());
+  StringRef start = number ? number.getName().strref() : "";
+  return start.consume_back(")") ? (start + " '" + name + "')").str() : name;
 }
 
 LogicalResult tflite::importOperator(const Model &model, int64_t index,

@@ -4,7 +4,8 @@ project(Firmware C)
 find_package(Carina REQUIRED COMPONENTS Tools)
 add_compile_options(-std=c99 -pedantic -Wall -Wextra -Werror)
 
-carina_add_model(net MODEL ${MODEL} TARGET ethos-u55-64 OPTIONS --optimise=Size)
+carina_add_model(net MODEL ${MODEL} TARGET ethos-u55-64
+  CONFIG Arm/vela.ini OPTIONS --optimise=Size)
 add_executable(firmware firmware.c)
 target_link_libraries(firmware PRIVATE net)
 

@@ -6,6 +6,7 @@
 
 #include "CostModel.h"
 
+#include "carina/Dialect/NPU/Planning/Prefetch.h"
 #include "carina/EthosU/Blocks.h"
 
 #include "llvm/ADT/STLExtras.h"
@@ -14,9 +15,6 @@
 using namespace carina;
 using namespace carina::ethosu;
 using namespace carina::npu;
-
-/// The share of an operation's latency that BLOCKDEP fails to hide, on average.
-constexpr double kExposedLatency = 0.25;
 
 /// Bricks are faster to read and write, but a last brick that is mostly empty
 /// costs more memory than that is worth.
@@ -120,7 +118,8 @@ PieceCycles CostModel::estimate(const Piece &piece,
       piece, getKernel(piece, blocking.traversal), blocking.block);
   double &constants = cycles.ports[system.getPort(Region::Constants)];
   constants += estimateCommandFetch(accelerator, system, kWordsPerKernel);
-  return {cycles.getBusy() + kExposedLatency * cycles.latency, constants};
+  double hidden = getHiddenLatency(cycles);
+  return {cycles.getBusy() + cycles.latency - hidden, constants, hidden};
 }
 
 int64_t CostModel::getWeightBytes(int layer, int64_t channels,

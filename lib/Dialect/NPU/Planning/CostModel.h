@@ -32,6 +32,8 @@ struct PieceCycles {
   double total = 0;
   /// For how much of that time the memory of the constants is busy.
   double constants = 0;
+  /// How much longer it takes if it has to wait for a transfer.
+  double hiddenLatency = 0;
 };
 
 /// Answers the planner's questions about one network on one system, from the

@@ -86,9 +86,12 @@ Prefetcher::Slot Prefetcher::findSlot(const Stream &stream) const {
 std::optional<Request> Prefetcher::place(const Stream &stream) {
   Request copy = stream.copy;
   Slot slot = findSlot(stream);
+  // Waiting for a transfer drains the pipeline.
+  double stall =
+      slot.stall > 0 ? slot.stall + steps[stream.firstUse].hiddenLatency : 0;
   bool isOptional = !stream.savings.empty();
   if (isOptional) {
-    double saved = -slot.stall;
+    double saved = -stall;
     for (const auto &[step, saving] : stream.savings)
       saved += std::max(saving.cycles, contention[step] * saving.fetchCycles);
     if (saved < kMinSavedCycles ||
@@ -113,7 +116,9 @@ std::optional<Request> Prefetcher::place(const Stream &stream) {
     transferred[step] += used;
     left -= used;
   }
-  stalls += slot.stall;
+  stalls += stall;
+  if (stall > 0)
+    steps[stream.firstUse].hiddenLatency = 0;
   cursor = slot.last;
   return copy;
 }

@@ -230,6 +230,9 @@ Segment Enumerator::planSingleLayer(int layer, int64_t slice,
     if (stageScales)
       stage(model.getScaleBytes(piece.channels));
 
+    PieceCycles own = model.estimate(piece, blocking);
+    if (bytes && (index == 0 || buffering != Buffering::Double))
+      transfer += own.hiddenLatency;
     if (index == 0) {
       segment.stagedBytes = bytes;
       segment.leadBytes = options.doubleBuffer ? bytes : 0;
@@ -238,7 +241,7 @@ Segment Enumerator::planSingleLayer(int layer, int64_t slice,
       segment.stagedBytes += index == 1 ? bytes : 0;
       transfer -= std::min(transfer, previous.total - previous.constants);
     }
-    previous = model.estimate(piece, blocking);
+    previous = own;
     segment.cycles += transfer + previous.total;
   }
   segment.idleCycles = previous.total - previous.constants;

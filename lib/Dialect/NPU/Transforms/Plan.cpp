@@ -12,6 +12,8 @@
 #include "carina/Dialect/NPU/IR/Fusion.h"
 #include "carina/Dialect/NPU/Planning/Planner.h"
 
+#include "mlir/IR/Remarks.h"
+
 namespace carina::npu {
 #define GEN_PASS_DEF_PLANPASS
 #include "carina/Dialect/NPU/Transforms/Passes.h.inc"
@@ -48,6 +50,32 @@ static void annotate(PassOp pass, const LayerPlan &plan) {
   // Encodings belong to the schedule that they were made for.
   pass.removeWeightsAttr();
   pass.removeScalesAttr();
+}
+
+static remark::RemarkOpts getRemark(StringRef name) {
+  return remark::RemarkOpts::name(name).category("npu-plan");
+}
+
+/// Says what the plan does beyond running the pass whole.
+static void explain(PassOp pass, const LayerPlan &plan) {
+  Location loc = pass.getLoc();
+  if (plan.rollingRows)
+    remark::passed(loc, getRemark("Cascade"))
+        << remark::metric("stripe", plan.stripe)
+        << remark::metric("rolling_rows", plan.rollingRows);
+  else if (plan.stripe)
+    remark::passed(loc, getRemark("Stripes"))
+        << remark::metric("stripe", plan.stripe);
+  if (plan.overwrites)
+    remark::passed(loc, getRemark("Overlap"))
+        << remark::metric("bytes", plan.overlap);
+  if (plan.inPlace)
+    remark::passed(loc, getRemark("InPlace"));
+  if (plan.buffering != Buffering::None)
+    remark::passed(loc, getRemark("StagedWeights"))
+        << remark::metric("buffers",
+                          plan.buffering == Buffering::Double ? 2 : 1)
+        << remark::metric("slice", plan.slice);
 }
 
 static void report(Location loc, const Problem &problem,
@@ -99,8 +127,13 @@ void PlanPass::runOnOperation() {
         << " bytes of SRAM, more than the arena_cache_size of "
         << *system.arenaCacheBytes;
   for (auto [op, layer] : llvm::zip_equal(problem.ops, plan.layers))
-    if (auto pass = dyn_cast<PassOp>(op))
+    if (auto pass = dyn_cast<PassOp>(op)) {
       annotate(pass, layer);
+      explain(pass, layer);
+    }
+  remark::analysis(function.getLoc(), getRemark("Budget"))
+      << remark::metric("sram_bytes", plan.sramBudget)
+      << remark::metric("least_sram_bytes", plan.leastSram);
   function->setAttr(kSramBudgetAttrName,
                     Builder(function).getI64IntegerAttr(plan.sramBudget));
   function->setAttr(kLeastSramAttrName,

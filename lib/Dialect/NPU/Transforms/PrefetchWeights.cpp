@@ -99,9 +99,11 @@ PrefetchProblem::Step Prefetching::estimate(ComputeOp op) const {
       {getPlace(op.getIfm()), getPlace(op.getIfm2()), getPlace(op.getOfm()),
        getPlace(op.getWeights()), getPlace(op.getScales()),
        getBytes(op.getWeights()), getBytes(op.getScales())});
-  return {cycles.getBusy() + cycles.latency,
+  double hidden = getHiddenLatency(cycles);
+  return {cycles.getBusy() + cycles.latency - hidden,
           cycles.ports[system.getPort(ethosu::Region::Constants)] +
-              estimateCommandFetch(accelerator, system, kWordsPerKernel)};
+              estimateCommandFetch(accelerator, system, kWordsPerKernel),
+          hidden};
 }
 
 void Prefetching::addStream(int64_t step, TypedValue<BufferType> read) {

@@ -13,15 +13,24 @@
 #ifndef CARINA_DIALECT_NPU_PLANNING_PREFETCH_H
 #define CARINA_DIALECT_NPU_PLANNING_PREFETCH_H
 
+#include "carina/EthosU/Timing.h"
 #include "carina/Support/Allocator.h"
 
 namespace carina::npu {
+
+/// The part of an operation's latency that BLOCKDEP is likely to hide. One of
+/// a few blocks has to wait for all of its input.
+inline double getHiddenLatency(const ethosu::KernelCycles &cycles) {
+  return cycles.getBusy() > cycles.latency ? 0.75 * cycles.latency : 0;
+}
 
 struct PrefetchProblem {
   struct Step {
     double cycles = 0;
     /// For how long it keeps the memory of the constants busy.
     double fetchCycles = 0;
+    /// How much longer it takes if it cannot overlap the step before.
+    double hiddenLatency = 0;
     /// Whether transfers must end before it, since another one is needed then.
     bool endsTransfers = false;
     /// Whether none may start before it for a later step.

@@ -1,0 +1,60 @@
+//===- Divergence.cpp - Where two runs part -------------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+//
+// Layouts, stripes and fusion hide which bytes of a stream are which tensor.
+// But they leave alone how often each value occurs. So a result counts as right
+// if some layer gives the same counts, or if a result that depends on it is
+// right.
+//
+//===----------------------------------------------------------------------===//
+
+#include "carina/Driver/Runnable.h"
+
+#include <set>
+
+using namespace carina;
+
+void Intermediate::add(llvm::ArrayRef<int64_t> values) {
+  for (int64_t value : values)
+    ++counts[value];
+}
+
+/// Starts at 0, since one side may hold unsigned values as signed ones.
+static std::vector<std::pair<int64_t, int64_t>>
+normalise(const Intermediate &result) {
+  std::vector<std::pair<int64_t, int64_t>> counts;
+  counts.reserve(result.counts.size());
+  for (auto [value, count] : result.counts)
+    counts.emplace_back(
+        uint64_t(value) - uint64_t(result.counts.begin()->first), count);
+  return counts;
+}
+
+std::optional<std::string>
+carina::findFirstDifference(Runnable &compiled, Runnable &source,
+                            llvm::ArrayRef<Tensor> inputs) {
+  std::set<std::vector<std::pair<int64_t, int64_t>>> made;
+  for (const Intermediate &layer : compiled.trace(inputs))
+    made.insert(normalise(layer));
+  if (made.empty())
+    return std::nullopt;
+
+  std::vector<Intermediate> results = source.trace(inputs);
+  std::vector<bool> isRight(results.size());
+  std::optional<std::string> first;
+  for (size_t index = results.size(); index-- > 0;) {
+    const Intermediate &result = results[index];
+    // A result of one value says nothing about those before it.
+    if (isRight[index] ||
+        (result.counts.size() > 1 && made.contains(normalise(result)))) {
+      for (size_t operand : result.operands)
+        isRight[operand] = true;
+    } else if (result.isWork && !made.contains(normalise(result))) {
+      first = result.name;
+    }
+  }
+  return first;
+}

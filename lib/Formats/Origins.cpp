@@ -1,0 +1,73 @@
+//===- Origins.cpp - Where a compiled file's parts came from --------------===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#include "carina/Formats/Origins.h"
+
+#include "carina/Support/Error.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/JSON.h"
+
+using namespace carina;
+using namespace llvm;
+
+static constexpr int kVersion = 1;
+
+std::string carina::shortenName(StringRef name) {
+  constexpr size_t kLength = 40;
+  StringRef first = name.split(';').first, last = first.take_back(kLength);
+  if (last.size() == first.size())
+    return first.str();
+  if (size_t slash = last.find('/'); slash < kLength / 2)
+    return last.drop_front(slash + 1).str();
+  return "..." +
+         last.drop_while([](char c) { return (c & 0xC0) == 0x80; }).str();
+}
+
+std::string carina::toUtf8(StringRef text) {
+  return json::isUTF8(text) ? text.str() : json::fixUTF8(text);
+}
+
+std::vector<uint8_t> Origins::write() const {
+  json::Value record =
+      json::Object{{"version", kVersion},
+                   {"operators", json::Array(map_range(operators, toUtf8))},
+                   {"kernels", kernels},
+                   {"cpu_reasons", json::Array(map_range(cpuReasons, toUtf8))},
+                   {"source_operators", sourceOperators}};
+  return arrayRefFromStringRef(formatv("{0}", record).str());
+}
+
+Expected<Origins> Origins::read(ArrayRef<uint8_t> record) {
+  // LLVM's parser recurses, and this format nests two deep.
+  int64_t depth = 0;
+  bool isQuoted = false, isEscaped = false;
+  for (uint8_t c : record) {
+    if (std::exchange(isEscaped, false))
+      continue;
+    isEscaped = c == '\\';
+    isQuoted ^= c == '"';
+    depth += !isQuoted && (c == '[' || c == '{');
+  }
+  auto value =
+      expectedToOptional(json::parse(depth > 4 ? "" : toStringRef(record)));
+  json::Value content = value.value_or(nullptr);
+  json::Path::Root root;
+  json::ObjectMapper fields(content, root);
+  Origins origins;
+  int version = kVersion;
+  if (fields && fields.map("version", version) && version != kVersion)
+    return makeError("the debug information has version {0}, expected {1}",
+                     version, kVersion);
+  if (!fields || !fields.map("operators", origins.operators) ||
+      !fields.map("kernels", origins.kernels) ||
+      !fields.map("cpu_reasons", origins.cpuReasons) ||
+      !fields.map("source_operators", origins.sourceOperators) ||
+      any_of(origins.kernels,
+             [&](uint64_t index) { return index >= origins.operators.size(); }))
+    return makeError("the debug information is damaged");
+  return origins;
+}

@@ -1,0 +1,240 @@
+//===- Analysis.cpp - Where memory and time go, and why -------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#include "carina/Report/Analysis.h"
+
+#include "Advice.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FormatVariadic.h"
+
+#include <cmath>
+#include <map>
+
+using namespace carina;
+using ethosu::Region;
+using llvm::formatv;
+using llvm::StringRef;
+namespace json = llvm::json;
+
+/// In the order of `ProfiledBuffer::Kind`.
+static constexpr StringRef kKinds[] = {"input",  "output",  "state",
+                                       "result", "rolling", "constants"};
+
+llvm::Expected<Analysis> Analysis::create(const CompiledFile &file,
+                                          Report report, StringRef title,
+                                          llvm::ArrayRef<TradeOff> curve) {
+  Analysis analysis{title.str(), std::move(report)};
+  analysis.curve = curve;
+  const StreamEstimate &estimate = analysis.report.estimate;
+  if (llvm::Error error =
+          makeProfile(file, estimate).moveInto(analysis.profile))
+    return error;
+
+  std::map<int64_t, size_t> rows;
+  std::vector<int64_t> layerCounts;
+  for (auto [index, layer] : llvm::enumerate(analysis.profile.layers)) {
+    auto [entry, isNew] = rows.try_emplace(
+        layer.origin < 0 ? ~int64_t(index) : layer.origin, rows.size());
+    if (isNew) {
+      layerCounts.push_back(0);
+      analysis.operators.push_back(
+          {layer.origin < 0
+               ? formatv("layer {0} ({1})", index, layer.description).str()
+               : file.origins->operators[layer.origin]});
+    }
+    analysis.layerRows.push_back(entry->second);
+    OperatorCosts &row = analysis.operators[entry->second];
+    int64_t count = ++layerCounts[entry->second];
+    row.work = count > 1 ? formatv("{0} layers", count).str()
+                         : formatv("{0} to {1}x{2}x{3}", layer.description,
+                                   layer.output.height, layer.output.width,
+                                   layer.output.depth)
+                               .str();
+    row.bytesMoved += layer.bytesMoved;
+    row.weights += layer.weights;
+    row.weightBytes += layer.weightBytes;
+  }
+  double now = 0;
+  for (auto [op, layer] :
+       llvm::zip_equal(estimate.operations, analysis.profile.operationLayers)) {
+    if (layer < 0)
+      continue;
+    OperatorCosts &row = analysis.operators[analysis.layerRows[layer]];
+    row.cycles.add(op, std::exchange(now, op.end));
+    row.macs += op.macs;
+  }
+  analysis.advice = giveAdvice(file, analysis);
+  return analysis;
+}
+
+std::string Analysis::describe(const ProfiledBuffer &buffer) const {
+  if (!buffer.name.empty())
+    return formatv("{0} '{1}'", kKinds[buffer.kind], shortenName(buffer.name));
+  if (buffer.layer < 0)
+    return "a copy";
+  StringRef what = buffer.kind == ProfiledBuffer::Constants ? "constants"
+                   : buffer.kind == ProfiledBuffer::Rolling ? "some rows"
+                                                            : "the result";
+  return formatv("{0} of {1}", what, getName(buffer.layer));
+}
+
+double Analysis::getMacUse(const OperatorCosts &costs) const {
+  return double(costs.macs) / std::max(costs.cycles.getTotal(), 1.0) /
+         double(report.accelerator->macs);
+}
+
+Peak Analysis::findPeak(Region region) const {
+  std::vector<size_t> waiting, alive;
+  for (auto [index, buffer] : llvm::enumerate(profile.buffers))
+    if (buffer.region == region)
+      waiting.push_back(index);
+  auto sortBy = [&](std::vector<size_t> &list, auto key) {
+    std::ranges::stable_sort(
+        list, {}, [&](size_t index) { return key(profile.buffers[index]); });
+  };
+  sortBy(waiting, [](const ProfiledBuffer &buffer) { return -buffer.from; });
+
+  Peak peak;
+  for (auto [op, layer] :
+       llvm::zip_equal(report.estimate.operations, profile.operationLayers)) {
+    if (layer < 0)
+      continue;
+    double time = (op.start + op.end) / 2;
+    for (; !waiting.empty() && profile.buffers[waiting.back()].from <= time;
+         waiting.pop_back())
+      alive.push_back(waiting.back());
+    llvm::erase_if(
+        alive, [&](size_t index) { return profile.buffers[index].to < time; });
+    sortBy(alive, [](const ProfiledBuffer &buffer) { return buffer.begin; });
+    int64_t bytes = 0, covered = 0;
+    for (size_t index : alive) {
+      const ProfiledBuffer &buffer = profile.buffers[index];
+      bytes +=
+          std::max<int64_t>(buffer.end - std::max(buffer.begin, covered), 0);
+      covered = std::max(covered, buffer.end);
+    }
+    if (bytes > peak.bytes)
+      peak = {time, bytes, layer, alive};
+  }
+  sortBy(peak.buffers, [](const ProfiledBuffer &buffer) {
+    return buffer.begin - buffer.end;
+  });
+  return peak;
+}
+
+/// A name could otherwise steer the terminal.
+static std::string makePrintable(std::string text) {
+  std::ranges::replace_if(
+      text, [](uint8_t c) { return c < ' ' || c == 0x7F; }, '?');
+  return text;
+}
+
+static void printWrapped(StringRef lead, StringRef text,
+                         llvm::raw_ostream &os) {
+  constexpr size_t kColumns = 108;
+  std::string indent(lead.size(), ' ');
+  for (; !text.empty(); lead = indent) {
+    size_t length =
+        text.size() <= kColumns ? text.size() : text.rfind(' ', kColumns);
+    os << lead << text.take_front(length) << "\n";
+    text = text.substr(length).ltrim(' ');
+  }
+}
+
+void Analysis::print(llvm::raw_ostream &os) const {
+  constexpr size_t kRows = 10;
+  report.printSummary(os);
+  auto rows = llvm::to_vector(llvm::make_pointer_range(operators));
+  llvm::stable_sort(rows, [](auto *lhs, auto *rhs) {
+    return lhs->cycles.getTotal() > rhs->cycles.getTotal();
+  });
+  os << "\n     Cycles  Share  MAC use  Bound by                Operator\n";
+  for (const OperatorCosts *row : llvm::ArrayRef(rows).take_front(kRows))
+    os << formatv("{0,11:N}{1,7:P0}{2,9:P0}  {3,-24}{4}\n",
+                  std::llround(row->cycles.getTotal()),
+                  row->cycles.getTotal() / report.estimate.cycles,
+                  getMacUse(*row), row->cycles.getBound(report.system),
+                  makePrintable(row->name));
+  if (rows.size() > kRows)
+    os << formatv("and {0} more, which --html and --json list\n",
+                  rows.size() - kRows);
+  os << "\n";
+  for (const Advice &item : advice)
+    for (StringRef line : llvm::split(item.text, '\n'))
+      printWrapped(line.data() == item.text.data() ? "- " : "  - ",
+                   makePrintable(line.str()), os);
+}
+
+json::Object Analysis::toJson() const {
+  json::Array rows, regions, points, notes;
+  for (const OperatorCosts &row : operators)
+    rows.push_back(
+        json::Object{{"name", toUtf8(row.name)},
+                     {"work", row.work},
+                     {"cycles", std::llround(row.cycles.getTotal())},
+                     {"waiting_cycles", std::llround(row.cycles.shares.back())},
+                     {"bound", row.cycles.getBound(report.system)},
+                     {"macs", row.macs},
+                     {"mac_use", getMacUse(row)},
+                     {"bytes_moved", row.bytesMoved},
+                     {"weights", row.weights},
+                     {"weight_bytes", row.weightBytes}});
+  for (auto [region, name, bytes] :
+       {std::tuple(Region::Arena, "arena", report.arenaBytes),
+        {Region::FastScratch, "fast scratch", report.fastScratchBytes}}) {
+    json::Array buffers;
+    for (const ProfiledBuffer &buffer : profile.buffers)
+      if (buffer.region == region)
+        buffers.push_back(json::Object{{"name", toUtf8(describe(buffer))},
+                                       {"kind", kKinds[buffer.kind]},
+                                       {"offset", buffer.begin},
+                                       {"bytes", buffer.end - buffer.begin},
+                                       {"from", std::llround(buffer.from)},
+                                       {"to", std::llround(buffer.to)}});
+    Peak peak = findPeak(region);
+    if (!buffers.empty())
+      regions.push_back(json::Object{{"name", name},
+                                     {"bytes", bytes},
+                                     {"peak_bytes", peak.bytes},
+                                     {"peak_cycle", std::llround(peak.time)},
+                                     {"buffers", std::move(buffers)}});
+  }
+  for (const TradeOff &point : curve)
+    points.push_back(json::Object{{"sram_limit", point.limit},
+                                  {"sram_bytes", point.sramBytes},
+                                  {"cycles", std::llround(point.cycles)}});
+  for (const Advice &item : advice)
+    notes.push_back(
+        json::Object{{"topic", item.topic}, {"text", toUtf8(item.text)}});
+  json::Object result = report.toJson();
+  result["operators"] = std::move(rows);
+  result["regions"] = std::move(regions);
+  result["curve"] = std::move(points);
+  result["advice"] = std::move(notes);
+  return result;
+}
+
+void carina::printComparison(const Analysis &first, const Analysis &second,
+                             llvm::raw_ostream &os) {
+  os << "A: " << first.title << "\nB: " << second.title << "\n\n"
+     << formatv("{0,-20}{1,14}{2,14}{3,9}\n", "", "A", "B", "A / B");
+  json::Object a = first.report.toJson(), b = second.report.toJson();
+  for (auto [label, key] : {std::pair("Arena bytes", "arena_bytes"),
+                            {"Fast scratch bytes", "fast_scratch_bytes"},
+                            {"Constant bytes", "constant_bytes"},
+                            {"Command bytes", "command_bytes"},
+                            {"File bytes", "file_bytes"},
+                            {"Estimated cycles", "cycles"},
+                            {"NPU operations", "kernel_operations"},
+                            {"DMA transfers", "dma_transfers"},
+                            {"CPU operators", "cpu_operators"}}) {
+    int64_t lhs = *a.getInteger(key), rhs = *b.getInteger(key);
+    os << formatv("{0,-20}{1,14:N}{2,14:N}{3,9}\n", label, lhs, rhs,
+                  rhs ? formatv("{0:F3}", double(lhs) / double(rhs)).str()
+                      : "-");
+  }
+}

@@ -1,0 +1,258 @@
+//===- Profile.cpp - Layers and buffers, read off a stream ----------------===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#include "carina/Simulator/Profile.h"
+
+#include "Rules.h"
+
+#include "llvm/Support/FormatVariadic.h"
+
+#include <map>
+#include <set>
+
+using namespace carina;
+using namespace carina::sim;
+using Kind = ProfiledBuffer::Kind;
+
+namespace {
+/// Which buffer last wrote each byte of one space.
+class Owners {
+public:
+  void write(Range range, int64_t buffer) {
+    if (range.size() <= 0)
+      return;
+    int64_t after = at(range.end);
+    starts.erase(starts.lower_bound(range.begin),
+                 starts.upper_bound(range.end));
+    if (at(range.begin) != buffer)
+      starts[range.begin] = buffer;
+    if (after != buffer)
+      starts[range.end] = after;
+  }
+  int64_t at(int64_t address) const {
+    return std::prev(starts.upper_bound(address))->second;
+  }
+  void forEach(Range range, llvm::function_ref<void(int64_t)> visit) const {
+    for (auto run = std::prev(starts.upper_bound(range.begin));
+         run != starts.end() && run->first < range.end; ++run)
+      if (run->second >= 0)
+        visit(run->second);
+  }
+
+private:
+  std::map<int64_t, int64_t> starts = {{INT64_MIN, -1}};
+};
+
+class Profiler {
+public:
+  Profiler(const CompiledFile &file, const StreamEstimate &estimate)
+      : file(file), rest(estimate.operations) {}
+
+  llvm::Expected<Profile> run();
+
+private:
+  Owners &getOwners(Space space) { return owners[llvm::to_underlying(space)]; }
+  int64_t addBuffer(Kind kind, Space space, int64_t layer);
+  void write(int64_t buffer, const Footprint &bytes);
+  void read(const Footprint &bytes, int64_t layer);
+  void writeTensor(size_t position, Kind kind);
+  void readTensor(size_t position, bool isOutput);
+  int64_t findLayer(const KernelOp &op);
+  void add(const KernelOp &op);
+  void add(const DmaOp &op);
+
+  const CompiledFile &file;
+  llvm::ArrayRef<TimedOperation> rest;
+  Profile profile;
+  /// When the current operation runs.
+  double start = 0, end = 0;
+  size_t kernels = 0;
+  std::array<Owners, kNumSpaces> owners;
+  std::map<std::array<int64_t, 10>, int64_t> layers;
+  /// The buffer of each layer, and the bytes written to each buffer.
+  std::vector<int64_t> results, written;
+  /// For a buffer of constants, how far its source is from it.
+  std::map<int64_t, int64_t> distances;
+  /// Layers, and where among the constants their weights are.
+  std::set<std::pair<int64_t, int64_t>> streams;
+};
+} // namespace
+
+int64_t Profiler::addBuffer(Kind kind, Space space, int64_t layer) {
+  profile.buffers.push_back({kind, static_cast<ethosu::Region>(space),
+                             INT64_MAX, 0, start, end, layer});
+  written.push_back(0);
+  return std::ssize(written) - 1;
+}
+
+void Profiler::write(int64_t index, const Footprint &bytes) {
+  ProfiledBuffer &buffer = profile.buffers[index];
+  buffer.to = std::max(buffer.to, end);
+  for (Range range : bytes.getRanges()) {
+    buffer.begin = std::min(buffer.begin, range.begin);
+    buffer.end = std::max(buffer.end, range.end);
+    written[index] += range.size();
+    getOwners(bytes.getSpace()).write(range, index);
+  }
+  if (buffer.kind == Kind::Result && written[index] > buffer.end - buffer.begin)
+    buffer.kind = Kind::Rolling;
+}
+
+void Profiler::read(const Footprint &bytes, int64_t layer) {
+  for (Range range : bytes.getRanges())
+    getOwners(bytes.getSpace()).forEach(range, [&](int64_t index) {
+      ProfiledBuffer &buffer = profile.buffers[index];
+      buffer.to = std::max(buffer.to, end);
+      if (buffer.kind == Kind::Constants && buffer.layer < 0)
+        buffer.layer = layer;
+    });
+}
+
+static Range getRange(const FileTensor &tensor) {
+  int64_t offset = tensor.offset.value_or(0);
+  return {offset, tensor.offset ? offset + getByteSize(tensor.info) : 0};
+}
+
+void Profiler::writeTensor(size_t position, Kind kind) {
+  const FileTensor &tensor = file.tensors[position];
+  if (getRange(tensor).size() == 0)
+    return;
+  write(addBuffer(kind, Space::Arena, -1), {Space::Arena, {getRange(tensor)}});
+  profile.buffers.back().name = tensor.info.name;
+}
+
+void Profiler::readTensor(size_t position, bool isOutput) {
+  const FileTensor &tensor = file.tensors[position];
+  getOwners(Space::Arena).forEach(getRange(tensor), [&](int64_t index) {
+    ProfiledBuffer &buffer = profile.buffers[index];
+    buffer.to = std::max(buffer.to, end);
+    if (isOutput && buffer.kind == Kind::Result) {
+      buffer.kind = tensor.isVariable ? Kind::State : Kind::Output;
+      buffer.name = tensor.info.name;
+    }
+  });
+}
+
+int64_t Profiler::findLayer(const KernelOp &op) {
+  int64_t origin = file.origins && kernels < file.origins->kernels.size()
+                       ? file.origins->kernels[kernels]
+                       : -1;
+  ++kernels;
+  auto getSource = [&](const FeatureMap &map) {
+    return getOwners(map.space).at(map.bases[0]);
+  };
+  auto [entry, isNew] = layers.try_emplace(
+      {origin, llvm::to_underlying(op.kind), op.y.taps, op.x.taps,
+       op.ofm.shape.width, op.ofm.strideY, op.ofm.zeroPoint,
+       llvm::to_underlying(op.ofm.space), getSource(op.ifm),
+       op.ifm2 ? getSource(*op.ifm2) : -1},
+      profile.layers.size());
+  if (!isNew)
+    return entry->second;
+  std::string description = getName(op.kind).str();
+  if (op.y.taps * op.x.taps > 1 || ethosu::hasWeights(op.kind))
+    description += llvm::formatv(" {0}x{1}", op.y.taps, op.x.taps);
+  profile.layers.push_back({origin,
+                            op.kind,
+                            description,
+                            {0, 0, 0},
+                            op.ifm.shape.depth,
+                            op.ofm.isBricked()});
+  results.push_back(addBuffer(Kind::Result, op.ofm.space, entry->second));
+  return entry->second;
+}
+
+void Profiler::add(const KernelOp &op) {
+  int64_t index = findLayer(op);
+  profile.operationLayers.push_back(index);
+  ProfiledLayer &layer = profile.layers[index];
+  for (const FeatureMap *map : llvm::make_second_range(op.getInputs())) {
+    Footprint bytes = map->getFootprint(map->getBox());
+    layer.bytesMoved += bytes.countBytes();
+    read(bytes, index);
+  }
+
+  bool isNewSlice = false;
+  if (ethosu::hasWeights(op.kind)) {
+    read(op.weights.getFootprint(), index);
+    read(op.scales.getFootprint(), index);
+    layer.bytesMoved += op.weights.countBytes() + op.scales.countBytes();
+    int64_t address = op.weights.cores.front().begin;
+    address += distances[getOwners(op.weights.space).at(address)];
+    isNewSlice = streams.emplace(index, address).second;
+  }
+  if (isNewSlice) {
+    layer.weightBytes += op.weights.countBytes();
+    layer.weights += op.ofm.shape.depth * op.y.taps * op.x.taps *
+                     (op.kind == KernelKind::Conv ? op.ifm.shape.depth : 1);
+  }
+  if (layer.output.width == 0)
+    layer.output = op.ofm.shape;
+  else if (isNewSlice)
+    layer.output.depth += op.ofm.shape.depth;
+  else
+    layer.output.height += op.ofm.shape.height;
+
+  Footprint bytes =
+      op.ofm.getFootprint(op.ofm.withWholeBricks(op.ofm.getBox()));
+  layer.bytesMoved += bytes.countBytes();
+  write(results[index], bytes);
+}
+
+void Profiler::add(const DmaOp &op) {
+  profile.operationLayers.push_back(-1);
+  read(op.getFootprint(op.source), -1);
+  if (op.destination.space == Space::Shram)
+    return;
+  bool isConstant = op.source.space == Space::Constants;
+  int64_t buffer = addBuffer(isConstant ? Kind::Constants : Kind::Result,
+                             op.destination.space, -1);
+  distances[buffer] = op.source.address - op.destination.address;
+  write(buffer, op.getFootprint(op.destination));
+}
+
+llvm::Expected<Profile> Profiler::run() {
+  for (size_t position : file.inputs)
+    writeTensor(position, Kind::Input);
+  for (size_t position : file.getVariables())
+    writeTensor(position, Kind::State);
+  for (const FileOperator &op : file.operators) {
+    if (!op.program) {
+      start = end;
+      for (size_t position : op.inputs)
+        readTensor(position, /*isOutput=*/false);
+      for (size_t position : op.outputs)
+        writeTensor(position, Kind::Result);
+      continue;
+    }
+    auto steps = decodeLegal(*op.program);
+    if (!steps)
+      return steps.takeError();
+    double last = end;
+    for (const Step &step : *steps) {
+      const auto *kernel = std::get_if<KernelOp>(&step.action);
+      const auto *dma = std::get_if<DmaOp>(&step.action);
+      if (!kernel && !dma)
+        continue;
+      const TimedOperation &timed = rest.consume_front();
+      start = timed.start;
+      end = timed.end;
+      last = std::max(last, end);
+      kernel ? add(*kernel) : add(*dma);
+    }
+    end = last;
+  }
+  for (size_t position : file.outputs)
+    readTensor(position, /*isOutput=*/true);
+  for (size_t position : file.getVariables())
+    readTensor(position, /*isOutput=*/true);
+  return std::move(profile);
+}
+
+llvm::Expected<Profile> carina::makeProfile(const CompiledFile &file,
+                                            const StreamEstimate &estimate) {
+  return Profiler(file, estimate).run();
+}
