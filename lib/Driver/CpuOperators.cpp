@@ -13,7 +13,6 @@
 #include <set>
 
 using namespace carina;
-using namespace carina;
 using llvm::ArrayRef;
 using llvm::Error;
 using llvm::Expected;

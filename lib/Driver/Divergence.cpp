@@ -7,12 +7,15 @@
 // Layouts, stripes and fusion hide which bytes of a stream are which tensor.
 // But they leave alone how often each value occurs. So a result counts as right
 // if some layer gives the same counts, or if a result that depends on it is
-// right.
+// right. Floats have no counts to speak of, so a launch's values are sorted.
 //
 //===----------------------------------------------------------------------===//
 
 #include "carina/Driver/Runnable.h"
 
+#include "llvm/ADT/StringExtras.h"
+
+#include <cmath>
 #include <set>
 
 using namespace carina;
@@ -33,9 +36,9 @@ normalise(const Intermediate &result) {
   return counts;
 }
 
-std::optional<std::string>
-carina::findFirstDifference(Runnable &compiled, Runnable &source,
-                            llvm::ArrayRef<Tensor> inputs) {
+static std::optional<std::string> compareCounts(Runnable &compiled,
+                                                Runnable &source,
+                                                llvm::ArrayRef<Tensor> inputs) {
   std::set<std::vector<std::pair<int64_t, int64_t>>> made;
   for (const Intermediate &layer : compiled.trace(inputs))
     made.insert(normalise(layer));
@@ -57,4 +60,60 @@ carina::findFirstDifference(Runnable &compiled, Runnable &source,
     }
   }
   return first;
+}
+
+static void sortValues(Snapshot &snapshot) {
+  std::ranges::replace_if(
+      snapshot.values, [](double value) { return std::isnan(value); },
+      INFINITY);
+  llvm::sort(snapshot.values);
+}
+
+static bool isClose(const Snapshot &actual, const Snapshot &expected,
+                    double tolerance) {
+  double largest = 0;
+  for (double value : expected.values)
+    if (expected.isFloat && std::isfinite(value))
+      largest = std::max(largest, std::abs(value));
+  return llvm::equal(
+      actual.values, expected.values, [&](double own, double other) {
+        return own == other || std::abs(own - other) <= tolerance * largest;
+      });
+}
+
+static std::optional<std::string>
+compareSnapshots(Runnable &compiled, Runnable &source,
+                 llvm::ArrayRef<Tensor> inputs, double tolerance) {
+  std::map<size_t, std::vector<Snapshot>> expectedBySize;
+  auto keep = [&](Snapshot expected) {
+    sortValues(expected);
+    expectedBySize[expected.values.size()].push_back(std::move(expected));
+    return true;
+  };
+  std::optional<std::string> first;
+  compiled.takeSnapshots(inputs, [&](Snapshot actual) {
+    if (expectedBySize.empty())
+      source.takeSnapshots(inputs, keep);
+    sortValues(actual);
+    // A rewrite may have given the result a size that the source does not have.
+    bool isComparable = false;
+    for (const Snapshot &expected : expectedBySize[actual.values.size()]) {
+      if (isClose(actual, expected, tolerance))
+        return true;
+      isComparable |=
+          llvm::is_contained(llvm::split(actual.name, " + "), expected.name);
+    }
+    if (isComparable)
+      first = llvm::StringRef(actual.name).split(" + ").first;
+    return !first;
+  });
+  return first;
+}
+
+std::optional<std::string>
+carina::findFirstDifference(Runnable &compiled, Runnable &source,
+                            llvm::ArrayRef<Tensor> inputs, double tolerance) {
+  if (auto first = compareCounts(compiled, source, inputs))
+    return first;
+  return compareSnapshots(compiled, source, inputs, tolerance);
 }

@@ -7,8 +7,10 @@
 #include "carina/Driver/Messages.h"
 
 #include "carina/Pipelines/Registration.h"
+#include "carina/Support/Names.h"
 
 #include "mlir/IR/BuiltinAttributes.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/WithColor.h"
 
@@ -37,13 +39,15 @@ static llvm::raw_ostream &startMessage(DiagnosticSeverity severity) {
 }
 
 void carina::printMessage(const Message &message) {
-  startMessage(message.severity) << message.text << "\n";
+  llvm::raw_ostream &os = startMessage(message.severity);
+  for (llvm::StringRef line : llvm::split(message.text, '\n'))
+    os << makePrintable(line) << "\n";
 }
 
 /// The first name or position in `location`, followed by a colon.
 static std::string describe(mlir::Location location) {
   if (auto named = location->findInstanceOf<mlir::NameLoc>())
-    return named.getName().str() + ": ";
+    return shortenName(named.getName()) + ": ";
   auto position = location->findInstanceOf<mlir::FileLineColLoc>();
   if (!position)
     return "";

@@ -10,7 +10,7 @@
 #include "carina/Report/Analysis.h"
 #include "carina/Simulator/Simulator.h"
 #include "carina/Support/Error.h"
-using namespace carina;
+
 using namespace carina;
 using llvm::ArrayRef;
 using llvm::FailureOr;

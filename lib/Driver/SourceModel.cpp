@@ -13,8 +13,8 @@
 #include "carina/Interpreter/Interpreter.h"
 
 #include "mlir/Dialect/Tosa/IR/TosaOps.h"
+#include "mlir/IR/TypeUtilities.h"
 
-using namespace carina;
 using namespace carina;
 using namespace mlir;
 
@@ -78,6 +78,24 @@ std::vector<Intermediate> SourceModel::trace(ArrayRef<Tensor> values) {
   return succeeded(interpret(function, arguments, observe))
              ? results
              : std::vector<Intermediate>();
+}
+
+void SourceModel::takeSnapshots(ArrayRef<Tensor> values,
+                                function_ref<bool(Snapshot)> visit) {
+  std::vector<Tensor> arguments = values;
+  llvm::append_range(arguments, state);
+  bool goesOn = true;
+  auto observe = [&](Operation *op, ArrayRef<int64_t> elements) {
+    if (!goesOn || op->getNumOperands() == 0)
+      return;
+    Snapshot snapshot{describeOrigin(op->getLoc()),
+                      isa<FloatType>(getElementTypeOrSelf(op->getResult(0)))};
+    for (int64_t element : elements)
+      snapshot.values.push_back(
+          snapshot.isFloat ? std::bit_cast<double>(element) : double(element));
+    goesOn = visit(std::move(snapshot));
+  };
+  (void)interpret(function, arguments, observe);
 }
 
 FailureOr<std::vector<Tensor>> SourceModel::run(ArrayRef<Tensor> values) {

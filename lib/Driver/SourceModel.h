@@ -26,6 +26,8 @@ public:
   llvm::FailureOr<std::vector<Tensor>>
   run(llvm::ArrayRef<Tensor> values) override;
   std::vector<Intermediate> trace(llvm::ArrayRef<Tensor> values) override;
+  void takeSnapshots(llvm::ArrayRef<Tensor> values,
+                     llvm::function_ref<bool(Snapshot)> visit) override;
   std::string describeEngine() const override { return "the TOSA interpreter"; }
 
 private:

@@ -7,6 +7,7 @@
 #include "carina/Formats/Origins.h"
 
 #include "carina/Support/Error.h"
+#include "carina/Support/Names.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/JSON.h"
@@ -15,21 +16,6 @@ using namespace carina;
 using namespace llvm;
 
 static constexpr int kVersion = 1;
-
-std::string carina::shortenName(StringRef name) {
-  constexpr size_t kLength = 40;
-  StringRef first = name.split(';').first, last = first.take_back(kLength);
-  if (last.size() == first.size())
-    return first.str();
-  if (size_t slash = last.find('/'); slash < kLength / 2)
-    return last.drop_front(slash + 1).str();
-  return "..." +
-         last.drop_while([](char c) { return (c & 0xC0) == 0x80; }).str();
-}
-
-std::string carina::toUtf8(StringRef text) {
-  return json::isUTF8(text) ? text.str() : json::fixUTF8(text);
-}
 
 std::vector<uint8_t> Origins::write() const {
   json::Value record =

@@ -84,10 +84,14 @@ private:
 
 Offset<clpkg::Launch> IndexWriter::addOne(const PackageLaunch &launch) {
   auto arguments = add(launch.arguments);
+  PackagePlace place = launch.result.value_or(PackagePlace());
+  clpkg::Place result(place.offset, place.elements,
+                      static_cast<clpkg::ElementType>(place.type));
   return clpkg::CreateLaunchDirect(
       builder, launch.program, launch.kernel.c_str(), &launch.globalSize,
       &launch.localSize, launch.needsLocalSize, &arguments,
-      launch.operatorName.c_str(), launch.products);
+      launch.operatorName.c_str(), launch.products,
+      launch.result ? &result : nullptr);
 }
 
 Offset<clpkg::Plan> IndexWriter::addOne(const PackagePlan &plan) {
@@ -148,6 +152,9 @@ static PackageLaunch readLaunch(const clpkg::Launch &stored) {
     launch.arguments.push_back({argument->kind(), argument->bits()});
   launch.operatorName = stored.operator_name()->str();
   launch.products = stored.products();
+  if (const clpkg::Place *place = stored.result())
+    launch.result = {place->offset(), place->elements(),
+                     static_cast<ElementType>(place->type())};
   return launch;
 }
 

@@ -99,6 +99,8 @@ static MaybeFailure checkLaunch(const Launch &launch, const Index &index) {
   for (const Argument *argument : *launch.arguments())
     if (argument->kind() > ArgumentKind::MAX)
       return Failure::because("it has an argument of an unknown kind");
+  if (launch.result() && launch.result()->type() > ElementType::MAX)
+    return Failure::because("its result has an unknown type");
   return std::nullopt;
 }
 

@@ -45,7 +45,12 @@ private:
 };
 } // namespace
 
-static llvm::StringRef getRemedy(Kind kind) {
+/// `isLeast` says that no option is known to give a smaller plan.
+static llvm::StringRef getRemedy(Kind kind, bool isLeast) {
+  if (isLeast && (kind == Kind::Result || kind == Kind::Rolling))
+    return "Most of that is intermediate results, and no plan was found that "
+           "holds less of them. Lowering it takes fewer channels, narrower "
+           "rows or an earlier stride.";
   switch (kind) {
   case Kind::Constants:
     return "Most of that is weights that were fetched ahead, which only buy "
@@ -56,14 +61,12 @@ static llvm::StringRef getRemedy(Kind kind) {
            "memory; beyond that it takes fewer channels or an earlier stride.";
   case Kind::Rolling:
     return "Most of that is rows of layers that already run in stripes. A "
-           "lower "
-           "--sram-limit may thin them; beyond that it takes narrower rows or "
-           "fewer channels.";
+           "lower --sram-limit may thin them; beyond that it takes narrower "
+           "rows or fewer channels.";
   default:
     return "Most of that is the model's own inputs, outputs and state, which "
            "must be whole. Only smaller ones lower it, or for inputs and "
-           "outputs "
-           "--separate-io-regions, which moves them to other memory.";
+           "outputs --separate-io-regions, which moves them to other memory.";
   }
 }
 
@@ -91,10 +94,13 @@ void Adviser::explainPeak(Region region, llvm::StringRef name, int64_t bytes) {
                name, formatBytes(bytes), formatBytes(peak.bytes),
                analysis.getName(peak.layer), llvm::join(parts, "\n"),
                sum > peak.bytes ? " Some buffers share bytes." : "")});
+  bool isLeast =
+      !analysis.curve.empty() && bytes <= analysis.curve.front().sramBytes;
   if (region == report.system.getSramRegion())
     advice.push_back(
         {"memory",
-         getRemedy(llvm::max_element(kinds, llvm::less_second())->first)
+         getRemedy(llvm::max_element(kinds, llvm::less_second())->first,
+                   isLeast)
              .str()});
 }
 
@@ -175,9 +181,8 @@ void Adviser::findWastedChannels() {
       macs.emplace_back(
           lost,
           formatv("As compiled, {0} goes from {1} to {2} channels, but the "
-                  "MACs work on "
-                  "{3} inputs and {4} outputs at a time. {5:P0} of them idle, "
-                  "which is up to {6:P1} of all cycles.",
+                  "MACs work on {3} inputs and {4} outputs at a time. {5:P0} "
+                  "of them idle, which is up to {6:P1} of all cycles.",
                   name, isConv ? layer.inputDepth : layer.output.depth,
                   layer.output.depth, kInputLanes, outputLanes, 1 - fill,
                   lost));

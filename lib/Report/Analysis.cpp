@@ -6,6 +6,8 @@
 
 #include "carina/Report/Analysis.h"
 
+#include "carina/Support/Names.h"
+
 #include "Advice.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -126,13 +128,6 @@ Peak Analysis::findPeak(Region region) const {
   return peak;
 }
 
-/// A name could otherwise steer the terminal.
-static std::string makePrintable(std::string text) {
-  std::ranges::replace_if(
-      text, [](uint8_t c) { return c < ' ' || c == 0x7F; }, '?');
-  return text;
-}
-
 static void printWrapped(StringRef lead, StringRef text,
                          llvm::raw_ostream &os) {
   constexpr size_t kColumns = 108;
@@ -166,7 +161,7 @@ void Analysis::print(llvm::raw_ostream &os) const {
   for (const Advice &item : advice)
     for (StringRef line : llvm::split(item.text, '\n'))
       printWrapped(line.data() == item.text.data() ? "- " : "  - ",
-                   makePrintable(line.str()), os);
+                   makePrintable(line), os);
 }
 
 json::Object Analysis::toJson() const {

@@ -6,7 +6,7 @@
 
 #include "carina/Report/PackageReport.h"
 
-#include "carina/Formats/Origins.h"
+#include "carina/Support/Names.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -50,14 +50,14 @@ getShippedDevices(const Package &package) {
 
 void carina::printPackageSummary(const Package &package, raw_ostream &os) {
   for (const TensorInfo &info : package.inputs)
-    os << "Input   " << info.name << ": " << formatType(info.type, info.shape)
-       << "\n";
+    os << "Input   " << makePrintable(info.name) << ": "
+       << formatType(info.type, info.shape) << "\n";
   for (const TensorInfo &info : package.state)
-    os << "State   " << info.name << ": " << formatType(info.type, info.shape)
-       << "\n";
+    os << "State   " << makePrintable(info.name) << ": "
+       << formatType(info.type, info.shape) << "\n";
   for (const TensorInfo &info : package.outputs)
-    os << "Output  " << info.name << ": " << formatType(info.type, info.shape)
-       << "\n";
+    os << "Output  " << makePrintable(info.name) << ": "
+       << formatType(info.type, info.shape) << "\n";
   constexpr const char *row = "{0,-6} {1,-11} {2,8} {3,7} {4,11} {5,14}{6}\n";
   os << "\n"
      << formatv(row, "Device", "Tier", "Launches", "Kernels", "Arena bytes",

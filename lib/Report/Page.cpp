@@ -11,6 +11,7 @@
 #include "carina/Report/Page.h"
 
 #include "carina/Report/PackageReport.h"
+#include "carina/Support/Names.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"

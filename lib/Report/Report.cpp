@@ -7,6 +7,7 @@
 #include "carina/Report/Report.h"
 
 #include "carina/Support/Error.h"
+#include "carina/Support/Names.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/JSON.h"
@@ -69,7 +70,12 @@ void CycleShares::add(const TimedOperation &operation, double idleFrom) {
 static std::string getShareName(size_t index, const ethosu::System &system) {
   if (index == 2 || index == 3)
     return getName(system.ports[index - 2].kind).str();
-  return index == 0 ? "the MACs" : index == 1 ? "the output stage" : "waits for " + getName(system.getMemory(ethosu::Region::Constants).kind).str();
+  return index == 0 ? "the MACs"
+         : index == 1
+             ? "the output stage"
+             : "waits for " +
+                   getName(system.getMemory(ethosu::Region::Constants).kind)
+                       .str();
 }
 
 std::string CycleShares::getBound(const ethosu::System &system) const {
@@ -105,7 +111,8 @@ static std::string countNames(llvm::ArrayRef<std::string> names) {
   std::string text;
   llvm::ListSeparator separator;
   for (auto [name, count] : counts)
-    text += formatv("{0}{1} {2}", llvm::StringRef(separator), count, name);
+    text += formatv("{0}{1} {2}", llvm::StringRef(separator), count,
+                    makePrintable(name));
   return text;
 }
 

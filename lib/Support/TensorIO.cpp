@@ -9,6 +9,7 @@
 #include "carina/Support/Error.h"
 #include "carina/Support/Files.h"
 #include "carina/Support/Half.h"
+#include "carina/Support/Names.h"
 #include "carina/Support/Npy.h"
 
 #include "llvm/Support/DataExtractor.h"
@@ -128,17 +129,26 @@ std::vector<int64_t> carina::findDifferences(const Tensor &actual,
   return indices;
 }
 
-std::string carina::formatElement(const Tensor &tensor, int64_t index) {
+static int64_t getInteger(const Tensor &tensor, int64_t index) {
   DataExtractor data(tensor.bytes, /*IsLittleEndian=*/true, /*AddressSize=*/8);
   int64_t bytes = getElementBytes(tensor.type);
   uint64_t offset = index * bytes;
-  if (tensor.type == ElementType::Float32)
-    return std::to_string(llvm::bit_cast<float>(data.getU32(&offset)));
-  if (tensor.type == ElementType::Float16)
-    return std::to_string(decodeHalf(data.getU16(&offset)));
-  if (tensor.type == ElementType::UInt8)
-    return std::to_string(data.getU8(&offset));
-  return std::to_string(data.getSigned(&offset, bytes));
+  return tensor.type == ElementType::UInt8 ? data.getU8(&offset)
+                                           : data.getSigned(&offset, bytes);
+}
+
+std::vector<double> carina::readElements(const Tensor &tensor) {
+  std::vector<double> values(tensor.bytes.size() /
+                             getElementBytes(tensor.type));
+  for (int64_t index = 0; index < std::ssize(values); ++index)
+    values[index] = isFloat(tensor.type) ? getFloat(tensor, index)
+                                         : double(getInteger(tensor, index));
+  return values;
+}
+
+std::string carina::formatElement(const Tensor &tensor, int64_t index) {
+  return isFloat(tensor.type) ? std::to_string(getFloat(tensor, index))
+                              : std::to_string(getInteger(tensor, index));
 }
 
 void carina::printTensors(raw_ostream &os, ArrayRef<TensorInfo> infos,
@@ -146,7 +156,8 @@ void carina::printTensors(raw_ostream &os, ArrayRef<TensorInfo> infos,
   constexpr int64_t maxShown = 12;
   for (auto [info, tensor] : zip(infos, tensors)) {
     int64_t count = tensor.bytes.size() / getElementBytes(tensor.type);
-    os << info.name << ": " << formatType(tensor.type, tensor.shape) << " =";
+    os << makePrintable(info.name) << ": "
+       << formatType(tensor.type, tensor.shape) << " =";
     for (int64_t index = 0; index < std::min(count, maxShown); ++index)
       os << " " << formatElement(tensor, index);
     os << (count > maxShown ? " ...\n" : "\n");

@@ -1,10 +1,10 @@
 // RUN: carina compile %s --target opencl -o %t.clpkg | FileCheck %s
 
-// CHECK: Plan Launches Kernels Arena bytes
-// CHECK-NEXT: GPU generic 3 2
-// CHECK-NEXT: GPU specialised 2 2
-// CHECK-NEXT: CPU generic 3 2
-// CHECK-NEXT: CPU specialised 2 2
+// CHECK: Device Tier Launches Kernels Arena bytes
+// CHECK-NEXT: gpu generic 3 2
+// CHECK-NEXT: gpu specialised 2 2
+// CHECK-NEXT: cpu generic 3 2
+// CHECK-NEXT: cpu specialised 2 2
 
 // After any pass, the IR prints, parses again and continues to the same bytes.
 // DEFINE: %{opt} = carina-opt --mlir-print-debuginfo

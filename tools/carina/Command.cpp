@@ -36,12 +36,12 @@ cl::OptionCategory &tool::getCategory() {
 //===----------------------------------------------------------------------===//
 
 ExitStatus tool::refuse(llvm::Error error) {
-  WithColor::error() << toString(std::move(error)) << "\n";
+  printMessage(Message::fromError(std::move(error), ""));
   return ExitStatus::Refused;
 }
 
 ExitStatus tool::refuse(StringRef file, llvm::Error error) {
-  WithColor::error() << file << ": " << toString(std::move(error)) << "\n";
+  printMessage(Message::fromError(std::move(error), file));
   return ExitStatus::Refused;
 }
 

@@ -18,7 +18,8 @@ static ExitStatus dispatch(int argc, char **argv) {
       [](llvm::raw_ostream &os) { os << "Carina " CARINA_VERSION "\n"; });
   cl::HideUnrelatedOptions(getCategory());
   if (!cl::ParseCommandLineOptions(
-          argc, argv, "Compiles neural networks for Arm Ethos-U NPUs\n",
+          argc, argv,
+          "Compiles neural networks for Arm Ethos-U NPUs and OpenCL\n",
           &llvm::errs()))
     return ExitStatus::Usage;
   for (Command *command : Command::all())

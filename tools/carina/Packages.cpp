@@ -14,6 +14,7 @@
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
+#include "llvm/Support/FileUtilities.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/Program.h"
@@ -75,6 +76,8 @@ public:
   }
 
   llvm::FailureOr<std::vector<Tensor>> run(ArrayRef<Tensor> values) override;
+  void takeSnapshots(ArrayRef<Tensor> values,
+                     llvm::function_ref<bool(Snapshot)> visit) override;
   std::string describeEngine() const override {
     return "OpenCL with " + tier + " kernels";
   }
@@ -143,6 +146,65 @@ llvm::FailureOr<std::vector<Tensor>> PackageTier::run(ArrayRef<Tensor> values) {
   if (!results)
     refuse(results.takeError());
   return llvm::failure();
+}
+
+/// An operator may take several launches, of which the last has its result.
+static const PackageLaunch *findLastLaunch(const PackagePlan &plan,
+                                           StringRef operatorName) {
+  for (const PackageLaunch &launch : llvm::reverse(plan.launches))
+    if (launch.operatorName == operatorName && launch.result)
+      return &launch;
+  return nullptr;
+}
+
+/// Makes the result of `like` the only output. False if a plan does not have
+/// it.
+static bool stopAfter(Package &package, const PackageLaunch &like) {
+  package.outputs = {
+      {"result", like.result->type, {int64_t(like.result->elements)}}};
+  return llvm::all_of(package.plans, [&](PackagePlan &plan) {
+    const PackageLaunch *last = findLastLaunch(plan, like.operatorName);
+    if (!last || last->result->type != like.result->type ||
+        last->result->elements != like.result->elements)
+      return false;
+    plan.outputOffsets = {last->result->offset};
+    plan.launches.resize(last + 1 - plan.launches.data());
+    return true;
+  });
+}
+
+/// The arena is reused, so each result takes a run of a shortened package.
+void PackageTier::takeSnapshots(ArrayRef<Tensor> values,
+                                llvm::function_ref<bool(Snapshot)> visit) {
+  auto bytes = readFile(path);
+  auto whole =
+      llvm::expectedToOptional(bytes ? readPackage(*bytes) : bytes.takeError());
+  llvm::SmallString<128> shortPath;
+  if (!whole || hasState ||
+      fs::createTemporaryFile("carina", "clpkg", shortPath))
+    return;
+  llvm::FileRemover remover(shortPath);
+  llvm::erase_if(whole->plans, [&](const PackagePlan &plan) {
+    return !StringRef(tier).equals_insensitive(EnumNameTier(plan.tier));
+  });
+  if (whole->plans.empty())
+    return;
+  for (const PackageLaunch &launch : whole->plans.front().launches) {
+    if (&launch != findLastLaunch(whole->plans.front(), launch.operatorName))
+      continue;
+    Package part = *whole;
+    if (!stopAfter(part, launch))
+      continue;
+    auto file = writePackage(part);
+    if (llvm::errorToBool(file ? writeFile(shortPath, *file)
+                               : file.takeError()))
+      return;
+    auto results = PackageTier(shortPath, part, tier, options).run(values);
+    if (failed(results) ||
+        !visit({launch.operatorName, isFloat(launch.result->type),
+                readElements(results->front())}))
+      return;
+  }
 }
 
 std::vector<std::unique_ptr<Runnable>>

@@ -154,7 +154,8 @@ static ExitStatus check(ArrayRef<std::unique_ptr<Runnable>> engines,
       continue;
     refuse(isPackage ? path + " on " + engine->describeEngine() : path,
            std::move(error));
-    if (auto first = findFirstDifference(*engine, *reference, inputs))
+    if (auto first =
+            findFirstDifference(*engine, *reference, inputs, tolerance))
       printMessage({mlir::DiagnosticSeverity::Note,
                     "the first result that differs is that of " + *first +
                         ", or of what is fused with it"});

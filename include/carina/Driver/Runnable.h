@@ -31,6 +31,14 @@ struct Intermediate {
   bool isWork = false;
 };
 
+/// The result of a launch, or of a TOSA operation.
+struct Snapshot {
+  /// The source operator, followed by those that are fused with it.
+  std::string name;
+  bool isFloat = false;
+  std::vector<double> values;
+};
+
 /// A compiled model on the simulator or OpenCL, or a source model on the
 /// interpreter. Whatever fails has told its handler why.
 class Runnable {
@@ -58,6 +66,11 @@ public:
     return {};
   }
 
+  /// The same for engines that keep whole tensors. `visit` says whether to go
+  /// on.
+  virtual void takeSnapshots(llvm::ArrayRef<Tensor> values,
+                             llvm::function_ref<bool(Snapshot)> visit) {}
+
   /// Says what it runs on, as in "the TOSA interpreter".
   virtual std::string describeEngine() const = 0;
 
@@ -72,9 +85,11 @@ public:
 };
 
 /// The first operator of `source` whose result `compiled` does not give.
+/// Floats may be off by `tolerance` of a result's largest magnitude.
 std::optional<std::string> findFirstDifference(Runnable &compiled,
                                                Runnable &source,
-                                               llvm::ArrayRef<Tensor> inputs);
+                                               llvm::ArrayRef<Tensor> inputs,
+                                               double tolerance);
 
 } // namespace carina
 

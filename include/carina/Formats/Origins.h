@@ -30,12 +30,6 @@ struct Origins {
   static llvm::Expected<Origins> read(llvm::ArrayRef<uint8_t> record);
 };
 
-/// The part of a tensor's name that tells most. Converters join many into one.
-std::string shortenName(llvm::StringRef name);
-
-/// `text`, with whatever is not UTF-8 replaced. A name can hold any bytes.
-std::string toUtf8(llvm::StringRef text);
-
 } // namespace carina
 
 #endif // CARINA_FORMATS_ORIGINS_H

@@ -52,6 +52,14 @@ struct PackageArgument {
   bool operator==(const PackageArgument &) const = default;
 };
 
+/// A dense tensor in the arena.
+struct PackagePlace {
+  uint64_t offset = 0, elements = 0;
+  ElementType type = ElementType::Int8;
+
+  bool operator==(const PackagePlace &) const = default;
+};
+
 struct PackageLaunch {
   /// An index into `Package::programs`.
   uint32_t program = 0;
@@ -71,6 +79,8 @@ struct PackageLaunch {
   std::string operatorName;
   /// The multiplications of a convolution, for profiles.
   uint64_t products = 0;
+  /// The buffer that it writes into, for finding where a result goes wrong.
+  std::optional<PackagePlace> result;
 
   bool operator==(const PackageLaunch &) const = default;
 };

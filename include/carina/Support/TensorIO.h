@@ -54,6 +54,9 @@ std::vector<int64_t> findDifferences(const Tensor &actual,
                                      const Tensor &expected,
                                      std::optional<double> tolerance);
 
+/// The values of all elements.
+std::vector<double> readElements(const Tensor &tensor);
+
 /// The value of an element, as text.
 std::string formatElement(const Tensor &tensor, int64_t index);
 

@@ -5,7 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Operators.h"
-#include "carina/Formats/Origins.h"
+#include "carina/Support/Names.h"
 
 #include "carina/Import/TFLite.h"
 

@@ -59,17 +59,26 @@ function chart(height, across, up) {
 }
 
 // A box that shows as much of its label as fits, and all of `tip` under the pointer.
-function box(x0, x1, y0, y1, fill, label, tip) {
+function box(x0, x1, y0, y1, fill, label, tip, room = [x0, x1, y0, y1]) {
   const width = Math.max(x1 - x0, 0.6), height = Math.max(y1 - y0, 0.6);
   const stroke = Math.min(width, height) > 3 ? "#fff" : "none";
   const shape = { class: "part", x: x0, y: y0, width, height, fill, stroke, "fill-opacity": 0.85 };
   const parts = [make("rect", shape, make("title", {}, tip))];
-  const fits = Math.floor((width - 6) / 6.4);
-  if (label && height >= 13 && fits >= Math.min(label.length, 6)) {
+  const [left, right, top, bottom] = room, fits = Math.floor((right - left - 6) / 6.4);
+  if (label && bottom - top >= 13 && fits >= Math.min(label.length, 6)) {
     const text = label.length > fits ? label.slice(0, fits - 1) + "…" : label;
-    parts.push(make("text", { x: x0 + width / 2, y: y0 + height / 2 + 4, "font-size": 11, "text-anchor": "middle" }, text));
+    parts.push(make("text", { x: (left + right) / 2, y: (top + bottom) / 2 + 4, "font-size": 11, "text-anchor": "middle" }, text));
   }
   return make("g", {}, parts);
+}
+
+// The part of a box that `cover` leaves free and that holds the most of a label.
+function uncover(room, cover) {
+  const [x0, x1, y0, y1] = room, [left, right, top, bottom] = cover;
+  if (left >= x1 || right <= x0 || top >= y1 || bottom <= y0) return room;
+  const worth = ([x0, x1, y0, y1]) => (y1 - y0 >= 13 ? x1 - x0 : -1);
+  const sides = [[x0, left, y0, y1], [right, x1, y0, y1], [x0, x1, y0, top], [x0, x1, bottom, y1]];
+  return sides.reduce((best, side) => (worth(side) > worth(best) ? side : best));
 }
 
 // "operator 3 (CONV_2D 'name')" becomes "3 CONV_2D 'name'".
@@ -92,9 +101,13 @@ function memoryMap(region, most) {
     else cascades.push({ from, to });
   for (const { from, to } of cascades)
     svg.append(box(x(from), x(to), 4, 19, KINDS.rolling, "cascade", "Layers that run together, stripe by stripe"));
-  for (const b of [...region.buffers].sort((a, b) => b.bytes - a.bytes)) {
+  const buffers = [...region.buffers].sort((a, b) => b.bytes - a.bytes);
+  const places = buffers.map((b) => [x(b.from), x(b.to), y(b.offset + b.bytes), y(b.offset)]);
+  for (const [index, b] of buffers.entries()) {
+    const place = places[index], isWide = place[1] - place[0] > 30;
+    const room = isWide ? places.slice(index + 1).reduce(uncover, place) : place;
     const tip = `${b.name}\n${kib(b.bytes)} at ${number(b.offset)}\ncycles ${number(b.from)} to ${number(b.to)}`;
-    svg.append(box(x(b.from), x(b.to), y(b.offset + b.bytes), y(b.offset), KINDS[b.kind], brief(b.name), tip));
+    svg.append(box(...place, KINDS[b.kind], brief(b.name), tip, room));
   }
   const at = x(region.peak_cycle), isLate = at > WIDTH - 160;
   const halo = { fill: "#c4161c", stroke: "#fff", "stroke-width": 4, "paint-order": "stroke", "font-weight": "bold" };
@@ -218,7 +231,7 @@ function showFiles(files) {
 function showPackage({ title, summary, plans, profile }) {
   document.title = title;
   document.body.append(make("h1", {}, title), make("pre", {}, summary));
-  const names = [["Operators", (row) => row.operator], ["Kernel", (row) => row.kernel]];
+  const names = [["Operators", (row) => row.operator.split(" + ").map(brief).join(" + ")], ["Kernel", (row) => row.kernel]];
   if (profile) {
     const total = profile.launches.reduce((sum, row) => sum + row.time_ms, 0);
     document.body.append(

@@ -7,12 +7,14 @@
 #include "carina/Dialect/CLGPU/IR/CLGPU.h"
 #include "carina/Dialect/Utils/Constants.h"
 #include "carina/Import/ModelInterface.h"
+#include "carina/Import/TFLite.h"
 #include "carina/Target/OpenCL.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/Tools/mlir-translate/Translation.h"
+#include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
 using namespace carina;
@@ -134,11 +136,20 @@ LogicalResult PackageBuilder::addArguments(LaunchOp launch,
 }
 
 static std::string getOperatorName(Location loc) {
-  auto named = loc->findInstanceOf<NameLoc>();
-  if (named)
-    return named.getName().str();
-  auto place = loc->findInstanceOf<FileLineColLoc>();
-  return place ? "line " + std::to_string(place.getLine()) : "";
+  auto fused = dyn_cast<FusedLoc>(loc);
+  if (!fused)
+    return describeOrigin(loc);
+  return llvm::join(llvm::map_range(fused.getLocations(), describeOrigin),
+                    " + ");
+}
+
+static ElementType getStoredType(ShapedType type) {
+  int64_t bytes = getStorageBytes(type);
+  if (isa<FloatType>(type.getElementType()))
+    return bytes == 2 ? ElementType::Float16 : ElementType::Float32;
+  std::array integers{ElementType::Int8, ElementType::Int16, ElementType::Int32,
+                      ElementType::Int64};
+  return integers[llvm::Log2_64(bytes)];
 }
 
 LogicalResult PackageBuilder::addPlan(func::FuncOp function, PlanAttr attr,
@@ -179,6 +190,12 @@ LogicalResult PackageBuilder::addPlan(func::FuncOp function, PlanAttr attr,
     result.localSize.assign(launch.getGroup().begin(), launch.getGroup().end());
     result.products = launch.getProducts();
     result.operatorName = getOperatorName(launch.getLoc());
+    if (launch.getBuffers().empty())
+      continue;
+    Value written = launch.getBuffers().front();
+    auto type = cast<ShapedType>(written.getType());
+    result.result = {uint64_t(getAddress(written)->offset),
+                     uint64_t(type.getNumElements()), getStoredType(type)};
   }
   return success();
 }

@@ -264,3 +264,10 @@ func.func @f(%p: !clgpu.ptr<f32, in>, %i: vector<4xi32>) {
   %0 = clgpu.load %p[%i : vector<4xi32>] : <f32, in> -> vector<8xf32>
   return
 }
+
+// -----
+
+// expected-error @+1 {{this IR has version 2 : i64 of the clgpu dialect, but only 1 is known}}
+module attributes {clgpu.ir_version = 2} {
+  module attributes {clgpu.ir_version = 1} {}
+}

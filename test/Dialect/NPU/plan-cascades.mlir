@@ -7,6 +7,11 @@
 // CASCADE: npu.pass{{.*}}storage<layout = nhcwb16, rolling = 3>
 // CASCADE: npu.pass{{.*}}, stripe = 1>{{.*}}storage<>
 
+// RUN: %{plan} --npu-plan="sram-limit=30720 overlap=false" --remarks-filter=npu-plan 2>&1 | FileCheck %s --check-prefix=REMARKS
+// REMARKS: remark: [Passed] Cascade | Category:npu-plan | rolling_rows=3
+// REMARKS: remark: [Passed] Stripes {{.*}}stripe=1
+// REMARKS: remark: [Analysis] Budget {{.*}}sram_bytes=30720
+
 // RUN: not %{plan} --npu-plan="sram-limit=30719 overlap=false" 2>&1 | FileCheck %s --check-prefix=LIMIT
 // LIMIT: error: the model does not fit in 30719 bytes of SRAM; the smallest limit that it fits is 30720 bytes
 // LIMIT: note: 16384 bytes are alive at the peak for this result, 'tensor<16x16x64xi8>'

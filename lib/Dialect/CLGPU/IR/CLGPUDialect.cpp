@@ -49,6 +49,17 @@ static void printCoordinates(OpAsmPrinter &printer, Operation *,
 #define GET_OP_CLASSES
 #include "carina/Dialect/CLGPU/IR/CLGPUOps.cpp.inc"
 
+LogicalResult CLGPUDialect::verifyOperationAttribute(Operation *op,
+                                                     NamedAttribute attr) {
+  constexpr int64_t kIrVersion = 1;
+  if (attr.getName() != "clgpu.ir_version" ||
+      attr.getValue() == Builder(op).getI64IntegerAttr(kIrVersion))
+    return success();
+  return op->emitError() << "this IR has version " << attr.getValue()
+                         << " of the clgpu dialect, but only " << kIrVersion
+                         << " is known";
+}
+
 void CLGPUDialect::initialize() {
   addAttributes<
 #define GET_ATTRDEF_LIST

@@ -25,6 +25,12 @@ static size_t countOperations(Region &region) {
   return region.front().getOperations().size();
 }
 
+/// Profiles name the layer's own operator first, then what it has taken in.
+static void addOrigin(Operation *layer, Operation *taken) {
+  layer->setLoc(
+      FusedLoc::get(layer->getContext(), {layer->getLoc(), taken->getLoc()}));
+}
+
 /// Erases a layer that only views use.
 static void eraseWithViews(Operation *op) {
   for (Operation *view : llvm::to_vector(op->getUsers()))
@@ -101,6 +107,7 @@ static bool absorbFollower(Layer layer, bool mayWiden) {
        getStorageBytes(map.getType()) > getStorageBytes(output.getType())))
     return false;
 
+  addOrigin(layer, map);
   layer->moveBefore(map);
   Operation *yield = layer.getBody().front().getTerminator();
   IndexSpace space = getIndexSpace(layer.getBody());
@@ -178,6 +185,7 @@ static bool inlineProducer(Layer consumer) {
             .delinearize(getPosition(chosen), Layer(latest).getShape());
   chosen.replaceAllUsesWith(
       Value(LayerBuilder(chosen).inlineRegion(latest.getBody(), coordinates)));
+  addOrigin(consumer, latest);
   cleanUp(consumer);
   if (getUses(latest).empty())
     eraseWithViews(latest);

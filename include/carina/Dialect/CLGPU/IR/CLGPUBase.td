@@ -27,10 +27,13 @@ def CLGPU_Dialect : Dialect {
       this dialect's pointers.
 
     A function with a `clgpu.plan` attribute is one way to run the model.
+
+    A module without `clgpu.ir_version` is in version 1 of the dialect.
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::math::MathDialect"
   ];
+  let hasOperationAttrVerify = 1;
   let useDefaultAttributePrinterParser = 1;
   let useDefaultTypePrinterParser = 1;
 }
