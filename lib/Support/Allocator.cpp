@@ -12,6 +12,7 @@
 
 #include "carina/Support/Allocator.h"
 
+#include "llvm/ADT/BitVector.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/Sequence.h"
 #include "llvm/Support/MathExtras.h"
@@ -63,13 +64,16 @@ public:
 private:
   template <typename Key>
   Attempt placeBy(Key key);
-  void place(Attempt &attempt, size_t from);
+  int64_t findLowestOffset(int index, llvm::ArrayRef<int64_t> offsets) const;
+  void place(Attempt &attempt, size_t from, llvm::BitVector isStale);
   Attempt perturb(const Attempt &attempt);
 
   llvm::ArrayRef<Request> requests;
   std::vector<std::vector<int>> neighbours;
   std::vector<int64_t> liveBytes;
   int64_t bound;
+  Attempt current{{}, {}, INT64_MAX};
+  Allocation best{{}, INT64_MAX};
   int64_t work = 0;
   // The standard fixes this generator's sequence, so results are portable.
   std::minstd_rand random;
@@ -90,47 +94,62 @@ Search::Search(llvm::ArrayRef<Request> requests)
   }
 }
 
-/// Places the buffers from position `from` of the order on.
-void Search::place(Attempt &attempt, size_t from) {
-  std::vector<int64_t> &offsets = attempt.allocation.offsets;
-  offsets.resize(requests.size());
-  for (int index : llvm::drop_begin(attempt.order, from))
-    offsets[index] = -1;
-
+/// Buffers that are not placed yet have a negative offset.
+int64_t Search::findLowestOffset(int index,
+                                 llvm::ArrayRef<int64_t> offsets) const {
+  const Request &request = requests[index];
   // Open intervals in which the buffer may not start.
   llvm::SmallVector<std::pair<int64_t, int64_t>, 32> taken;
-  for (int index : llvm::drop_begin(attempt.order, from)) {
-    const Request &request = requests[index];
-    taken.clear();
-    for (int neighbour : neighbours[index]) {
-      const Request &other = requests[neighbour];
-      if (offsets[neighbour] < 0)
-        continue;
-      int64_t overlap = request.donor == neighbour ? request.overlap
-                        : other.donor == index     ? -other.overlap
-                                                   : 0;
-      taken.push_back(
-          {offsets[neighbour] - request.size + std::max<int64_t>(overlap, 0),
-           offsets[neighbour] + other.size + std::min<int64_t>(overlap, 0)});
-    }
-    std::sort(taken.begin(), taken.end());
-    work += neighbours[index].size() + 1;
+  for (int neighbour : neighbours[index]) {
+    const Request &other = requests[neighbour];
+    if (offsets[neighbour] < 0)
+      continue;
+    int64_t overlap = request.donor == neighbour ? request.overlap
+                      : other.donor == index     ? -other.overlap
+                                                 : 0;
+    taken.push_back(
+        {offsets[neighbour] - request.size + std::max<int64_t>(overlap, 0),
+         offsets[neighbour] + other.size + std::min<int64_t>(overlap, 0)});
+  }
+  std::ranges::sort(taken, {}, &std::pair<int64_t, int64_t>::first);
 
-    int64_t offset = 0;
-    for (auto [begin, end] : taken) {
-      if (offset <= begin)
-        break;
-      if (end > offset)
-        offset = llvm::alignToPowerOf2(end, request.alignment);
-    }
-    offsets[index] = offset;
+  int64_t offset = 0;
+  for (auto [begin, end] : taken) {
+    if (offset <= begin)
+      break;
+    if (end > offset)
+      offset = llvm::alignToPowerOf2(end, request.alignment);
+  }
+  return offset;
+}
+
+/// Places the buffers from position `from` of the order on. One that is not
+/// stale stays where it was, unless an earlier neighbour moves.
+void Search::place(Attempt &attempt, size_t from, llvm::BitVector isStale) {
+  std::vector<int64_t> &offsets = attempt.allocation.offsets;
+  offsets.resize(requests.size());
+  std::vector<int64_t> before = offsets;
+  for (int index : llvm::drop_begin(attempt.order, from)) {
+    offsets[index] = -1;
+    work += neighbours[index].size() + 1;
   }
 
-  attempt.allocation.size = attempt.excess = 0;
-  for (auto [request, offset] : llvm::zip_equal(requests, offsets)) {
-    int64_t end = offset + request.size;
-    attempt.allocation.size = std::max(attempt.allocation.size, end);
+  int64_t &size = attempt.allocation.size;
+  size = attempt.excess = 0;
+  for (int index : attempt.order) {
+    if (offsets[index] < 0) {
+      offsets[index] =
+          isStale[index] ? findLowestOffset(index, offsets) : before[index];
+      if (offsets[index] != before[index])
+        for (int neighbour : neighbours[index])
+          isStale.set(neighbour);
+    }
+    int64_t end = offsets[index] + requests[index].size;
+    size = std::max(size, end);
     attempt.excess += std::max<int64_t>(end - bound, 0);
+    // Both only grow, so the attempt is lost.
+    if (size >= best.size && attempt.excess > current.excess)
+      return;
   }
 }
 
@@ -142,7 +161,7 @@ Attempt Search::placeBy(Key key) {
   llvm::append_range(attempt.order, llvm::seq<int>(requests.size()));
   llvm::stable_sort(attempt.order,
                     [&](int lhs, int rhs) { return keys[lhs] > keys[rhs]; });
-  place(attempt, 0);
+  place(attempt, 0, llvm::BitVector(requests.size(), true));
   return attempt;
 }
 
@@ -154,6 +173,7 @@ Attempt Search::perturb(const Attempt &attempt) {
 
   Attempt next = attempt;
   size_t from = requests.size();
+  llvm::BitVector isStale(requests.size());
   int moved = culprits[random() % culprits.size()];
   // Walk from the culprit to buffers that may be in its way.
   for (int moves = 1 + random() % 3; moves > 0; --moves) {
@@ -162,13 +182,18 @@ Attempt Search::perturb(const Attempt &attempt) {
     int rival = neighbours[moved][random() % neighbours[moved].size()];
     auto [early, late] = std::minmax(
         {llvm::find(next.order, moved), llvm::find(next.order, rival)});
-    if (random() % 2)
+    bool advances = random() % 2;
+    int jumper = advances ? *late : *early;
+    isStale.set(jumper);
+    for (int neighbour : neighbours[jumper])
+      isStale.set(neighbour);
+    if (advances)
       std::rotate(early, late, late + 1);
     else
       std::rotate(early, early + 1, late + 1);
     from = std::min<size_t>(from, early - next.order.begin());
   }
-  place(next, from);
+  place(next, from, std::move(isStale));
   return next;
 }
 
@@ -178,8 +203,6 @@ Allocation Search::run(int64_t enough) {
   auto getPressure = [&](const Request &r) {
     return *std::max_element(&liveBytes[r.first], &liveBytes[r.last] + 1);
   };
-  Attempt current = placeBy([](const Request &r) { return r.size; });
-  Allocation best = current.allocation;
   auto consider = [&](Attempt attempt) {
     if (attempt.allocation.size < best.size)
       best = attempt.allocation;
@@ -187,6 +210,7 @@ Allocation Search::run(int64_t enough) {
       current = std::move(attempt);
   };
 
+  consider(placeBy([](const Request &r) { return r.size; }));
   if (best.size > enough) {
     // Of two buffers that overlap, the lower must be placed first.
     std::vector<int> ranks(requests.size());

@@ -23,16 +23,16 @@ static constexpr double kMaxValue = 0x1p40;
 
 static Expected<const Key *> findKey(const Entry &entry,
                                      llvm::ArrayRef<Key> keys) {
+  for (const Key &key : keys)
+    if (StringRef(key.name).equals_insensitive(entry.key))
+      return &key;
   auto getDistance = [&](const Key &key) {
     return StringRef(key.name).edit_distance_insensitive(entry.key);
   };
   const Key *nearest = llvm::min_element(keys, [&](const Key &a, const Key &b) {
     return getDistance(a) < getDistance(b);
   });
-  unsigned distance = getDistance(*nearest);
-  if (distance == 0)
-    return nearest;
-  if (distance > nearest->name.size() / 3)
+  if (getDistance(*nearest) > nearest->name.size() / 3)
     return makeError("{0}: unknown key '{1}'", entry.location, entry.key);
   return makeError("{0}: unknown key '{1}'; did you mean '{2}'?",
                    entry.location, entry.key, nearest->name);
