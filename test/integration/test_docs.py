@@ -47,7 +47,7 @@ def test_the_readmes_commands(shell, tmp_path):
 
 
 def test_the_tutorial(shell):
-    """A block that is no `sh` is from the output of the last that is. `...` leaves something out."""
+    """Other blocks are excerpts from the output of the `sh` block before them."""
     blocks = get_blocks(SOURCE_DIR / "docs/tutorial.md")
     for kind, text in blocks:
         if kind == "sh":
