@@ -118,6 +118,8 @@ compileForEthosU(ArrayRef<uint8_t> model, StringRef name, MLIRContext *context,
   if (!analysis)
     return refuse(analysis.takeError(), name);
   result.json = llvm::formatv("{0:2}\n", llvm::json::Value(analysis->toJson()));
+  llvm::raw_string_ostream advice(result.tradeOffAdvice);
+  analysis->printAdvice(advice, "trade-off");
   if (options.writesPage)
     result.page = writePage(*analysis);
   return result;

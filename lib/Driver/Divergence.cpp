@@ -7,12 +7,14 @@
 // Layouts, stripes and fusion hide which bytes of a stream are which tensor.
 // But they leave alone how often each value occurs. So a result counts as right
 // if some layer gives the same counts, or if a result that depends on it is
-// right. Floats have no counts to speak of, so a launch's values are sorted.
+// right. A layer that has lost channels is compared by those that it has.
+// Floats have no counts to speak of, so a launch's values are sorted.
 //
 //===----------------------------------------------------------------------===//
 
 #include "carina/Driver/Runnable.h"
 
+#include "llvm/ADT/Hashing.h"
 #include "llvm/ADT/StringExtras.h"
 
 #include <cmath>
@@ -20,9 +22,32 @@
 
 using namespace carina;
 
-void Intermediate::add(llvm::ArrayRef<int64_t> values) {
-  for (int64_t value : values)
+void Intermediate::add(llvm::ArrayRef<int64_t> values, int64_t depth,
+                       int64_t slice) {
+  std::vector<uint64_t> &hashes = channels[slice];
+  hashes.resize(std::max<size_t>(hashes.size(), depth));
+  for (auto [index, value] : llvm::enumerate(values)) {
     ++counts[value];
+    hashes[index % depth] += llvm::hash_value(value);
+  }
+}
+
+static std::vector<uint64_t> sortChannels(const Intermediate &result) {
+  std::vector<uint64_t> hashes;
+  for (const auto &[slice, part] : result.channels)
+    llvm::append_range(hashes, part);
+  llvm::sort(hashes);
+  return hashes;
+}
+
+static int64_t countElements(const Intermediate &result) {
+  return llvm::sum_of(llvm::make_second_range(result.counts));
+}
+
+/// Two or three numbers can be right by chance, and so can one repeated value.
+static bool isTelling(const Intermediate &result) {
+  return result.counts.size() > 3 ||
+         (result.counts.size() > 1 && countElements(result) >= 32);
 }
 
 /// Starts at 0, since one side may hold unsigned values as signed ones.
@@ -40,8 +65,13 @@ static std::optional<std::string> compareCounts(Runnable &compiled,
                                                 Runnable &source,
                                                 llvm::ArrayRef<Tensor> inputs) {
   std::set<std::vector<std::pair<int64_t, int64_t>>> made;
-  for (const Intermediate &layer : compiled.trace(inputs))
+  std::vector<std::vector<uint64_t>> madeChannels;
+  for (const Intermediate &layer : compiled.trace(inputs)) {
     made.insert(normalise(layer));
+    if (std::vector<uint64_t> channels = sortChannels(layer);
+        isTelling(layer) && countElements(layer) > std::ssize(channels))
+      madeChannels.push_back(std::move(channels));
+  }
   if (made.empty())
     return std::nullopt;
 
@@ -50,12 +80,15 @@ static std::optional<std::string> compareCounts(Runnable &compiled,
   std::optional<std::string> first;
   for (size_t index = results.size(); index-- > 0;) {
     const Intermediate &result = results[index];
-    // A result of one value says nothing about those before it.
-    if (isRight[index] ||
-        (result.counts.size() > 1 && made.contains(normalise(result)))) {
+    std::vector<uint64_t> channels = sortChannels(result);
+    bool isMade = made.contains(normalise(result)) ||
+                  llvm::any_of(madeChannels, [&](const auto &some) {
+                    return std::ranges::includes(channels, some);
+                  });
+    if (isRight[index] || (isMade && isTelling(result))) {
       for (size_t operand : result.operands)
         isRight[operand] = true;
-    } else if (result.isWork && !made.contains(normalise(result))) {
+    } else if (result.isWork && !isMade) {
       first = result.name;
     }
   }

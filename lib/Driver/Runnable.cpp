@@ -79,11 +79,11 @@ std::vector<Intermediate> CompiledModel::trace(ArrayRef<Tensor> values) {
       report ? makeProfile(file, report->estimate) : report.takeError());
   if (!profile)
     return {};
-  llvm::erase(profile->operationLayers, -1);
-  ArrayRef<int64_t> rest = profile->operationLayers;
+  ArrayRef<ProfiledKernel> rest = profile->kernels;
   std::vector<Intermediate> layers(profile->layers.size());
   simulator.observe([&](ArrayRef<int64_t> written) {
-    layers[rest.consume_front()].add(written);
+    const ProfiledKernel &kernel = rest.consume_front();
+    layers[kernel.layer].add(written, kernel.depth, kernel.slice);
   });
   bool hasRun = succeeded(run(values));
   simulator.observe(nullptr);

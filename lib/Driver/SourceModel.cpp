@@ -72,8 +72,9 @@ std::vector<Intermediate> SourceModel::trace(ArrayRef<Tensor> values) {
       if (Operation *source = operand.getDefiningOp();
           source && source->getNumOperands())
         result.operands.push_back(positions.at(source->getLoc()));
+    auto type = dyn_cast<ShapedType>(op->getResult(0).getType());
     if (lastOps.lookup(op->getLoc()) == op)
-      result.add(elements);
+      result.add(elements, type && type.getRank() ? type.getShape().back() : 1);
   };
   return succeeded(interpret(function, arguments, observe))
              ? results

@@ -56,9 +56,10 @@ static llvm::StringRef getRemedy(Kind kind, bool isLeast) {
     return "Most of that is weights that were fetched ahead, which only buy "
            "speed. --optimise Size or a lower --sram-limit gives them up.";
   case Kind::Result:
-    return "Most of that is whole intermediate results. --optimise Size or a "
-           "lower --sram-limit runs such layers in stripes, where that saves "
-           "memory; beyond that it takes fewer channels or an earlier stride.";
+    return "Most of that is whole intermediate results. Unless this is the "
+           "smallest plan, which --explore shows, a lower --sram-limit runs "
+           "such layers in stripes. Beyond that it takes fewer channels or an "
+           "earlier stride.";
   case Kind::Rolling:
     return "Most of that is rows of layers that already run in stripes. A "
            "lower --sram-limit may thin them; beyond that it takes narrower "
@@ -85,18 +86,36 @@ void Adviser::explainPeak(Region region, llvm::StringRef name, int64_t bytes) {
     if (parts.size() < kListed)
       parts.push_back(formatBytes(size) + " for " + analysis.describe(buffer));
   }
-  if (peak.buffers.size() > kListed)
-    parts.push_back(formatv("and {0} more", peak.buffers.size() - kListed));
+  if (peak.buffers.size() > kListed) {
+    std::array names{"inputs, outputs and state",
+                     "",
+                     "",
+                     "whole results",
+                     "rows in cascades",
+                     "weights and scales"};
+    auto totals = llvm::map_range(kinds, [&](const auto &total) {
+      return formatBytes(total.second) + " of " + names[total.first];
+    });
+    parts.push_back(formatv("and {0} more. In all: {1}",
+                            peak.buffers.size() - kListed,
+                            llvm::join(totals, "; ")));
+  }
   advice.push_back(
       {"memory",
        formatv("The {0} takes {1}. It is fullest, with {2} in use, during "
                "{3}.{5} It then holds:\n{4}",
-               name, formatBytes(bytes), formatBytes(peak.bytes),
-               analysis.getName(peak.layer), llvm::join(parts, "\n"),
+               name, formatBytes(bytes), formatBytes(peak.bytes), peak.during,
+               llvm::join(parts, "\n"),
                sum > peak.bytes ? " Some buffers share bytes." : "")});
   bool isLeast =
       !analysis.curve.empty() && bytes <= analysis.curve.front().sramBytes;
-  if (region == report.system.getSramRegion())
+  if (peak.isOnCpu)
+    advice.push_back(
+        {"memory", "A CPU operator needs its inputs and outputs whole, so no "
+                   "option lowers that. Make them smaller, or take the "
+                   "operator out of the model. A model with quantised inputs "
+                   "and outputs needs no QUANTIZE or DEQUANTIZE."});
+  else if (region == report.system.getSramRegion())
     advice.push_back(
         {"memory",
          getRemedy(llvm::max_element(kinds, llvm::less_second())->first,
@@ -177,15 +196,21 @@ void Adviser::findWastedChannels() {
     double fill = getFill(layer.output.depth, outputLanes) *
                   (isConv ? getFill(layer.inputDepth, kInputLanes) : 1);
     double lost = (1 - fill) * macCycles[index] / report.estimate.cycles;
+    std::string mismatch =
+        isConv ? formatv("goes from {0} to {1} channels, but the MACs work on "
+                         "{2} inputs and {3} outputs at a time",
+                         layer.inputDepth, layer.output.depth, kInputLanes,
+                         outputLanes)
+                     .str()
+               : formatv("has a depth of {0}, but the MACs work on {1} "
+                         "channels at a time",
+                         layer.output.depth, outputLanes)
+                     .str();
     if (ethosu::hasWeights(layer.kind) && lost >= 0.005)
-      macs.emplace_back(
-          lost,
-          formatv("As compiled, {0} goes from {1} to {2} channels, but the "
-                  "MACs work on {3} inputs and {4} outputs at a time. {5:P0} "
-                  "of them idle, which is up to {6:P1} of all cycles.",
-                  name, isConv ? layer.inputDepth : layer.output.depth,
-                  layer.output.depth, kInputLanes, outputLanes, 1 - fill,
-                  lost));
+      macs.emplace_back(lost,
+                        formatv("As compiled, {0} {1}. {2:P0} of them idle, "
+                                "which is up to {3:P1} of all cycles.",
+                                name, mismatch, 1 - fill, lost));
     double empty = 1 - getFill(layer.output.depth, ethosu::kBrickDepth);
     double share = empty * double(layer.output.getNumElements()) /
                    double(std::max<int64_t>(report.getSramBytes(), 1));

@@ -36,6 +36,12 @@ llvm::Expected<Analysis> Analysis::create(const CompiledFile &file,
           makeProfile(file, estimate).moveInto(analysis.profile))
     return error;
 
+  // The simulator keeps separate inputs and outputs behind the arena.
+  llvm::erase_if(analysis.profile.buffers, [&](const ProfiledBuffer &buffer) {
+    return buffer.region == Region::Arena &&
+           buffer.begin >= analysis.report.arenaBytes;
+  });
+
   std::map<int64_t, size_t> rows;
   std::vector<int64_t> layerCounts;
   for (auto [index, layer] : llvm::enumerate(analysis.profile.layers)) {
@@ -100,12 +106,20 @@ Peak Analysis::findPeak(Region region) const {
   };
   sortBy(waiting, [](const ProfiledBuffer &buffer) { return -buffer.from; });
 
-  Peak peak;
+  std::vector<Peak> moments;
   for (auto [op, layer] :
-       llvm::zip_equal(report.estimate.operations, profile.operationLayers)) {
-    if (layer < 0)
-      continue;
-    double time = (op.start + op.end) / 2;
+       llvm::zip_equal(report.estimate.operations, profile.operationLayers))
+    if (layer >= 0)
+      moments.push_back(
+          {.time = (op.start + op.end) / 2, .during = getName(layer)});
+  for (const ProfiledCpuOperator &op : profile.cpuOperators)
+    moments.push_back(
+        {.time = op.time, .during = op.name + " on the CPU", .isOnCpu = true});
+  std::ranges::stable_sort(moments, {}, &Peak::time);
+
+  Peak peak;
+  for (const Peak &moment : moments) {
+    double time = moment.time;
     for (; !waiting.empty() && profile.buffers[waiting.back()].from <= time;
          waiting.pop_back())
       alive.push_back(waiting.back());
@@ -120,7 +134,7 @@ Peak Analysis::findPeak(Region region) const {
       covered = std::max(covered, buffer.end);
     }
     if (bytes > peak.bytes)
-      peak = {time, bytes, layer, alive};
+      peak = {time, bytes, moment.during, moment.isOnCpu, alive};
   }
   sortBy(peak.buffers, [](const ProfiledBuffer &buffer) {
     return buffer.begin - buffer.end;
@@ -158,10 +172,15 @@ void Analysis::print(llvm::raw_ostream &os) const {
     os << formatv("and {0} more, which --html and --json list\n",
                   rows.size() - kRows);
   os << "\n";
+  printAdvice(os);
+}
+
+void Analysis::printAdvice(llvm::raw_ostream &os, StringRef topic) const {
   for (const Advice &item : advice)
-    for (StringRef line : llvm::split(item.text, '\n'))
-      printWrapped(line.data() == item.text.data() ? "- " : "  - ",
-                   makePrintable(line), os);
+    if (topic.empty() || item.topic == topic)
+      for (StringRef line : llvm::split(item.text, '\n'))
+        printWrapped(line.data() == item.text.data() ? "- " : "  - ",
+                     makePrintable(line), os);
 }
 
 json::Object Analysis::toJson() const {
@@ -215,8 +234,11 @@ json::Object Analysis::toJson() const {
 
 void carina::printComparison(const Analysis &first, const Analysis &second,
                              llvm::raw_ostream &os) {
-  os << "A: " << first.title << "\nB: " << second.title << "\n\n"
-     << formatv("{0,-20}{1,14}{2,14}{3,9}\n", "", "A", "B", "A / B");
+  for (auto [letter, file] : {std::pair('A', &first), {'B', &second}})
+    os << formatv("{0}: {1}, on {2}, {3}, {4}\n", letter, file->title,
+                  file->report.accelerator->name, file->report.system.name,
+                  file->report.system.memoryMode);
+  os << "\n" << formatv("{0,-20}{1,14}{2,14}{3,9}\n", "", "A", "B", "A / B");
   json::Object a = first.report.toJson(), b = second.report.toJson();
   for (auto [label, key] : {std::pair("Arena bytes", "arena_bytes"),
                             {"Fast scratch bytes", "fast_scratch_bytes"},

@@ -173,7 +173,8 @@ void Report::printSummary(llvm::raw_ostream &os) const {
                 llvm::join(needs, ";\n              "));
 }
 
-void Report::printTrace(llvm::raw_ostream &os) const {
+void Report::printTrace(llvm::raw_ostream &os,
+                        llvm::ArrayRef<std::string> names) const {
   double microseconds = 1e6 / system.coreClock;
   llvm::json::OStream json(os);
   json.array([&] {
@@ -184,9 +185,11 @@ void Report::printTrace(llvm::raw_ostream &os) const {
                              {"pid", 0},
                              {"tid", lane},
                              {"args", llvm::json::Object{{"name", name}}}});
-    for (const TimedOperation &op : estimate.operations)
+    for (auto [index, op] : llvm::enumerate(estimate.operations))
       json.value(llvm::json::Object{
-          {"name", op.summary},
+          {"name", names.empty() || names[index].empty()
+                       ? op.summary
+                       : toUtf8(names[index])},
           {"ph", "X"},
           {"pid", 0},
           {"tid", int(op.isTransfer)},
@@ -194,6 +197,7 @@ void Report::printTrace(llvm::raw_ostream &os) const {
           {"dur", (op.end - op.start) * microseconds},
           {"args", llvm::json::Object{
                        {"command", op.command},
+                       {"operation", op.summary},
                        {"cycles", std::llround(op.end - op.start)},
                        {"macs", op.macs},
                        {"mac_cycles", std::llround(op.busy.mac)},

@@ -8,6 +8,7 @@
 
 #include "Rules.h"
 
+#include "llvm/ADT/DenseSet.h"
 #include "llvm/Support/FormatVariadic.h"
 
 #include <map>
@@ -60,6 +61,7 @@ private:
   void read(const Footprint &bytes, int64_t layer);
   void writeTensor(size_t position, Kind kind);
   void readTensor(size_t position, bool isOutput);
+  bool continues(int64_t index, const Footprint &bytes, int64_t rowBytes);
   int64_t findLayer(const KernelOp &op);
   void add(const KernelOp &op);
   void add(const DmaOp &op);
@@ -69,11 +71,11 @@ private:
   Profile profile;
   /// When the current operation runs.
   double start = 0, end = 0;
-  size_t kernels = 0;
   std::array<Owners, kNumSpaces> owners;
   std::map<std::array<int64_t, 10>, int64_t> layers;
   /// The buffer of each layer, and the bytes written to each buffer.
   std::vector<int64_t> results, written;
+  llvm::DenseSet<int64_t> overwritten;
   /// For a buffer of constants, how far its source is from it.
   std::map<int64_t, int64_t> distances;
   /// Layers, and where among the constants their weights are.
@@ -95,6 +97,10 @@ void Profiler::write(int64_t index, const Footprint &bytes) {
     buffer.begin = std::min(buffer.begin, range.begin);
     buffer.end = std::max(buffer.end, range.end);
     written[index] += range.size();
+    getOwners(bytes.getSpace()).forEach(range, [&](int64_t owner) {
+      if (owner != index)
+        overwritten.insert(owner);
+    });
     getOwners(bytes.getSpace()).write(range, index);
   }
   if (buffer.kind == Kind::Result && written[index] > buffer.end - buffer.begin)
@@ -136,13 +142,34 @@ void Profiler::readTensor(size_t position, bool isOutput) {
   });
 }
 
+/// The steps of a recurrent layer look like stripes, but each has its own
+/// buffer. They differ in that others have used the memory in between.
+bool Profiler::continues(int64_t index, const Footprint &bytes,
+                         int64_t rowBytes) {
+  const ProfiledBuffer &buffer = profile.buffers[index];
+  if (written[index] == 0 || bytes.getRanges().empty())
+    return true;
+  Range gap{std::min(buffer.end, bytes.getRanges().back().end),
+            std::max(buffer.begin, bytes.getRanges().front().begin)};
+  bool isApart = false;
+  if (gap.size() > std::abs(rowBytes))
+    getOwners(bytes.getSpace()).forEach(gap, [&](int64_t other) {
+      isApart |= profile.buffers[other].to > buffer.to;
+    });
+  return !isApart && !overwritten.contains(index);
+}
+
 int64_t Profiler::findLayer(const KernelOp &op) {
-  int64_t origin = file.origins && kernels < file.origins->kernels.size()
-                       ? file.origins->kernels[kernels]
+  size_t position = profile.kernels.size();
+  int64_t origin = file.origins && position < file.origins->kernels.size()
+                       ? file.origins->kernels[position]
                        : -1;
-  ++kernels;
+  // A layer, or below -1 a buffer that no layer has made.
   auto getSource = [&](const FeatureMap &map) {
-    return getOwners(map.space).at(map.bases[0]);
+    int64_t owner = getOwners(map.space).at(map.bases[0]);
+    bool isMade = owner >= 0 && profile.buffers[owner].layer >= 0 &&
+                  profile.buffers[owner].kind != Kind::Constants;
+    return isMade ? profile.buffers[owner].layer : -2 - owner;
   };
   auto [entry, isNew] = layers.try_emplace(
       {origin, llvm::to_underlying(op.kind), op.y.taps, op.x.taps,
@@ -175,6 +202,8 @@ void Profiler::add(const KernelOp &op) {
     read(bytes, index);
   }
 
+  ProfiledKernel &kernel =
+      profile.kernels.emplace_back(index, op.ofm.shape.depth);
   bool isNewSlice = false;
   if (ethosu::hasWeights(op.kind)) {
     read(op.weights.getFootprint(), index);
@@ -183,6 +212,7 @@ void Profiler::add(const KernelOp &op) {
     int64_t address = op.weights.cores.front().begin;
     address += distances[getOwners(op.weights.space).at(address)];
     isNewSlice = streams.emplace(index, address).second;
+    kernel.slice = address;
   }
   if (isNewSlice) {
     layer.weightBytes += op.weights.countBytes();
@@ -199,6 +229,8 @@ void Profiler::add(const KernelOp &op) {
   Footprint bytes =
       op.ofm.getFootprint(op.ofm.withWholeBricks(op.ofm.getBox()));
   layer.bytesMoved += bytes.countBytes();
+  if (!continues(results[index], bytes, op.ofm.strideY))
+    results[index] = addBuffer(Kind::Result, op.ofm.space, index);
   write(results[index], bytes);
 }
 
@@ -221,7 +253,10 @@ llvm::Expected<Profile> Profiler::run() {
     writeTensor(position, Kind::State);
   for (const FileOperator &op : file.operators) {
     if (!op.program) {
+      constexpr double kSliver = 1e-4;
       start = end;
+      end += kSliver;
+      profile.cpuOperators.push_back({op.name, start + kSliver / 2});
       for (size_t position : op.inputs)
         readTensor(position, /*isOutput=*/false);
       for (size_t position : op.outputs)

@@ -92,16 +92,17 @@ static void transfer(const DmaOp &op, Memory &memory) {
 static std::vector<int64_t> readValues(const FeatureMap &map, Memory &memory) {
   std::vector<int64_t> values;
   int64_t bytes = map.type.getBytes();
-  map.forEachRun(map.getBox(), [&](const Run &run) {
-    for (int64_t index = 0; index < run.count; ++index) {
+  for (int64_t pixel = 0; pixel < map.shape.height * map.shape.width; ++pixel) {
+    for (int64_t channel = 0; channel < map.shape.depth; ++channel) {
+      int64_t address = map.getAddress(pixel / map.shape.width,
+                                       pixel % map.shape.width, channel);
       int64_t value = 0;
       for (int64_t byte = bytes; byte-- > 0;)
-        value =
-            value << 8 | memory[map.space][run.address + index * bytes + byte];
+        value = value << 8 | memory[map.space][address + byte];
       values.push_back(
           map.type.isSigned ? llvm::SignExtend64(value, map.type.bits) : value);
     }
-  });
+  }
   return values;
 }
 

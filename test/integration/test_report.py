@@ -168,6 +168,10 @@ def test_a_packages_page_shows_fusions_and_the_profile(tmp_path):
     assert len(rows) == len(titles)
     assert all(re.fullmatch(r"0 CONV_2D .* \+ 1 ADD .*", row) for row in rows)
 
+    other = compile_package(model, tmp_path, "--tiers=generic")
+    refusal = run("carina", "report", other, "--profile", profile, "--html", page, status=1)
+    assert "the profile of another package" in refusal.stderr
+
 
 @pytest.mark.parametrize("name", [MARKUP.encode(), b"\xff\xfe*/\\"], ids=["markup", "not_utf8"])
 def test_names_stay_text(name, tmp_path):
@@ -219,3 +223,45 @@ def test_verify_names_the_first_wrong_operator(operator, source, compiled, tmp_p
     other = with_other_weights(source, operator, tmp_path)
     message = run("carina", "verify", compiled, "--against", other, status=1).stderr
     assert f"the first result that differs is that of operator {operator} (CONV_2D" in message
+
+
+@pytest.mark.parametrize(("name", "operator"), [("person_detect", 10), ("vww", 14), ("vww", 18)])
+def test_verify_is_not_misled_by_two_classes_or_dropped_channels(
+    name, operator, public_model, tmp_path
+):
+    source = public_model(name)
+    other = with_other_weights(source, operator, tmp_path)
+    wrong = compile_with_carina(other, tmp_path, Target(), "Performance")
+    message = run("carina", "verify", wrong, "--against", source, status=1).stderr
+    assert f"the first result that differs is that of operator {operator} (" in message
+
+
+def test_a_cpu_operator_can_set_the_peak(tmp_path):
+    m = ModelBuilder()
+    model = save(tmp_path, m.finish(m.conv(m.conv(m.input(1, 70, 16, 32), 4, (65, 1)), 4)))
+    figures = report(compile_with_carina(model, tmp_path, Target(), "Size"))
+    assert figures["regions"][0]["peak_bytes"] == 70 * 16 * (32 + 4)
+    assert "during CONV_2D on the CPU" in advice(figures, "memory")
+
+
+def test_separate_inputs_are_not_in_the_arena(source, tmp_path):
+    flags = ["--separate-io-regions", "--cop-format=COP2"]
+    figures = report(compile_with_carina(source, tmp_path, Target(), "Size", *flags))
+    (arena,) = figures["regions"]
+    assert 0 < arena["peak_bytes"] <= figures["arena_bytes"]
+    assert not {"input", "output"} & {buffer["kind"] for buffer in arena["buffers"]}
+
+
+def test_each_step_of_an_lstm_has_its_own_buffers(public_model, tmp_path):
+    flags = ["--no-cascades", "--no-overlap"]
+    compiled = compile_with_carina(public_model("mnist_lstm"), tmp_path, Target(), "Size", *flags)
+    (arena,) = report(compiled)["regions"]
+    alive = [b for b in arena["buffers"] if b["from"] <= arena["peak_cycle"] <= b["to"]]
+    assert sum(buffer["bytes"] for buffer in alive) <= arena["bytes"]
+
+
+def test_no_result_replaces_another(source, compiled, tmp_path):
+    both = [tmp_path / "out", "--html", f"{tmp_path}/./out"]
+    assert "two results" in run("carina", "compile", source, TARGET, "-o", *both, status=2).stderr
+    assert "overwrite" in run("carina", "report", compiled, "--trace", *both, status=2).stderr
+    assert not both[0].exists()

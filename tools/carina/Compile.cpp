@@ -12,7 +12,6 @@
 #include "carina/Support/Files.h"
 
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 
 #include <chrono>
@@ -155,13 +154,16 @@ static ExitStatus compileAndWrite(llvm::ArrayRef<uint8_t> model,
     return refuseUsage(
         "with --output-format c, -o names the source, such as model.c");
 
+  StringRef header = options.format == OutputFormat::C ? headerPath.str() : "";
+  if (auto clash = findClash({header, outputPath, pagePath}, {}))
+    return refuseUsage("two results would be written to " + *clash);
+
   options.writesPage = !pagePath.empty();
   mlir::FailureOr<Compilation> result = compileAloud(model, options);
   if (failed(result))
     return ExitStatus::Refused;
   std::pair<StringRef, llvm::ArrayRef<uint8_t>> files[] = {
-      {options.format == OutputFormat::C ? headerPath.str() : "",
-       llvm::arrayRefFromStringRef(result->header)},
+      {header, llvm::arrayRefFromStringRef(result->header)},
       {outputPath, result->bytes},
       {pagePath, llvm::arrayRefFromStringRef(result->page)}};
   for (auto [path, bytes] : files)
@@ -170,8 +172,11 @@ static ExitStatus compileAndWrite(llvm::ArrayRef<uint8_t> model,
         return refuse(std::move(error));
 
   llvm::raw_ostream &os = outputPath == "-" ? llvm::errs() : llvm::outs();
-  if (options.explores && !json)
+  if (options.explores && !json) {
     printTradeOffs(result->curve, os);
+    if (!quiet && !outputPath.empty())
+      os << "\n" << result->tradeOffAdvice << "\n";
+  }
   if (json || (!quiet && !outputPath.empty()))
     os << (json ? result->json : result->summary);
   return ExitStatus::Success;
@@ -190,8 +195,8 @@ static ExitStatus run() {
                          target);
   if (outputPath.empty() && !options.explores && pagePath.empty())
     return refuseUsage("say where to write the result, with -o FILE");
-  if (llvm::sys::fs::equivalent(modelPath, outputPath) ||
-      llvm::sys::fs::equivalent(modelPath, pagePath))
+  if (findClash({outputPath}, {modelPath}) ||
+      findClash({pagePath}, {modelPath}))
     return refuseUsage("the result would overwrite the model, " + modelPath);
   llvm::Expected<std::vector<uint8_t>> model = readFile(modelPath);
   if (!model)

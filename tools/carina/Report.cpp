@@ -13,7 +13,6 @@
 #include "carina/Support/Npz.h"
 
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 
 using namespace carina;
@@ -56,7 +55,19 @@ static Error writeText(llvm::StringRef file, llvm::StringRef text) {
   return writeFile(file, llvm::arrayRefFromStringRef(text));
 }
 
-static Expected<llvm::json::Value> readProfile() {
+static bool isProfileOf(const Package &package,
+                        const llvm::json::Object &profile) {
+  uint64_t plan = profile.getInteger("plan").value_or(-1);
+  auto isSame = [](const PackageLaunch &own, const llvm::json::Value &timed) {
+    return timed.getAsObject() &&
+           timed.getAsObject()->getString("kernel") == own.kernel;
+  };
+  return plan < package.plans.size() &&
+         std::ranges::equal(package.plans[plan].launches,
+                            *profile.getArray("launches"), isSame);
+}
+
+static Expected<llvm::json::Value> readProfile(const Package &package) {
   if (profilePath.empty())
     return nullptr;
   auto bytes = readFile(profilePath);
@@ -68,19 +79,25 @@ static Expected<llvm::json::Value> readProfile() {
       !profile->getAsObject()->getArray("launches"))
     return makeError("'{0}' is not what 'carina bench --profile --json' prints",
                      profilePath);
+  if (!isProfileOf(package, *profile->getAsObject()))
+    return makeError("'{0}' is the profile of another package", profilePath);
   return std::move(*profile);
 }
 
 static ExitStatus reportOnPackage() {
-  if (!otherPath.empty() || !tracePath.empty())
-    return refuseUsage("--compare and --trace are for an Ethos-U's files");
+  for (llvm::StringRef name : {"compare", "trace", "unchecked", "config",
+                               "system-config", "memory-mode"})
+    if (command.OptionsMap.lookup(name)->getNumOccurrences())
+      return refuseUsage("--" + name + " is for an Ethos-U's files");
+  if (!profilePath.empty() && pagePath.empty())
+    return refuseUsage("--profile needs --html");
   auto bytes = readFile(path);
   if (!bytes)
     return refuse(bytes.takeError());
   auto package = readPackage(*bytes);
   if (!package)
     return refuse(path, package.takeError());
-  auto profile = readProfile();
+  auto profile = readProfile(*package);
   if (!profile)
     return refuse(profile.takeError());
   if (!pagePath.empty())
@@ -127,10 +144,9 @@ static Expected<Analysis> analyse(const std::string &name,
 }
 
 static ExitStatus run() {
-  for (const std::string &output : {tracePath.getValue(), pagePath.getValue()})
-    if (llvm::sys::fs::equivalent(output, path) ||
-        llvm::sys::fs::equivalent(output, otherPath))
-      return refuseUsage("the report would overwrite " + output);
+  if (auto clash =
+          findClash({tracePath, pagePath}, {path, otherPath, profilePath}))
+    return refuseUsage("the report would overwrite " + *clash);
   if (isPackageFile(path))
     return reportOnPackage();
   if (!profilePath.empty() || (unchecked && !pagePath.empty()))
@@ -150,7 +166,11 @@ static ExitStatus run() {
   if (!tracePath.empty()) {
     std::string trace;
     llvm::raw_string_ostream os(trace);
-    analyses.front().report.printTrace(os);
+    const Analysis &analysis = analyses.front();
+    std::vector<std::string> names;
+    for (int64_t layer : analysis.profile.operationLayers)
+      names.push_back(layer < 0 ? "" : analysis.getName(layer));
+    analysis.report.printTrace(os, names);
     if (Error error = writeText(tracePath, trace))
       return refuse(std::move(error));
   }

@@ -90,6 +90,8 @@ struct Compilation {
   std::optional<CompiledFile> file;
   std::optional<Report> report;
   std::vector<TradeOff> curve;
+  /// What more or less SRAM than this file's would change, if there is a curve.
+  std::string tradeOffAdvice;
 };
 
 /// Compiles whatever `loadModel` reads. Messages call it `name`. Nothing is

@@ -20,10 +20,13 @@ namespace carina {
 
 /// The result of a source operator, or of a layer in a stream.
 struct Intermediate {
-  void add(llvm::ArrayRef<int64_t> values);
+  /// `values` are whole pixels of the `depth` channels that `slice` stands for.
+  void add(llvm::ArrayRef<int64_t> values, int64_t depth, int64_t slice = 0);
 
   /// How often each value occurs.
   std::map<int64_t, int64_t> counts;
+  /// By slice, a hash of each channel's values that ignores their order.
+  std::map<int64_t, std::vector<uint64_t>> channels;
   /// The rest is for a source operator: the positions of those that it reads,
   /// and whether it does more than move its input.
   std::string name;

@@ -36,8 +36,9 @@ struct OperatorCosts {
 struct Peak {
   double time = 0;
   int64_t bytes = 0;
-  /// The layer that runs then, and the buffers, largest first.
-  int64_t layer = -1;
+  /// What runs then, and the buffers, largest first.
+  std::string during;
+  bool isOnCpu = false;
   std::vector<size_t> buffers;
 };
 
@@ -63,6 +64,8 @@ struct Analysis {
 
   /// The summary, the operators that take longest, and the advice.
   void print(llvm::raw_ostream &os) const;
+  /// The advice on one topic, or on all.
+  void printAdvice(llvm::raw_ostream &os, llvm::StringRef topic = "") const;
   /// The keys of the report, and those of the analysis.
   llvm::json::Object toJson() const;
 

@@ -59,8 +59,10 @@ struct Report {
 
   void printSummary(llvm::raw_ostream &os) const;
   llvm::json::Object toJson() const;
-  /// The timeline in the Trace Event format, which Perfetto opens.
-  void printTrace(llvm::raw_ostream &os) const;
+  /// The timeline in the Trace Event format, which Perfetto opens. Operations
+  /// are called by `names`, where those are given and not empty.
+  void printTrace(llvm::raw_ostream &os,
+                  llvm::ArrayRef<std::string> names = {}) const;
 };
 
 llvm::Expected<Report> makeReport(const CompiledFile &file,

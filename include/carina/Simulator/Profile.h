@@ -46,7 +46,21 @@ struct ProfiledBuffer {
   std::string name;
 };
 
+struct ProfiledKernel {
+  int64_t layer = 0, depth = 0;
+  /// The same for all operations of the layer that make the same channels.
+  int64_t slice = 0;
+};
+
+/// CPU operators are not timed. Each gets a sliver of a cycle around `time`.
+struct ProfiledCpuOperator {
+  std::string name;
+  double time = 0;
+};
+
 struct Profile {
+  std::vector<ProfiledKernel> kernels;
+  std::vector<ProfiledCpuOperator> cpuOperators;
   std::vector<ProfiledLayer> layers;
   std::vector<ProfiledBuffer> buffers;
   /// The layer of each timed operation. That of a transfer is -1.

@@ -40,7 +40,7 @@ public:
   run(llvm::ArrayRef<Tensor> inputs, Host host = nullptr,
       std::optional<size_t> stopAt = std::nullopt);
 
-  /// From now on, shows `observer` what each kernel operation writes.
+  /// From now on, shows `observer` what each kernel operation writes, as NHWC.
   using Observer = std::function<void(llvm::ArrayRef<int64_t>)>;
   void observe(Observer observer);
 

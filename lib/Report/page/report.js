@@ -102,7 +102,8 @@ function memoryMap(region, most) {
   for (const { from, to } of cascades)
     svg.append(box(x(from), x(to), 4, 19, KINDS.rolling, "cascade", "Layers that run together, stripe by stripe"));
   const buffers = [...region.buffers].sort((a, b) => b.bytes - a.bytes);
-  const places = buffers.map((b) => [x(b.from), x(b.to), y(b.offset + b.bytes), y(b.offset)]);
+  // Only CPU operators use a buffer that lasts no time.
+  const places = buffers.map((b) => [x(b.from) - (b.to > b.from ? 0 : 8), x(b.to), y(b.offset + b.bytes), y(b.offset)]);
   for (const [index, b] of buffers.entries()) {
     const place = places[index], isWide = place[1] - place[0] > 30;
     const room = isWide ? places.slice(index + 1).reduce(uncover, place) : place;

@@ -22,11 +22,13 @@ static OwningOpRef<ModuleOp> buildModel(MLIRContext &context) {
   Type output = input.clone({1, 4, 4, 4});
   OwningOpRef<ModuleOp> module = ModuleOp::create(builder);
   builder.setInsertionPointToStart(module->getBody());
-  auto function = func::FuncOp::create(builder, "main", builder.getFunctionType(input, output));
+  auto function = func::FuncOp::create(builder, "main",
+                                       builder.getFunctionType(input, output));
   builder.setInsertionPointToStart(function.addEntryBlock());
   std::array<int64_t, 2> two = {2, 2};
-  Value pooled = tosa::MaxPool2dOp::create(builder, output, function.getArgument(0), two, two,
-                                           std::array<int64_t, 4>{});
+  Value pooled =
+      tosa::MaxPool2dOp::create(builder, output, function.getArgument(0), two,
+                                two, std::array<int64_t, 4>{});
   func::ReturnOp::create(builder, pooled);
   return module;
 }
@@ -36,7 +38,8 @@ int main() {
   MLIRContext context;
   context.loadDialect<func::FuncDialect, tosa::TosaDialect>();
 
-  OwningOpRef<ModuleOp> forNpu = buildModel(context), forGpu = buildModel(context);
+  OwningOpRef<ModuleOp> forNpu = buildModel(context),
+                        forGpu = buildModel(context);
   PassManager npu(&context), gpu(&context);
   npu.addPass(carina::npu::createSetTargetPass({"ethos-u55-128"}));
   carina::buildTosaToEthosUPipeline(npu, {});
@@ -48,6 +51,7 @@ int main() {
   auto package = carina::translateToPackage(*forGpu);
   if (failed(file) || failed(package))
     return 1;
-  check(carina::writeFile("pool.tflite", check(carina::writeCompiledFile(*file))));
+  check(carina::writeFile("pool.tflite",
+                          check(carina::writeCompiledFile(*file))));
   check(carina::writeFile("pool.clpkg", check(carina::writePackage(*package))));
 }
