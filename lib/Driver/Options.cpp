@@ -78,7 +78,7 @@ namespace {
 /// One option and its value, to be read as some type.
 struct Setting {
   template <typename T>
-  Error choose(T &result, llvm::cl::ValuesClass values) {
+  Error choose(T &result, const llvm::cl::ValuesClass &values) {
     choices.clear();
     values.apply(*this);
     for (auto [spelling, number] : choices) {

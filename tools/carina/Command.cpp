@@ -50,8 +50,8 @@ ExitStatus tool::refuse(StringRef file, llvm::Error error) {
 static bool isSameFile(StringRef lhs, StringRef rhs) {
   auto normalise = [](StringRef path) {
     llvm::SmallString<128> result(path);
-    (void)llvm::sys::fs::make_absolute(result);
-    llvm::sys::path::remove_dots(result, /*remove_dot_dot=*/true);
+    if (!llvm::sys::fs::make_absolute(result))
+      llvm::sys::path::remove_dots(result, /*remove_dot_dot=*/true);
     return result;
   };
   return !lhs.empty() && !rhs.empty() &&

@@ -167,7 +167,7 @@ static ExitStatus run() {
     std::string trace;
     llvm::raw_string_ostream os(trace);
     const Analysis &analysis = analyses.front();
-    std::vector<std::string> names;
+    llvm::SmallVector<std::string> names;
     for (int64_t layer : analysis.profile.operationLayers)
       names.push_back(layer < 0 ? "" : analysis.getName(layer));
     analysis.report.printTrace(os, names);
