@@ -31,6 +31,9 @@ class _Network:
 
     def conv(self, x: Tensor) -> Tensor:
         options = self.options()
+        # Rescaling such sums to the range 0 to 6 overflows in TFLite's own kernel.
+        if options["activation"] == "RELU6" and abs(x.sample).max() > 1e4:
+            options["activation"] = "RELU"
         dilation = self.rng.choice((1, 1, 2)) if options["padding"] == "SAME" else 1
         return self.model.conv(
             x,
