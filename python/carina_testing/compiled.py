@@ -47,20 +47,27 @@ class Command:
         return [self.code | self.value << 16]
 
 
-def edit_stream(model: Path, output: Path, edit: Callable[[list[Command]], list[Command]]) -> Path:
-    """Writes a copy of `model` with other commands."""
-    objects = unpack(model)
+def _read_payload(objects: Any) -> tuple[Any, list[int]]:
+    """The tensor of the first operator's driver payload, and the words in it."""
     graph = objects.subgraphs[0]
     tensor = graph.tensors[graph.operators[0].inputs[0]]
-    payload = objects.buffers[tensor.buffer].data.view("<u4").tolist()
+    return tensor, objects.buffers[tensor.buffer].data.view("<u4").tolist()
 
-    commands, words = [], iter(payload[_HEADER_WORDS:])
+
+def read_stream(model: Path) -> list[Command]:
+    commands, words = [], iter(_read_payload(unpack(model))[1][_HEADER_WORDS:])
     for line in run("carina", "disasm", model).stdout.splitlines():
         parameter, code = divmod(next(words), 1 << 16)
         values = (next(words), parameter) if code & _LONG else (parameter,)
         commands.append(Command(line.split()[1], code, *values))
+    return commands
 
-    stream = [word for command in edit(commands) for word in command.words()]
+
+def edit_stream(model: Path, output: Path, edit: Callable[[list[Command]], list[Command]]) -> Path:
+    """Writes a copy of `model` with other commands."""
+    objects = unpack(model)
+    tensor, payload = _read_payload(objects)
+    stream = [word for command in edit(read_stream(model)) for word in command.words()]
     action = 2 | len(stream) >> 16 << 8 | (len(stream) & 0xFFFF) << 16
     data = np.array([*payload[: _HEADER_WORDS - 1], action, *stream], "<u4").view(np.uint8)
     objects.buffers[tensor.buffer].data, tensor.shape = data, [len(data)]

@@ -69,6 +69,31 @@ def test_random_weights_decode_to_velas_order(accelerator):
         assert decode(our) == decode(vela), layer
 
 
+def random_stretch(rng):
+    """Nine-bit weights, in lengths around those at which the format or the encoder changes."""
+    length = max(rng.choice([1, 12, 16, 256, 8192, 32767]) + rng.integers(-2, 3), 1)
+    spread, step = 2 ** rng.integers(10), rng.choice([1, 1, rng.integers(1, 100)])
+    values = rng.choice([0, 0, rng.integers(-255, 256)]) + step * rng.integers(
+        -spread, spread, length
+    )
+    values[rng.random(length) < 2.0 ** -rng.integers(1, 15)] = rng.choice([-255, 255])
+    return np.clip(values, -255, 255) * (
+        rng.random(length) < rng.choice([0, 0.001, 0.1, 0.7, 1, 1])
+    )
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_velas_decoder_reads_any_mixture_of_weights(seed):
+    rng = np.random.default_rng(seed)
+    mixtures = [
+        np.concatenate([random_stretch(rng) for _ in range(rng.integers(1, 5))]).tolist()
+        for _ in range(60)
+    ]
+    streams = probe.ask("codec", "ethos-u55-128", [{"values": values} for values in mixtures])
+    for index, (values, stream) in enumerate(zip(mixtures, streams, strict=True)):
+        assert mlw_codec.decode(bytearray.fromhex(stream)) == values, index
+
+
 @pytest.mark.parametrize("model", MODELS)
 def test_real_weights_decode_alike_and_are_no_larger(model, public_model):
     layers = list(read_weights(public_model(model)))

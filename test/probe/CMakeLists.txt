@@ -1,1 +1,1 @@
-carina_add_executable(carina-ethosu-probe Probe.cpp LINK CarinaEthosU)
+carina_add_executable(carina-ethosu-probe Probe.cpp LINK CarinaEthosU CarinaSimulator)

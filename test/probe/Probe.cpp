@@ -4,15 +4,19 @@
 //
 //===----------------------------------------------------------------------===//
 //
-// Lets Python hold the library against Vela. Reads a JSON array of questions
-// from standard input, and writes the array of answers.
+// Lets Python hold the library against Vela, and the simulator's rules against
+// a model of them. Reads a JSON array of questions from standard input, and
+// writes the array of answers.
 //
 //===----------------------------------------------------------------------===//
 
 #include "carina/EthosU/Blocks.h"
 #include "carina/EthosU/System.h"
+#include "carina/EthosU/WeightCodec.h"
 #include "carina/EthosU/WeightStreams.h"
+#include "carina/Simulator/Simulator.h"
 #include "carina/Support/Error.h"
+#include "carina/Support/Files.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/JSON.h"
@@ -84,6 +88,15 @@ static json::Value answerWeights(const Accelerator &accelerator,
                       {"seconds", double(ticks) / CLOCKS_PER_SEC}};
 }
 
+/// The stream for weights that are in order already. It is within the limits.
+static json::Value answerCodec(const json::Object &question) {
+  auto values = get<std::vector<int64_t>>(question, "values");
+  std::vector<uint8_t> stream = encodeMlw(to_vector_of<int16_t>(values));
+  if (!equal(kExitOnError(decodeMlw(stream, std::ssize(values))), values))
+    kExitOnError(makeError("the stream decodes to other weights"));
+  return toHex(stream);
+}
+
 static json::Value answerScale(const Accelerator &accelerator,
                                const json::Object &question) {
   auto [bias, multiplier, shift] = getNumbers<3>(question, "scale");
@@ -138,6 +151,15 @@ static json::Value answerSystem(const Accelerator &accelerator,
                     get<std::string>(question, "memory_mode"), files)));
 }
 
+/// Why the simulator would not run a file with other commands, if it would not.
+static json::Value answerStream(const json::Object &question) {
+  CompiledFile file = kExitOnError(readCompiledFile(
+      kExitOnError(readFile(get<std::string>(question, "file")))));
+  auto words = get<std::vector<int64_t>>(question, "words");
+  file.operators.front().program->commands.assign(words.begin(), words.end());
+  return toString(Simulator::create(std::move(file)).takeError());
+}
+
 static json::Value answer(const json::Object &question) {
   const Accelerator *accelerator =
       Accelerator::fromName(get<std::string>(question, "accelerator"));
@@ -146,6 +168,10 @@ static json::Value answer(const json::Object &question) {
   auto topic = get<std::string>(question, "topic");
   if (topic == "weights")
     return answerWeights(*accelerator, question);
+  if (topic == "codec")
+    return answerCodec(question);
+  if (topic == "stream")
+    return answerStream(question);
   if (topic == "scale")
     return answerScale(*accelerator, question);
   if (topic == "blocks")

@@ -132,3 +132,32 @@ TEST(WeightCodec, TheDecoderRefusesWhatHardwareCannotRead) {
   EXPECT_EQ(toString(decodeMlw(encodeMlw(Weights(5, 1)), 4).takeError()),
             where + "it ends at weight 5, but only 4 are expected");
 }
+
+// The tests above lean on these refusals, which Vela's decoder does not make.
+TEST(WeightCodec, TheDecoderRefusesWhatVelasEncoderAvoids) {
+  using Fields = std::vector<std::pair<int, int>>;
+  // One weight, no zero runs, and a palette with entries of 2 bits.
+  auto slice = [](int indexMode, int entries, const Fields &rest) {
+    Fields fields{{6, 3}, {0, 15}, {indexMode, 3}, {0, 1}, {1, 1}, {0, 5}};
+    llvm::append_values(fields, std::pair(std::max(entries - 1, 0), 5),
+                        std::pair(0, 3), std::pair(0, 2 * entries));
+    llvm::append_range(fields, rest);
+    std::string error = getError(fields);
+    return llvm::StringRef(error).split(": ").second.str();
+  };
+  // A round of 12 slots, each of which adds 2 to the quotient.
+  std::pair<int, int> plus24{0xFFFFFF, 24};
+  EXPECT_EQ(slice(0, 0, {plus24, {0xF, 12}, {0x7, 4}}), "");
+  EXPECT_EQ(slice(0, 0, {plus24, {0xF, 12}, {0xF, 4}}),
+            "a quotient is 32, but the limit is 31");
+  EXPECT_EQ(slice(5, 0, {{0xFF, 12}, {0x7F, 8}, {30, 5}}), "");
+  EXPECT_EQ(slice(5, 0, {{0xFF, 12}, {0xFF, 8}, {0, 5}}),
+            "an index is 512, but the limit is 511");
+  EXPECT_EQ(slice(7, 3, {{2, 2}}), "");
+  EXPECT_EQ(slice(7, 3, {{3, 2}}),
+            "uncompressed index 3 is outside the palette of 3");
+  EXPECT_EQ(slice(0, 0, {{2, 12}, {0, 1}}),
+            "bits are set in the slots after its last weight");
+  EXPECT_EQ(slice(7, 3, {{2, 2}, {0, 3}, {0, 15}, {0, 3}, {0, 1}, {0, 1}}),
+            "turning zero runs on or off needs a new palette");
+}
