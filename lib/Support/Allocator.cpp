@@ -17,8 +17,10 @@
 #include "llvm/ADT/Sequence.h"
 #include "llvm/Support/MathExtras.h"
 
+#include <map>
 #include <numeric>
 #include <random>
+#include <set>
 
 using namespace carina;
 
@@ -45,6 +47,9 @@ std::vector<int64_t> carina::countLiveBytes(llvm::ArrayRef<Request> requests) {
 namespace {
 /// Bounds on the search: orders tried, and pairs of buffers looked at.
 constexpr int64_t kMaxAttempts = 3000, kMaxWork = 20'000'000;
+/// There is no search if more pairs of buffers meet than both of these allow:
+/// in all, and for each buffer.
+constexpr int64_t kMinCrowd = 250'000, kMaxNeighbours = 64;
 
 struct Attempt {
   std::vector<int> order;
@@ -236,6 +241,61 @@ Allocation Search::run(int64_t enough) {
   return best;
 }
 
+/// Whether so many buffers meet that even listing the pairs would take too
+/// long. `requests` are sorted by their first step.
+static bool isCrowded(llvm::ArrayRef<Request> requests) {
+  int64_t pairs = 0;
+  for (const Request &request : requests)
+    pairs +=
+        std::ranges::upper_bound(requests, request.last, {}, &Request::first) -
+        &request - 1;
+  return pairs > std::max(kMinCrowd, kMaxNeighbours * std::ssize(requests));
+}
+
+/// Places each buffer when it begins, in the smallest gap that holds it, as a
+/// heap would. Overlaps go unused.
+static Allocation placeInTurn(llvm::ArrayRef<Request> requests) {
+  // The gaps, as sizes by offset and as offsets by size.
+  std::map<int64_t, int64_t> gaps;
+  std::set<std::pair<int64_t, int64_t>> bySize;
+  auto take = [&](int64_t offset) {
+    int64_t size = gaps.extract(offset).mapped();
+    bySize.erase({size, offset});
+    return size;
+  };
+  auto release = [&](int64_t begin, int64_t end) {
+    if (begin == end)
+      return;
+    if (gaps.contains(end))
+      end += take(end);
+    if (auto next = gaps.upper_bound(begin); next != gaps.begin())
+      if (auto [offset, size] = *std::prev(next); offset + size == begin)
+        begin -= take(offset);
+    gaps[begin] = end - begin;
+    bySize.emplace(end - begin, begin);
+  };
+  release(0, INT64_MAX);
+
+  Allocation result;
+  std::multimap<int64_t, std::pair<int64_t, int64_t>> byLastStep;
+  for (const Request &request : requests) {
+    while (!byLastStep.empty() && byLastStep.begin()->first < request.first)
+      std::apply(release, byLastStep.extract(byLastStep.begin()).mapped());
+    int64_t begin = bySize.lower_bound({request.size, 0})->second;
+    if (begin % request.alignment)
+      begin =
+          bySize.lower_bound({request.size + request.alignment - 1, 0})->second;
+    int64_t end = begin + take(begin);
+    int64_t offset = llvm::alignToPowerOf2(begin, request.alignment);
+    release(begin, offset);
+    release(offset + request.size, end);
+    byLastStep.insert({request.last, {offset, offset + request.size}});
+    result.offsets.push_back(offset);
+    result.size = std::max(result.size, offset + request.size);
+  }
+  return result;
+}
+
 Allocation carina::allocate(llvm::ArrayRef<Request> requests, int64_t enough) {
   std::vector<int64_t> heirs(requests.size());
   llvm::SmallVector<size_t> order;
@@ -263,7 +323,8 @@ Allocation carina::allocate(llvm::ArrayRef<Request> requests, int64_t enough) {
     if (request.donor >= 0)
       request.donor = positions[request.donor];
 
-  Allocation found = Search(sorted).run(enough);
+  Allocation found =
+      isCrowded(sorted) ? placeInTurn(sorted) : Search(sorted).run(enough);
   Allocation result{std::vector<int64_t>(requests.size()), found.size};
   for (auto [index, offset] : llvm::zip_equal(order, found.offsets))
     result.offsets[index] = offset;
@@ -281,11 +342,44 @@ carina::findCollision(llvm::ArrayRef<Request> requests,
                      offsets[own] + requests[own].size -
                          std::max<int64_t>(overlap, 0));
   };
-  for (size_t j = 0; j < requests.size(); ++j)
-    for (size_t i = 0; i < j; ++i)
-      if (requests[i].meets(requests[j]) &&
-          getExtent(i, j).first < getExtent(j, i).second &&
-          getExtent(j, i).first < getExtent(i, j).second)
-        return std::pair(i, j);
+  auto collide = [&](size_t i, size_t j) {
+    return getExtent(i, j).first < getExtent(j, i).second &&
+           getExtent(j, i).first < getExtent(i, j).second;
+  };
+  // The last step at which each buffer may share bytes with another.
+  std::vector<int64_t> sharesUntil(requests.size(), -1);
+  // Steps, whether a buffer then begins or has ended, and which.
+  std::vector<std::tuple<int64_t, bool, size_t>> events;
+  for (auto [index, request] : llvm::enumerate(requests)) {
+    if (request.size <= 0)
+      continue;
+    events.emplace_back(request.first, true, index);
+    events.emplace_back(request.last + 1, false, index);
+    if (request.donor < 0)
+      continue;
+    int64_t last = std::min(request.last, requests[request.donor].last);
+    for (size_t either : {index, size_t(request.donor)})
+      sharesUntil[either] = std::max(sharesUntil[either], last);
+  }
+  llvm::sort(events);
+
+  std::set<std::pair<int64_t, size_t>> alive;
+  for (auto [step, begins, index] : events) {
+    if (!begins) {
+      alive.erase({offsets[index], index});
+      continue;
+    }
+    auto own = alive.emplace(offsets[index], index).first;
+    // Nothing reaches past a buffer that shares no bytes.
+    auto other = own;
+    while (other != alive.begin() && sharesUntil[(--other)->second] >= step)
+      continue;
+    for (; other != alive.end() &&
+           other->first < offsets[index] + requests[index].size;
+         ++other)
+      if (other != own && collide(index, other->second))
+        return std::pair(std::min(index, other->second),
+                         std::max(index, other->second));
+  }
   return std::nullopt;
 }

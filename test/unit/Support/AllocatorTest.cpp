@@ -9,6 +9,7 @@
 #include "llvm/ADT/STLExtras.h"
 #include "gtest/gtest.h"
 
+#include <map>
 #include <random>
 
 using namespace carina;
@@ -27,6 +28,46 @@ static std::vector<Request> makeProblem(unsigned seed, int64_t alignment = 16) {
 
 static int64_t getBound(llvm::ArrayRef<Request> requests) {
   return *llvm::max_element(countLiveBytes(requests));
+}
+
+/// Whether byte `own` of one buffer may be byte `theirs` of its donor. It must
+/// be so far ahead, in the direction of writing, that the donor's is read
+/// first.
+static bool mayShare(const Request &heir, int64_t own, const Request &donor,
+                     int64_t theirs) {
+  return heir.overlap > 0 ? own - theirs >= heir.size - heir.overlap
+                          : theirs - own >= donor.size + heir.overlap;
+}
+
+/// Looks at every byte at every step.
+static bool isSafe(llvm::ArrayRef<Request> requests,
+                   llvm::ArrayRef<int64_t> offsets) {
+  std::map<std::pair<int64_t, int64_t>, std::vector<int>> owners;
+  for (auto [index, request, offset] : llvm::enumerate(requests, offsets)) {
+    for (int64_t step = request.first; step <= request.last; ++step) {
+      for (int64_t byte = offset; byte < offset + request.size; ++byte) {
+        for (int other : owners[{step, byte}])
+          if (request.donor != other ||
+              !mayShare(request, byte - offset, requests[other],
+                        byte - offsets[other]))
+            return false;
+        owners[{step, byte}].push_back(int(index));
+      }
+    }
+  }
+  return true;
+}
+
+static void expectPlaced(llvm::ArrayRef<Request> requests,
+                         const Allocation &allocation) {
+  EXPECT_TRUE(isSafe(requests, allocation.offsets));
+  int64_t end = 0;
+  for (auto [request, offset] : llvm::zip_equal(requests, allocation.offsets)) {
+    EXPECT_GE(offset, 0);
+    EXPECT_EQ(offset % request.alignment, 0);
+    end = std::max(end, offset + request.size);
+  }
+  EXPECT_EQ(allocation.size, end);
 }
 
 TEST(Allocator, CountsBothEndsOfALiveRange) {
@@ -60,16 +101,7 @@ TEST(Allocator, SolvesRandomProblems) {
   for (unsigned seed = 1; seed <= 100; ++seed) {
     SCOPED_TRACE(seed);
     std::vector<Request> requests = makeProblem(seed, /*alignment=*/256);
-    Allocation allocation = allocate(requests);
-    EXPECT_FALSE(findCollision(requests, allocation.offsets));
-    int64_t end = 0;
-    for (auto [request, offset] :
-         llvm::zip_equal(requests, allocation.offsets)) {
-      EXPECT_GE(offset, 0);
-      EXPECT_EQ(offset % request.alignment, 0);
-      end = std::max(end, offset + request.size);
-    }
-    EXPECT_EQ(allocation.size, end);
+    expectPlaced(requests, allocate(requests));
   }
 }
 
@@ -109,4 +141,72 @@ TEST(Allocator, EndsEarlyOnlyWithinWhatIsEnough) {
     EXPECT_LE(early.size, best + 256);
     EXPECT_FALSE(findCollision(requests, early.offsets));
   }
+}
+
+/// Odd sizes and alignments, and results that may overlap an earlier buffer.
+static std::vector<Request> makeOverlappingProblem(unsigned seed, int count) {
+  std::minstd_rand random(seed);
+  auto below = [&](int64_t limit) { return int64_t(random() % limit); };
+  std::vector<Request> requests(1 + below(count));
+  for (auto [index, request] : llvm::enumerate(requests)) {
+    request.size = below(8) ? 1 + below(40) : 0;
+    request.first = below(count / 2);
+    request.last = request.first + below(4);
+    request.alignment = 1 << below(5);
+    if (index == 0 || below(2))
+      continue;
+    request.donor = int(below(int64_t(index)));
+    request.overlap = below(2 * request.size + 1) - request.size;
+  }
+  return requests;
+}
+
+TEST(Allocator, SharesNoByteBeyondWhatIsAllowed) {
+  int overlapping = 0;
+  for (unsigned seed = 1; seed <= 300; ++seed) {
+    SCOPED_TRACE(seed);
+    std::vector<Request> requests = makeOverlappingProblem(seed, 16);
+    Allocation allocation = allocate(requests);
+    expectPlaced(requests, allocation);
+    for (Request &request : requests)
+      request.donor = -1;
+    overlapping += !isSafe(requests, allocation.offsets);
+  }
+  EXPECT_GT(overlapping, 100);
+}
+
+TEST(Allocator, FindsExactlyTheCollisionsThatThereAre) {
+  int unsafe = 0;
+  for (unsigned seed = 1; seed <= 300; ++seed) {
+    std::vector<Request> requests = makeOverlappingProblem(seed, 12);
+    std::vector<int64_t> placed = allocate(requests, INT64_MAX).offsets;
+    std::minstd_rand random(seed);
+    for (int trial = 0; trial < 10; ++trial) {
+      std::vector<int64_t> offsets = placed;
+      offsets[random() % offsets.size()] += int64_t(random() % 41) - 20;
+      bool collides = findCollision(requests, offsets).has_value();
+      ASSERT_EQ(collides, !isSafe(requests, offsets)) << "seed " << seed;
+      unsafe += collides;
+    }
+  }
+  EXPECT_GT(unsafe, 500);
+  EXPECT_LT(unsafe, 2500);
+}
+
+// Too many meet each other for the search.
+TEST(Allocator, PlacesThousandsThatAreAliveAtOnce) {
+  std::minstd_rand random(1);
+  std::vector<Request> requests(6000);
+  for (Request &request : requests) {
+    request.alignment = 1 << random() % 3;
+    request.size = 1 + int64_t(random() % 12);
+    request.first = int64_t(random() % 8);
+    request.last = request.first + int64_t(random() % 3);
+  }
+  Allocation allocation = allocate(requests);
+  expectPlaced(requests, allocation);
+  EXPECT_FALSE(findCollision(requests, allocation.offsets));
+  EXPECT_LT(allocation.size, getBound(requests) * 5 / 4);
+  llvm::shuffle(requests.begin(), requests.end(), random);
+  EXPECT_EQ(allocate(requests).size, allocation.size);
 }
