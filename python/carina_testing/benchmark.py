@@ -1,7 +1,8 @@
 """Compiles models with Carina and with Vela, and measures both files with `carina report`.
 
 Each figure of Carina's is followed by Vela's and by their ratio. Without a target or a mode, it
-runs the standard comparisons. For the OpenCL back end, see `run-benchmark --opencl --help`.
+runs the standard comparisons. For the OpenCL back end, see `run-benchmark --opencl --help`,
+and for very large models `run-benchmark --scale --help`.
 """
 
 import argparse
