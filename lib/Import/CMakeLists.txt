@@ -42,6 +42,7 @@ carina_add_library(CarinaImport MLIR
   TOSA/Shapes.cpp
   TosaBuilder.cpp
 
-  LINK CarinaFormats CarinaSupport MLIRArithDialect MLIRFuncDialect MLIRParser
-  MLIRQuantDialect MLIRTensorDialect MLIRTosaDialect MLIRTranslateLib
+  LINK CarinaDialectUtils CarinaFormats CarinaSupport MLIRArithDialect
+  MLIRFuncDialect MLIRParser MLIRQuantDialect MLIRTensorDialect MLIRTosaDialect
+  MLIRTranslateLib
 )

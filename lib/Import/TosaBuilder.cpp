@@ -6,6 +6,8 @@
 
 #include "carina/Import/TosaBuilder.h"
 
+#include "carina/Dialect/Utils/Resources.h"
+
 #include "carina/Import/ModelInterface.h"
 
 #include "mlir/Dialect/Tosa/Utils/ConversionUtils.h"
@@ -45,10 +47,7 @@ Value TosaBuilder::shapeConstant(ArrayRef<int64_t> values) {
 DenseResourceElementsAttr TosaBuilder::createResource(ShapedType type,
                                                       StringRef name,
                                                       ArrayRef<char> bytes) {
-  return DenseResourceElementsAttr::get(
-      type, name,
-      HeapAsmResourceBlob::allocateAndCopyWithAlign(bytes, alignof(int64_t),
-                                                    /*dataIsMutable=*/false));
+  return carina::createResource(type, name, bytes);
 }
 
 Value TosaBuilder::floats(ArrayRef<int64_t> shape, ArrayRef<float> values) {

@@ -21,12 +21,9 @@ using namespace mlir;
 using namespace carina;
 using namespace carina::npu;
 
-void carina::buildTosaToEthosUPipeline(OpPassManager &passes,
-                                       const PlannerOptions &options) {
-  passes.addPass(createSymbolDCEPass());
-  OpPassManager &function = passes.nest<func::FuncOp>();
-  function.addPass(createSimplifyTosaPass());
-  function.addPass(createConvertTosaToNPUPass());
+/// From the graph level to commands.
+static void addLoweringPasses(OpPassManager &function,
+                              const PlannerOptions &options) {
   function.addPass(createOrderOperatorsPass());
   function.addPass(createReformulatePass());
   function.addPass(createPackPassesPass());
@@ -43,6 +40,15 @@ void carina::buildTosaToEthosUPipeline(OpPassManager &passes,
     function.addPass(createPrefetchWeightsPass());
   function.addPass(createAllocatePass());
   function.addPass(createLowerToCommandsPass());
+}
+
+void carina::buildTosaToEthosUPipeline(OpPassManager &passes,
+                                       const PlannerOptions &options) {
+  passes.addPass(createSymbolDCEPass());
+  OpPassManager &function = passes.nest<func::FuncOp>();
+  function.addPass(createSimplifyTosaPass());
+  function.addPass(createConvertTosaToNPUPass());
+  addLoweringPasses(function, options);
 }
 
 LogicalResult carina::refuseFloatModel(Location loc) {
@@ -71,8 +77,16 @@ carina::compileToEthosU(ModuleOp module, const ethosu::Accelerator &accelerator,
   FailureOr<func::FuncOp> entry = getEntryFunction(module);
   if (failed(entry))
     return failure();
+  // `loadModelForEthosU` converts a TFLite model, to find its CPU operators.
+  bool isConverted =
+      llvm::any_of(entry->getOps(),
+                   [](Operation &op) {
+                     return isa_and_present<NPUDialect>(op.getDialect());
+                   }) &&
+      entry->getOps<tosa::TosaOp>().empty();
   // Floats between 8-bit values may turn out to be a table.
-  simplifyTosa(*entry);
+  if (!isConverted)
+    simplifyTosa(*entry);
   if (failed(checkIsQuantized(*entry)))
     return failure();
   for (auto other : module.getOps<func::FuncOp>())
@@ -84,7 +98,10 @@ carina::compileToEthosU(ModuleOp module, const ethosu::Accelerator &accelerator,
   module->setAttr(kTargetAttrName,
                   TargetAttr::get(context, accelerator, system));
   PassManager passes(context, ModuleOp::getOperationName());
-  buildTosaToEthosUPipeline(passes, options);
+  if (isConverted)
+    addLoweringPasses(passes.nest<func::FuncOp>(), options);
+  else
+    buildTosaToEthosUPipeline(passes, options);
   if (failed(passes.run(module)))
     return failure();
   return translateToEthosU(module);

@@ -13,6 +13,8 @@
 #include "carina/Import/ModelInterface.h"
 #include "carina/Import/TFLite.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Tosa/IR/TosaOps.h"
 #include "mlir/Tools/mlir-translate/Translation.h"
 
 using namespace mlir;
@@ -283,6 +285,8 @@ void carina::registerEmitEthosUTranslation() {
   static TranslateFromMLIRRegistration registration(
       "emit-ethosu", "Write the command level as a TFLite file", emitEthosU,
       [](DialectRegistry &registry) {
-        registry.insert<func::FuncDialect, NPUDialect>();
+        // The earlier levels too, so that the error can say what is missing.
+        registry.insert<arith::ArithDialect, func::FuncDialect, NPUDialect,
+                        tosa::TosaDialect>();
       });
 }

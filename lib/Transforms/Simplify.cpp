@@ -8,6 +8,7 @@
 
 #include "Rewrites.h"
 #include "carina/Dialect/Utils/Constants.h"
+#include "carina/Dialect/Utils/Dialects.h"
 #include "carina/Interpreter/Interpreter.h"
 
 #include "mlir/IR/Matchers.h"
@@ -91,6 +92,10 @@ void carina::simplifyTosa(func::FuncOp function) {
 
 namespace {
 struct SimplifyTosaPass : carina::impl::SimplifyTosaPassBase<SimplifyTosaPass> {
-  void runOnOperation() override { simplifyTosa(getOperation()); }
+  void runOnOperation() override {
+    if (failed(verifyUnconverted(getOperation())))
+      return signalPassFailure();
+    simplifyTosa(getOperation());
+  }
 };
 } // namespace

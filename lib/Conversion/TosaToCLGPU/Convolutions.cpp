@@ -54,31 +54,31 @@ static Number addBias(Converter &converter, Number sum, Value bias,
   return sum + converter.widen(converter.element(bias, at));
 }
 
-/// Looks through the pads and crops that a window's own padding can stand for.
-/// `padding` is the top, bottom, left and right, and grows by theirs.
-static Value skipPadsAndCrops(Converter &converter, Value input, int64_t zero,
-                              MutableArrayRef<int64_t> padding) {
+/// What `input` pads or crops, if a window's own padding can stand for that.
+/// `padding` is the top, bottom, left and right, and grows by a pad's.
+static Value skipPadOrCrop(Converter &converter, Value input, int64_t zero,
+                           MutableArrayRef<int64_t> padding) {
   if (auto pad = input.getDefiningOp<tosa::PadOp>()) {
     SmallVector<int64_t> sizes = getShapeValues(pad.getPadding());
     if (converter.getInteger(pad.getPadConst()) != zero || sizes[0] ||
         sizes[1] || sizes[6] || sizes[7])
-      return input;
+      return nullptr;
     for (auto [side, size] : llvm::enumerate(padding))
       size += sizes[2 + side];
-    return skipPadsAndCrops(converter, pad.getInput1(), zero, padding);
+    return pad.getInput1();
   }
   auto slice = input.getDefiningOp<tosa::SliceOp>();
   if (!slice ||
       llvm::any_of(getShapeValues(slice.getStart()), llvm::identity()))
-    return input;
+    return nullptr;
   ArrayRef<int64_t> whole = getTensorType(slice.getInput1()).getShape();
   ArrayRef<int64_t> part = getTensorType(input).getShape();
   // What was cropped must not show where there should be padding.
   if (whole[0] != part[0] || whole[3] != part[3] ||
       (whole[1] != part[1] && padding[1]) ||
       (whole[2] != part[2] && padding[3]))
-    return input;
-  return skipPadsAndCrops(converter, slice.getInput1(), zero, padding);
+    return nullptr;
+  return slice.getInput1();
 }
 
 template <typename OpTy>
@@ -94,7 +94,9 @@ static FailureOr<Value> convertConv2D(Converter &converter, OpTy op,
     padding.assign(op.getOutPad());
   } else {
     padding.assign(op.getPad());
-    input = skipPadsAndCrops(converter, input, geometry->inputZp, padding);
+    while (Value inner =
+               skipPadOrCrop(converter, input, geometry->inputZp, padding))
+      input = inner;
     llvm::copy(op.getDilation(), geometry->dilations.begin());
   }
   llvm::copy(op.getStride(), geometry->strides.begin());

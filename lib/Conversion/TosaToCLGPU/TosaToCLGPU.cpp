@@ -8,6 +8,7 @@
 
 #include "carina/Conversion/Passes.h"
 #include "carina/Dialect/Utils/Constants.h"
+#include "carina/Dialect/Utils/Dialects.h"
 
 #include "mlir/IR/DialectResourceBlobManager.h"
 #include "mlir/IR/Matchers.h"
@@ -195,7 +196,8 @@ namespace {
 struct ConvertTosaToCLGPUPass
     : carina::impl::ConvertTosaToCLGPUPassBase<ConvertTosaToCLGPUPass> {
   void runOnOperation() override {
-    if (failed(convertFunction(getOperation())))
+    if (failed(verifyUnconverted(getOperation())) ||
+        failed(convertFunction(getOperation())))
       signalPassFailure();
   }
 };

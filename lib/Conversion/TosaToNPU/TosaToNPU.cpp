@@ -14,6 +14,7 @@
 
 #include "Patterns.h"
 #include "Ranges.h"
+#include "carina/Dialect/Utils/Dialects.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Rewrite/PatternApplicator.h"
@@ -43,6 +44,8 @@ struct ReasonListener : RewriterBase::Listener {
 struct ConvertTosaToNPUPass
     : carina::impl::ConvertTosaToNPUPassBase<ConvertTosaToNPUPass> {
   void runOnOperation() override {
+    if (failed(verifyUnconverted(getOperation())))
+      return signalPassFailure();
     SmallVector<Refusal> refusals;
     if (failed(convertFromTosa(getOperation(), refusals)))
       signalPassFailure();

@@ -6,7 +6,8 @@ carina_add_library(CarinaCLGPUDialect MLIR
 
 carina_add_library(CarinaCLGPUAnalysis MLIR
   Analysis/IndexSpace.cpp
-  LINK MLIRIR)
+  Analysis/Levels.cpp
+  LINK CarinaCLGPUDialect MLIRIR)
 
 carina_add_library(CarinaCLGPUUtils MLIR
   Utils/FoldConstants.cpp

@@ -6,7 +6,8 @@
 
 #include "carina/Dialect/Utils/Constants.h"
 
-#include "mlir/IR/AsmState.h"
+#include "carina/Dialect/Utils/Resources.h"
+
 #include "mlir/IR/BuiltinTypes.h"
 #include "mlir/IR/DialectResourceBlobManager.h"
 
@@ -55,6 +56,6 @@ ElementsAttr carina::getBlobAttr(MLIRContext *context, StringRef name,
                                     IntegerType::get(context, 8));
   if (bytes.empty())
     return DenseElementsAttr::get(type, ArrayRef<int8_t>());
-  return DenseResourceElementsAttr::get(
-      type, name, HeapAsmResourceBlob::allocateAndCopyInferAlign(bytes));
+  return createResource(
+      type, name, {reinterpret_cast<const char *>(bytes.data()), bytes.size()});
 }

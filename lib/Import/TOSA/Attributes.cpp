@@ -5,11 +5,11 @@
 //===----------------------------------------------------------------------===//
 
 #include "Steps.h"
+#include "carina/Dialect/Utils/Resources.h"
 #include "carina/Formats/TosaFile.h"
 #include "carina/Support/Error.h"
 
 #include "mlir/Dialect/Tosa/IR/TosaOps.h"
-#include "mlir/IR/AsmState.h"
 #include "mlir/IR/Builders.h"
 
 using namespace carina;
@@ -58,10 +58,7 @@ Expected<ElementsAttr> tosafile::convertData(ShapedType type,
   ArrayRef data(reinterpret_cast<const char *>(bytes.data()), size);
   if (count <= kMaxInlineElements || bits > 32)
     return DenseElementsAttr::getFromRawBuffer(type, data);
-  return DenseResourceElementsAttr::get(
-      type, "constant",
-      HeapAsmResourceBlob::allocateAndCopyWithAlign(data, alignof(int64_t),
-                                                    /*dataIsMutable=*/false));
+  return createResource(type, "constant", data);
 }
 
 namespace {

@@ -116,7 +116,8 @@ LogicalResult KernelPrinter::printExpression(Operation *op) {
       op->getOperands(), [&](Value operand) { return texts.at(operand); });
   std::optional<std::string> expression = getExpression(op, operands);
   if (!expression)
-    return op->emitOpError("has no form in OpenCL C");
+    return op->emitOpError(
+        "has no form in OpenCL C (see clgpu-expand-kernels)");
   if (op->getNumResults() == 0) {
     os << *expression << ";\n";
   } else if (shouldInline(op, *expression)) {

@@ -11,6 +11,7 @@
 #include "carina/Target/OpenCL.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Tosa/IR/TosaOps.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/Tools/mlir-translate/Translation.h"
@@ -248,9 +249,14 @@ FailureOr<Package> carina::translateToPackage(ModuleOp module) {
 }
 
 static LogicalResult emitKernels(ModuleOp module, raw_ostream &os) {
-  for (auto function : module.getOps<func::FuncOp>())
-    if (function->hasAttr(kKernelAttrName) &&
-        failed(printOpenCLKernel(function, os)))
+  auto kernels = llvm::filter_to_vector(
+      module.getOps<func::FuncOp>(),
+      [](func::FuncOp function) { return function->hasAttr(kKernelAttrName); });
+  if (kernels.empty())
+    return emitError(module.getLoc(),
+                     "the module has no kernel (see clgpu-outline-kernels)");
+  for (func::FuncOp kernel : kernels)
+    if (failed(printOpenCLKernel(kernel, os)))
       return failure();
   return success();
 }
@@ -268,8 +274,9 @@ static LogicalResult emitPackage(ModuleOp module, raw_ostream &os) {
 
 void carina::registerEmitOpenCLTranslations() {
   auto addDialects = [](DialectRegistry &registry) {
+    // TOSA too, so that the error can say what is missing.
     registry.insert<CLGPUDialect, func::FuncDialect, scf::SCFDialect,
-                    vector::VectorDialect>();
+                    vector::VectorDialect, tosa::TosaDialect>();
   };
   static TranslateFromMLIRRegistration kernels(
       "emit-opencl", "Write clgpu kernels as OpenCL C", emitKernels,

@@ -32,7 +32,7 @@ func.func private @unused(%out: !clgpu.ptr<i32, out>) attributes {clgpu.kernel} 
 // CHECK: launch @[[ONE]](
 // CHECK: launch @[[ONE]](
 // CHECK: launch @[[TWO]](
-func.func @main() {
+func.func @main() attributes {clgpu.plan = #clgpu.plan<cpu, specialised>} {
   %y = clgpu.alloc : memref<8xi32>
   clgpu.launch @fill(%y) starts [0] grid [1, 1, 1] group [1, 1, 1] : memref<8xi32>
   clgpu.launch @fill_0(%y) starts [0] grid [1, 1, 1] group [1, 1, 1] : memref<8xi32>

@@ -1,7 +1,7 @@
 // RUN: carina-opt %s --npu-drop-repeated-writes | FileCheck %s --match-full-lines
 
-func.func @main() {
-  npu.program() at [] to [] arena 0 constants(dense<0> : tensor<16xi8>) : () -> () {
+func.func @main() -> tensor<16xi8> {
+  %0 = npu.program() at [] to [0] arena 16 constants(dense<0> : tensor<16xi8>) : () -> tensor<16xi8> {
     // Nothing is known at the start, not even zeros.
     // CHECK: npu.issue IFM_REGION = 0, OFM_BASE0 = 0, OFM_SCALE = 5 [3], POOL = 0
     npu.issue IFM_REGION = 0, OFM_BASE0 = 0, OFM_SCALE = 5 [3], POOL = 0
@@ -20,5 +20,5 @@ func.func @main() {
     // CHECK-NEXT: npu.issue STOP = 65535
     npu.issue OFM_BASE0 = 16, STOP = 65535
   }
-  return
+  return %0 : tensor<16xi8>
 }

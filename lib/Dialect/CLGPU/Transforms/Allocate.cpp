@@ -4,6 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "carina/Dialect/CLGPU/Analysis/Levels.h"
 #include "carina/Dialect/CLGPU/IR/CLGPU.h"
 #include "carina/Dialect/CLGPU/Transforms/Passes.h"
 #include "carina/Support/Allocator.h"
@@ -40,8 +41,6 @@ static LogicalResult allocatePlan(func::FuncOp function) {
   for (Operation &op : function.getOps()) {
     if (auto alloc = dyn_cast<AllocOp>(op))
       ranges[alloc] = getRequest(alloc, step);
-    else if (!isa<arith::ConstantOp, LaunchOp, func::ReturnOp>(op))
-      return op.emitOpError("is not a launch (see clgpu-outline-kernels)");
     for (Value operand : op.getOperands())
       if (auto *range = ranges.find(operand); range != ranges.end())
         range->second.last = step;
@@ -73,6 +72,8 @@ static LogicalResult allocatePlan(func::FuncOp function) {
 namespace {
 struct AllocatePass : clgpu::impl::AllocatePassBase<AllocatePass> {
   void runOnOperation() override {
+    if (failed(verifyLevel(getOperation(), Level::Launches)))
+      return signalPassFailure();
     if (getOperation()->hasAttr(kPlanAttrName) &&
         failed(allocatePlan(getOperation())))
       signalPassFailure();

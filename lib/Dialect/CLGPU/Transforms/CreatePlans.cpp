@@ -4,6 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "carina/Dialect/CLGPU/Analysis/Levels.h"
 #include "carina/Dialect/CLGPU/Transforms/Passes.h"
 #include "carina/Dialect/CLGPU/Utils/Layers.h"
 
@@ -73,6 +74,8 @@ struct CreatePlansPass : clgpu::impl::CreatePlansPassBase<CreatePlansPass> {
       return signalPassFailure();
     }
     func::FuncOp model = functions.front();
+    if (failed(verifyLevel(model, Level::Layers)))
+      return signalPassFailure();
     SmallVector<DeviceClass> classes;
     // A device of neither class is more like a GPU, and takes the first.
     if (deviceClasses != DeviceClasses::CPU)

@@ -4,6 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "carina/Dialect/CLGPU/Analysis/Levels.h"
 #include "carina/Dialect/CLGPU/IR/CLGPU.h"
 #include "carina/Dialect/CLGPU/Transforms/Passes.h"
 
@@ -34,6 +35,8 @@ namespace {
 struct DedupKernelsPass
     : carina::clgpu::impl::DedupKernelsPassBase<DedupKernelsPass> {
   void runOnOperation() override {
+    if (failed(verifyLevel(getOperation(), Level::Launches)))
+      return signalPassFailure();
     ModuleOp module = getOperation();
     llvm::StringMap<SmallVector<LaunchOp>> launches;
     for (auto function : module.getOps<func::FuncOp>())

@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "../Kernels/KernelBuilder.h"
+#include "carina/Dialect/CLGPU/Analysis/Levels.h"
 #include "carina/Dialect/CLGPU/Transforms/Passes.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -86,6 +87,8 @@ namespace {
 struct ExpandKernelsPass
     : carina::clgpu::impl::ExpandKernelsPassBase<ExpandKernelsPass> {
   void runOnOperation() override {
+    if (failed(verifyLevel(getOperation(), Level::Launches)))
+      return signalPassFailure();
     if (!getOperation()->hasAttr(kKernelAttrName))
       return;
     getOperation().walk(expand);

@@ -4,6 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "carina/Dialect/CLGPU/Analysis/Levels.h"
 #include "carina/Dialect/CLGPU/Transforms/Passes.h"
 #include "carina/Dialect/CLGPU/Utils/Layers.h"
 
@@ -20,6 +21,29 @@ using namespace carina::clgpu;
 /// Bodies stop growing here, which bounds the time that a kernel takes to
 /// build.
 static constexpr size_t kMaxOperations = 96;
+
+/// Inlining puts a read's coordinates into those of a body, so their sizes
+/// multiply. A chain of transposes and reshapes would grow exponentially.
+static constexpr int64_t kMaxIndexSize = 32;
+
+/// One more than the quotients and remainders in a read or index.
+static int64_t getIndexSize(AffineMap coordinates) {
+  int64_t size = 1;
+  coordinates.walkExprs([&](AffineExpr expr) {
+    size += expr.getKind() == AffineExprKind::FloorDiv ||
+            expr.getKind() == AffineExprKind::Mod;
+  });
+  return size;
+}
+
+static int64_t getIndexSize(Region &region) {
+  int64_t size = 1;
+  for (ReadOp read : region.getOps<ReadOp>())
+    size = std::max(size, getIndexSize(read.getCoordinates()));
+  for (IndexOp index : region.getOps<IndexOp>())
+    size = std::max(size, getIndexSize(index.getCoordinates()));
+  return size;
+}
 
 static size_t countOperations(Region &region) {
   return region.front().getOperations().size();
@@ -144,7 +168,9 @@ static bool shouldInline(MapOp producer, ReadOp read) {
   if (read.getOffset() ||
       !mayPassInRegisters(producer, cast<Layer>(region.getParentOp())) ||
       countOperations(region) + countOperations(producer.getBody()) >
-          kMaxOperations)
+          kMaxOperations ||
+      getIndexSize(read.getCoordinates()) * getIndexSize(producer.getBody()) >
+          kMaxIndexSize)
     return false;
   if (isCheap(producer))
     return true;
@@ -242,6 +268,8 @@ static void foldMovements(Block &block) {
 namespace {
 struct FusePass : carina::clgpu::impl::FusePassBase<FusePass> {
   void runOnOperation() override {
+    if (failed(verifyLevel(getOperation(), Level::Layers)))
+      return signalPassFailure();
     for (Block &block : getOperation()) {
       foldMovements(block);
       for (ConcatOp concat :

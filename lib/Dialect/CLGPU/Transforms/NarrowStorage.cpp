@@ -4,6 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "carina/Dialect/CLGPU/Analysis/Levels.h"
 #include "carina/Dialect/CLGPU/Transforms/Passes.h"
 #include "carina/Dialect/CLGPU/Utils/Layers.h"
 #include "carina/Dialect/Utils/Constants.h"
@@ -65,6 +66,8 @@ namespace {
 struct NarrowStoragePass
     : clgpu::impl::NarrowStoragePassBase<NarrowStoragePass> {
   void runOnOperation() override {
+    if (failed(verifyLevel(getOperation(), Level::Layers)))
+      return signalPassFailure();
     for (Operation &op : getOperation().getOps()) {
       if (auto conv = dyn_cast<ConvOp>(op))
         narrowWeights(conv);

@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "../Kernels/Generators.h"
+#include "carina/Dialect/CLGPU/Analysis/Levels.h"
 #include "carina/Dialect/CLGPU/Transforms/Passes.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -45,8 +46,6 @@ static LogicalResult checkLayer(Layer layer, PlanAttr plan) {
 static LogicalResult checkOperation(Operation &op, PlanAttr plan) {
   if (auto layer = dyn_cast<Layer>(op))
     return checkLayer(layer, plan);
-  if (!isa<arith::ConstantOp, ViewOp, ConcatOp, func::ReturnOp>(op))
-    return op.emitOpError("is not a layer (see convert-tosa-to-clgpu)");
   DenseSet<Value> seen;
   for (Value operand : op.getOperands())
     if (isa<ConcatOp>(op)
@@ -60,10 +59,26 @@ static LogicalResult checkOperation(Operation &op, PlanAttr plan) {
 }
 
 namespace {
+/// The module's kernels. Most layers of a deep model repeat an earlier layer's,
+/// and keeping each copy until `clgpu-dedup-kernels` would take gigabytes.
+class KernelPool {
+public:
+  explicit KernelPool(ModuleOp module) : symbols(module) {}
+
+  /// The name of an equal kernel, which goes before `user` if it is new.
+  StringAttr add(OwningOpRef<func::FuncOp> kernel, func::FuncOp user);
+
+private:
+  SymbolTable symbols;
+  /// By their names before they were made unique, and their hashes.
+  DenseMap<std::pair<StringAttr, llvm::hash_code>, SmallVector<func::FuncOp, 1>>
+      kernels;
+};
+
 class Outliner {
 public:
-  Outliner(func::FuncOp function, PlanAttr plan, SymbolTable &symbols)
-      : function(function), plan(plan), symbols(symbols),
+  Outliner(func::FuncOp function, PlanAttr plan, KernelPool &kernels)
+      : function(function), plan(plan), kernels(kernels),
         builder(function.getContext()) {}
 
   void run();
@@ -74,13 +89,32 @@ private:
 
   func::FuncOp function;
   PlanAttr plan;
-  SymbolTable &symbols;
+  KernelPool &kernels;
   OpBuilder builder;
   DenseMap<Value, Value> buffers;
   /// The type that the caller expects of a tensor that is returned.
   DenseMap<Value, RankedTensorType> resultTypes;
 };
 } // namespace
+
+StringAttr KernelPool::add(OwningOpRef<func::FuncOp> kernel,
+                           func::FuncOp user) {
+  using Equivalence = OperationEquivalence;
+  llvm::hash_code hash(0);
+  kernel->getBody().walk([&](Operation *op) {
+    hash = llvm::hash_combine(
+        hash, Equivalence::computeHash(op, Equivalence::ignoreHashValue,
+                                       Equivalence::ignoreHashValue,
+                                       Equivalence::IgnoreLocations));
+  });
+  auto &similar = kernels[{kernel->getNameAttr(), hash}];
+  for (func::FuncOp known : similar)
+    if (Equivalence::isRegionEquivalentTo(&known.getBody(), &kernel->getBody(),
+                                          Equivalence::IgnoreLocations))
+      return known.getNameAttr();
+  return symbols.insert(similar.emplace_back(kernel.release()),
+                        Block::iterator(user));
+}
 
 Value Outliner::getBuffer(Value tensor) {
   if (!isa_and_present<Layer, ConcatOp>(tensor.getDefiningOp()))
@@ -100,8 +134,7 @@ void Outliner::outline(Layer layer) {
   auto conv = dyn_cast<ConvOp>(*layer);
   Kernel kernel =
       conv ? generateConvolution(conv, plan) : generateLoops(layer, plan);
-  StringAttr name =
-      symbols.insert(kernel.function.release(), Block::iterator(function));
+  StringAttr name = kernels.add(std::move(kernel.function), function);
 
   Source output{layer.getOutput()};
   if (std::optional<Placement> place = getPlacement(layer))
@@ -138,16 +171,16 @@ namespace {
 struct OutlineKernelsPass
     : carina::clgpu::impl::OutlineKernelsPassBase<OutlineKernelsPass> {
   void runOnOperation() override {
-    SymbolTable symbols(getOperation());
+    if (failed(verifyLevel(getOperation(), Level::Planned)))
+      return signalPassFailure();
+    KernelPool kernels(getOperation());
     for (auto function :
          llvm::to_vector(getOperation().getOps<func::FuncOp>())) {
       auto plan = function->getAttrOfType<PlanAttr>(kPlanAttrName);
-      if (!plan || function.isExternal())
-        continue;
       for (Operation &op : function.getOps())
         if (failed(checkOperation(op, plan)))
           return signalPassFailure();
-      Outliner(function, plan, symbols).run();
+      Outliner(function, plan, kernels).run();
     }
   }
 };

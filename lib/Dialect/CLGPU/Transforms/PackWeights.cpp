@@ -4,6 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "carina/Dialect/CLGPU/Analysis/Levels.h"
 #include "carina/Dialect/CLGPU/Transforms/Passes.h"
 #include "carina/Dialect/CLGPU/Utils/Layers.h"
 
@@ -37,6 +38,8 @@ namespace {
 struct PackWeightsPass
     : carina::clgpu::impl::PackWeightsPassBase<PackWeightsPass> {
   void runOnOperation() override {
+    if (failed(verifyLevel(getOperation(), Level::Layers)))
+      return signalPassFailure();
     // By source, type and kind: a recurrent layer uses its weights many times.
     DenseMap<std::tuple<Value, int64_t, Type, ConvKind>, Value> packed;
     for (ConvOp conv : getOperation().getOps<ConvOp>()) {

@@ -4,6 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "carina/Dialect/CLGPU/Analysis/Levels.h"
 #include "carina/Dialect/CLGPU/Transforms/Passes.h"
 #include "carina/Dialect/CLGPU/Utils/Layers.h"
 
@@ -226,6 +227,8 @@ struct SelectMethodsPass
   using Base::Base;
 
   void runOnOperation() override {
+    if (failed(verifyLevel(getOperation(), Level::Layers)))
+      return signalPassFailure();
     for (ConvOp conv : llvm::to_vector(getOperation().getOps<ConvOp>()))
       if (failed(selectMethod(conv, transposed)))
         return signalPassFailure();

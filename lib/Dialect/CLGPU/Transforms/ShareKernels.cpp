@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "../Kernels/Instructions.h"
+#include "carina/Dialect/CLGPU/Analysis/Levels.h"
 #include "carina/Dialect/CLGPU/Transforms/Passes.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -34,6 +35,8 @@ namespace {
 struct ShareKernelsPass
     : carina::clgpu::impl::ShareKernelsPassBase<ShareKernelsPass> {
   void runOnOperation() override {
+    if (failed(verifyLevel(getOperation(), Level::Launches)))
+      return signalPassFailure();
     SymbolTable symbols(getOperation());
     for (auto function :
          llvm::to_vector(getOperation().getOps<func::FuncOp>())) {
@@ -42,11 +45,15 @@ struct ShareKernelsPass
         continue;
       int64_t lanes = getWidestLanes(plan.getDeviceClass());
       StringAttr evaluator;
+      DenseMap<Attribute, std::optional<SmallVector<int32_t>>> tables;
       for (LaunchOp launch : function.getOps<LaunchOp>()) {
         if (launch.getTable())
           continue;
-        std::optional<SmallVector<int32_t>> table =
-            getTable(symbols.lookup<func::FuncOp>(launch.getKernel()), lanes);
+        auto [entry, isNew] = tables.try_emplace(launch.getKernelAttr());
+        std::optional<SmallVector<int32_t>> &table = entry->second;
+        if (isNew)
+          table =
+              getTable(symbols.lookup<func::FuncOp>(launch.getKernel()), lanes);
         if (!table)
           continue;
         if (!evaluator)

@@ -4,6 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "carina/Dialect/CLGPU/Analysis/Levels.h"
 #include "carina/Dialect/CLGPU/Transforms/Passes.h"
 #include "carina/Dialect/CLGPU/Utils/Layers.h"
 
@@ -265,14 +266,11 @@ struct TilePass : carina::clgpu::impl::TilePassBase<TilePass> {
   using Base::Base;
 
   void runOnOperation() override {
+    if (failed(verifyLevel(getOperation(), Level::Planned)))
+      return signalPassFailure();
     func::FuncOp function = getOperation();
     auto plan = function->getAttrOfType<PlanAttr>(kPlanAttrName);
     for (Layer layer : function.getOps<Layer>()) {
-      if (!plan) {
-        function.emitError("the function has no clgpu.plan (see "
-                           "clgpu-create-plans)");
-        return signalPassFailure();
-      }
       if (layer.getTileAttr())
         continue;
       Tile tile = chooseTile(layer, plan, family);

@@ -4,10 +4,11 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "carina/Dialect/CLGPU/Analysis/Levels.h"
 #include "carina/Dialect/CLGPU/Transforms/Passes.h"
 #include "carina/Dialect/CLGPU/Utils/Layers.h"
 #include "carina/Dialect/Utils/Constants.h"
-#include "mlir/IR/AsmState.h"
+#include "carina/Dialect/Utils/Resources.h"
 #include "mlir/IR/DialectResourceBlobManager.h"
 
 namespace carina::clgpu {
@@ -76,9 +77,10 @@ static Value transformWeights(LayerBuilder &builder, ConvOp conv) {
       }
     }
   }
-  return builder.constant(DenseResourceElementsAttr::get(
+  return builder.constant(carina::createResource(
       type.clone({kPatch * kPatch, inputs, outputs}), "winograd",
-      HeapAsmResourceBlob::allocateAndCopyInferAlign(ArrayRef(matrices))));
+      {reinterpret_cast<const char *>(matrices.data()),
+       matrices.size() * sizeof(float)}));
 }
 
 /// Along each axis, the places get d0 - d2, d1 + d2, d2 - d1 and d1 - d3.
@@ -142,6 +144,8 @@ static void useWinograd(ConvOp conv) {
 namespace {
 struct WinogradPass : clgpu::impl::WinogradPassBase<WinogradPass> {
   void runOnOperation() override {
+    if (failed(verifyLevel(getOperation(), Level::Layers)))
+      return signalPassFailure();
     for (ConvOp conv : llvm::to_vector(getOperation().getOps<ConvOp>()))
       if (isWorthIt(conv))
         useWinograd(conv);

@@ -6,8 +6,7 @@
 
 #include "carina/Dialect/CLGPU/Utils/Layers.h"
 #include "carina/Dialect/Utils/Constants.h"
-
-#include "mlir/IR/AsmState.h"
+#include "carina/Dialect/Utils/Resources.h"
 
 using namespace mlir;
 using namespace carina;
@@ -83,7 +82,5 @@ Value clgpu::foldToConstant(MapOp map) {
   ArrayRef raw(reinterpret_cast<const char *>(bytes.data()), bytes.size());
   if (type.getNumElements() <= kMaxInlineElements)
     return builder.constant(DenseElementsAttr::getFromRawBuffer(type, raw));
-  return builder.constant(DenseResourceElementsAttr::get(
-      type, "packed",
-      HeapAsmResourceBlob::allocateAndCopyWithAlign(raw, toSize)));
+  return builder.constant(createResource(type, "packed", raw));
 }

@@ -23,6 +23,8 @@ using namespace carina::npu;
 static bool belongsTo(Operation *op, Level level) {
   if (isa<HostOp>(op))
     return true;
+  if (level == Level::Commands)
+    return isa<ProgramOp>(op);
   if (level >= Level::Buffers)
     return isa<PlacedOpInterface, OutputOp, ViewOp, ReinterpretOp, DmaOp,
                ComputeOp, DmaWaitOp, KernelWaitOp>(op);
@@ -47,6 +49,8 @@ static StringRef describe(Level level) {
     return "operations on buffers (see npu-bufferize)";
   case Level::Allocated:
     return "operations on allocated buffers (see npu-allocate)";
+  case Level::Commands:
+    return "programs (see npu-program-registers)";
   }
   llvm_unreachable("unknown level");
 }
@@ -79,8 +83,14 @@ static LogicalResult verifyTensors(Block &body, Level level) {
     if (auto data = dyn_cast<ElementsAttr>(constant.getValue());
         !data || !hasData(data))
       return emitError(constant.getLoc()) << "this constant has no tensor data";
-  if (level == Level::Graph)
+  if (level == Level::Graph) {
+    for (auto pass : body.getOps<PassOp>())
+      if (pass.getScheduleAttr())
+        return emitError(pass.getLoc())
+               << "expected only " << describe(level)
+               << ", but this pass has a schedule already";
     return success();
+  }
   SmallVector<OpOperand *> uses =
       findUsesThatNeedCopies(cast<func::FuncOp>(body.getParentOp()));
   if (uses.empty())
@@ -214,13 +224,12 @@ static LogicalResult verifyOffsets(func::FuncOp function) {
     }
     for (auto [op, request] : llvm::zip_equal(buffers.ops, buffers.requests))
       if (request.donor >= 0 &&
+          request.meets(buffers.requests[request.donor]) &&
           failed(verifyOverlap(
               cast<AllocOp>(op),
               liveness.getSteps()
                   .take_front(buffers.requests[request.donor].last + 1)
-                  .drop_while([&, first = op](Operation *step) {
-                    return step->isBeforeInBlock(first);
-                  }))))
+                  .drop_front(request.first))))
         return failure();
     for (auto [op, request, offset] :
          llvm::zip_equal(buffers.ops, buffers.requests, offsets))
@@ -235,15 +244,16 @@ static LogicalResult verifyOffsets(func::FuncOp function) {
 }
 
 LogicalResult npu::verifyLevel(func::FuncOp function, Level level) {
+  if (function.getBody().hasOneBlock())
+    for (Operation &op : function.getOps())
+      if (!isa<func::ReturnOp>(op) && !belongsTo(&op, level))
+        return refuse(&op, level);
   if (failed(verifySignature(function)))
     return failure();
   Block &body = function.front();
-  for (Operation &op : body)
-    if (!isa<func::ReturnOp>(op) && !belongsTo(&op, level))
-      return refuse(&op, level);
   if (level < Level::Buffers && failed(verifyTensors(body, level)))
     return failure();
-  if (level < Level::Scheduled)
+  if (level < Level::Scheduled || level == Level::Commands)
     return success();
 
   FailureOr<TargetAttr> target = lookUpTarget(function);

@@ -308,7 +308,13 @@ bool Enumerator::canRoll(int index) const {
 
 /// A cascade holds what enters and what leaves it. If less than either crosses
 /// some cut inside it, its two halves need less memory than it does.
+/// Nor can it beat layers that all work in place, in SRAM.
 bool Enumerator::canCascadeSave(int first, int last) const {
+  if (llvm::all_of(llvm::seq_inclusive(first, last), [&](int layer) {
+        return findOverwritableInput(layer) &&
+               regions[network.layers[layer].getOutput()] == sram;
+      }))
+    return false;
   int64_t ends = std::min(liveBefore[first].total, liveBefore[last + 1].total);
   return llvm::all_of(llvm::seq_inclusive(first + 1, last),
                       [&](int cut) { return liveBefore[cut].total > ends; });

@@ -6,6 +6,7 @@
 
 #include "carina/Dialect/NPU/Transforms/Passes.h"
 
+#include "carina/Dialect/NPU/Analysis/Levels.h"
 #include "carina/Dialect/NPU/IR/NPU.h"
 
 namespace carina::npu {
@@ -35,6 +36,8 @@ namespace {
 struct DropRepeatedWritesPass
     : npu::impl::DropRepeatedWritesPassBase<DropRepeatedWritesPass> {
   void runOnOperation() override {
+    if (failed(verifyLevel(getOperation(), Level::Commands)))
+      return signalPassFailure();
     llvm::for_each(getOperation().getOps<ProgramOp>(), dropRepeatedWrites);
   }
 };

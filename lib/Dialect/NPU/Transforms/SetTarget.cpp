@@ -7,6 +7,7 @@
 #include "carina/Dialect/NPU/Transforms/Passes.h"
 
 #include "carina/Dialect/NPU/IR/NPU.h"
+#include "carina/Dialect/Utils/Dialects.h"
 #include "carina/Support/Files.h"
 
 namespace carina::npu {
@@ -27,13 +28,26 @@ struct SetTargetPass : npu::impl::SetTargetPassBase<SetTargetPass> {
 
   void runOnOperation() override {
     ModuleOp module = getOperation();
-    if (failed(setTarget(module)))
+    if (failed(refuseDialects(module, {"clgpu"}, "TOSA or the npu dialect")) ||
+        failed(setTarget(module)))
       return signalPassFailure();
     module->setAttr(kVersionAttrName,
                     Builder(module).getI64IntegerAttr(kIrVersion));
   }
 };
 } // namespace
+
+/// Blocks, encodings and commands are right only for the target that they were
+/// made for.
+static bool isScheduled(ModuleOp module) {
+  WalkResult walk = module.walk([](Operation *op) {
+    auto pass = dyn_cast<PassOp>(op);
+    return isa<ComputeOp, ProgramOp>(op) || (pass && pass.getScheduleAttr())
+               ? WalkResult::interrupt()
+               : WalkResult::advance();
+  });
+  return walk.wasInterrupted();
+}
 
 LogicalResult SetTargetPass::setTarget(ModuleOp module) {
   auto refuse = [&](const Twine &message) -> LogicalResult {
@@ -63,7 +77,10 @@ LogicalResult SetTargetPass::setTarget(ModuleOp module) {
     emitWarning(module.getLoc(), warning);
   if (!system)
     return refuse(toString(system.takeError()));
-  module->setAttr(kTargetAttrName,
-                  TargetAttr::get(&getContext(), *hardware, *system));
+  auto target = TargetAttr::get(&getContext(), *hardware, *system);
+  if (Attribute old = module->getAttr(kTargetAttrName);
+      old && old != target && isScheduled(module))
+    return refuse("the module is scheduled for another target");
+  module->setAttr(kTargetAttrName, target);
   return success();
 }

@@ -13,7 +13,7 @@ namespace carina::npu {
 
 /// How far a function has been lowered.
 enum class Level {
-  /// Graph operations, passes and constants.
+  /// Graph operations, passes without schedules, and constants.
   Graph,
   /// Passes and constants only, and a pass of its own for each result.
   Packed,
@@ -23,6 +23,8 @@ enum class Level {
   Buffers,
   /// The same, with offsets at which no two live buffers overlap.
   Allocated,
+  /// Programs and CPU operators.
+  Commands,
 };
 
 /// Emits an error unless `function` has one block, all of it at `level`. Passes

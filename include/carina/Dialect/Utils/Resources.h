@@ -1,0 +1,22 @@
+//===- Resources.h - Large constants ----------------------------*- C++ -*-===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef CARINA_DIALECT_UTILS_RESOURCES_H
+#define CARINA_DIALECT_UTILS_RESOURCES_H
+
+#include "mlir/IR/BuiltinAttributes.h"
+
+namespace carina {
+
+/// A copy of `bytes` as a resource, which printed IR keeps at its end. If
+/// `name` is taken, a number is put behind it.
+mlir::DenseResourceElementsAttr createResource(mlir::ShapedType type,
+                                               llvm::StringRef name,
+                                               llvm::ArrayRef<char> bytes);
+
+} // namespace carina
+
+#endif // CARINA_DIALECT_UTILS_RESOURCES_H
