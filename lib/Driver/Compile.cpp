@@ -7,6 +7,7 @@
 #include "carina/Driver/Compile.h"
 
 #include "carina/Dialect/NPU/IR/NPU.h"
+#include "carina/Execution/PassVerifier.h"
 #include "carina/Formats/Firmware.h"
 #include "carina/Formats/TFLiteFile.h"
 #include "carina/Import/LoadModel.h"
@@ -67,7 +68,8 @@ static Error serialise(Compilation &result, const CompileOptions &options) {
 
 static FailureOr<Compilation>
 compileForEthosU(ArrayRef<uint8_t> model, StringRef name, MLIRContext *context,
-                 const CompileOptions &options, const MessageHandler &handler) {
+                 const CompileOptions &options, const MessageHandler &handler,
+                 PassVerifier *verifier) {
   auto refuse = [&](Error error, StringRef file) {
     handler(Message::fromError(std::move(error), file));
     return failure();
@@ -78,8 +80,9 @@ compileForEthosU(ArrayRef<uint8_t> model, StringRef name, MLIRContext *context,
     return refuse(system.takeError(), "");
   if (options.arenaCacheBytes)
     system->arenaCacheBytes = options.arenaCacheBytes;
-  OwningOpRef<ModuleOp> module = loadModelForEthosU(
-      model, name, context, options.inputShapes, options.ignoredOperators);
+  OwningOpRef<ModuleOp> module =
+      loadModelForEthosU(model, name, context, options.inputShapes,
+                         options.ignoredOperators, verifier);
   if (!module || failed(describeInterface(*module, options)))
     return failure();
 
@@ -87,7 +90,8 @@ compileForEthosU(ArrayRef<uint8_t> model, StringRef name, MLIRContext *context,
   int64_t operators = countOperators(model, *module);
   bool needsCurve = options.explores || options.writesPage;
   OwningOpRef<ModuleOp> copy = needsCurve ? module->clone() : nullptr;
-  result.file = compileToEthosU(*module, accelerator, *system, options.planner);
+  result.file =
+      compileToEthosU(*module, accelerator, *system, options.planner, verifier);
   if (!result.file)
     return failure();
   result.file->origins->sourceOperators = operators;
@@ -139,17 +143,18 @@ FailureOr<clgpu::Tuning> carina::loadTuning(StringRef path,
 }
 
 static FailureOr<Compilation> compileForOpenCL(ModuleOp module, StringRef name,
-                                               const CompileOptions &options) {
+                                               const CompileOptions &options,
+                                               PassVerifier *verifier) {
   if (!module)
     return failure();
   FailureOr<clgpu::Tuning> tuning =
       options.tuningPath.empty()
           ? clgpu::Tuning()
           : loadTuning(options.tuningPath, module.getContext());
-  if (failed(tuning) || failed(planForOpenCL(module, options.openCL)))
+  if (failed(tuning) || failed(planForOpenCL(module, options.openCL, verifier)))
     return failure();
   tuning->applyTo(module);
-  FailureOr<Package> package = packagePlans(module);
+  FailureOr<Package> package = packagePlans(module, verifier);
   if (failed(package))
     return failure();
   Compilation result;
@@ -179,9 +184,12 @@ FailureOr<Compilation> carina::compile(ArrayRef<uint8_t> model, StringRef name,
             options.progress(pass->getPass().getArgument());
           run();
         });
+  auto verifier =
+      options.verifiesPasses ? std::make_unique<PassVerifier>() : nullptr;
   if (!options.isOpenCL)
-    return compileForEthosU(model, name, context.get(), options, handler);
+    return compileForEthosU(model, name, context.get(), options, handler,
+                            verifier.get());
   return compileForOpenCL(
       loadModel(model, name, context.get(), options.inputShapes).get(), name,
-      options);
+      options, verifier.get());
 }

@@ -222,6 +222,8 @@ Error CompileOptions::set(StringRef name, StringRef value) {
     return parseInputShape(value).moveInto(inputShapes.emplace_back());
   if (name == "html")
     return Setting{name, value}.flag(writesPage, true);
+  if (name == "verify-passes")
+    return Setting{name, value}.flag(verifiesPasses, true);
   if (name == "tuning") {
     openCLOption = name;
     tuningPath = value;

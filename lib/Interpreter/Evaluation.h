@@ -7,7 +7,7 @@
 #ifndef CARINA_LIB_INTERPRETER_EVALUATION_H
 #define CARINA_LIB_INTERPRETER_EVALUATION_H
 
-#include "Array.h"
+#include "carina/Interpreter/Array.h"
 
 #include "mlir/Dialect/Tosa/IR/TosaOps.h"
 

@@ -92,8 +92,8 @@ static FailureOr<Array> allocateResult(Operation *op) {
                isa<FloatType>(tensor.getElementType()));
 }
 
-static FailureOr<Array> evaluate(Operation *op,
-                                 ArrayRef<const Array *> operands) {
+FailureOr<Array> interpreter::evaluate(Operation *op,
+                                       ArrayRef<const Array *> operands) {
   auto emitUnsupported = [&] {
     return op->emitOpError() << "is not supported by the interpreter";
   };

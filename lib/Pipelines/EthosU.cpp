@@ -9,6 +9,7 @@
 #include "carina/Conversion/Passes.h"
 #include "carina/Dialect/NPU/IR/NPU.h"
 #include "carina/Dialect/NPU/Transforms/Passes.h"
+#include "carina/Execution/PassVerifier.h"
 #include "carina/Import/ModelInterface.h"
 #include "carina/Target/EthosU.h"
 #include "carina/Transforms/Passes.h"
@@ -73,7 +74,7 @@ static LogicalResult checkIsQuantized(func::FuncOp function) {
 FailureOr<CompiledFile>
 carina::compileToEthosU(ModuleOp module, const ethosu::Accelerator &accelerator,
                         const ethosu::System &system,
-                        const PlannerOptions &options) {
+                        const PlannerOptions &options, PassVerifier *verifier) {
   FailureOr<func::FuncOp> entry = getEntryFunction(module);
   if (failed(entry))
     return failure();
@@ -85,9 +86,12 @@ carina::compileToEthosU(ModuleOp module, const ethosu::Accelerator &accelerator,
                    }) &&
       entry->getOps<tosa::TosaOp>().empty();
   // Floats between 8-bit values may turn out to be a table.
+  if (verifier)
+    verifier->runBefore(*entry);
   if (!isConverted)
     simplifyTosa(*entry);
-  if (failed(checkIsQuantized(*entry)))
+  if ((verifier && failed(verifier->runAfter("simplify-tosa", *entry))) ||
+      failed(checkIsQuantized(*entry)))
     return failure();
   for (auto other : module.getOps<func::FuncOp>())
     other.setVisibility(other == *entry ? SymbolTable::Visibility::Public
@@ -102,6 +106,8 @@ carina::compileToEthosU(ModuleOp module, const ethosu::Accelerator &accelerator,
     addLoweringPasses(passes.nest<func::FuncOp>(), options);
   else
     buildTosaToEthosUPipeline(passes, options);
+  if (verifier)
+    verifier->attachTo(passes);
   if (failed(passes.run(module)))
     return failure();
   return translateToEthosU(module);

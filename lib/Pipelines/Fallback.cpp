@@ -13,6 +13,7 @@
 
 #include "carina/Conversion/Passes.h"
 #include "carina/Dialect/NPU/IR/NPU.h"
+#include "carina/Execution/PassVerifier.h"
 #include "carina/Formats/TFLiteFile.h"
 #include "carina/Import/CpuOperator.h"
 #include "carina/Import/LoadModel.h"
@@ -20,6 +21,7 @@
 #include "carina/Transforms/Passes.h"
 
 #include "mlir/IR/TypeUtilities.h"
+#include "mlir/IR/Verifier.h"
 
 using namespace mlir;
 using namespace carina;
@@ -33,12 +35,24 @@ static bool computesWithFloats(Operation *op) {
 }
 
 /// Adds the operators that conversion refuses to `options.untranslated`.
-/// Returns whether there are any.
-static bool convertOnTrial(func::FuncOp function, TFLiteOptions &options) {
+/// Returns whether there are any, and fails if the verifier does.
+static FailureOr<bool> convertOnTrial(func::FuncOp function,
+                                      TFLiteOptions &options,
+                                      PassVerifier *verifier) {
   size_t before = options.untranslated.size();
   SmallVector<npu::Refusal> refusals;
+  auto check = [&](StringRef pass) {
+    return success(!verifier ||
+                   (succeeded(verify(function)) &&
+                    succeeded(verifier->runAfter(pass, function))));
+  };
+  if (verifier)
+    verifier->runBefore(function);
   simplifyTosa(function);
-  (void)npu::convertFromTosa(function, refusals);
+  if (failed(check("simplify-tosa")) ||
+      (succeeded(npu::convertFromTosa(function, refusals)) &&
+       failed(check("convert-tosa-to-npu"))))
+    return failure();
   for (const auto &[op, reason] : refusals) {
     std::optional<int64_t> origin = getOperatorIndex(op->getLoc());
     if (!origin ||
@@ -88,10 +102,12 @@ static void ignore(ArrayRef<uint8_t> file, ArrayRef<std::string> kinds,
       options.untranslated[int64_t(index)] = "--ignore-ops names it";
 }
 
-OwningOpRef<ModuleOp>
-carina::loadModelForEthosU(ArrayRef<uint8_t> file, StringRef fileName,
-                           MLIRContext *context, ArrayRef<InputShape> shapes,
-                           ArrayRef<std::string> ignored) {
+OwningOpRef<ModuleOp> carina::loadModelForEthosU(ArrayRef<uint8_t> file,
+                                                 StringRef fileName,
+                                                 MLIRContext *context,
+                                                 ArrayRef<InputShape> shapes,
+                                                 ArrayRef<std::string> ignored,
+                                                 PassVerifier *verifier) {
   if (!tflite::hasIdentifier(file)) {
     if (!ignored.empty())
       emitWarning(FileLineColLoc::get(context, fileName, 0, 0))
@@ -109,10 +125,17 @@ carina::loadModelForEthosU(ArrayRef<uint8_t> file, StringRef fileName,
     ScopedDiagnosticHandler collect(context, [&](Diagnostic &diagnostic) {
       diagnostics.push_back(std::move(diagnostic));
     });
+    FailureOr<bool> triesAgain;
     do {
       diagnostics.clear();
       module = importTFLite(file, fileName, context, options);
-    } while (module && convertOnTrial(*getEntryFunction(*module), options));
+      if (!module)
+        break;
+      triesAgain =
+          convertOnTrial(*getEntryFunction(*module), options, verifier);
+    } while (triesAgain.value_or(false));
+    if (failed(triesAgain))
+      module = nullptr;
   }
   for (Diagnostic &diagnostic : diagnostics)
     context->getDiagEngine().emit(std::move(diagnostic));

@@ -7,6 +7,7 @@
 #include "carina/Pipelines/OpenCL.h"
 
 #include "carina/Conversion/Passes.h"
+#include "carina/Execution/PassVerifier.h"
 #include "carina/Import/ModelInterface.h"
 #include "carina/Target/OpenCL.h"
 #include "carina/Transforms/Passes.h"
@@ -64,7 +65,8 @@ void carina::buildTosaToOpenCLPipeline(OpPassManager &passes,
 }
 
 LogicalResult carina::planForOpenCL(ModuleOp module,
-                                    const OpenCLOptions &options) {
+                                    const OpenCLOptions &options,
+                                    PassVerifier *verifier) {
   FailureOr<func::FuncOp> entry = getEntryFunction(module);
   if (failed(entry))
     return failure();
@@ -75,12 +77,17 @@ LogicalResult carina::planForOpenCL(ModuleOp module,
 
   PassManager passes(module.getContext(), ModuleOp::getOperationName());
   addPlanningPasses(passes, options);
+  if (verifier)
+    verifier->attachTo(passes);
   return passes.run(module);
 }
 
-FailureOr<Package> carina::packagePlans(ModuleOp module) {
+FailureOr<Package> carina::packagePlans(ModuleOp module,
+                                        PassVerifier *verifier) {
   PassManager passes(module.getContext(), ModuleOp::getOperationName());
   addKernelPasses(passes);
+  if (verifier)
+    verifier->attachTo(passes);
   if (failed(passes.run(module)))
     return failure();
   return translateToPackage(module);

@@ -1,5 +1,6 @@
 carina_add_executable(carina-translate MLIR
   carina-translate.cpp
 
-  LINK CarinaImport CarinaTargetEthosU CarinaTargetOpenCL MLIRTranslateLib
+  LINK CarinaExecution CarinaImport CarinaTargetEthosU CarinaTargetOpenCL
+       MLIRTranslateLib
 )

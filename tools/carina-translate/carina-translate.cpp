@@ -4,6 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "carina/Execution/Executor.h"
 #include "carina/Import/TFLite.h"
 #include "carina/Import/Tosa.h"
 #include "carina/Target/EthosU.h"
@@ -16,6 +17,7 @@ int main(int argc, char **argv) {
   carina::registerImportTosaTranslation();
   carina::registerEmitEthosUTranslation();
   carina::registerEmitOpenCLTranslations();
+  carina::registerInterpretTranslation();
   return llvm::failed(
       mlir::mlirTranslateMain(argc, argv, "Carina translation tool"));
 }

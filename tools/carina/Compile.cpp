@@ -41,6 +41,10 @@ static cl::opt<bool> json("json", cl::desc("Print the summary as JSON"),
                           cl::sub(command), cl::cat(getCategory()));
 static cl::opt<bool> quiet("quiet", cl::desc("Print only warnings and errors"),
                            cl::sub(command), cl::cat(getCategory()));
+static cl::opt<bool>
+    verifiesPasses("verify-passes",
+                   cl::desc("Compare results before and after each pass"),
+                   cl::sub(command), cl::cat(getCategory()));
 static OpenCLTarget openCL(command);
 static ShapeOptions inputShapes(command);
 
@@ -201,6 +205,7 @@ static ExitStatus run() {
   llvm::Expected<std::vector<uint8_t>> model = readFile(modelPath);
   if (!model)
     return refuse(model.takeError());
+  options.verifiesPasses = verifiesPasses;
   options.openCL = openCL.getOptions();
   options.tuningPath = openCL.getTuningPath();
   return compileAndWrite(*model, options);

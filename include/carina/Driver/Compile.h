@@ -44,6 +44,8 @@ struct CompileOptions {
   const ethosu::Accelerator *accelerator = nullptr;
   bool isOpenCL = false;
   std::vector<InputShape> inputShapes;
+  /// Whether the interpreter compares results before and after each pass.
+  bool verifiesPasses = false;
 
   SystemChoice system;
   /// Replaces the memory mode's `arena_cache_size`.

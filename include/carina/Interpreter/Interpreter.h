@@ -7,7 +7,7 @@
 #ifndef CARINA_INTERPRETER_INTERPRETER_H
 #define CARINA_INTERPRETER_INTERPRETER_H
 
-#include "carina/Support/Tensor.h"
+#include "carina/Interpreter/Array.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
@@ -24,6 +24,12 @@ using ResultObserver =
 mlir::FailureOr<std::vector<Tensor>>
 interpret(mlir::func::FuncOp function, llvm::ArrayRef<Tensor> inputs,
           ResultObserver observe = nullptr);
+
+namespace interpreter {
+/// Runs one TOSA operation, with the diagnostics of `interpret`.
+mlir::FailureOr<Array> evaluate(mlir::Operation *op,
+                                llvm::ArrayRef<const Array *> operands);
+} // namespace interpreter
 
 } // namespace carina
 

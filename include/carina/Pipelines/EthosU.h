@@ -16,6 +16,8 @@
 
 namespace carina {
 
+class PassVerifier;
+
 /// Adds the passes from TOSA to the command level, for a module with a target.
 void buildTosaToEthosUPipeline(mlir::OpPassManager &passes,
                                const npu::PlannerOptions &options);
@@ -23,11 +25,10 @@ void buildTosaToEthosUPipeline(mlir::OpPassManager &passes,
 /// Loads a model as `loadModel` does. The operators of a TFLite model that the
 /// NPU cannot run are left to the CPU, each with a warning that says why, and
 /// the others are converted already. The kinds in `ignored` are left there too.
-mlir::OwningOpRef<mlir::ModuleOp>
-loadModelForEthosU(llvm::ArrayRef<uint8_t> file, llvm::StringRef fileName,
-                   mlir::MLIRContext *context,
-                   llvm::ArrayRef<InputShape> shapes = {},
-                   llvm::ArrayRef<std::string> ignored = {});
+mlir::OwningOpRef<mlir::ModuleOp> loadModelForEthosU(
+    llvm::ArrayRef<uint8_t> file, llvm::StringRef fileName,
+    mlir::MLIRContext *context, llvm::ArrayRef<InputShape> shapes = {},
+    llvm::ArrayRef<std::string> ignored = {}, PassVerifier *verifier = nullptr);
 
 /// Emits the error that says how to quantise a model.
 mlir::LogicalResult refuseFloatModel(mlir::Location loc);
@@ -36,7 +37,8 @@ mlir::LogicalResult refuseFloatModel(mlir::Location loc);
 mlir::FailureOr<CompiledFile>
 compileToEthosU(mlir::ModuleOp module, const ethosu::Accelerator &accelerator,
                 const ethosu::System &system,
-                const npu::PlannerOptions &options);
+                const npu::PlannerOptions &options,
+                PassVerifier *verifier = nullptr);
 
 /// Registers `--tosa-to-ethosu-pipeline`.
 void registerEthosUPipeline();

@@ -15,6 +15,8 @@
 
 namespace carina {
 
+class PassVerifier;
+
 enum class Precision { FP32, FP16 };
 
 /// The spellings of `Precision` in options.
@@ -39,10 +41,12 @@ void buildTosaToOpenCLPipeline(mlir::OpPassManager &passes,
 
 /// Turns the entry function of a valid TOSA module into plans of tiled layers.
 mlir::LogicalResult planForOpenCL(mlir::ModuleOp module,
-                                  const OpenCLOptions &options);
+                                  const OpenCLOptions &options,
+                                  PassVerifier *verifier = nullptr);
 
 /// Compiles such plans, whose tiles may have changed. The module is consumed.
-mlir::FailureOr<Package> packagePlans(mlir::ModuleOp module);
+mlir::FailureOr<Package> packagePlans(mlir::ModuleOp module,
+                                      PassVerifier *verifier = nullptr);
 
 /// Registers `--tosa-to-opencl-pipeline`.
 void registerOpenCLPipeline();

@@ -4,8 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef CARINA_LIB_INTERPRETER_ARRAY_H
-#define CARINA_LIB_INTERPRETER_ARRAY_H
+#ifndef CARINA_INTERPRETER_ARRAY_H
+#define CARINA_INTERPRETER_ARRAY_H
 
 #include "carina/Support/Half.h"
 #include "carina/Support/Tensor.h"
@@ -98,4 +98,4 @@ std::vector<int64_t> readView(const Array &source,
 
 } // namespace carina::interpreter
 
-#endif // CARINA_LIB_INTERPRETER_ARRAY_H
+#endif // CARINA_INTERPRETER_ARRAY_H
