@@ -153,6 +153,7 @@ Expected<CSources> carina::writeCSources(const CompiledFile &file,
 )",
                 stem);
   printArray(os, name + "_payload", *payload);
-  printArray(os, name + "_constants", file.getPrograms().front()->constants);
+  printArray(os, name + "_constants",
+             file.getPrograms().front()->constants.get());
   return sources;
 }

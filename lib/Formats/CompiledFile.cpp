@@ -34,7 +34,9 @@ int64_t CompiledFile::getArenaBytes() const {
 std::pair<int64_t, int64_t>
 CompiledFile::locate(const FileTensor &tensor) const {
   int64_t offset = tensor.offset.value_or(0);
-  const auto &regions = getPrograms().front()->ioRegions;
+  auto first =
+      llvm::find_if(operators, [](auto &op) { return op.program.has_value(); });
+  const auto &regions = first->program->ioRegions;
   return regions ? regions->locate(offset)
                  : std::pair(ethosu::IoRegions::kArena, offset);
 }

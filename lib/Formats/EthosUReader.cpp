@@ -50,6 +50,8 @@ private:
   /// The arena offset of each tensor.
   std::vector<int32_t> offsets;
   std::map<int32_t, size_t> positions;
+  /// The constants of the operators, by where they are in the file.
+  std::map<std::pair<const uint8_t *, size_t>, SharedBytes> regions;
   CompiledFile result;
 };
 } // namespace
@@ -134,7 +136,11 @@ Error Reader::readRegions(ArrayRef<int32_t> operands, NpuProgram &program) {
   auto constants = readConstant(operands[kConstants], "constants");
   if (!constants)
     return constants.takeError();
-  program.constants = *constants;
+  auto [shared, isNew] =
+      regions.try_emplace({constants->data(), constants->size()});
+  if (isNew)
+    shared->second = constants->vec();
+  program.constants = shared->second;
 
   auto arena = tflite::getTensorInfo(model, operands[kArena]);
   if (!arena)

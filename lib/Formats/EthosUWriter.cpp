@@ -46,6 +46,8 @@ private:
   std::map<size_t, int32_t> numbers;
   /// Operators share a region if it has the same name, size and buffer.
   std::map<std::tuple<StringRef, int64_t, uint32_t>, int32_t> regions;
+  /// Saves hashing shared constants once for each operator.
+  std::map<const uint8_t *, int32_t> constantRegions;
   tflite::TensorNumbers copied;
   /// The arena offsets of the tensors that have one, by their number.
   std::map<int32_t, int64_t> offsets;
@@ -116,7 +118,11 @@ Error Writer::addNpuOperator(const FileOperator &op,
   };
   std::vector<int32_t> operands(kFirstInput);
   operands[kPayload] = addConstant("commands", keep(std::move(*payload)));
-  operands[kConstants] = addConstant("constants", program.constants);
+  auto [constants, isNew] =
+      constantRegions.try_emplace(program.constants.data());
+  if (isNew)
+    constants->second = addConstant("constants", program.constants.get());
+  operands[kConstants] = constants->second;
   operands[kArena] = addScratch("scratch", program.getScratchBytes());
   operands[kFastScratch] =
       program.fastScratchBytes == 0

@@ -79,7 +79,7 @@ Expected<std::vector<uint8_t>> carina::writeRawFile(const CompiledFile &file) {
   const NpuProgram &program = *file.getPrograms().front();
   Archive archive;
   archive.addBytes("cmd_data", *payload);
-  archive.addBytes("weight_data", program.constants);
+  archive.addBytes("weight_data", program.constants.get());
   archive.add("weight_region", {}, 0);
   for (auto [name, bytes, region] :
        {std::tuple<StringRef, int64_t, int64_t>("scratch",
@@ -185,7 +185,7 @@ Expected<CompiledFile> Reader::read() {
   FileOperator &op = file.operators.emplace_back();
   NpuProgram &program = op.program.emplace();
   Tensor payload = getArray("cmd_data");
-  program.constants = getArray("weight_data").bytes;
+  program.constants = std::vector<uint8_t>(getArray("weight_data").bytes);
   program.arenaBytes = getNumbers("scratch_shape", 1).front();
   if (arrays.contains("scratch_fast_shape"))
     program.fastScratchBytes = getNumbers("scratch_fast_shape", 1).front();

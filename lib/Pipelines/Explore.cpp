@@ -48,6 +48,7 @@ FailureOr<std::vector<TradeOff>> carina::exploreTradeOffs(
   ScopedDiagnosticHandler onlyErrors(module.getContext(), [](Diagnostic &d) {
     return success(d.getSeverity() != DiagnosticSeverity::Error);
   });
+  bool hasLimit = options.sramLimit.has_value();
   options.objective = npu::Objective::Performance;
   if (failed(measure(options.sramLimit.value_or(npu::kMaxRegionBytes))))
     return failure();
@@ -65,6 +66,23 @@ FailureOr<std::vector<TradeOff>> carina::exploreTradeOffs(
   if (extraLimit && *extraLimit < points.front().sramBytes &&
       failed(measure(*extraLimit)))
     return failure();
+
+  // The first point has no limit, so one is sought that is as fast. It lies
+  // above what the plan uses, since the planner's count is an upper bound.
+  auto isAsFast = [fastest = points.front().cycles](const TradeOff &point) {
+    return point.cycles <= fastest * kMinSpeedUp;
+  };
+  for (int64_t slack = 0;
+       !hasLimit && llvm::none_of(llvm::drop_begin(points), isAsFast);
+       slack = 2 * slack + int64_t(most) / 32 + ethosu::kAlignment) {
+    int64_t limit = std::max(int64_t(most), least) + slack;
+    if (failed(
+            measure(std::min(int64_t(llvm::alignTo(limit, ethosu::kAlignment)),
+                             npu::kMaxRegionBytes))))
+      return failure();
+  }
+  if (!hasLimit)
+    points.erase(points.begin());
 
   llvm::sort(points, [](const TradeOff &lhs, const TradeOff &rhs) {
     return std::tie(lhs.sramBytes, lhs.cycles, lhs.limit) <

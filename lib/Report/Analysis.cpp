@@ -95,8 +95,41 @@ double Analysis::getMacUse(const OperatorCosts &costs) const {
          double(report.accelerator->macs);
 }
 
+namespace {
+/// Counts the bytes that lie in at least one of some buffers.
+class Coverage {
+public:
+  /// Adds a buffer, or with a `change` of -1 removes it.
+  void add(const ProfiledBuffer &buffer, int change) {
+    if (buffer.begin >= buffer.end)
+      return;
+    auto first = split(buffer.begin), last = split(buffer.end);
+    for (auto run = first; run != last; ++run) {
+      int64_t length = std::next(run)->first - run->first;
+      bytes -= run->second > 0 ? length : 0;
+      run->second += change;
+      bytes += run->second > 0 ? length : 0;
+    }
+    for (auto run : {first, last})
+      if (run->second == std::prev(run)->second)
+        counts.erase(run);
+  }
+  int64_t getBytes() const { return bytes; }
+
+private:
+  std::map<int64_t, int>::iterator split(int64_t address) {
+    int count = std::prev(counts.upper_bound(address))->second;
+    return counts.emplace(address, count).first;
+  }
+
+  /// How many buffers cover each run of bytes, by its start.
+  std::map<int64_t, int> counts = {{INT64_MIN, 0}};
+  int64_t bytes = 0;
+};
+} // namespace
+
 Peak Analysis::findPeak(Region region) const {
-  std::vector<size_t> waiting, alive;
+  std::vector<size_t> waiting;
   for (auto [index, buffer] : llvm::enumerate(profile.buffers))
     if (buffer.region == region)
       waiting.push_back(index);
@@ -105,6 +138,7 @@ Peak Analysis::findPeak(Region region) const {
         list, {}, [&](size_t index) { return key(profile.buffers[index]); });
   };
   sortBy(waiting, [](const ProfiledBuffer &buffer) { return -buffer.from; });
+  std::vector<size_t> all(waiting.rbegin(), waiting.rend());
 
   std::vector<Peak> moments;
   for (auto [op, layer] :
@@ -118,26 +152,27 @@ Peak Analysis::findPeak(Region region) const {
   std::ranges::stable_sort(moments, {}, &Peak::time);
 
   Peak peak;
+  Coverage coverage;
+  std::multimap<double, const ProfiledBuffer *> alive;
   for (const Peak &moment : moments) {
     double time = moment.time;
     for (; !waiting.empty() && profile.buffers[waiting.back()].from <= time;
-         waiting.pop_back())
-      alive.push_back(waiting.back());
-    llvm::erase_if(
-        alive, [&](size_t index) { return profile.buffers[index].to < time; });
-    sortBy(alive, [](const ProfiledBuffer &buffer) { return buffer.begin; });
-    int64_t bytes = 0, covered = 0;
-    for (size_t index : alive) {
-      const ProfiledBuffer &buffer = profile.buffers[index];
-      bytes +=
-          std::max<int64_t>(buffer.end - std::max(buffer.begin, covered), 0);
-      covered = std::max(covered, buffer.end);
+         waiting.pop_back()) {
+      const ProfiledBuffer &buffer = profile.buffers[waiting.back()];
+      alive.emplace(buffer.to, &buffer);
+      coverage.add(buffer, 1);
     }
-    if (bytes > peak.bytes)
-      peak = {time, bytes, moment.during, moment.isOnCpu, alive};
+    while (!alive.empty() && alive.begin()->first < time)
+      coverage.add(*alive.extract(alive.begin()).mapped(), -1);
+    if (coverage.getBytes() > peak.bytes)
+      peak = {time, coverage.getBytes(), moment.during, moment.isOnCpu};
   }
+  for (size_t index : all)
+    if (peak.bytes > 0 && profile.buffers[index].from <= peak.time &&
+        peak.time <= profile.buffers[index].to)
+      peak.buffers.push_back(index);
   sortBy(peak.buffers, [](const ProfiledBuffer &buffer) {
-    return buffer.begin - buffer.end;
+    return std::pair(buffer.begin - buffer.end, buffer.begin);
   });
   return peak;
 }

@@ -9,6 +9,7 @@
 #include "carina/Support/Error.h"
 #include "carina/Support/Names.h"
 
+#include "llvm/ADT/DenseSet.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/JSON.h"
 
@@ -34,7 +35,8 @@ llvm::Expected<Report> carina::makeReport(const CompiledFile &file,
     if (!op.program)
       report.cpuOperators.push_back(op.name);
   report.npuOperators = file.getPrograms().size();
-  std::vector<llvm::ArrayRef<uint8_t>> constants;
+  llvm::DenseSet<const uint8_t *> seen;
+  llvm::DenseSet<llvm::ArrayRef<uint8_t>> constants;
   for (const NpuProgram *program : file.getPrograms()) {
     auto estimate = estimateStream(*program, system, rules);
     if (!estimate)
@@ -45,8 +47,9 @@ llvm::Expected<Report> carina::makeReport(const CompiledFile &file,
     report.estimate.append(std::move(*estimate));
     report.commandBytes += program->commands.size() * sizeof(uint32_t);
     // Operators may share their constants.
-    if (!llvm::is_contained(constants, llvm::ArrayRef(program->constants)))
-      report.constantBytes += constants.emplace_back(program->constants).size();
+    if (seen.insert(program->constants.data()).second &&
+        constants.insert(program->constants.get()).second)
+      report.constantBytes += std::ssize(program->constants);
   }
   return report;
 }

@@ -239,7 +239,8 @@ private:
 
   const NpuProgram &program;
   std::deque<Effects> kernels, transfers;
-  /// The bytes of each space that hold a value.
+  /// The bytes of each space that hold a value. All constants do, and they
+  /// are not listed.
   std::array<llvm::BitVector, kNumSpaces> defined;
   /// The last operation that used the table banks for something else.
   const Command *tableDestroyer = nullptr;
@@ -248,9 +249,8 @@ private:
 
 Checker::Checker(const NpuProgram &program, const llvm::BitVector &arena)
     : program(program) {
-  for (int space = 0; space < kNumSpaces; ++space)
-    defined[space].resize(getSize(program, static_cast<Space>(space)));
-  getDefined(Space::Constants).set();
+  for (Space space : {Space::FastScratch, Space::Shram})
+    getDefined(space).resize(getSize(program, space));
   getDefined(Space::Arena) = arena;
 }
 
@@ -262,6 +262,8 @@ void Checker::define(const Footprint &footprint) {
 Error Checker::checkDefined(const llvm::Twine &what,
                             const Footprint &footprint) {
   Space space = footprint.getSpace();
+  if (space == Space::Constants)
+    return Error::success();
   for (Range range : footprint.getRanges()) {
     int address = getDefined(space).find_first_unset_in(range.begin, range.end);
     if (address < 0)
@@ -346,7 +348,8 @@ Error Checker::check(const Step &step, const DmaOp &op) {
   const llvm::BitVector &from = getDefined(op.source.space);
   llvm::BitVector &to = getDefined(op.destination.space);
   define(effects.written.bytes);
-  for (int64_t row = 0; row < op.rows; ++row) {
+  for (int64_t row = 0; row < op.rows && op.source.space != Space::Constants;
+       ++row) {
     int64_t source = op.source.address + row * op.source.rowPitch;
     int64_t target = op.destination.address + row * op.destination.rowPitch;
     int64_t end = source + op.rowBytes;

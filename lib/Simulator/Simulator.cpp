@@ -39,6 +39,7 @@ private:
   std::vector<std::vector<Step>> steps;
   /// No run reads what it has not written, so runs can share the memory.
   Memory memory;
+  const uint8_t *loadedConstants = nullptr;
   WeightCache cache;
   /// What was last written to each tensor, by its position.
   std::map<size_t, std::vector<uint8_t>> values;
@@ -108,7 +109,9 @@ static std::vector<int64_t> readValues(const FeatureMap &map, Memory &memory) {
 
 Error Simulator::State::runProgram(const NpuProgram &program,
                                    ArrayRef<Step> stream) {
-  memory[Space::Constants] = program.constants;
+  if (std::exchange(loadedConstants, program.constants.data()) !=
+      program.constants.data())
+    memory[Space::Constants] = program.constants.get();
   for (Space space : {Space::FastScratch, Space::Shram})
     memory[space].resize(getSize(program, space));
   for (const auto &[command, action] : stream) {

@@ -44,6 +44,7 @@ private:
   TargetAttr target;
   CompiledFile file;
   const tflite::Model *source = nullptr;
+  DenseMap<Attribute, SharedBytes> constants;
   DenseMap<Value, int64_t> offsets;
   DenseMap<Location, int64_t> origins;
   DenseMap<Value, SmallVector<size_t, 1>> tensors;
@@ -165,9 +166,12 @@ void Translator::recordOrigins(ProgramOp program) {
 
 LogicalResult Translator::describe(ProgramOp program, FileOperator &op) {
   recordOrigins(program);
+  auto [shared, isNew] = constants.try_emplace(program.getConstants());
+  if (isNew)
+    shared->second = getElements<uint8_t>(program.getConstants());
   op.program = {&target.getHardware(),
                 encodeCommands(program),
-                getElements<uint8_t>(program.getConstants()),
+                shared->second,
                 int64_t(program.getArenaBytes()),
                 int64_t(program.getFastScratchBytes()),
                 getIoRegions(function)};

@@ -193,6 +193,7 @@ def test_each_explored_point_can_be_had(tmp_path):
     limits, cycles = [int(row[0]) for row in rows], [int(row[2]) for row in rows]
     assert len(rows) >= 3
     assert cycles == sorted(cycles, reverse=True)
+    assert limits[-1] < 2 * 1024 * float(rows[-1][1])
     assert limits[0] == find_smallest_limit(model, EMBEDDED, tmp_path)
     for limit, expected in zip(limits, cycles, strict=True):
         figures = check(model, tmp_path, EMBEDDED, "Performance", f"--sram-limit={limit}")

@@ -10,6 +10,7 @@
 #include "carina/EthosU/IoRegions.h"
 #include "carina/EthosU/System.h"
 #include "carina/Formats/Origins.h"
+#include "carina/Support/SharedBytes.h"
 #include "carina/Support/TensorInfo.h"
 
 namespace carina {
@@ -19,8 +20,8 @@ struct NpuProgram {
   const ethosu::Accelerator *accelerator = nullptr;
   /// The command stream, without the driver's header.
   std::vector<uint32_t> commands;
-  /// Region 0.
-  std::vector<uint8_t> constants;
+  /// Region 0, which is as a rule the same for all operators of a file.
+  SharedBytes constants;
   /// The sizes of regions 1 and 2. The latter is 0 without a dedicated SRAM.
   int64_t arenaBytes = 0;
   int64_t fastScratchBytes = 0;

@@ -11,6 +11,7 @@
 
 #include "Patterns.h"
 
+#include "carina/Dialect/Utils/Signature.h"
 #include "carina/Import/ModelInterface.h"
 
 using namespace mlir;
@@ -63,11 +64,13 @@ void npu::storeBoundaryTypes(func::FuncOp function) {
   FunctionType seen = function.getFunctionType();
   function.setType(seen.clone(body.getArgumentTypes(),
                               body.getTerminator()->getOperandTypes()));
-  for (auto [index, type] : llvm::enumerate(seen.getInputs()))
-    if (type != function.getArgumentTypes()[index])
-      function.setArgAttr(index, kSeenTypeAttrName, TypeAttr::get(type));
-  for (auto [index, type] : llvm::enumerate(seen.getResults()))
-    if (type != function.getResultTypes()[index] &&
-        !function.getResultAttr(index, kSeenTypeAttrName))
-      function.setResultAttr(index, kSeenTypeAttrName, TypeAttr::get(type));
+  editArgAttrs(function, [&](unsigned index, NamedAttrList &attrs) {
+    if (seen.getInput(index) != function.getArgumentTypes()[index])
+      attrs.set(kSeenTypeAttrName, TypeAttr::get(seen.getInput(index)));
+  });
+  editResultAttrs(function, [&](unsigned index, NamedAttrList &attrs) {
+    if (seen.getResult(index) != function.getResultTypes()[index] &&
+        !attrs.get(kSeenTypeAttrName))
+      attrs.set(kSeenTypeAttrName, TypeAttr::get(seen.getResult(index)));
+  });
 }

@@ -2,4 +2,5 @@ carina_add_library(CarinaDialectUtils MLIR
   Constants.cpp
   Dialects.cpp
   Resources.cpp
-  LINK MLIRIR)
+  Signature.cpp
+  LINK MLIRFunctionInterfaces MLIRIR)

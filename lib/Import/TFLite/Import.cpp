@@ -51,6 +51,8 @@ private:
   Graph graph;
   CpuOperators cpu;
   func::FuncOp function;
+  /// The signature is set once, at the end: the context keeps every version.
+  SmallVector<DictionaryAttr> argumentAttrs, resultAttrs;
 };
 } // namespace
 
@@ -73,12 +75,10 @@ LogicalResult ModelImporter::importInputs() {
     if (tensor->isConstant() || tensor->value)
       return emitInputError() << "tensor " << tensor->label
                               << " is a constant or an earlier input";
-    if (failed(function.insertArgument(
-            position, graph.getType(*tensor),
-            getInterfaceAttrs(builder.getContext(), *tensor),
-            NameLoc::get(builder.getStringAttr(tensor->name)))))
-      return failure();
-    tensor->value = function.getArgument(position);
+    tensor->value = function.front().addArgument(
+        graph.getType(*tensor),
+        NameLoc::get(builder.getStringAttr(tensor->name)));
+    argumentAttrs.push_back(getInterfaceAttrs(builder.getContext(), *tensor));
   }
   return success();
 }
@@ -108,9 +108,6 @@ LogicalResult ModelImporter::checkDynamicShapes() {
 void ModelImporter::addStates(SmallVectorImpl<Value> &results) {
   for (const State &state : graph.getStates())
     results.push_back(state.value);
-  SmallVector<DictionaryAttr> argumentAttrs, resultAttrs;
-  function.getAllArgAttrs(argumentAttrs);
-  function.getAllResultAttrs(resultAttrs);
   for (const State &state : graph.getStates()) {
     NamedAttrList attrs = getInterfaceAttrs(builder.getContext(), state.info);
     attrs.set(kStateAttrName, builder.getUnitAttr());
@@ -188,10 +185,7 @@ LogicalResult ModelImporter::importOutputs() {
     results.push_back(tensor->hasUnknownShape
                           ? tensor->value
                           : graph.getValue(*tensor, tensor->shape));
-    if (failed(
-            function.insertResult(position, results.back().getType(),
-                                  attrs.getDictionary(builder.getContext()))))
-      return failure();
+    resultAttrs.push_back(attrs.getDictionary(builder.getContext()));
   }
   addStates(results);
   func::ReturnOp::create(builder, results);

@@ -10,6 +10,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Steps.h"
+#include "carina/Dialect/Utils/Signature.h"
 #include "carina/Import/ModelInterface.h"
 #include "carina/Import/TosaBuilder.h"
 
@@ -131,11 +132,14 @@ static LogicalResult convertSignedness(Operation *op) {
 }
 
 LogicalResult carina::convertElementTypes(func::FuncOp function) {
-  for (auto [index, type] : llvm::enumerate(function.getArgumentTypes()))
-    function.setArgAttrs(index, describe(type, function.getArgAttrDict(index)));
-  for (auto [index, type] : llvm::enumerate(function.getResultTypes()))
-    function.setResultAttrs(index,
-                            describe(type, function.getResultAttrDict(index)));
+  editArgAttrs(function, [&](unsigned index, NamedAttrList &attrs) {
+    attrs = describe(function.getArgumentTypes()[index],
+                     function.getArgAttrDict(index));
+  });
+  editResultAttrs(function, [&](unsigned index, NamedAttrList &attrs) {
+    attrs = describe(function.getResultTypes()[index],
+                     function.getResultAttrDict(index));
+  });
 
   for (Operation &op : function.getOps())
     if (failed(convertSignedness(&op)))

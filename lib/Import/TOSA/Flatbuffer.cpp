@@ -276,21 +276,23 @@ static DictionaryAttr getNameAttrs(MLIRContext *context, StringRef name) {
 }
 
 Error BlockImporter::importInputs() {
-  for (auto [index, stored] : llvm::enumerate(getElements(block.inputs()))) {
+  SmallVector<DictionaryAttr> attrs;
+  for (const flatbuffers::String *stored : getElements(block.inputs())) {
     StringRef name = getText(stored);
     Expected<Type> type = getType(name);
     if (!type)
       return type.takeError();
     Entry &entry = entries[name];
-    if (entry.value || entry.producer || entry.shape || entry.isVariable() ||
-        failed(function.insertArgument(index, *type,
-                                       getNameAttrs(builder.getContext(), name),
-                                       getLoc(name))))
+    if (entry.value || entry.producer || entry.shape || entry.isVariable())
       return makeError("input '{0}' is a shape, a variable, an operator's "
                        "output or an earlier input",
                        name);
-    entry.value = function.getArgument(index);
+    entry.value = function.front().addArgument(*type, getLoc(name));
+    attrs.push_back(getNameAttrs(builder.getContext(), name));
   }
+  function.setType(
+      builder.getFunctionType(function.front().getArgumentTypes(), {}));
+  function.setAllArgAttrs(attrs);
   return Error::success();
 }
 

@@ -23,7 +23,7 @@ static CompiledFile makeModel() {
   model.outputs = {2};
   model.operators = {
       {model.inputs, model.outputs,
-       NpuProgram{accelerator, {0x00000012, 0xFFFF0000}, {1, 2, 3}, 100}}};
+       NpuProgram{accelerator, {0x00000012, 0xFFFF0000}, Bytes{1, 2, 3}, 100}}};
   model.signatureKey = "serving_default";
   model.system = cantFail(resolveSystem(*accelerator, "", ""));
   return model;
@@ -67,7 +67,7 @@ TEST(CompiledFile, ReadsBackToTheSameBytes) {
   CompiledFile large = makeModel(), bare = makeModel();
   large.operators[0].program->commands.resize(70000);
   large.operators[0].program->fastScratchBytes = 400;
-  bare.operators[0].program->constants.clear();
+  bare.operators[0].program->constants = {};
   bare.system.reset();
   for (const CompiledFile &model : {large, bare}) {
     Bytes file = cantFail(writeCompiledFile(model));

@@ -97,8 +97,8 @@ TEST(Arithmetic, UnsignedDataIndexesATableFromZero) {
 
 TEST(Arithmetic, APoolTakesScalesFromTheStream) {
   Stream stream = Stream().copy(kA, kB, {{OfmPrecision, 1}});
-  stream.model.constants[kScales + 10] = 2;
-  stream.model.constants[kScales + 15] = 3;
+  stream.constants[kScales + 10] = 2;
+  stream.constants[kScales + 15] = 3;
   expectResults<int8_t>(stream, {5, 5, 5}, {5, 21, 5});
 }
 

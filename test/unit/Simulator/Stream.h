@@ -34,11 +34,11 @@ public:
   explicit Stream(llvm::StringRef accelerator = "ethos-u55-128") {
     model.accelerator = ethosu::Accelerator::fromName(accelerator);
     model.arenaBytes = 4 * kMapBytes;
-    model.constants.resize(2048);
+    constants.resize(2048);
     for (int channel = 0; channel < 16; ++channel)
-      model.constants[kScales + 10 * channel + 5] = 1;
+      constants[kScales + 10 * channel + 5] = 1;
     for (int entry = 0; entry < 256; ++entry)
-      model.constants[kTable + entry] = 128 - entry;
+      constants[kTable + entry] = 128 - entry;
     // Each 8 output channels take 32 input channels, of which 16 exist.
     std::vector<int16_t> weights(512);
     std::fill_n(&weights[0], 128, 1);
@@ -50,7 +50,7 @@ public:
 
   void setWeights(llvm::ArrayRef<int16_t> weights) {
     std::vector<uint8_t> bytes = ethosu::encodeMlw(weights);
-    llvm::copy(bytes, model.constants.begin() + kWeights);
+    llvm::copy(bytes, constants.begin() + kWeights);
     weightBytes = bytes.size();
   }
 
@@ -112,7 +112,9 @@ public:
   }
 
   NpuProgram finish() const {
-    return Stream(*this).set({{Stop, ethosu::kStopMask}}).model;
+    NpuProgram program = Stream(*this).set({{Stop, ethosu::kStopMask}}).model;
+    program.constants = constants;
+    return program;
   }
 
   /// A file whose only operator is `program`, with map A as its input.
@@ -138,6 +140,7 @@ public:
   }
 
   NpuProgram model;
+  std::vector<uint8_t> constants;
   std::optional<FileTensor> output;
 
 private:

@@ -7,6 +7,7 @@
 #include "carina/Dialect/CLGPU/Analysis/Levels.h"
 #include "carina/Dialect/CLGPU/IR/CLGPU.h"
 #include "carina/Dialect/CLGPU/Transforms/Passes.h"
+#include "carina/Dialect/Utils/Signature.h"
 #include "carina/Support/Allocator.h"
 
 #include "llvm/ADT/MapVector.h"
@@ -59,13 +60,17 @@ static LogicalResult allocatePlan(func::FuncOp function) {
 
   Builder builder(function);
   function->setAttr(kArenaAttrName, builder.getI64IntegerAttr(bytes));
-  for (auto [range, start] : llvm::zip_equal(ranges, allocation.offsets)) {
-    IntegerAttr offset = builder.getI64IntegerAttr(start + kMarginBytes);
-    if (auto input = dyn_cast<BlockArgument>(range.first))
-      function.setArgAttr(input.getArgNumber(), kOffsetAttrName, offset);
-    else
-      range.first.getDefiningOp<AllocOp>().setOffsetAttr(offset);
-  }
+  auto getOffset = [&](size_t request) {
+    return builder.getI64IntegerAttr(allocation.offsets[request] +
+                                     kMarginBytes);
+  };
+  // The arguments are the first requests.
+  editArgAttrs(function, [&](unsigned index, NamedAttrList &attrs) {
+    attrs.set(kOffsetAttrName, getOffset(index));
+  });
+  for (auto [index, buffer] : llvm::enumerate(ranges.keys()))
+    if (auto alloc = buffer.getDefiningOp<AllocOp>())
+      alloc.setOffsetAttr(getOffset(index));
   return success();
 }
 

@@ -60,34 +60,44 @@ ReadOp clgpu::getOnlyRead(MapOp map) {
   return read && !read.getOffset() ? read : nullptr;
 }
 
+/// The elements of a piece that follow each other in a concatenation.
+static int64_t getRun(Value tensor, int64_t axis) {
+  return llvm::product_of(getTensorType(tensor).getShape().drop_front(axis));
+}
+
 Placement clgpu::getPlacement(OpOperand &piece) {
   auto concat = cast<ConcatOp>(piece.getOwner());
-  auto getRun = [&](Value tensor) {
-    return llvm::product_of(
-        getTensorType(tensor).getShape().drop_front(concat.getAxis()));
-  };
-  Placement placement{concat, 0, getRun(piece.get()), getRun(concat)};
+  int64_t axis = concat.getAxis();
+  Placement placement{concat, 0, getRun(piece.get(), axis),
+                      getRun(concat, axis)};
   for (Value earlier : concat.getPieces().take_front(piece.getOperandNumber()))
-    placement.start += getRun(earlier);
+    placement.start += getRun(earlier, axis);
   return placement;
 }
 
-std::optional<Placement> clgpu::getPlacement(Layer layer) {
+/// The piece of a concatenation that `layer` can write in place, or null.
+static OpOperand *findPiece(Layer layer) {
   SmallVector<OpOperand *> uses = getUses(layer.getOutput());
-  if (uses.size() != 1 || !isa<ConcatOp>(uses.front()->getOwner()) ||
-      getTensorType(uses.front()->get()).getNumElements() !=
-          layer.getOutput().getType().getNumElements())
-    return std::nullopt;
+  auto concat =
+      uses.size() == 1 ? dyn_cast<ConcatOp>(uses.front()->getOwner()) : nullptr;
+  if (!concat || getTensorType(uses.front()->get()).getNumElements() !=
+                     layer.getOutput().getType().getNumElements())
+    return nullptr;
   // A vector must not straddle two runs.
-  Placement placement = getPlacement(*uses.front());
-  if (!layer.getShape().empty() && placement.run % layer.getShape().back())
-    return std::nullopt;
-  return placement;
+  if (!layer.getShape().empty() &&
+      getRun(uses.front()->get(), concat.getAxis()) % layer.getShape().back())
+    return nullptr;
+  return uses.front();
+}
+
+std::optional<Placement> clgpu::getPlacement(Layer layer) {
+  OpOperand *piece = findPiece(layer);
+  return piece ? std::optional(getPlacement(*piece)) : std::nullopt;
 }
 
 bool clgpu::isWrittenInPlace(Value piece) {
   auto layer = getSource(piece).tensor.getDefiningOp<Layer>();
-  return layer && getPlacement(layer);
+  return layer && findPiece(layer);
 }
 
 bool clgpu::isWholeResult(Value tensor) {
@@ -100,8 +110,7 @@ bool clgpu::isWholeResult(Value tensor) {
 bool clgpu::storesBareSums(ConvOp conv) {
   Value sum = conv.getBody().getArgument(0);
   return conv.getBody().front().back().getOperand(0) == sum &&
-         conv.getType().getElementType() == sum.getType() &&
-         !getPlacement(Layer(conv));
+         conv.getType().getElementType() == sum.getType() && !findPiece(conv);
 }
 
 bool clgpu::canMultiplyHalves(ConvOp conv) {

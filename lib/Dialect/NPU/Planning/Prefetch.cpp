@@ -16,6 +16,8 @@ using Stream = PrefetchProblem::Stream;
 
 /// A transfer that saves less is not worth its commands.
 constexpr double kMinSavedCycles = 64;
+/// The most steps by which a transfer moves up. It bounds the work for each.
+constexpr int64_t kMaxLead = 1024;
 
 namespace {
 class Prefetcher {
@@ -69,7 +71,8 @@ Prefetcher::Prefetcher(const PrefetchProblem &problem, int64_t budget,
 
 Prefetcher::Slot Prefetcher::findSlot(const Stream &stream) const {
   int64_t first = stream.copy.first;
-  while (first > cursor && !steps[first - 1].isBarrier &&
+  int64_t earliest = std::max(cursor, first - kMaxLead);
+  while (first > earliest && !steps[first - 1].isBarrier &&
          hasRoom(first - 1, stream.copy.size))
     --first;
   Slot slot{first, std::max(first, cursor), stream.transferCycles};

@@ -13,6 +13,7 @@
 #include "llvm/ADT/Sequence.h"
 #include "llvm/Support/MathExtras.h"
 
+#include <numeric>
 #include <set>
 
 using namespace carina;
@@ -104,7 +105,7 @@ Enumerator::Enumerator(CostModel &model, const PlannerOptions &options,
                        int64_t spillAbove)
     : model(model), options(options), network(model.network),
       sram(model.system.getSramRegion()), lastUses(network.tensors.size()),
-      liveBefore(network.layers.size() + 1) {
+      liveBefore(network.layers.size() + 2) {
   std::vector<int> cpuLayers;
   for (auto [index, layer] : llvm::enumerate(network.layers)) {
     for (const Network::Input &input : layer.inputs)
@@ -127,9 +128,13 @@ Enumerator::Enumerator(CostModel &model, const PlannerOptions &options,
     bool spills = tensor.isVisible || getBytes(index) > spillAbove ||
                   (pause != cpuLayers.end() && *pause < lastUses[index]);
     regions.push_back(spills ? Region::Arena : sram);
-    for (int cut = tensor.producer + 1; cut <= lastUses[index]; ++cut)
-      liveBefore[cut] = liveBefore[cut] + getUsage(index);
+    Usage usage = getUsage(index);
+    Usage &begin = liveBefore[tensor.producer + 1];
+    Usage &end = liveBefore[lastUses[index] + 1];
+    begin = begin + usage;
+    end = end + Usage{-usage.sram, -usage.total};
   }
+  std::partial_sum(liveBefore.begin(), liveBefore.end(), liveBefore.begin());
 }
 
 int64_t Enumerator::getBytes(int tensor, int64_t rows) const {

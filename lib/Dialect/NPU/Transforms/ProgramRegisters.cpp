@@ -10,6 +10,7 @@
 #include "carina/Dialect/NPU/Analysis/Levels.h"
 #include "carina/Dialect/NPU/Analysis/Placement.h"
 #include "carina/Dialect/Utils/Constants.h"
+#include "carina/Dialect/Utils/Signature.h"
 
 #include "llvm/ADT/SetVector.h"
 
@@ -132,10 +133,10 @@ static LogicalResult buildPrograms(func::FuncOp function) {
   if (failed(constants))
     return failure();
 
-  for (BlockArgument argument : function.getArguments())
-    function.setArgAttr(
-        argument.getArgNumber(), kOffsetAttrName,
-        Builder(function).getI64IntegerAttr(getOffset(argument)));
+  editArgAttrs(function, [&](unsigned index, NamedAttrList &attrs) {
+    attrs.set(kOffsetAttrName, Builder(function).getI64IntegerAttr(
+                                   getOffset(function.getArgument(index))));
+  });
   SmallVector<Operation *> lowered;
   size_t first = 0;
   for (Operation &op : function.getOps()) {
