@@ -15,6 +15,7 @@ endforeach()
 target_link_libraries(CarinaRuntimeTests PRIVATE CarinaFormats)
 target_include_directories(CarinaRuntimeTests PRIVATE ${PROJECT_SOURCE_DIR}/lib)
 
+add_subdirectory(fuzz)
 add_subdirectory(probe)
 
 find_program(CARINA_LIT NAMES lit-22 llvm-lit lit

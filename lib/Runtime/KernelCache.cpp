@@ -26,6 +26,8 @@ using namespace carina::runtime;
 namespace fs = std::filesystem;
 
 static constexpr uint64_t kDefaultMaxBytes = uint64_t{256} << 20;
+/// Of one file, uncompressed.
+static constexpr uint64_t kMaxContentBytes = uint64_t{256} << 20;
 static constexpr const char *kBinarySuffix = ".clbin";
 static constexpr const char *kReferenceSuffix = ".clref";
 static constexpr const char *kTemporarySuffix = ".cltmp";
@@ -49,6 +51,9 @@ struct FileHeader {
 } // namespace
 
 static Result<std::string> encode(std::string_view content) {
+  if (content.size() > kMaxContentBytes)
+    return Failure::because("it has ", content.size(), " bytes, but an entry ",
+                            "is limited to ", kMaxContentBytes);
   std::string file(sizeof(FileHeader) + ZSTD_compressBound(content.size()), 0);
   char *frame = file.data() + sizeof(FileHeader);
   size_t bytes =
@@ -63,7 +68,8 @@ static Result<std::string> encode(std::string_view content) {
 }
 
 static Result<std::string> decode(std::span<const uint8_t> file) {
-  constexpr uint64_t maxContentBytes = uint64_t{1} << 30;
+  // A block of 4 bytes is the shortest that can fill the largest.
+  constexpr uint64_t maxRatio = ZSTD_BLOCKSIZE_MAX / 4;
   const Failure damaged = {"it is damaged"};
   FileHeader header, current;
   if (file.size() < sizeof(header))
@@ -76,7 +82,7 @@ static Result<std::string> decode(std::span<const uint8_t> file) {
       header.checksum != XXH3_64bits(frame.data(), frame.size()))
     return damaged;
   uint64_t bytes = ZSTD_getFrameContentSize(frame.data(), frame.size());
-  if (bytes > maxContentBytes)
+  if (bytes > std::min(kMaxContentBytes, maxRatio * frame.size()))
     return damaged;
   std::string content(bytes, 0);
   if (ZSTD_decompress(content.data(), bytes, frame.data(), frame.size()) !=
@@ -210,8 +216,12 @@ Result<std::string> KernelCache::find(const CacheKey &key) const {
   std::string expected = serialise(key);
   if (!reference->starts_with(expected))
     return cannotUse(path, "it belongs to another program");
+  // Anything but a hash could name a file outside the folder.
+  std::string name = reference->substr(expected.size());
+  if (name.find_first_not_of("0123456789abcdef") != std::string::npos)
+    return cannotUse(path, "it is damaged");
   markAsUsed(path);
-  return reference->substr(expected.size());
+  return name;
 }
 
 std::optional<std::string> KernelCache::explainMiss(const CacheKey &key) const {

@@ -196,7 +196,7 @@ void Profiler::add(const KernelOp &op) {
   int64_t index = findLayer(op);
   profile.operationLayers.push_back(index);
   ProfiledLayer &layer = profile.layers[index];
-  for (const FeatureMap *map : llvm::make_second_range(op.getInputs())) {
+  for (auto [name, map] : op.getInputs()) {
     Footprint bytes = map->getFootprint(map->getBox());
     layer.bytesMoved += bytes.countBytes();
     read(bytes, index);

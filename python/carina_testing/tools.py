@@ -72,6 +72,17 @@ def build_dir() -> Path:
     return Path(os.environ.get("CARINA_BUILD_DIR") or SOURCE_DIR / "build").resolve()
 
 
+def cmake_setting(name: str) -> str:
+    """A variable of the build's cache, or nothing if it is not set."""
+    cache = (build_dir() / "CMakeCache.txt").read_text()
+    return "".join(re.findall(rf"^{name}:\w+=(.*)", cache, re.MULTILINE))
+
+
+def sanitizer_preload() -> str:
+    """What another program must preload to use a sanitized build's libraries, or nothing."""
+    return cmake_setting("CARINA_SANITIZER_PRELOAD")
+
+
 def models_dir() -> Path | None:
     """The folder of public models, if CARINA_MODELS names one."""
     folder = os.environ.get("CARINA_MODELS")

@@ -21,6 +21,14 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "matrix(size, **axes): run on a sample of a matrix")
+    config.addinivalue_line("markers", "wheel: uses the Python package; set by its fixture")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "wheel" in item.fixturenames:
+            item.add_marker("wheel")
 
 
 def pytest_report_header(config):

@@ -13,8 +13,10 @@ from carina_testing.tools import SOURCE_DIR, llvm_tool, run_command
 
 
 def build_project(name, prefix, folder, *options):
-    cache = (tools.build_dir() / "CMakeCache.txt").read_text().splitlines()
-    compilers = [f"-D{line}" for line in cache if line.split(":")[0].endswith("_COMPILER")]
+    names = ("CMAKE_C_COMPILER", "CMAKE_CXX_COMPILER")
+    compilers = [f"-D{name}={tools.cmake_setting(name)}" for name in names]
+    link_flags = tools.cmake_setting("CARINA_SANITIZER_LINK_FLAGS").replace(";", " ")
+    compilers.append(f"-DCMAKE_EXE_LINKER_FLAGS={link_flags}")
     source = SOURCE_DIR / "test/install" / name
     flags = ["-GNinja", f"-DCMAKE_PREFIX_PATH={prefix}", *compilers, *options]
     run_command("cmake", "-S", source, "-B", folder, *flags)
@@ -90,7 +92,8 @@ def test_stock_mlir_opt_loads_the_plugin(pipeline, emit, prefix, tmp_path):
     (plugin,) = prefix.glob("lib*/CarinaPlugin.so")
     flags = [f"--load-{kind}-plugin={plugin}" for kind in ("dialect", "pass")]
     flags += [f"--pass-pipeline=builtin.module({pipeline})", "-o", tmp_path / "lowered.mlir"]
-    run_command(llvm_tool("mlir-opt"), tools.import_model(model, tmp_path), *flags)
+    preload = ("env", f"LD_PRELOAD={tools.sanitizer_preload()}")
+    run_command(*preload, llvm_tool("mlir-opt"), tools.import_model(model, tmp_path), *flags)
     compiled = tmp_path / "compiled"
     run_command(prefix / "bin/carina-translate", emit, tmp_path / "lowered.mlir", "-o", compiled)
     inputs = random_inputs(model)

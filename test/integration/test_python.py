@@ -18,6 +18,8 @@ from carina_testing.tools import SOURCE_DIR, Target, run_command
 NPU = "ethos-u55-128"
 # Those that a manylinux wheel may rely on.
 SYSTEM_LIBRARIES = ("linux", "ld-", "libc.", "libm.", "libz.", "libstdc++", "libgcc")
+if tools.sanitizer_preload():
+    SYSTEM_LIBRARIES += ("libclang_rt.asan",)
 
 
 @pytest.fixture(scope="module")

@@ -8,6 +8,8 @@ venv_dir=$(realpath -m "${CARINA_VENV:-$source_dir/.venv}")
 export CARINA_BUILD_DIR=$build_dir
 export CARINA_CACHE_HOME=${XDG_CACHE_HOME:-$HOME/.cache}/carina-dev
 
+cmake_options=()
+
 step() {
   printf '\n==> %s\n' "$*" >&2
 }
@@ -54,7 +56,20 @@ configure() {
     options+=("-DCMAKE_CXX_COMPILER_LAUNCHER=env;CCACHE_SLOPPINESS=$sloppiness;ccache")
   fi
   step "Configuring $build_dir"
-  cmake -S "$source_dir" -B "$build_dir" "${options[@]}" >&2
+  cmake -S "$source_dir" -B "$build_dir" "${options[@]}" "${cmake_options[@]}" >&2
+}
+
+# Switches to a build under ASan and UBSan, in a folder of its own.
+use_sanitizers() {
+  install_packages libclang-rt-22-dev
+  build_dir=$build_dir-sanitize
+  cmake_options+=(-DCARINA_SANITIZE=ON)
+  export CARINA_BUILD_DIR=$build_dir
+  # A finding aborts, since the status 1 would pass for a refusal. MLIR is not
+  # instrumented, so its arenas would not take back the poison that ours give.
+  export ASAN_OPTIONS=abort_on_error=1:allow_user_poisoning=0
+  export UBSAN_OPTIONS=abort_on_error=1:print_stacktrace=1
+  export LSAN_OPTIONS="suppressions='$source_dir/test/leaks.supp':print_suppressions=0"
 }
 
 # Builds the given targets, or all. An existing configuration is kept.

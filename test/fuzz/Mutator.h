@@ -1,0 +1,26 @@
+//===- Mutator.h - Changes that keep a file's layout ------------*- C++ -*-===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef CARINA_TEST_FUZZ_MUTATOR_H
+#define CARINA_TEST_FUZZ_MUTATOR_H
+
+#include "llvm/ADT/ArrayRef.h"
+#include "llvm/ADT/StringRef.h"
+
+namespace carina::fuzz {
+
+/// Changes a few fields of a flatbuffer that its verifier has accepted, and
+/// none of its offsets. `schema` names one of ours, such as "TFLite". Of a
+/// hundred changes, about `dataShare` are within vectors of bytes.
+void mutateFlatbuffer(uint8_t *buffer, llvm::StringRef schema, unsigned seed,
+                      unsigned dataShare = 20);
+
+/// Changes an aligned number, or moves a word. False if there is none.
+bool mutateWords(llvm::MutableArrayRef<uint8_t> bytes, unsigned seed);
+
+} // namespace carina::fuzz
+
+#endif // CARINA_TEST_FUZZ_MUTATOR_H

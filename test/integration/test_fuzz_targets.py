@@ -1,0 +1,19 @@
+"""Keeps the fuzz targets and their seeds working. `run-fuzzers` does the real search."""
+
+import pytest
+
+from carina_testing import fuzz_seeds, tools
+
+
+@pytest.mark.parametrize("target", fuzz_seeds.TARGETS)
+def test_a_target_takes_its_seeds_and_some_mutants(target, request, tmp_path):
+    seeds = list(fuzz_seeds.TARGETS[target]())
+    stride = 1 if request.config.getoption("full") else 1 + len(seeds) // 30
+    files = fuzz_seeds.write_seeds(iter(seeds[::stride]), tmp_path / "seeds")
+    assert len(files) >= 2
+    program = tools.build_dir() / f"test/fuzz/fuzz-{target}"
+    if tools.sanitizer_preload():
+        flags = ["-runs=500", "-seed=1", f"-artifact_prefix={tmp_path}/"]
+        tools.run_command(program, *flags, tmp_path / "seeds")
+    else:
+        tools.run_command(program, "--mutants=30", f"--last={tmp_path}/last", *files)
