@@ -175,7 +175,7 @@ FailureOr<Compilation> carina::compile(ArrayRef<uint8_t> model, StringRef name,
     handler(Message::fromError(std::move(error)));
     return failure();
   }
-  std::unique_ptr<MLIRContext> context = createContext(handler);
+  std::unique_ptr<MLIRContext> context = createContext(handler, name);
   if (options.progress)
     context->registerActionHandler(
         [&](function_ref<void()> run, const tracing::Action &action) {

@@ -45,9 +45,9 @@ void carina::printMessage(const Message &message) {
 }
 
 /// The first name or position in `location`, followed by a colon.
-static std::string describe(mlir::Location location) {
+static std::string describe(mlir::Location location, const std::string &file) {
   if (auto named = location->findInstanceOf<mlir::NameLoc>())
-    return shortenName(named.getName()) + ": ";
+    return file + shortenName(named.getName()) + ": ";
   auto position = location->findInstanceOf<mlir::FileLineColLoc>();
   if (!position)
     return "";
@@ -58,16 +58,19 @@ static std::string describe(mlir::Location location) {
 }
 
 std::unique_ptr<mlir::MLIRContext>
-carina::createContext(MessageHandler handler) {
+carina::createContext(MessageHandler handler, llvm::StringRef fileName) {
   mlir::DialectRegistry registry;
   registerAllDialects(registry);
   auto context = std::make_unique<mlir::MLIRContext>(
       registry, mlir::MLIRContext::Threading::DISABLED);
   context->printOpOnDiagnostic(false);
-  context->getDiagEngine().registerHandler([handler = std::move(handler)](
+  std::string file = fileName.empty() ? "" : fileName.str() + ": ";
+  context->getDiagEngine().registerHandler([handler = std::move(handler), file](
                                                mlir::Diagnostic &diagnostic) {
     auto pass = [&](mlir::Diagnostic &part) {
-      handler({part.getSeverity(), describe(part.getLocation()) + part.str()});
+      bool isError = part.getSeverity() == DiagnosticSeverity::Error;
+      handler({part.getSeverity(),
+               describe(part.getLocation(), isError ? file : "") + part.str()});
     };
     pass(diagnostic);
     llvm::for_each(diagnostic.getNotes(), pass);

@@ -122,9 +122,10 @@ std::unique_ptr<Runnable> Runnable::create(ArrayRef<uint8_t> file,
                     : refuse(handler, name, compiled.takeError());
   }
   if (!mayStop)
-    return SourceModel::create(name, file, createContext(handler), shapes);
+    return SourceModel::create(name, file, createContext(handler, name),
+                               shapes);
   auto part = cutBefore(file, like->obstacle->name, like->outputs);
   if (!part)
     return refuse(handler, name, part.takeError());
-  return SourceModel::create(name, *part, createContext(handler), shapes);
+  return SourceModel::create(name, *part, createContext(handler, name), shapes);
 }

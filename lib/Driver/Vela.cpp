@@ -224,11 +224,11 @@ Error Invocation::write(const Compilation &result) const {
   llvm::sys::path::append(start, stem);
   StringRef suffix =
       options.format == OutputFormat::Raw ? "_vela.npz" : "_vela.tflite";
-  if (Error error = writeFile((start + suffix).str(), result.bytes))
-    return error;
-  return writeFile(
-      (start + "_summary_" + result.report->system.name + ".csv").str(),
-      llvm::arrayRefFromStringRef(formatVelaSummary(*result.report, stem)));
+  std::string summary = formatVelaSummary(*result.report, stem);
+  return writeFiles(
+      {{(start + suffix).str(), result.bytes},
+       {(start + "_summary_" + result.report->system.name + ".csv").str(),
+        llvm::arrayRefFromStringRef(summary)}});
 }
 
 int carina::runAsVela(ArrayRef<StringRef> arguments, llvm::raw_ostream &os,

@@ -7,10 +7,10 @@
 #include "carina/Formats/Origins.h"
 
 #include "carina/Support/Error.h"
+#include "carina/Support/Json.h"
 #include "carina/Support/Names.h"
 
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/JSON.h"
 
 using namespace carina;
 using namespace llvm;
@@ -28,18 +28,7 @@ std::vector<uint8_t> Origins::write() const {
 }
 
 Expected<Origins> Origins::read(ArrayRef<uint8_t> record) {
-  // LLVM's parser recurses, and this format nests two deep.
-  int64_t depth = 0;
-  bool isQuoted = false, isEscaped = false;
-  for (uint8_t c : record) {
-    if (std::exchange(isEscaped, false))
-      continue;
-    isEscaped = c == '\\';
-    isQuoted ^= c == '"';
-    depth += !isQuoted && (c == '[' || c == '{');
-  }
-  auto value =
-      expectedToOptional(json::parse(depth > 4 ? "" : toStringRef(record)));
+  auto value = expectedToOptional(parseJson(toStringRef(record)));
   json::Value content = value.value_or(nullptr);
   json::Path::Root root;
   json::ObjectMapper fields(content, root);

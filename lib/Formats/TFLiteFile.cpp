@@ -7,6 +7,7 @@
 #include "carina/Formats/TFLiteFile.h"
 
 #include "carina/Support/Error.h"
+#include "carina/Support/InputLimits.h"
 
 #include "llvm/ADT/STLExtras.h"
 
@@ -30,13 +31,35 @@ bool tflite::hasIdentifier(ArrayRef<uint8_t> file) {
   return file.size() >= headerBytes && ModelBufferHasIdentifier(file.data());
 }
 
+/// Any number of tensors and operators may point to one long name or list.
+static int64_t countUnsharedBytes(const tflite::Model &model) {
+  using tflite::getSize;
+  int64_t bytes = 0;
+  for (const tflite::SubGraph *graph : *model.subgraphs()) {
+    for (const auto *tensor :
+         tflite::toVector<const tflite::Tensor *>(graph->tensors())) {
+      bytes += getSize(tensor->name()) + 8 * getSize(tensor->shape());
+      if (const auto *quantization = tensor->quantization())
+        bytes += 4 * getSize(quantization->scale()) +
+                 8 * getSize(quantization->zero_point());
+    }
+    for (const auto *op :
+         tflite::toVector<const tflite::Operator *>(graph->operators()))
+      bytes += 8 * (getSize(op->inputs()) + getSize(op->outputs())) +
+               getSize(op->custom_options());
+  }
+  return bytes;
+}
+
 Expected<const tflite::Model *> tflite::readModel(ArrayRef<uint8_t> file) {
   if (!hasIdentifier(file))
     return makeError("not a TFLite file: the identifier 'TFL3' is missing");
-  // A larger file keeps its buffers behind the flatbuffer.
+  if (llvm::Error error = checkFileSize(file.size()))
+    return error;
   flatbuffers::Verifier verifier(
       file.data(),
-      std::min<size_t>(file.size(), FLATBUFFERS_MAX_BUFFER_SIZE - 1));
+      std::min<size_t>(file.size(), FLATBUFFERS_MAX_BUFFER_SIZE - 1),
+      kMaxNesting, getMaxTables(file.size()));
   if (!VerifyModelBuffer(verifier))
     return makeError("the TFLite file is truncated or damaged: its {0} bytes "
                      "are not a valid flatbuffer",
@@ -47,6 +70,9 @@ Expected<const tflite::Model *> tflite::readModel(ArrayRef<uint8_t> file) {
                      model->version(), kSchemaVersion);
   if (getSize(model->subgraphs()) == 0)
     return makeError("the model has no subgraph");
+  if (llvm::Error error =
+          checkExpansion(countUnsharedBytes(*model), file.size()))
+    return error;
   return model;
 }
 
@@ -134,13 +160,17 @@ static StringRef getSignatureName(const tflite::Model &model, int64_t index) {
 }
 
 static llvm::Error checkSize(const TensorInfo &info) {
+  if (std::ssize(info.shape) > kMaxTensorRank)
+    return makeError(
+        "tensor '{0}' has {1} dimensions, but at most {2} are allowed",
+        info.name, info.shape.size(), kMaxTensorRank);
   int64_t bytes = getElementBytes(info.type);
   for (int64_t size : info.shape) {
     if (size < 0)
       return makeError("tensor '{0}' has a dimension of size {1}", info.name,
                        size);
-    bytes *= size;
-    if (bytes > INT32_MAX)
+    bytes *= std::max<int64_t>(size, 1);
+    if (bytes > kMaxTensorBytes)
       return makeError("tensor '{0}' of shape [{1}] takes 2 GiB or more",
                        info.name, llvm::iterator_range(info.shape));
   }

@@ -7,6 +7,7 @@
 #include "carina/Formats/TosaFile.h"
 
 #include "carina/Support/Error.h"
+#include "carina/Support/InputLimits.h"
 
 using namespace carina;
 using llvm::ArrayRef;
@@ -21,10 +22,10 @@ bool tosafile::hasIdentifier(ArrayRef<uint8_t> file) {
 
 template <typename Root>
 static Expected<const Root *> readRoot(ArrayRef<uint8_t> file) {
-  // A larger file keeps its constants behind the flatbuffer.
   flatbuffers::Verifier verifier(
       file.data(),
-      std::min<size_t>(file.size(), FLATBUFFERS_MAX_BUFFER_SIZE - 1));
+      std::min<size_t>(file.size(), FLATBUFFERS_MAX_BUFFER_SIZE - 1),
+      kMaxNesting, getMaxTables(file.size()));
   if (!verifier.VerifyBuffer<Root>(tosafile::GraphIdentifier()))
     return makeError("the TOSA file is truncated or damaged: its {0} bytes are "
                      "not a valid flatbuffer",
@@ -41,6 +42,22 @@ static llvm::Error checkVersion(const tosafile::Version &version) {
                    "1.0 and 1.1 can be read",
                    version.major_number(), version.minor_number(),
                    version.patch_number(), version.draft() ? " draft" : "");
+}
+
+/// Any number of tensors and operators may point to the same name or data.
+static llvm::Error checkSharing(const tosafile::Block &block,
+                                size_t fileBytes) {
+  using tosafile::getElements;
+  auto getSize = [](const auto *list) -> int64_t {
+    return list ? list->size() : 0;
+  };
+  int64_t bytes = 0;
+  for (const tosafile::Tensor *tensor : getElements(block.tensors()))
+    bytes += getSize(tensor->name()) + getSize(tensor->data()) +
+             std::min<uint64_t>(tensor->size(), fileBytes);
+  for (const tosafile::Operator *op : getElements(block.operators()))
+    bytes += 32 * (getSize(op->inputs()) + getSize(op->outputs()));
+  return checkExpansion(bytes, fileBytes);
 }
 
 Expected<const tosafile::Block *>
@@ -65,6 +82,8 @@ tosafile::readMainBlock(ArrayRef<uint8_t> file) {
         main = block;
   if (!main)
     return makeError("the TOSA file has no graph");
+  if (llvm::Error error = checkSharing(*main, file.size()))
+    return error;
   return main;
 }
 

@@ -1,4 +1,5 @@
 carina_add_library(CarinaImport MLIR
+  Budget.cpp
   CpuOperator.cpp
   LoadModel.cpp
   ModelInterface.cpp

@@ -2,6 +2,7 @@ carina_add_library(CarinaSupport
   Allocator.cpp
   Files.cpp
   FixedPoint.cpp
+  InputLimits.cpp
   Names.cpp
   Npy.cpp
   Npz.cpp

@@ -7,71 +7,122 @@
 #include "carina/Support/Files.h"
 
 #include "carina/Support/Error.h"
+#include "carina/Support/InputLimits.h"
 
+#include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
-#include "llvm/Support/MemoryBuffer.h"
 
+using namespace carina;
 using namespace llvm;
 
+static Expected<std::vector<uint8_t>> readAll(StringRef path) {
+  Expected<sys::fs::file_t> file = sys::fs::openNativeFileForRead(path);
+  if (!file)
+    return file.takeError();
+  scope_exit close([&] { std::ignore = sys::fs::closeFile(*file); });
+  // A pipe has no size, and a device may have no end.
+  sys::fs::file_status status;
+  uint64_t expected = sys::fs::status(*file, status) ? 0 : status.getSize();
+  std::vector<uint8_t> bytes;
+  for (size_t size = 0;;) {
+    if (Error error = checkFileSize(std::max<uint64_t>(size, expected)))
+      return error;
+    if (size == bytes.size())
+      bytes.resize(std::max<uint64_t>(expected + 1, size + size / 2 + 1));
+    Expected<size_t> count = sys::fs::readNativeFile(
+        *file, {reinterpret_cast<char *>(&bytes[size]), bytes.size() - size});
+    if (!count)
+      return count.takeError();
+    size += *count;
+    if (*count == 0) {
+      bytes.resize(size);
+      return bytes;
+    }
+  }
+}
+
 Expected<std::vector<uint8_t>> carina::readFile(StringRef path) {
-  auto buffer = MemoryBuffer::getFile(path, /*IsText=*/false,
-                                      /*RequiresNullTerminator=*/false);
-  if (!buffer)
+  Expected<std::vector<uint8_t>> bytes = readAll(path);
+  if (!bytes)
     return makeError("cannot read '{0}': {1}", path,
-                     buffer.getError().message());
-  return arrayRefFromStringRef((*buffer)->getBuffer()).vec();
+                     toString(bytes.takeError()));
+  return bytes;
 }
 
 /// Takes the stream's error, which would otherwise abort the program.
-static std::error_code writeAndFlush(raw_fd_ostream &stream,
-                                     ArrayRef<uint8_t> bytes) {
+static std::error_code writeAll(raw_fd_ostream &stream, ArrayRef<uint8_t> bytes,
+                                bool closes) {
   stream << toStringRef(bytes);
-  stream.flush();
+  // Some file systems say only on closing that they are full.
+  closes ? stream.close() : stream.flush();
   std::error_code code = stream.error();
   stream.clear_error();
   return code;
 }
 
-static std::error_code writeInPlace(StringRef path, ArrayRef<uint8_t> bytes) {
-  std::error_code code;
-  raw_fd_ostream stream(path, code);
-  return code ? code : writeAndFlush(stream, bytes);
-}
+namespace {
+/// A file that is written under another name, until it is committed.
+class Replacement {
+public:
+  ~Replacement() {
+    if (!temporary.empty())
+      std::ignore = sys::fs::remove(temporary);
+  }
 
-static std::error_code writeAndRename(StringRef path, ArrayRef<uint8_t> bytes) {
+  std::error_code write(StringRef path, ArrayRef<uint8_t> bytes);
+  std::error_code commit() {
+    return temporary.empty() ? std::error_code()
+                             : sys::fs::rename(temporary, target);
+  }
+
+private:
+  SmallString<128> target, temporary;
+};
+} // namespace
+
+std::error_code Replacement::write(StringRef path, ArrayRef<uint8_t> bytes) {
+  std::error_code code;
+  if (path == "-" ||
+      (sys::fs::exists(path) && !sys::fs::is_regular_file(path))) {
+    raw_fd_ostream stream(path, code);
+    return code ? code : writeAll(stream, bytes, /*closes=*/false);
+  }
   // Renaming over a symbolic link would replace the link, not its target.
-  SmallString<128> target;
   if (sys::fs::real_path(path, target))
     target = path;
   int descriptor = -1;
-  SmallString<128> temporary;
-  std::error_code code;
+  SmallString<128> name;
   do {
     // Not `createUniqueFile(target + ...)`: it would fill in the user's '%'.
-    sys::fs::createUniquePath(".tmp%%%%%%%%", temporary, false);
-    temporary.insert(temporary.begin(), target.begin(), target.end());
-    code =
-        sys::fs::openFileForWrite(temporary, descriptor, sys::fs::CD_CreateNew);
+    sys::fs::createUniquePath(".tmp%%%%%%%%", name, false);
+    name.insert(name.begin(), target.begin(), target.end());
+    code = sys::fs::openFileForWrite(name, descriptor, sys::fs::CD_CreateNew);
   } while (code == std::errc::file_exists);
   if (code)
     return code;
-  {
-    raw_fd_ostream stream(descriptor, /*shouldClose=*/true);
-    code = writeAndFlush(stream, bytes);
-  }
-  if (!code)
-    code = sys::fs::rename(temporary, target);
-  if (code)
-    std::ignore = sys::fs::remove(temporary);
-  return code;
+  temporary = name;
+  raw_fd_ostream stream(descriptor, /*shouldClose=*/true);
+  return writeAll(stream, bytes, /*closes=*/true);
+}
+
+Error carina::writeFiles(ArrayRef<OutputFile> files) {
+  auto refuse = [](const OutputFile &file, std::error_code code) {
+    return makeError("cannot write '{0}': {1}", file.path, code.message());
+  };
+  std::vector<Replacement> replacements(files.size());
+  for (auto [file, replacement] : zip(files, replacements))
+    if (!file.path.empty())
+      if (std::error_code code = replacement.write(file.path, file.bytes))
+        return refuse(file, code);
+  for (auto [file, replacement] : zip(files, replacements))
+    if (std::error_code code = replacement.commit())
+      return refuse(file, code);
+  return Error::success();
 }
 
 Error carina::writeFile(StringRef path, ArrayRef<uint8_t> bytes) {
-  bool isSpecial =
-      path == "-" || (sys::fs::exists(path) && !sys::fs::is_regular_file(path));
-  if (std::error_code code =
-          isSpecial ? writeInPlace(path, bytes) : writeAndRename(path, bytes))
-    return makeError("cannot write '{0}': {1}", path, code.message());
-  return Error::success();
+  if (path.empty())
+    return makeError("cannot write a file without a name");
+  return writeFiles(OutputFile{path.str(), bytes});
 }

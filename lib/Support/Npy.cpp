@@ -7,6 +7,7 @@
 #include "carina/Support/Npy.h"
 
 #include "carina/Support/Error.h"
+#include "carina/Support/InputLimits.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/DataExtractor.h"
@@ -44,6 +45,10 @@ static Expected<std::vector<int64_t>> parseShape(StringRef header) {
     return makeError("the .npy header has no shape");
   SmallVector<StringRef> sizes;
   SplitString(text.split(')').first, sizes, ", ");
+  if (std::ssize(sizes) > kMaxTensorRank)
+    return makeError(
+        "the array has {0} dimensions, but at most {1} are allowed",
+        sizes.size(), kMaxTensorRank);
   std::vector<int64_t> shape(sizes.size());
   for (auto [word, size] : zip(sizes, shape))
     if (word.getAsInteger(10, size) || size < 0)

@@ -38,6 +38,7 @@ Expected<StringMap<ArrayRef<uint8_t>>> carina::readNpz(ArrayRef<uint8_t> file) {
 
   StringMap<ArrayRef<uint8_t>> arrays;
   uint64_t count = readAt(end + 10, 2), entry = readAt(end + 16, 4);
+  uint64_t total = 0;
   bool isCompressed = false, isIntact = true;
   for (; count > 0 && cursor && isIntact && !isCompressed; --count) {
     isCompressed = readAt(entry + 10, 2) != 0;
@@ -48,7 +49,9 @@ Expected<StringMap<ArrayRef<uint8_t>>> carina::readNpz(ArrayRef<uint8_t> file) {
     cursor.seek(member + 30 + readAt(member + 26, 2) + readAt(member + 28, 2));
     ArrayRef<uint8_t> bytes =
         arrayRefFromStringRef(data.getBytes(cursor, size));
-    isIntact = crc32(bytes) == checksum;
+    // Members that overlap could make a small file take any time.
+    total += size;
+    isIntact = total <= file.size() && crc32(bytes) == checksum;
     name.consume_back(".npy");
     arrays[name] = bytes;
   }

@@ -12,6 +12,7 @@
 #include "carina/Support/Names.h"
 #include "carina/Support/Npy.h"
 
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Support/DataExtractor.h"
 #include "llvm/Support/Endian.h"
 #include "llvm/Support/FileSystem.h"
@@ -61,11 +62,11 @@ std::string carina::getOutputPath(StringRef directory, size_t index) {
 Error carina::writeOutputs(StringRef directory, ArrayRef<Tensor> outputs) {
   if (std::error_code code = sys::fs::create_directories(directory))
     return makeError("cannot create '{0}': {1}", directory, code.message());
-  for (auto [index, output] : enumerate(outputs))
-    if (Error error =
-            writeFile(getOutputPath(directory, index), writeNpy(output)))
-      return error;
-  return Error::success();
+  auto contents = map_to_vector(outputs, writeNpy);
+  std::vector<OutputFile> files;
+  for (auto [index, bytes] : enumerate(contents))
+    files.push_back({getOutputPath(directory, index), bytes});
+  return writeFiles(files);
 }
 
 std::vector<TensorInfo> carina::addStepAxis(ArrayRef<TensorInfo> infos,

@@ -7,14 +7,28 @@
 #include "Rewrites.h"
 
 #include "mlir/IR/IRMapping.h"
+#include "mlir/IR/Matchers.h"
 
 using namespace mlir;
 using namespace carina;
 
 /// A broadcast is cheaper to run than to store.
 constexpr int64_t kMaxGrowth = 4;
+/// Each fold may grow the result of the last. So all together get only this
+/// many elements, and a multiple of those that the model stores.
+constexpr int64_t kSpareElements = 1 << 24, kMaxRewrites = 8;
 
-static bool isWorthFolding(Operation *op) {
+static int64_t countStoredElements(Block &body) {
+  int64_t elements = 0;
+  for (Operation &op : body)
+    if (ElementsAttr values;
+        matchPattern(&op, m_Constant(&values)) && !values.isSplat())
+      elements += values.getNumElements();
+  return elements;
+}
+
+/// If it is, this takes its cost out of `budget`.
+static bool isWorthFolding(Operation *op, int64_t &budget) {
   if (!isa<tosa::TosaOp>(op) || op->getNumResults() != 1 ||
       op->getNumOperands() == 0 || isa<tosa::ReshapeOp, tosa::CustomOp>(op))
     return false;
@@ -29,12 +43,17 @@ static bool isWorthFolding(Operation *op) {
       return false;
     elements += llvm::product_of(getShape(operand));
   }
-  return type.getNumElements() <= kMaxGrowth * elements;
+  int64_t cost = std::max(elements, type.getNumElements());
+  if (cost > std::min(kMaxGrowth * elements, budget))
+    return false;
+  budget -= cost;
+  return true;
 }
 
 void carina::foldConstants(Block &body) {
+  int64_t budget = kSpareElements + kMaxRewrites * countStoredElements(body);
   for (Operation &op : llvm::make_early_inc_range(body)) {
-    if (!isWorthFolding(&op))
+    if (!isWorthFolding(&op, budget))
       continue;
     std::optional<Tensor> result =
         evaluate(op.getLoc(), [&](TosaBuilder &trial) {

@@ -19,18 +19,23 @@ from carina._sources import Source, read_source
 Option = str | int | bool | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None
 
 
-def _replace(path: Path, data: bytes) -> None:
-    """A failure leaves an earlier file whole."""
-    if path.exists() and not path.is_file():
-        path.write_bytes(data)
-        return
-    path = path.resolve()
-    temporary = path.with_name(f"{path.name}.tmp{secrets.token_hex(4)}")
+def _replace(files: dict[Path, bytes]) -> None:
+    """A failure leaves the earlier files whole, and matching each other."""
+    renames = {}
     try:
-        temporary.write_bytes(data)
-        temporary.replace(path)
+        for path, data in files.items():
+            if path.exists() and not path.is_file():
+                path.write_bytes(data)
+                continue
+            target = path.resolve()
+            temporary = target.with_name(f"{target.name}.tmp{secrets.token_hex(4)}")
+            renames[temporary] = target
+            temporary.write_bytes(data)
+        for temporary, target in renames.items():
+            temporary.replace(target)
     finally:
-        temporary.unlink(missing_ok=True)
+        for temporary in renames:
+            temporary.unlink(missing_ok=True)
 
 
 class CompiledModel:
@@ -53,14 +58,15 @@ class CompiledModel:
     def save(self, path: str | os.PathLike[str]) -> None:
         """C sources get their header beside them, and must be named as the option `stem` says."""
         path = Path(path)
+        files = {path: self.data}
         if header := self._result.get(_native.HEADER):
             if path.stem != self._stem or path.suffix == ".h":
                 raise UsageError(
                     f"these sources are named {self._stem}.c; "
                     f"for another name compile with stem={path.stem!r}"
                 )
-            _replace(path.with_suffix(".h"), header)
-        _replace(path, self.data)
+            files[path.with_suffix(".h")] = header
+        _replace(files)
 
     def open(self, *, device: str | None = None) -> Model:
         """A new instance with a state of its own, on the simulator or on an OpenCL `device`."""

@@ -4,6 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "../Resources.h"
 #include "Bench.h"
 #include "Model.h"
 #include "carina/Support/TensorIO.h"
@@ -213,6 +214,7 @@ static const char *findMisuse(StringRef verb, size_t numPaths) {
 
 int main(int argc, char **argv) {
   constexpr int refused = 1, misused = 2;
+  carina::tool::reportExhaustion();
   cl::SetVersionPrinter(
       [](llvm::raw_ostream &os) { os << "Carina " CARINA_VERSION "\n"; });
   cl::HideUnrelatedOptions(category);

@@ -4,6 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "../Resources.h"
 #include "carina/Driver/Vela.h"
 
 #include "llvm/Support/InitLLVM.h"
@@ -12,6 +13,7 @@
 int main(int argc, char **argv) {
   llvm::InitLLVM init(argc, argv);
   llvm::setBugReportMsg("This is a bug in Carina. Please report it.\n");
+  carina::tool::reportExhaustion();
   llvm::SmallVector<llvm::StringRef> arguments(argv + 1, argv + argc);
   return carina::runAsVela(arguments, llvm::outs(), carina::printMessage);
 }

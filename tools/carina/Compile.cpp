@@ -166,14 +166,11 @@ static ExitStatus compileAndWrite(llvm::ArrayRef<uint8_t> model,
   mlir::FailureOr<Compilation> result = compileAloud(model, options);
   if (failed(result))
     return ExitStatus::Refused;
-  std::pair<StringRef, llvm::ArrayRef<uint8_t>> files[] = {
-      {header, llvm::arrayRefFromStringRef(result->header)},
-      {outputPath, result->bytes},
-      {pagePath, llvm::arrayRefFromStringRef(result->page)}};
-  for (auto [path, bytes] : files)
-    if (!path.empty())
-      if (llvm::Error error = writeFile(path, bytes))
-        return refuse(std::move(error));
+  if (llvm::Error error = writeFiles(
+          {{header.str(), llvm::arrayRefFromStringRef(result->header)},
+           {outputPath, result->bytes},
+           {pagePath, llvm::arrayRefFromStringRef(result->page)}}))
+    return refuse(std::move(error));
 
   llvm::raw_ostream &os = outputPath == "-" ? llvm::errs() : llvm::outs();
   if (options.explores && !json) {

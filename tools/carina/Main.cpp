@@ -4,6 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "../Resources.h"
 #include "Command.h"
 #include "Packages.h"
 
@@ -31,5 +32,6 @@ static ExitStatus dispatch(int argc, char **argv) {
 int main(int argc, char **argv) {
   llvm::InitLLVM init(argc, argv);
   llvm::setBugReportMsg("This is a bug in Carina. Please report it.\n");
+  reportExhaustion();
   return static_cast<int>(dispatch(argc, argv));
 }

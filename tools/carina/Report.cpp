@@ -10,6 +10,7 @@
 #include "carina/Report/Page.h"
 #include "carina/Support/Error.h"
 #include "carina/Support/Files.h"
+#include "carina/Support/Json.h"
 #include "carina/Support/Npz.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -73,8 +74,7 @@ static Expected<llvm::json::Value> readProfile(const Package &package) {
   auto bytes = readFile(profilePath);
   if (!bytes)
     return bytes.takeError();
-  auto profile =
-      llvm::expectedToOptional(llvm::json::parse(llvm::toStringRef(*bytes)));
+  auto profile = llvm::expectedToOptional(parseJson(llvm::toStringRef(*bytes)));
   if (!profile || !profile->getAsObject() ||
       !profile->getAsObject()->getArray("launches"))
     return makeError("'{0}' is not what 'carina bench --profile --json' prints",
@@ -163,20 +163,19 @@ static ExitStatus run() {
       return refuse(analysis.takeError());
     analyses.push_back(std::move(*analysis));
   }
+  std::string trace;
   if (!tracePath.empty()) {
-    std::string trace;
     llvm::raw_string_ostream os(trace);
     const Analysis &analysis = analyses.front();
     llvm::SmallVector<std::string> names;
     for (int64_t layer : analysis.profile.operationLayers)
       names.push_back(layer < 0 ? "" : analysis.getName(layer));
     analysis.report.printTrace(os, names);
-    if (Error error = writeText(tracePath, trace))
-      return refuse(std::move(error));
   }
-  if (!pagePath.empty())
-    if (Error error = writeText(pagePath, writePage(analyses)))
-      return refuse(std::move(error));
+  std::string page = pagePath.empty() ? "" : writePage(analyses);
+  if (Error error = writeFiles({{tracePath, llvm::arrayRefFromStringRef(trace)},
+                                {pagePath, llvm::arrayRefFromStringRef(page)}}))
+    return refuse(std::move(error));
 
   if (json) {
     llvm::json::Array files;

@@ -334,7 +334,7 @@ static ExitStatus run() {
   Expected<std::vector<uint8_t>> source = readFile(modelPath);
   if (!source)
     return refuse(source.takeError());
-  std::unique_ptr<MLIRContext> context = createContext(printMessage);
+  std::unique_ptr<MLIRContext> context = createContext(printMessage, modelPath);
   OwningOpRef<ModuleOp> module =
       loadModel(*source, modelPath, context.get(), inputShapes);
   if (!module)

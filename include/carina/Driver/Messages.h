@@ -28,8 +28,10 @@ using MessageHandler = std::function<void(const Message &)>;
 void printMessage(const Message &message);
 
 /// A context with all of Carina's dialects, whose diagnostics go to `handler`.
-/// Each note is a message of its own.
-std::unique_ptr<mlir::MLIRContext> createContext(MessageHandler handler);
+/// Each note is a message of its own. An error at a name starts with
+/// `fileName`.
+std::unique_ptr<mlir::MLIRContext> createContext(MessageHandler handler,
+                                                 llvm::StringRef fileName = "");
 
 } // namespace carina
 

@@ -15,8 +15,8 @@ carina_add_library(CarinaCLGPUUtils MLIR
   Utils/Layers.cpp
   Utils/Number.cpp
   Utils/Tuning.cpp
-  LINK CarinaCLGPUAnalysis CarinaCLGPUDialect CarinaDialectUtils MLIRTransforms
-       MLIRVectorDialect)
+  LINK CarinaCLGPUAnalysis CarinaCLGPUDialect CarinaDialectUtils CarinaSupport
+       MLIRTransforms MLIRVectorDialect)
 
 carina_add_library(CarinaCLGPUTransforms MLIR
   Kernels/Assembler.cpp

@@ -12,6 +12,7 @@
 #include "IniFile.h"
 
 #include "carina/Support/Error.h"
+#include "carina/Support/InputLimits.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
@@ -71,6 +72,9 @@ static Expected<Sections> parseFile(const ConfigFile &file) {
   StringRef text = file.text;
   if (text.contains('\0'))
     return makeError("{0}: not a text file in UTF-8", file.name);
+  if (std::ssize(text) > kMaxConfigBytes)
+    return makeError("{0}: a configuration may have at most {1} KiB", file.name,
+                     kMaxConfigBytes >> 10);
   text.consume_front("\xEF\xBB\xBF");
 
   Sections sections;

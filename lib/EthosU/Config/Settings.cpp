@@ -20,7 +20,9 @@ using llvm::StringRef;
 
 /// Far beyond any clock or size, and low enough for estimates to stay finite.
 static constexpr double kMaxValue = 0x1p40;
+static constexpr unsigned kMaxTypos = 2;
 
+/// Null for a key that is like none of `keys`, and may be for another tool.
 static Expected<const Key *> findKey(const Entry &entry,
                                      llvm::ArrayRef<Key> keys) {
   for (const Key &key : keys)
@@ -32,8 +34,8 @@ static Expected<const Key *> findKey(const Entry &entry,
   const Key *nearest = llvm::min_element(keys, [&](const Key &a, const Key &b) {
     return getDistance(a) < getDistance(b);
   });
-  if (getDistance(*nearest) > nearest->name.size() / 3)
-    return makeError("{0}: unknown key '{1}'", entry.location, entry.key);
+  if (getDistance(*nearest) > kMaxTypos)
+    return nullptr;
   return makeError("{0}: unknown key '{1}'; did you mean '{2}'?",
                    entry.location, entry.key, nearest->name);
 }
@@ -74,8 +76,10 @@ Expected<Settings> Settings::check(const Section &section,
   settings.section = section;
   for (const Entry &entry : section.entries) {
     Expected<const Key *> key = findKey(entry, keys);
-    if (!key) {
-      warn(toString(key.takeError()));
+    if (!key)
+      return key.takeError();
+    if (!*key) {
+      warn(llvm::formatv("{0}: unknown key '{1}'", entry.location, entry.key));
       continue;
     }
     Expected<double> value = parseValue(entry, **key);

@@ -25,8 +25,8 @@ struct Key {
 /// The values of a section. A choice's value is its position in `choices`.
 class Settings {
 public:
-  /// Warns of a key that is not in `keys`. Fails on a value that one doesn't
-  /// take.
+  /// Warns of a key that is not in `keys`. Fails on one that is
+  /// misspelt, and on a value that one doesn't take.
   static llvm::Expected<Settings>
   check(const Section &section, llvm::ArrayRef<Key> keys,
         llvm::function_ref<void(std::string)> warn);

@@ -7,6 +7,7 @@
 #include "Graph.h"
 
 #include "carina/Support/Half.h"
+#include "carina/Support/InputLimits.h"
 
 #include "mlir/IR/BuiltinDialect.h"
 #include "mlir/IR/DialectResourceBlobManager.h"
@@ -77,7 +78,7 @@ bool tflite::isValidShape(ElementType type, ArrayRef<int64_t> shape) {
   auto bytes = static_cast<double>(getElementBytes(type));
   for (int64_t size : shape)
     bytes *= static_cast<double>(std::max<int64_t>(size, 0));
-  return bytes >= 1 && bytes <= INT32_MAX;
+  return bytes >= 1 && bytes <= kMaxTensorBytes;
 }
 
 std::optional<BuiltinOperator> tflite::findBuiltinOperator(const Model &model,

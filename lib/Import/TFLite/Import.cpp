@@ -4,12 +4,14 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "../Budget.h"
 #include "CpuOperators.h"
 #include "FloatChains.h"
 #include "Operators.h"
 #include "Variables.h"
 #include "carina/Import/ModelInterface.h"
 #include "carina/Import/TFLite.h"
+#include "carina/Support/InputLimits.h"
 
 #include "mlir/IR/Verifier.h"
 #include "mlir/Tools/mlir-translate/Translation.h"
@@ -27,9 +29,11 @@ public:
   ModelImporter(ArrayRef<uint8_t> file, const Model &model, ModuleOp module,
                 const TFLiteOptions &options)
       : file(file), model(model), subgraph(*model.subgraphs()->Get(0)),
-        options(options), fileLoc(module.getLoc()),
+        options(options), fileLoc(module.getLoc()), budget(file.size()),
         builder(fileLoc, module.getBodyRegion()), graph(file, model, builder),
-        cpu(file, model, graph, builder, fileLoc) {}
+        cpu(file, model, graph, builder, fileLoc) {
+    builder.setListener(&budget);
+  }
 
   LogicalResult import();
 
@@ -47,6 +51,7 @@ private:
   const SubGraph &subgraph;
   const TFLiteOptions &options;
   Location fileLoc;
+  Budget budget;
   TosaBuilder builder;
   Graph graph;
   CpuOperators cpu;
@@ -161,6 +166,9 @@ LogicalResult ModelImporter::importOperators() {
     if (!isAbsorbed[index] && !variables.import(index) &&
         failed(importOrKeep(index)))
       return failure();
+    if (llvm::Error error = budget.check())
+      return emitError(fileLoc) << describeOperator(model, index) << ": "
+                                << toString(std::move(error));
   }
   return success();
 }
@@ -197,6 +205,11 @@ LogicalResult ModelImporter::import() {
   if (isCompiled(model))
     return emitError(fileLoc) << "the model is already compiled for an Ethos-U "
                                  "NPU; use the model that it was made from";
+  if (int64_t count = getSize(subgraph.operators());
+      count > kMaxTFLiteOperators)
+    return emitError(fileLoc)
+           << "the model has " << count << " operators, but at most "
+           << kMaxTFLiteOperators << " are allowed";
   function =
       func::FuncOp::create(builder, "main", builder.getFunctionType({}, {}));
   if (StringRef key = getSignatureKey(model); !key.empty())

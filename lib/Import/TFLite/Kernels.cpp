@@ -155,6 +155,9 @@ LogicalResult tflite::importConv(OperatorImporter &op) {
     return emitWeightMismatch(op, "their depths differ");
   if (weights[0] % groups != 0)
     return emitWeightMismatch(op, "their groups differ in size");
+  if (groups > kMaxGroups)
+    return op.emitLimit() << "it has " << groups << " groups, but at most "
+                          << kMaxGroups << " are allowed";
   FailureOr<Window> window =
       getWindow(op, *options, {weights[1], weights[2]}, weights[0] / groups);
   if (failed(window))

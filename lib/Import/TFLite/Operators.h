@@ -23,6 +23,11 @@ constexpr int64_t kMaxSoftmax16Classes = UINT16_MAX;
 /// Unrolling makes over a hundred operations of each step, or twenty in floats.
 constexpr int64_t kMaxLstmSteps = 1024;
 constexpr int64_t kMaxFloatLstmSteps = 4096;
+/// Each group of a convolution becomes a convolution of its own.
+constexpr int64_t kMaxGroups = 4096;
+/// These operators may list the source of each element along an axis.
+constexpr int64_t kMaxResizedAxis = 1 << 16;
+constexpr int64_t kMaxStridedAxis = 1 << 20;
 
 enum class OperandKind {
   /// int8, uint8 or int16 with one scale, of the same type as the output if
@@ -263,10 +268,14 @@ mlir::LogicalResult interpolateIntegers(OperatorImporter &op,
 
 // Rearrangement.cpp
 mlir::LogicalResult importGather(OperatorImporter &op);
-/// The indices that Python's `[begin:end:stride]` picks from `size` elements.
-llvm::SmallVector<int32_t> getSliceIndices(std::optional<int64_t> begin,
-                                           std::optional<int64_t> end,
-                                           int64_t stride, int64_t size);
+/// What Python's `[begin:end:stride]` picks from `size` elements.
+struct SliceRange {
+  SliceRange(std::optional<int64_t> begin, std::optional<int64_t> end,
+             int64_t stride, int64_t size);
+  llvm::SmallVector<int32_t> getIndices() const;
+
+  int64_t first, stride, count;
+};
 
 // Reductions.cpp
 mlir::LogicalResult importIntegerSum(OperatorImporter &op);

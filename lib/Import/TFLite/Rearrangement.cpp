@@ -216,19 +216,26 @@ static LogicalResult importSlice(OperatorImporter &op) {
   return op.finish(op.builder.slice(op.getValue(0), *start, *shape));
 }
 
-SmallVector<int32_t> tflite::getSliceIndices(std::optional<int64_t> begin,
-                                             std::optional<int64_t> end,
-                                             int64_t stride, int64_t size) {
+SliceRange::SliceRange(std::optional<int64_t> begin, std::optional<int64_t> end,
+                       int64_t stride, int64_t size)
+    : stride(stride) {
   int64_t low = stride > 0 ? 0 : -1, high = low + size;
   auto resolve = [&](std::optional<int64_t> bound, bool isLow) {
     if (!bound)
       return isLow ? low : high;
     return std::clamp(*bound < 0 ? *bound + size : *bound, low, high);
   };
+  first = resolve(begin, stride > 0);
+  int64_t distance = resolve(end, stride < 0) - first;
+  count = stride == 0
+              ? 0
+              : std::max<int64_t>(llvm::divideCeilSigned(distance, stride), 0);
+}
+
+SmallVector<int32_t> SliceRange::getIndices() const {
   SmallVector<int32_t> indices;
-  for (int64_t at = resolve(begin, stride > 0), last = resolve(end, stride < 0);
-       stride > 0 ? at < last : at > last; at += stride)
-    indices.push_back(static_cast<int32_t>(at));
+  for (int64_t step = 0; step < count; ++step)
+    indices.push_back(static_cast<int32_t>(first + step * stride));
   return indices;
 }
 
@@ -272,25 +279,27 @@ static LogicalResult importStridedSlice(OperatorImporter &op) {
     if (options->offset())
       ends[axis] += begins[axis] + (begins[axis] < 0 ? input.shape[axis] : 0);
     bool isDropped = options->shrink_axis_mask() >> axis & 1;
-    SmallVector<int32_t> indices;
-    if (strides[axis] != 0)
-      indices = getSliceIndices(
-          unlessMasked(options->begin_mask(), begins[axis]),
-          isDropped ? std::nullopt
-                    : unlessMasked(options->end_mask(), ends[axis]),
-          strides[axis], input.shape[axis]);
-    if (indices.empty())
+    SliceRange range(unlessMasked(options->begin_mask(), begins[axis]),
+                     isDropped ? std::nullopt
+                               : unlessMasked(options->end_mask(), ends[axis]),
+                     strides[axis], input.shape[axis]);
+    if (range.count == 0)
       return op.emitError() << "it takes nothing from axis " << axis
                             << " of tensor " << input.label;
     if (isDropped)
-      indices.truncate(1);
+      range.count = 1;
     else
-      shape.push_back(std::ssize(indices));
-    if (strides[axis] == 1 || indices.size() == 1) {
-      start[axis] = indices.front();
-      box[axis] = std::ssize(indices);
+      shape.push_back(range.count);
+    if (range.stride == 1 || range.count == 1) {
+      start[axis] = range.first;
+      box[axis] = range.count;
+    } else if (range.count > kMaxStridedAxis) {
+      return op.emitLimit()
+             << "it takes " << range.count << " elements from axis " << axis
+             << ", but with a stride at most " << kMaxStridedAxis
+             << " are allowed";
     } else {
-      gathers.emplace_back(axis, std::move(indices));
+      gathers.emplace_back(axis, range.getIndices());
     }
   }
   llvm::append_range(shape, ArrayRef(input.shape).drop_front(count));

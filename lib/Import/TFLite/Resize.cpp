@@ -126,6 +126,10 @@ static LogicalResult importResize(OperatorImporter &op, tosa::ResizeMode mode) {
   Value value = op.getValue(0);
   if (input == ArrayRef(op.output.shape) && !(alignsCorners && centresPixels))
     return op.finish(value);
+  if (int64_t longest = *llvm::max_element(*size); longest > kMaxResizedAxis)
+    return op.emitLimit() << "it resizes an axis to " << longest
+                          << ", but at most " << kMaxResizedAxis
+                          << " is allowed";
   if (op.isQuantized() && !isNearest)
     return interpolateIntegers(op, alignsCorners, centresPixels);
   Sampling y(input[1], (*size)[0], alignsCorners, centresPixels, isNearest);

@@ -17,9 +17,14 @@ using namespace mlir;
 
 using List = SmallVector<int64_t>;
 
+/// Each operator can double a list, and longer ones are no shapes.
+static constexpr int64_t kMaxListSize = 1024;
+
 static bool isList(const GraphTensor &tensor) {
-  return tensor.getRank() <= 1 && (tensor.type == ElementType::Int32 ||
-                                   tensor.type == ElementType::Int64);
+  return tensor.getRank() <= 1 &&
+         llvm::product_of(tensor.shape) <= kMaxListSize &&
+         (tensor.type == ElementType::Int32 ||
+          tensor.type == ElementType::Int64);
 }
 
 /// Null unless the operands are small enough for `function` not to overflow.
@@ -61,13 +66,14 @@ static std::optional<List> slice(const Operator &op, ArrayRef<List> inputs) {
       options->ellipsis_mask() || options->new_axis_mask() || options->offset())
     return std::nullopt;
   bool isDropped = options->shrink_axis_mask() & 1;
-  SmallVector<int32_t> indices = getSliceIndices(
+  SliceRange range(
       options->begin_mask() & 1 ? std::nullopt : std::optional(inputs[1][0]),
       options->end_mask() & 1 || isDropped ? std::nullopt
                                            : std::optional(inputs[2][0]),
       inputs[3][0], std::ssize(inputs[0]));
-  return gather(inputs[0],
-                ArrayRef(indices).take_front(isDropped ? 1 : indices.size()));
+  if (isDropped)
+    range.count = std::min<int64_t>(range.count, 1);
+  return gather(inputs[0], range.getIndices());
 }
 
 static std::optional<List> evaluate(const Operator &op, BuiltinOperator code,
@@ -122,7 +128,7 @@ bool tflite::foldShapeArithmetic(const Operator &op, BuiltinOperator code,
                             ? graph.findTensor(op.outputs()->Get(0))
                             : nullptr;
   if (!output || !isList(*output) || output->isConstant() || output->value ||
-      getSize(op.inputs()) == 0)
+      getSize(op.inputs()) == 0 || getSize(op.inputs()) > kMaxListSize)
     return false;
   SmallVector<List> inputs;
   for (int64_t index : *op.inputs()) {

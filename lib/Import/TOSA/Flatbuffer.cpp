@@ -8,10 +8,12 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "../Budget.h"
 #include "Steps.h"
 #include "carina/Formats/TosaFile.h"
 #include "carina/Import/ModelInterface.h"
 #include "carina/Support/Error.h"
+#include "carina/Support/InputLimits.h"
 
 #include "mlir/Dialect/Tosa/IR/TosaOps.h"
 #include "mlir/IR/Builders.h"
@@ -23,9 +25,6 @@ using llvm::Error;
 using llvm::Expected;
 using tosafile::getElements;
 using tosafile::getText;
-
-/// Far above what any level of TOSA allows.
-static constexpr size_t kMaxRank = 64;
 
 namespace {
 /// What a name in the file stands for: a tensor or a shape.
@@ -81,7 +80,7 @@ private:
 
 Expected<Type> BlockImporter::getType(StringRef name) {
   const Entry &entry = entries[name];
-  if (entry.shape && entry.shape->rank() <= 2 * kMaxRank)
+  if (entry.shape && entry.shape->rank() <= 2 * kMaxTensorRank)
     return tosa::shapeType::get(builder.getContext(), entry.shape->rank());
   if (!entry.tensor)
     return makeError("there is no tensor or valid shape named '{0}'", name);
@@ -99,7 +98,8 @@ Expected<Type> BlockImporter::getType(StringRef name) {
   std::vector<int32_t> sizes = getElements(entry.tensor->shape());
   for (int64_t size : sizes) {
     count *= size == -1 ? 1 : size;
-    if (count <= 0 || count > INT32_MAX || sizes.size() > kMaxRank)
+    if (count <= 0 || count > kMaxTensorBytes ||
+        std::ssize(sizes) > kMaxTensorRank)
       return makeError("tensor '{0}' has the shape [{1}], which is empty, "
                        "negative or too large",
                        name, llvm::iterator_range(sizes));
@@ -348,7 +348,8 @@ LogicalResult BlockImporter::import() {
   function = func::FuncOp::create(builder, fileLoc, "main",
                                   builder.getFunctionType({}, {}));
   builder.setInsertionPointToStart(function.addEntryBlock());
-  return failure(failed(indexNames()) || failed(report(importInputs())) ||
+  return failure(failed(report(checkOperationCount(std::ssize(operators)))) ||
+                 failed(indexNames()) || failed(report(importInputs())) ||
                  failed(report(importVariables())) ||
                  failed(importOperators()) || failed(report(importOutputs())));
 }
@@ -362,7 +363,7 @@ OwningOpRef<ModuleOp> tosafile::readFlatbuffer(ArrayRef<uint8_t> file,
   }
   OwningOpRef<ModuleOp> module = ModuleOp::create(fileLoc);
   if (failed(BlockImporter(file, **block, *module).import()) ||
-      failed(verify(*module)))
+      failed(checkLimits(*module, file.size())) || failed(verify(*module)))
     return nullptr;
   return module;
 }

@@ -4,14 +4,17 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "../Budget.h"
 #include "Steps.h"
 #include "carina/Formats/TosaFile.h"
 #include "carina/Import/ModelInterface.h"
+#include "carina/Support/InputLimits.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Quant/IR/Quant.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Tosa/IR/TosaOps.h"
+#include "mlir/IR/DialectResourceBlobManager.h"
 #include "mlir/IR/Verifier.h"
 #include "mlir/Tools/mlir-translate/Translation.h"
 #include "llvm/ADT/StringExtras.h"
@@ -48,6 +51,24 @@ static void convertConstants(func::FuncOp function) {
     }
 }
 
+/// MLIR does not compare a resource's size with its type.
+static LogicalResult checkResources(func::FuncOp function) {
+  for (auto op : function.getOps<tosa::ConstOp>()) {
+    auto resource = dyn_cast<DenseResourceElementsAttr>(op.getValues());
+    if (!resource || !resource.getRawHandle().getBlob() ||
+        !resource.getElementType().isIntOrFloat())
+      continue;
+    int64_t bits = resource.getElementType().getIntOrFloatBitWidth();
+    int64_t needed = resource.getNumElements() * bits / 8;
+    if (bits % 8 == 0 && std::ssize(resource.getData()) != needed)
+      return op.emitOpError()
+             << "of type " << op.getType() << " needs " << needed
+             << " bytes, but resource '" << resource.getRawHandle().getKey()
+             << "' has " << resource.getData().size();
+  }
+  return success();
+}
+
 LogicalResult carina::normalizeTosa(ModuleOp module,
                                     ArrayRef<InputShape> shapes) {
   FailureOr<func::FuncOp> function = getEntryFunction(module);
@@ -57,6 +78,7 @@ LogicalResult carina::normalizeTosa(ModuleOp module,
   convertConstants(*function);
   return failure(failed(convertVariables(*function)) ||
                  failed(convertElementTypes(*function)) ||
+                 failed(checkResources(*function)) ||
                  failed(fixShapes(*function, shapes)));
 }
 
@@ -76,11 +98,16 @@ OwningOpRef<ModuleOp> carina::importTosa(ArrayRef<uint8_t> file,
                        tosa::TosaDialect>();
 
   auto fileLoc = FileLineColLoc::get(context, fileName, 0, 0);
+  if (llvm::Error error = checkFileSize(file.size())) {
+    emitError(fileLoc) << toString(std::move(error));
+    return nullptr;
+  }
   OwningOpRef<ModuleOp> module = tosafile::hasIdentifier(file)
                                      ? tosafile::readFlatbuffer(file, fileLoc)
                                      : parseMLIR(file, fileLoc);
+  // Shapes that were dynamic are known only afterwards.
   if (!module || failed(normalizeTosa(*module, shapes)) ||
-      failed(verify(*module)))
+      failed(checkLimits(*module, file.size())) || failed(verify(*module)))
     return nullptr;
   return module;
 }

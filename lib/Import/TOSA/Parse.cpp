@@ -4,7 +4,9 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "../Budget.h"
 #include "Steps.h"
+#include "carina/Support/InputLimits.h"
 
 #include "mlir/Bytecode/BytecodeImplementation.h"
 #include "mlir/Bytecode/BytecodeReader.h"
@@ -88,15 +90,31 @@ static bool hasLaterSyntax(StringRef text) {
   return llvm::any_of(marks, [&](StringRef m) { return text.contains(m); });
 }
 
+/// What is quicker to refuse before parsing than after, or would not get there.
+static llvm::Error checkText(StringRef text) {
+  if (llvm::Error error = checkNesting(text))
+    return error;
+  return checkOperationCount(text.count("= tosa.") + text.count("= \"tosa."));
+}
+
 OwningOpRef<ModuleOp> carina::parseMLIR(ArrayRef<uint8_t> file,
                                         FileLineColLoc fileLoc) {
   MLIRContext *context = fileLoc.getContext();
   StringRef content = llvm::toStringRef(file), name = fileLoc.getFilename();
   bool isBinary = isBytecode(llvm::MemoryBufferRef(content, name));
-  if (file.empty() || (!isBinary && llvm::is_contained(file, 0))) {
+  // The parser's complaint about other text would only puzzle.
+  bool isText = !llvm::is_contained(file, 0) &&
+                (content.contains("func.func") || content.contains("module") ||
+                 content.contains("tosa."));
+  if (!isBinary && !isText) {
     emitError(fileLoc) << (file.empty() ? "the file is empty"
                                         : "the file is neither a TFLite model, "
                                           "a TOSA flatbuffer nor MLIR");
+    return nullptr;
+  }
+
+  if (llvm::Error error = checkText(isBinary ? "" : content)) {
+    emitError(fileLoc) << toString(std::move(error));
     return nullptr;
   }
 
@@ -121,5 +139,7 @@ OwningOpRef<ModuleOp> carina::parseMLIR(ArrayRef<uint8_t> file,
     emitError(fileLoc) << "this is the text syntax of an MLIR after 22; export "
                           "the model as a .tosa file, as bytecode or in "
                           "generic form";
+  if (module && failed(checkLimits(*module, file.size())))
+    return nullptr;
   return module;
 }

@@ -76,14 +76,11 @@ TEST(System, AFileReplacesOnlyTheStandardSectionOfItsName) {
 
 TEST(System, WarnsOfAnUnknownKey) {
   ConfigFile file{"a.ini", "[Memory_Mode.M]\ninherit=Memory_Mode.Shared_Sram\n"
-                           "arena_cach_size=1\nvoltage=1"};
+                           "voltage=1"};
   std::vector<std::string> warnings;
-  EXPECT_FALSE(
-      cantFail(resolveSystem(kU55, "", "M", file, &warnings)).arenaCacheBytes);
+  cantFail(resolveSystem(kU55, "", "M", file, &warnings));
   EXPECT_EQ(warnings,
-            (std::vector<std::string>{"a.ini:3: unknown key 'arena_cach_size'; "
-                                      "did you mean 'arena_cache_size'?",
-                                      "a.ini:4: unknown key 'voltage'"}));
+            std::vector<std::string>{"a.ini:3: unknown key 'voltage'"});
 }
 
 TEST(System, NamesFileLineAndKeyOfAFault) {

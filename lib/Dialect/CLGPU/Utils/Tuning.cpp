@@ -5,12 +5,13 @@
 //===----------------------------------------------------------------------===//
 
 #include "carina/Dialect/CLGPU/Utils/Tuning.h"
+
 #include "carina/Dialect/CLGPU/Utils/Layers.h"
 #include "carina/Support/Error.h"
+#include "carina/Support/Json.h"
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "llvm/ADT/SetVector.h"
-#include "llvm/Support/JSON.h"
 
 using namespace carina;
 using namespace carina::clgpu;
@@ -39,7 +40,7 @@ void Tuning::applyTo(ModuleOp module) const {
 }
 
 llvm::Expected<Tuning> Tuning::parse(StringRef json, MLIRContext *context) {
-  llvm::Expected<llvm::json::Value> value = llvm::json::parse(json);
+  llvm::Expected<llvm::json::Value> value = carina::parseJson(json);
   if (!value)
     return makeError("not a tuning file: {0}", toString(value.takeError()));
   llvm::json::Path::Root root("the tuning file");
