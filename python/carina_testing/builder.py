@@ -34,7 +34,7 @@ class Indexed(Protocol):
     def index(self) -> int: ...
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Tensor:
     index: int
     sample: Array
@@ -54,14 +54,6 @@ class Weights:
 
 def as_pair(value: Pair) -> tuple[int, int]:
     return (value, value) if isinstance(value, int) else value
-
-
-def _calibrate(sample: Array) -> Quantization:
-    """A range that holds zero and nearly all of `sample`, so that a few results saturate."""
-    low, high = np.quantile(sample, [0.002, 0.998])
-    low, high = min(low, 0), max(high, 0)
-    scale = float(np.float32(max(high - low, 1e-3) / 255))
-    return scale, round(-128 - low / scale)
 
 
 def _windows(x: Array, kernel: Pair, stride: Pair, dilation: Pair, padding: str) -> Array:
@@ -387,6 +379,16 @@ class ModelBuilder(GraphWriter):
 
     # What they share
 
+    def _calibrate(self, sample: Array, least_range: float = 1e-3) -> Quantization:
+        """A range that holds zero and nearly all of `sample`, so that a few results saturate."""
+        low, high = np.quantile(sample, [0.002, 0.998])
+        low, high = min(low, 0), max(high, 0)
+        scale = float(np.float32(max(high - low, least_range) / 255))
+        return scale, round(-128 - low / scale)
+
+    def _bias_deviation(self, sums: Array) -> float:
+        return 0.3
+
     def _add_activation(
         self, kind: str, sample: Array, quantization: Quantization, *, is_constant: bool = False
     ) -> Tensor:
@@ -417,7 +419,7 @@ class ModelBuilder(GraphWriter):
     def _add_bias(self, x: Tensor, weights: Weights, sums: Array) -> tuple[Array, list[int]]:
         """The biased sums and the three inputs. It centres channels as batch normalisation does."""
         pixels = sums.reshape(-1, sums.shape[-1])
-        bias = self.rng.normal(0, 0.3, pixels.shape[1])
+        bias = self.rng.normal(0, self._bias_deviation(sums), pixels.shape[1])
         if len(pixels) >= 8:
             bias -= pixels.mean(0)
         scales = weights.scales * self._convert(x.quantization)[0]
@@ -435,7 +437,8 @@ class ModelBuilder(GraphWriter):
         quantization: Quantization | None = None,
     ) -> Tensor:
         clipped = np.clip(sample, *_RANGES[activation])
-        output = self._add_activation(name.lower(), clipped, quantization or _calibrate(clipped))
+        quantization = quantization or self._calibrate(clipped)
+        output = self._add_activation(name.lower(), clipped, quantization)
         if self.kind == "int16_bias32" and hasattr(options, "quantizedBiasType"):
             options.quantizedBiasType = schema.TensorType.INT32
         if options:

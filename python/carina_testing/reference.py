@@ -142,35 +142,45 @@ def run_steps(model: Model, inputs: Sequence[Array]) -> list[Array]:
     return [np.stack(output) for output in zip(*steps, strict=True)]
 
 
-def run_in_floats(model: Model, inputs: Sequence[Array]) -> list[Array]:
-    """For types that TFLite has no kernel for: its float results, quantised like the outputs."""
+def _to_real(tensor: Any, values: Array) -> Array:
+    quantization = tensor.quantization
+    axis = quantization.quantizedDimension if len(quantization.scale) > 1 else 0
+    channels = np.moveaxis(np.atleast_1d(values), axis, -1) - quantization.zeroPoint
+    real = np.moveaxis(channels * quantization.scale, -1, axis)
+    return np.asarray(real.reshape(values.shape), np.float32, order="C")
+
+
+def _to_stored(tensor: Any, values: Array) -> Array:
+    quantization, dtype = tensor.quantization, np.dtype(_DTYPES[tensor.type])
+    if not quantization:
+        return values
+    steps = np.rint(np.nan_to_num(values / quantization.scale + quantization.zeroPoint))
+    return np.asarray(steps.clip(np.iinfo(dtype).min, np.iinfo(dtype).max), dtype)
+
+
+def in_floats(model: Model, inputs: Sequence[Array]) -> tuple[bytes, list[Array]]:
+    """A quantised model and its inputs as the real numbers that they stand for."""
     objects = unpack(model)
     graph = objects.subgraphs[0]
-    formats = [(tensor.quantization, np.dtype(_DTYPES[tensor.type])) for tensor in graph.tensors]
-
-    def to_real(index: int, values: Array) -> Array:
-        quantization = formats[index][0]
-        channels = values.reshape(len(quantization.scale), -1).T - quantization.zeroPoint
-        return np.asarray((channels * quantization.scale).T.reshape(values.shape), np.float32)
-
-    def to_stored(index: int, values: Array) -> Array:
-        quantization, dtype = formats[index]
-        if not quantization:
-            return values
-        steps = np.rint(np.nan_to_num(values / quantization.scale + quantization.zeroPoint))
-        return np.asarray(steps.clip(np.iinfo(dtype).min, np.iinfo(dtype).max), dtype)
-
-    for index, tensor in enumerate(graph.tensors):
+    pairs = zip(graph.inputs, inputs, strict=True)
+    real_inputs = [_to_real(graph.tensors[index], value) for index, value in pairs]
+    for tensor in (tensor for graph in objects.subgraphs for tensor in graph.tensors):
         if tensor.quantization and (buffer := objects.buffers[tensor.buffer]).data is not None:
-            buffer.data = to_real(index, buffer.data.view(formats[index][1])).view(np.uint8)
+            values = buffer.data.view(_DTYPES[tensor.type]).reshape(tensor.shape)
+            buffer.data = _to_real(tensor, values).reshape(-1).view(np.uint8)
         if tensor.quantization:
             tensor.type, tensor.quantization = schema.TensorType.FLOAT32, None
     for code in objects.operatorCodes:
         if code.builtinCode == schema.BuiltinOperator.QUANTIZE:
             code.builtinCode = code.deprecatedBuiltinCode = schema.BuiltinOperator.CAST
-    real = [to_real(index, value) for index, value in zip(graph.inputs, inputs, strict=True)]
-    results = zip(graph.outputs, run_reference(pack(objects), real), strict=True)
-    return [to_stored(index, value) for index, value in results]
+    return pack(objects), real_inputs
+
+
+def run_in_floats(model: Model, inputs: Sequence[Array]) -> list[Array]:
+    """For types that TFLite has no kernel for: its float results, quantised like the outputs."""
+    graph = unpack(model).subgraphs[0]
+    results = zip(graph.outputs, run_reference(*in_floats(model, inputs)), strict=True)
+    return [_to_stored(graph.tensors[index], value) for index, value in results]
 
 
 def run_as_int8(model: Model, inputs: Sequence[Array]) -> list[Array]:

@@ -10,7 +10,6 @@ import pytest
 from carina_testing import generated
 from carina_testing.calibration import MEASUREMENTS, estimate
 from carina_testing.compiled import report, run_file
-from carina_testing.networks import write_network
 from carina_testing.reference import random_inputs, run_reference, unpack, without_softmax
 from carina_testing.tools import (
     ACCELERATORS,
@@ -96,21 +95,6 @@ def find_smallest_limit(model, target, folder):
     assert not output.exists()
     assert "bytes are alive at the peak" in message
     return int(re.search(r"the smallest limit that it fits is (\d+) bytes", message)[1])
-
-
-@pytest.mark.matrix(60, seed=range(600))
-def test_random_network_under_a_random_limit(seed, tmp_path):
-    rng = random.Random(seed)
-    model = write_network(seed, tmp_path)
-    target = rng.choice((*SYSTEMS, *map(Target, ACCELERATORS)))
-    dedicated = "u65" in target.accelerator and "Dedicated" in (target.memory_mode or "Dedicated")
-    if dedicated:
-        limit = rng.choice((0, 1000, 10_000, 100_000))
-    else:
-        limit = int(find_smallest_limit(model, target, tmp_path) * rng.choice((1, 1.1, 1.5, 4)))
-    optimise = rng.choice(OPTIMISE_MODES)
-    figures = check(model, tmp_path, target, optimise, f"--sram-limit={limit}", varied=False)
-    assert figures["fast_scratch_bytes" if dedicated else "arena_bytes"] <= limit
 
 
 @pytest.mark.matrix(3, model=MODELS, optimise=OPTIMISE_MODES)

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from carina_testing import generated, tools
+from carina_testing import generated, generated_float, tools
 from carina_testing.tools import import_model
 
 # The weight encoder and carina-opt start a thread for each CPU that they may use. The settings of
@@ -74,6 +74,6 @@ def test_printed_ir_is_repeatable(name, pipeline, tmp_path):
 
 @pytest.mark.parametrize("options", ["--precision=fp16", "--device-class=gpu"])
 def test_float_packages_are_repeatable(options, tmp_path):
-    model = FLOAT
+    model = generated_float.write_model("unet", tmp_path)
     flags = ["--target=opencl", options, "-o", "model.clpkg"]
     assert_repeatable(tmp_path, "carina", "compile", model, *flags)

@@ -1,0 +1,1 @@
+"""Random networks, which combine operators and options in ways that nobody thought of."""

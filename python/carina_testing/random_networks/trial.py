@@ -1,0 +1,256 @@
+"""Compiles one model with one choice of options, and compares every result with TFLite's."""
+
+import json
+import os
+import pickle
+import random
+import re
+import shutil
+import tempfile
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from carina_testing import packages, reference, tools
+from carina_testing.compiled import run_file
+from carina_testing.packages import Plan
+from carina_testing.random_networks.generator import generate
+from carina_testing.reference import Array
+
+_STEPS = 2
+_SYSTEMS = {
+    "u55": ("Deep_Embedded", "High_End_Embedded"),
+    "u65": ("Embedded", "Mid_End", "High_End", "Client_Server"),
+}
+_RARE_NPU_OPTIONS = (
+    "--no-cascades",
+    "--no-overlap",
+    "--no-double-buffering",
+    "--no-scale-promotion",
+    "--cpu-tensor-alignment=64",
+    "--debug-info",
+    "--ignore-ops=ADD,MAX_POOL_2D,RESHAPE",
+    "--ignore-ops=DEPTHWISE_CONV_2D,CONCATENATION,PAD",
+)
+_OPENCL_CHOICES = {
+    "transposed-method": ("direct", "upsample"),
+    "gpu": ("mali", "adreno", "desktop"),
+    "winograd": ("on", "off"),
+}
+
+
+class FindingError(Exception):
+    """Carina is at fault. `route` is the index of the route, or None for the interpreter."""
+
+    def __init__(self, route: int | None, message: str) -> None:
+        super().__init__(route, message)
+        self.route, self.message = route, message
+
+    def __str__(self) -> str:
+        return self.message
+
+
+class NoReferenceError(Exception):
+    """TFLite defines no result: its kernels refuse the model, abort or overflow."""
+
+
+@dataclass(frozen=True)
+class NpuRoute:
+    options: tuple[str, ...]
+    # The SRAM limit is this multiple of the smallest that works, plus these bytes.
+    limit: tuple[float, int] | None
+
+
+@dataclass(frozen=True)
+class OpenCLRoute:
+    options: tuple[str, ...]
+    device_class: str
+    tier: str
+    in_floats: bool
+
+
+Route = NpuRoute | OpenCLRoute
+
+
+@dataclass(frozen=True)
+class Trial:
+    model: bytes
+    routes: tuple[Route, ...]
+    input_seed: int
+
+    def save(self, path: Path) -> None:
+        """Writes the model, with the rest as its description."""
+        objects = reference.unpack(self.model)
+        routes = [vars(route) for route in self.routes]
+        objects.description = json.dumps({"routes": routes, "input_seed": self.input_seed})
+        path.write_bytes(reference.pack(objects))
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        saved = json.loads(reference.unpack(path).description)
+        routes = [(NpuRoute if "limit" in r else OpenCLRoute)(**r) for r in saved["routes"]]
+        return cls(path.read_bytes(), tuple(routes), saved["input_seed"])
+
+
+def _choose_npu_route(rng: random.Random) -> NpuRoute:
+    accelerator = rng.choice(tools.ACCELERATORS)
+    family = accelerator.split("-")[1]
+    system = rng.choice(_SYSTEMS[family])
+    modes = ["Shared_Sram", "Shared_Sram", "Sram_Only"]
+    if "Embedded" not in system:
+        modes += ["Dedicated_Sram", "Dedicated_Sram", "Dedicated_Sram_256KB"]
+    mode = rng.choice(modes)
+    options = [
+        f"--target={accelerator}",
+        f"--system-config=Ethos_{family.upper()}_{system}",
+        f"--memory-mode={mode}",
+        f"--optimise={rng.choice(tools.OPTIMISE_MODES)}",
+        "--verify-passes",
+        *(option for option in _RARE_NPU_OPTIONS if rng.random() < 0.05),
+    ]
+    limit = rng.choice((1, 1, 1.1, 1.5, 4)), rng.choice((0, 0, int(10 ** rng.uniform(1, 5))))
+    return NpuRoute(tuple(options), limit if rng.random() < 0.85 else None)
+
+
+def _choose_opencl_route(rng: random.Random, device_class: str, specialised: float) -> OpenCLRoute:
+    options = [
+        f"--{name}={rng.choice(values)}"
+        for name, values in _OPENCL_CHOICES.items()
+        if rng.random() < 0.5
+    ]
+    tier = "specialised" if rng.random() < specialised else "generic"
+    return OpenCLRoute(("--verify-passes", *options), device_class, tier, in_floats=False)
+
+
+def choose_trial(seed: int, specialised: float) -> Trial:
+    """`specialised` is the share of packages that run those kernels, which are slow to build."""
+    rng = random.Random(f"options {seed}")
+    npu = _choose_npu_route(rng)
+    opencl = [_choose_opencl_route(rng, name, specialised) for name in ("cpu", "gpu")]
+    if rng.random() < 0.25:
+        opencl.append(replace(rng.choice(opencl), in_floats=True))
+    return Trial(generate(seed), (npu, *opencl), seed)
+
+
+def _run_reference(model: bytes, inputs: Sequence[Array]) -> list[Array]:
+    """In a process of its own, since TFLite aborts on some scales."""
+    reader, writer = os.pipe()
+    if not (child := os.fork()):
+        try:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+            with os.fdopen(writer, "wb") as pipe:
+                try:
+                    pickle.dump(reference.run_steps(model, inputs), pipe)
+                except (RuntimeError, ValueError) as error:
+                    pickle.dump(str(error), pipe)
+        finally:
+            os._exit(0)
+    os.close(writer)
+    with os.fdopen(reader, "rb") as pipe:
+        answer = pipe.read()
+    os.waitpid(child, 0)
+    result = pickle.loads(answer) if answer else "it aborts"
+    if isinstance(result, str):
+        raise NoReferenceError(f"TFLite: {result}")
+    return list(result)
+
+
+class _Checker:
+    def __init__(self, trial: Trial, folder: Path) -> None:
+        self.trial, self.folder, self.model = trial, folder, folder / "model.tflite"
+        self.model.write_bytes(trial.model)
+        runs = [reference.random_inputs(trial.model, trial.input_seed + n) for n in range(_STEPS)]
+        self.inputs = [np.stack(values) for values in zip(*runs, strict=True)]
+        self.expected = _run_reference(trial.model, self.inputs)
+        self.counts = Counter(
+            {
+                "outputs": len(self.expected),
+                "outputs that vary": sum(len(np.unique(part)) > 1 for part in self.expected),
+            }
+        )
+
+    def compare(self, outputs: Sequence[Array]) -> None:
+        for index, (ours, theirs) in enumerate(zip(outputs, self.expected, strict=True)):
+            np.testing.assert_array_equal(ours, theirs, f"output {index}", strict=True)
+
+    def check_interpreter(self) -> None:
+        try:
+            self.compare(run_file(self.model, self.inputs, self.folder, f"--steps={_STEPS}"))
+        except tools.CommandError as error:
+            if overflow := re.search(r"'tosa.rescale' op requires inputs from.*", str(error)):
+                raise NoReferenceError(overflow[0]) from error
+            raise
+
+    def check_npu(self, route: NpuRoute) -> None:
+        compiled = self.folder / "compiled.tflite"
+        command = ["compile", str(self.model), *route.options, "--json", "-o", str(compiled)]
+        limit = None
+        if route.limit:
+            refusal = tools.run("carina", *command, "--sram-limit=0", status=None).stderr
+            smallest = re.search(r"the smallest limit that it fits is (\d+) bytes", refusal)
+            limit = int(int(smallest[1] if smallest else 0) * route.limit[0]) + route.limit[1]
+            command.append(f"--sram-limit={limit}")
+        figures = json.loads(tools.run("carina", *command).stdout)
+        is_dedicated = any("Dedicated" in option for option in route.options)
+        used = figures["fast_scratch_bytes" if is_dedicated else "arena_bytes"]
+        assert limit is None or used <= limit, f"it takes {used} bytes under a limit of {limit}"
+        self.compare(run_file(compiled, self.inputs, self.folder, f"--steps={_STEPS}"))
+        self.counts["Ethos-U files"] += 1
+        self.counts["Ethos-U files with CPU operators"] += figures["cpu_operators"] > 0
+
+    def run_package(
+        self, model: Path, inputs: Sequence[Array], route: OpenCLRoute
+    ) -> Sequence[Array]:
+        plan = Plan(route.device_class, route.tier)
+        options = [*plan.compile_options(), *route.options]
+        package = packages.compile_package(model, self.folder, *options)
+        return packages.run_plan(package, inputs, plan, steps=_STEPS)
+
+    def check_opencl(self, route: OpenCLRoute) -> None:
+        self.compare(self.run_package(self.model, self.inputs, route))
+        self.counts[f"packages, {route.device_class} {route.tier}"] += 1
+
+    def check_floats(self, route: OpenCLRoute) -> None:
+        content, inputs = reference.in_floats(self.trial.model, self.inputs)
+        (model := self.folder / "floats.tflite").write_bytes(content)
+        expected = _run_reference(content, inputs)
+        outputs = self.run_package(model, inputs, route)
+        for index, (ours, theirs) in enumerate(zip(outputs, expected, strict=True)):
+            tolerance = 1e-4 * float(np.abs(theirs).max())
+            np.testing.assert_allclose(
+                ours, theirs, 0, tolerance, err_msg=f"output {index}", strict=True
+            )
+        self.counts[f"float packages, {route.tier}"] += 1
+
+
+@contextmanager
+def _blaming(route: int | None) -> Iterator[None]:
+    try:
+        yield
+    except (AssertionError, tools.CommandError) as error:
+        raise FindingError(route, str(error).strip()) from error
+
+
+def check(trial: Trial) -> Counter[str]:
+    """Returns what was compared. Raises `FindingError` or `NoReferenceError`."""
+    folder = Path(tempfile.mkdtemp(prefix="carina-network-"))
+    try:
+        checker = _Checker(trial, folder)
+        with _blaming(None):
+            checker.check_interpreter()
+        for index, route in enumerate(trial.routes):
+            with _blaming(index):
+                if isinstance(route, NpuRoute):
+                    checker.check_npu(route)
+                elif route.in_floats:
+                    checker.check_floats(route)
+                else:
+                    checker.check_opencl(route)
+        return checker.counts
+    finally:
+        shutil.rmtree(folder)
