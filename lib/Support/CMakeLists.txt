@@ -1,5 +1,6 @@
 carina_add_library(CarinaSupport
   Allocator.cpp
+  Collisions.cpp
   Files.cpp
   FixedPoint.cpp
   InputLimits.cpp

@@ -2,6 +2,7 @@ carina_add_executable(carina-run
   Bench.cpp
   Main.cpp
   Model.cpp
+  Peak.cpp
 
   LINK CarinaFormats CarinaRuntime
 )

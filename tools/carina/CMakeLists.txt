@@ -10,6 +10,7 @@ carina_add_executable(carina MLIR
   Run.cpp
   ShapeOptions.cpp
   Tune.cpp
+  Tuner.cpp
   Verify.cpp
 
   LINK

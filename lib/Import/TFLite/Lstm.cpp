@@ -10,28 +10,16 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Lstm.h"
+
 #include "Operators.h"
 
 using namespace carina;
 using namespace carina::tflite;
+using namespace carina::tflite::lstm;
 using namespace mlir;
 
 namespace {
-enum Gate { InputGate, ForgetGate, CellGate, OutputGate, NumGates };
-
-/// The operator's inputs. Most are the first of one for each gate.
-enum Input {
-  InputWeights = 1,
-  RecurrentWeights = 5,
-  InputPeephole = 9,
-  ForgetPeephole,
-  OutputPeephole,
-  Biases,
-  ProjectionWeights = 16,
-  ProjectionBias,
-  LayerNormWeights = 20,
-};
-
 class LstmBuilder {
 public:
   LstmBuilder(OperatorImporter &op,

@@ -10,6 +10,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Lstm.h"
 #include "Operators.h"
 #include "PolynomialActivation.h"
 
@@ -19,23 +20,10 @@
 
 using namespace carina;
 using namespace carina::tflite;
+using namespace carina::tflite::lstm;
 using namespace mlir;
 
 namespace {
-enum Gate { InputGate, ForgetGate, CellGate, OutputGate, NumGates };
-
-/// The operator's inputs. Most are the first of one for each gate.
-enum Input {
-  InputWeights = 1,
-  RecurrentWeights = 5,
-  Peepholes = 9,
-  Biases = 12,
-  Projection = 16,
-  HiddenState = 18,
-  CellState,
-  LayerNormWeights,
-};
-
 /// The weights of all gates for one source, and their way to the gates' sums.
 struct Layer {
   Value weights, bias;
@@ -101,8 +89,8 @@ LogicalResult LstmBuilder::check() {
   if (failed(op.checkRank(0, 3)) || failed(op.checkRank(CellState, 2)))
     return failure();
   for (auto [index, feature] :
-       {std::pair(Peepholes + 1, "peepholes are"),
-        {Projection, "a projection is"},
+       {std::pair(int{ForgetPeephole}, "peepholes are"),
+        {ProjectionWeights, "a projection is"},
         {LayerNormWeights + 1, "layer normalisation is"}})
     if (op.hasInput(index))
       return op.emitLimit() << feature << " not supported in a quantised LSTM";
