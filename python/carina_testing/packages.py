@@ -70,6 +70,8 @@ def run_plan(
     plan: Plan,
     driver: Mapping[str, Argument] = POCL,
     steps: int | None = None,
+    *,
+    use_cache: bool = False,
 ) -> list[Array]:
     """The outputs. The arena first holds NaN, or noise for an integer model.
 
@@ -88,8 +90,10 @@ def run_plan(
         np.save(folder / f"input_{index}.npy", value)
         flags += ["--input", folder / f"input_{index}.npy"]
     settings = [f"{name}={value}" for name, value in driver.items()]
-    # Writing our cache would take as long again. PoCL's own still shares the generic kernels.
-    command = [tools.program("carina-run"), package, "--no-cache", *flags, "--output-dir", folder]
+    # Writing our cache can take as long as building, which only pays over many models.
+    if not use_cache:
+        flags.append("--no-cache")
+    command = [tools.program("carina-run"), package, *flags, "--output-dir", folder]
     if messages := tools.run_command("env", *settings, *command).stderr:
         raise tools.CommandError(f"the {plan} plan of {package} printed:\n{messages[:4000]}")
     return [np.load(folder / f"output_{n}.npy") for n in range(len(list(folder.glob("output_*"))))]

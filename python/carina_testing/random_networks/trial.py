@@ -1,6 +1,7 @@
 """Compiles one model with one choice of options, and compares every result with TFLite's."""
 
 import json
+import math
 import os
 import pickle
 import random
@@ -42,6 +43,18 @@ _OPENCL_CHOICES = {
     "gpu": ("mali", "adreno", "desktop"),
     "winograd": ("on", "off"),
 }
+# PoCL then builds a kernel once, not once for each size of work-group.
+_DRIVERS = {
+    "PoCL": packages.POCL | {"POCL_WORK_GROUP_SPECIALIZATION": "0"},
+    "Oclgrind": packages.OCLGRIND | {"OCLGRIND_NUM_THREADS": "1"},
+}
+_OPERATORS = reference.schema.BuiltinOperator
+_WITH_WEIGHTS = (
+    _OPERATORS.CONV_2D,
+    _OPERATORS.DEPTHWISE_CONV_2D,
+    _OPERATORS.FULLY_CONNECTED,
+    _OPERATORS.TRANSPOSE_CONV,
+)
 
 
 class FindingError(Exception):
@@ -71,7 +84,8 @@ class OpenCLRoute:
     options: tuple[str, ...]
     device_class: str
     tier: str
-    in_floats: bool
+    driver: str
+    in_floats: bool = False
 
 
 Route = NpuRoute | OpenCLRoute
@@ -117,24 +131,42 @@ def _choose_npu_route(rng: random.Random) -> NpuRoute:
     return NpuRoute(tuple(options), limit if rng.random() < 0.85 else None)
 
 
-def _choose_opencl_route(rng: random.Random, device_class: str, specialised: float) -> OpenCLRoute:
+def _suits_oclgrind(model: bytes) -> float:
+    """How likely a package is to run there. It builds at once, but takes long to compute."""
+    objects = reference.unpack(model)
+    graph, work = objects.subgraphs[0], 0
+    for operator in graph.operators:
+        for shape in (graph.tensors[index].shape for index in operator.outputs):
+            work += 20 * math.prod(shape)
+            if objects.operatorCodes[operator.opcodeIndex].builtinCode in _WITH_WEIGHTS:
+                work += math.prod(shape[:-1]) * math.prod(graph.tensors[operator.inputs[1]].shape)
+    # For int16, PoCL has to build kernels of the model's own in either tier.
+    if graph.tensors[graph.inputs[0]].type == reference.schema.TensorType.INT16:
+        return 0.9 * (work < 700_000)
+    return 0.5 * (work < 100_000)
+
+
+def _choose_opencl_route(
+    rng: random.Random, device_class: str, on_oclgrind: float, specialised: float
+) -> OpenCLRoute:
     options = [
         f"--{name}={rng.choice(values)}"
         for name, values in _OPENCL_CHOICES.items()
         if rng.random() < 0.5
     ]
-    tier = "specialised" if rng.random() < specialised else "generic"
-    return OpenCLRoute(("--verify-passes", *options), device_class, tier, in_floats=False)
+    driver = "Oclgrind" if rng.random() < on_oclgrind else "PoCL"
+    tier = "specialised" if rng.random() < specialised or driver == "Oclgrind" else "generic"
+    return OpenCLRoute(("--verify-passes", *options), device_class, tier, driver)
 
 
 def choose_trial(seed: int, specialised: float) -> Trial:
-    """`specialised` is the share of packages that run those kernels, which are slow to build."""
-    rng = random.Random(f"options {seed}")
-    npu = _choose_npu_route(rng)
-    opencl = [_choose_opencl_route(rng, name, specialised) for name in ("cpu", "gpu")]
-    if rng.random() < 0.25:
+    """`specialised` is the share of PoCL's packages with those kernels, which are slow to build."""
+    rng, model = random.Random(f"options {seed}"), generate(seed)
+    npu, on_oclgrind = _choose_npu_route(rng), _suits_oclgrind(model)
+    opencl = [_choose_opencl_route(rng, name, on_oclgrind, specialised) for name in ("cpu", "gpu")]
+    if rng.random() < 0.1:
         opencl.append(replace(rng.choice(opencl), in_floats=True))
-    return Trial(generate(seed), (npu, *opencl), seed)
+    return Trial(model, (npu, *opencl), seed)
 
 
 def _run_reference(model: bytes, inputs: Sequence[Array]) -> list[Array]:
@@ -209,11 +241,12 @@ class _Checker:
         plan = Plan(route.device_class, route.tier)
         options = [*plan.compile_options(), *route.options]
         package = packages.compile_package(model, self.folder, *options)
-        return packages.run_plan(package, inputs, plan, steps=_STEPS)
+        driver, use_cache = _DRIVERS[route.driver], route.tier == "generic"
+        return packages.run_plan(package, inputs, plan, driver, _STEPS, use_cache=use_cache)
 
     def check_opencl(self, route: OpenCLRoute) -> None:
         self.compare(self.run_package(self.model, self.inputs, route))
-        self.counts[f"packages, {route.device_class} {route.tier}"] += 1
+        self.counts[f"packages, {route.device_class} {route.tier} on {route.driver}"] += 1
 
     def check_floats(self, route: OpenCLRoute) -> None:
         content, inputs = reference.in_floats(self.trial.model, self.inputs)
@@ -225,7 +258,7 @@ class _Checker:
             np.testing.assert_allclose(
                 ours, theirs, 0, tolerance, err_msg=f"output {index}", strict=True
             )
-        self.counts[f"float packages, {route.tier}"] += 1
+        self.counts[f"float packages, {route.tier} on {route.driver}"] += 1
 
 
 @contextmanager
