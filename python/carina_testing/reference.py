@@ -32,6 +32,13 @@ def pack(model: Any) -> bytes:
     return bytes(builder.Output())
 
 
+def _set_data(model: Any, tensor: Any, values: Array) -> None:
+    """In a new buffer, since other tensors may share the old one."""
+    tensor.buffer = len(model.buffers)
+    model.buffers.append(schema.BufferT())
+    model.buffers[-1].data = np.frombuffer(values.tobytes(), np.uint8)
+
+
 def _dequantize_hybrid_weights(model: Any) -> None:
     """Given int8 weights, TFLite would also quantise a float operator's activations."""
     tensors = model.subgraphs[0].tensors
@@ -52,9 +59,7 @@ def _dequantize_hybrid_weights(model: Any) -> None:
             values = np.moveaxis(data.view(np.int8).reshape(tensor.shape), axis, -1)
             real = (values - quantization.zeroPoint).astype(np.float32) * quantization.scale
             tensor.type, tensor.quantization = schema.TensorType.FLOAT32, None
-            tensor.buffer = len(model.buffers)
-            model.buffers.append(schema.BufferT())
-            model.buffers[-1].data = np.frombuffer(np.moveaxis(real, -1, axis).tobytes(), np.uint8)
+            _set_data(model, tensor, np.moveaxis(real, -1, axis))
 
 
 def load(model: Model, use_xnnpack: bool = False) -> Any:
@@ -165,9 +170,9 @@ def in_floats(model: Model, inputs: Sequence[Array]) -> tuple[bytes, list[Array]
     pairs = zip(graph.inputs, inputs, strict=True)
     real_inputs = [_to_real(graph.tensors[index], value) for index, value in pairs]
     for tensor in (tensor for graph in objects.subgraphs for tensor in graph.tensors):
-        if tensor.quantization and (buffer := objects.buffers[tensor.buffer]).data is not None:
-            values = buffer.data.view(_DTYPES[tensor.type]).reshape(tensor.shape)
-            buffer.data = _to_real(tensor, values).reshape(-1).view(np.uint8)
+        if tensor.quantization and (data := objects.buffers[tensor.buffer].data) is not None:
+            values = data.view(_DTYPES[tensor.type]).reshape(tensor.shape)
+            _set_data(objects, tensor, _to_real(tensor, values))
         if tensor.quantization:
             tensor.type, tensor.quantization = schema.TensorType.FLOAT32, None
     for code in objects.operatorCodes:

@@ -217,8 +217,11 @@ void Slider::slide(Value input, int64_t padding, Sweep y, Sweep x,
   // Images can be stacked if each row gives one row.
   if (y.axis.taps == 1 && sweeps[0].axis.stride == 1 && y.start == 0 &&
       y.step == 1 && y.count == image.height &&
-      y.count == result.getDimSize(1) && images * y.count <= kMaxMapExtent)
+      y.count == result.getDimSize(1) && images * y.count <= kMaxMapExtent) {
     sweeps[0].count = image.height *= std::exchange(images, 1);
+    // A single row may have come with any step.
+    sweeps[0].outputStep = 1;
+  }
 
   auto exceeds = [&](int64_t Axis::*quantity, Limit limit) {
     return std::max(sweeps[0].axis.*quantity, sweeps[1].axis.*quantity) >

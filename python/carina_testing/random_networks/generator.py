@@ -23,7 +23,10 @@ class _Builder(OperatorBuilder):
     extremes = 0.0
 
     def _calibrate(self, sample: Array, least_range: float = 1e-3) -> Quantization:
-        scale, zero_point = super()._calibrate(sample, float(np.abs(sample).max()) or least_range)
+        # A chain of products would otherwise leave the range of float32.
+        sample = np.clip(sample, -1e12, 1e12)
+        largest = float(np.abs(sample).max()) or least_range
+        scale, zero_point = super()._calibrate(sample, max(largest, 1e-12))
         if self.rng.random() < self.extremes:
             scale *= 2 ** float(self.rng.choice((-7, -4, -2, -1, 1, 3, 5)))
             zero_point = int(self.rng.choice((-128, 0, 127, zero_point)))
@@ -42,6 +45,7 @@ class _Network:
         self.rng = rng = random.Random(seed)
         (self.kind,) = rng.choices(("int8", "uint8", "int16", "int16_bias32"), (15, 2, 2, 1))
         self.is_int16 = self.kind.startswith("int16")
+        self.has_depthwise = self.kind != "int16_bias32"
         self.model = _Builder(seed, self.kind)
         self.model.extremes = rng.choice((0, 0, 0, 0.3))
         (self.most_elements,) = rng.choices((600, 4000, 30_000), (5, 4, 1))
@@ -204,7 +208,7 @@ class _Network:
 
     def residual(self, x: Tensor) -> Tensor:
         wide = self.model.conv(x, self.pick_depth(math.prod(x.shape[:3])), 1)
-        if self.chance(0.6):
+        if self.has_depthwise and self.chance(0.6):
             wide = self.model.depthwise(wide, self.rng.choice((3, 3, 5)))
         return self.model.add(x, self.conv(wide, x.shape[3], like=x), self.pick_activation(x))
 
@@ -408,7 +412,7 @@ class _Network:
         if self.has_constants:
             steps |= {
                 self.conv: 9 * is_image,
-                self.depthwise: 4 * is_image,
+                self.depthwise: 4 * (is_image and self.has_depthwise),
                 self.transpose_conv: 1.2 * is_image,
                 self.residual: 2 * is_image,
                 self.excite: 0.5 * (is_image and 1e-3 < x.quantization[0] < 0.25),

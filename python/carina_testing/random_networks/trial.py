@@ -48,6 +48,8 @@ _DRIVERS = {
     "PoCL": packages.POCL | {"POCL_WORK_GROUP_SPECIALIZATION": "0"},
     "Oclgrind": packages.OCLGRIND | {"OCLGRIND_NUM_THREADS": "1"},
 }
+# Where TFLite's kernels shift a value out of its 32 bits.
+_OVERFLOWS = r"'tosa.rescale' op requires inputs from.*|a factor of .*, which is 2\^29 or more"
 _OPERATORS = reference.schema.BuiltinOperator
 _WITH_WEIGHTS = (
     _OPERATORS.CONV_2D,
@@ -214,7 +216,7 @@ class _Checker:
         try:
             self.compare(run_file(self.model, self.inputs, self.folder, f"--steps={_STEPS}"))
         except tools.CommandError as error:
-            if overflow := re.search(r"'tosa.rescale' op requires inputs from.*", str(error)):
+            if overflow := re.search(_OVERFLOWS, str(error)):
                 raise NoReferenceError(overflow[0]) from error
             raise
 

@@ -68,8 +68,18 @@ static int64_t getOffset(Value tensor) {
               .getOffset();
 }
 
-/// The inputs whose buffers `ops` use.
-static llvm::SetVector<Value> findInputs(ArrayRef<Operation *> ops) {
+/// The tensor of the CPU's in whose buffer `view` lies, if there is one.
+static Value getInputTensor(Value view) {
+  while (isa<ViewOp, ReinterpretOp>(view.getDefiningOp()))
+    view = view.getDefiningOp()->getOperand(0);
+  auto input = view.getDefiningOp<InputOp>();
+  return input ? input.getTensor() : Value();
+}
+
+/// The inputs whose buffers `ops` use. A buffer that an earlier program has
+/// worked on in place holds its input no more, and `replaced` collects those.
+static llvm::SetVector<Value> findInputs(ArrayRef<Operation *> ops,
+                                         DenseSet<Value> &replaced) {
   llvm::SetVector<Value> tensors;
   for (Operation *op : ops) {
     // An argument that nothing reads is listed where it is defined.
@@ -79,22 +89,21 @@ static llvm::SetVector<Value> findInputs(ArrayRef<Operation *> ops) {
       tensors.insert(input.getTensor());
     if (!isa<ComputeOp>(op))
       continue;
-    for (Value buffer : op->getOperands()) {
-      while (isa<ViewOp, ReinterpretOp>(buffer.getDefiningOp()))
-        buffer = buffer.getDefiningOp()->getOperand(0);
-      if (auto input = buffer.getDefiningOp<InputOp>())
-        tensors.insert(input.getTensor());
-    }
+    for (Value view : op->getOperands())
+      if (Value tensor = getInputTensor(view);
+          tensor && !replaced.contains(tensor))
+        tensors.insert(tensor);
+    replaced.insert(getInputTensor(cast<ComputeOp>(op).getOfm()));
   }
   return tensors;
 }
 
 /// Puts the program for `ops` before `end`, if they do anything.
 static void buildProgram(ArrayRef<Operation *> ops, Operation *end,
-                         const Memories &memories) {
+                         const Memories &memories, DenseSet<Value> &replaced) {
   if (llvm::none_of(ops, llvm::IsaPred<ComputeOp, DmaOp, OutputOp>))
     return;
-  llvm::SetVector<Value> inputs = findInputs(ops);
+  llvm::SetVector<Value> inputs = findInputs(ops, replaced);
   SmallVector<Value> outputs;
   SmallVector<int64_t> outputOffsets;
   for (Operation *op : ops) {
@@ -138,6 +147,7 @@ static LogicalResult buildPrograms(func::FuncOp function) {
                                    getOffset(function.getArgument(index))));
   });
   SmallVector<Operation *> lowered;
+  DenseSet<Value> replaced;
   size_t first = 0;
   for (Operation &op : function.getOps()) {
     if (!isa<HostOp, func::ReturnOp>(op)) {
@@ -145,7 +155,7 @@ static LogicalResult buildPrograms(func::FuncOp function) {
       continue;
     }
     buildProgram(ArrayRef(lowered).drop_front(first), &op,
-                 {arenaBytes, fastScratchBytes, *constants});
+                 {arenaBytes, fastScratchBytes, *constants}, replaced);
     first = lowered.size();
     if (auto host = dyn_cast<HostOp>(op))
       host.setOffsets(
