@@ -80,6 +80,8 @@ def load(model: Model, use_xnnpack: bool = False) -> Any:
         interpreter = tflite.Interpreter(
             model_content=pack(objects),
             experimental_op_resolver_type=resolver,
+            # Otherwise it may work in place on a reshaped tensor that is still needed.
+            experimental_preserve_all_tensors=not use_xnnpack,
             num_threads=1,
         )
     interpreter.allocate_tensors()

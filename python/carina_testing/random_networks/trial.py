@@ -166,7 +166,8 @@ def choose_trial(seed: int, specialised: float) -> Trial:
     rng, model = random.Random(f"options {seed}"), generate(seed)
     npu, on_oclgrind = _choose_npu_route(rng), _suits_oclgrind(model)
     opencl = [_choose_opencl_route(rng, name, on_oclgrind, specialised) for name in ("cpu", "gpu")]
-    if rng.random() < 0.1:
+    # Only quantised variables are imported.
+    if rng.random() < 0.1 and len(reference.unpack(model).subgraphs) == 1:
         opencl.append(replace(rng.choice(opencl), in_floats=True))
     return Trial(model, (npu, *opencl), seed)
 
