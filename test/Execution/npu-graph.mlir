@@ -1,5 +1,8 @@
 // RUN: carina-translate %s --interpret | FileCheck %s --match-full-lines
-// RUN: carina-opt %s --tosa-to-ethosu-pipeline=accelerator=ethos-u65-512 --verify-passes -o /dev/null 2>&1 | FileCheck %s --check-prefix=PASSES --implicit-check-not="not checked"
+// RUN: carina-opt %s --npu-set-target=accelerator=ethos-u65-512 --npu-order-operators --npu-reformulate \
+// RUN:   --npu-pack-passes --npu-plan --npu-form-cascades --npu-encode-weights --npu-bufferize --npu-double-buffer \
+// RUN:   --npu-promote-scales --npu-prefetch-weights --npu-allocate --npu-lower-to-commands \
+// RUN:   --verify-passes -o /dev/null 2>&1 | FileCheck %s --check-prefix=PASSES --implicit-check-not="not checked"
 
 // PASSES: remark: the interpreter stops at 'npu-program-registers'
 

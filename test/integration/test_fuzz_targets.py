@@ -1,8 +1,12 @@
 """Keeps the fuzz targets and their seeds working. `run-fuzzers` does the real search."""
 
+from pathlib import Path
+
 import pytest
 
 from carina_testing import fuzz_seeds, tools
+
+FINDINGS = sorted((Path(__file__).parent / "Inputs/fuzzed").glob("*/*"))
 
 
 @pytest.mark.parametrize("target", fuzz_seeds.TARGETS)
@@ -17,3 +21,8 @@ def test_a_target_takes_its_seeds_and_some_mutants(target, request, tmp_path):
         tools.run_command(program, *flags, tmp_path / "seeds")
     else:
         tools.run_command(program, "--mutants=30", f"--last={tmp_path}/last", *files)
+
+
+@pytest.mark.parametrize("path", FINDINGS, ids=lambda path: f"{path.parent.name}-{path.name}")
+def test_an_earlier_finding(path):
+    tools.run_command(tools.build_dir() / f"test/fuzz/fuzz-{path.parent.name}", path)

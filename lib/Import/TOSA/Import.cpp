@@ -69,6 +69,15 @@ static LogicalResult checkResources(func::FuncOp function) {
   return success();
 }
 
+LogicalResult carina::verifyBriefly(Operation *op) {
+  bool hasFailed = false;
+  ScopedDiagnosticHandler dropLater(op->getContext(), [&](Diagnostic &found) {
+    return success(found.getSeverity() == DiagnosticSeverity::Error &&
+                   std::exchange(hasFailed, true));
+  });
+  return verify(op);
+}
+
 LogicalResult carina::normalizeTosa(ModuleOp module,
                                     ArrayRef<InputShape> shapes) {
   FailureOr<func::FuncOp> function = getEntryFunction(module);
@@ -107,7 +116,7 @@ OwningOpRef<ModuleOp> carina::importTosa(ArrayRef<uint8_t> file,
                                      : parseMLIR(file, fileLoc);
   // Shapes that were dynamic are known only afterwards.
   if (!module || failed(normalizeTosa(*module, shapes)) ||
-      failed(checkLimits(*module, file.size())) || failed(verify(*module)))
+      failed(checkLimits(*module, file.size())) || failed(verifyBriefly(*module)))
     return nullptr;
   return module;
 }

@@ -49,7 +49,7 @@ _DRIVERS = {
     "Oclgrind": packages.OCLGRIND | {"OCLGRIND_NUM_THREADS": "1"},
 }
 # Where TFLite's kernels shift a value out of its 32 bits.
-_OVERFLOWS = r"'tosa.rescale' op requires inputs from.*|a factor of .*, which is 2\^29 or more"
+_OVERFLOWS = r"'tosa.rescale' op requires inputs from.*|a factor of .*, which is 2\^\d+ or more"
 _OPERATORS = reference.schema.BuiltinOperator
 _WITH_WEIGHTS = (
     _OPERATORS.CONV_2D,
