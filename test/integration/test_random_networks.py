@@ -7,8 +7,9 @@ from pathlib import Path
 import pytest
 
 from carina_testing.random_networks import trial
+from carina_testing.random_networks.oracle import NoReferenceError
 from carina_testing.random_networks.reducer import reduce
-from carina_testing.random_networks.trial import FindingError, NoReferenceError, Trial
+from carina_testing.random_networks.trial import FindingError, Trial
 from carina_testing.reference import schema, unpack
 
 FINDINGS = sorted((Path(__file__).parent / "Inputs/findings").glob("*.tflite"))

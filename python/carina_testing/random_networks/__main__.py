@@ -8,14 +8,9 @@ from functools import partial
 from multiprocessing import Pool
 from pathlib import Path
 
+from carina_testing.random_networks.oracle import NoReferenceError
 from carina_testing.random_networks.reducer import reduce
-from carina_testing.random_networks.trial import (
-    FindingError,
-    NoReferenceError,
-    Trial,
-    check,
-    choose_trial,
-)
+from carina_testing.random_networks.trial import FindingError, Trial, check, choose_trial
 
 
 def _try_seed(options: argparse.Namespace, seed: int) -> Counter[str]:

@@ -48,7 +48,9 @@ class _Network:
         self.has_depthwise = self.kind != "int16_bias32"
         self.model = _Builder(seed, self.kind)
         self.model.extremes = rng.choice((0, 0, 0, 0.3))
-        (self.most_elements,) = rng.choices((600, 4000, 30_000), (5, 4, 1))
+        # A large int16 model takes an OpenCL driver ten times as long as any other.
+        shares = (17, 2.5, 0.5) if self.is_int16 else (5, 4, 1)
+        (self.most_elements,) = rng.choices((600, 4000, 30_000), shares)
         self.has_constants = not self.chance(0.05)
         self.tensors: list[Tensor] = []
         self.constants: list[Tensor] = []

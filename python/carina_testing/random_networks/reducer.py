@@ -5,13 +5,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from carina_testing.random_networks.trial import (
-    FindingError,
-    NoReferenceError,
-    NpuRoute,
-    Trial,
-    check,
-)
+from carina_testing.random_networks.oracle import NoReferenceError
+from carina_testing.random_networks.trial import FindingError, NpuRoute, Trial, check
 from carina_testing.reference import pack, schema, unpack
 
 

@@ -2,8 +2,6 @@
 
 import json
 import math
-import os
-import pickle
 import random
 import re
 import shutil
@@ -21,6 +19,7 @@ from carina_testing import packages, reference, tools
 from carina_testing.compiled import run_file
 from carina_testing.packages import Plan
 from carina_testing.random_networks.generator import generate
+from carina_testing.random_networks.oracle import NoReferenceError, run_reference
 from carina_testing.reference import Array
 
 _STEPS = 2
@@ -68,10 +67,6 @@ class FindingError(Exception):
 
     def __str__(self) -> str:
         return self.message
-
-
-class NoReferenceError(Exception):
-    """TFLite defines no result: its kernels refuse the model, abort or overflow."""
 
 
 @dataclass(frozen=True)
@@ -145,7 +140,7 @@ def _suits_oclgrind(model: bytes) -> float:
     # For int16, PoCL has to build kernels of the model's own in either tier.
     if graph.tensors[graph.inputs[0]].type == reference.schema.TensorType.INT16:
         return 0.9 * (work < 700_000)
-    return 0.5 * (work < 100_000)
+    return 0.4 * (work < 80_000)
 
 
 def _choose_opencl_route(
@@ -172,36 +167,13 @@ def choose_trial(seed: int, specialised: float) -> Trial:
     return Trial(model, (npu, *opencl), seed)
 
 
-def _run_reference(model: bytes, inputs: Sequence[Array]) -> list[Array]:
-    """In a process of its own, since TFLite aborts on some scales."""
-    reader, writer = os.pipe()
-    if not (child := os.fork()):
-        try:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
-            with os.fdopen(writer, "wb") as pipe:
-                try:
-                    pickle.dump(reference.run_steps(model, inputs), pipe)
-                except (RuntimeError, ValueError) as error:
-                    pickle.dump(str(error), pipe)
-        finally:
-            os._exit(0)
-    os.close(writer)
-    with os.fdopen(reader, "rb") as pipe:
-        answer = pipe.read()
-    os.waitpid(child, 0)
-    result = pickle.loads(answer) if answer else "it aborts"
-    if isinstance(result, str):
-        raise NoReferenceError(f"TFLite: {result}")
-    return list(result)
-
-
 class _Checker:
     def __init__(self, trial: Trial, folder: Path) -> None:
         self.trial, self.folder, self.model = trial, folder, folder / "model.tflite"
         self.model.write_bytes(trial.model)
         runs = [reference.random_inputs(trial.model, trial.input_seed + n) for n in range(_STEPS)]
         self.inputs = [np.stack(values) for values in zip(*runs, strict=True)]
-        self.expected = _run_reference(trial.model, self.inputs)
+        self.expected = run_reference(trial.model, self.inputs)
         self.counts = Counter(
             {
                 "outputs": len(self.expected),
@@ -254,7 +226,7 @@ class _Checker:
     def check_floats(self, route: OpenCLRoute) -> None:
         content, inputs = reference.in_floats(self.trial.model, self.inputs)
         (model := self.folder / "floats.tflite").write_bytes(content)
-        expected = _run_reference(content, inputs)
+        expected = run_reference(content, inputs)
         outputs = self.run_package(model, inputs, route)
         for index, (ours, theirs) in enumerate(zip(outputs, expected, strict=True)):
             tolerance = 1e-4 * float(np.abs(theirs).max())

@@ -1,0 +1,51 @@
+"""Runs TFLite in a process of its own, since it aborts on some scales."""
+
+import os
+from collections.abc import Sequence
+from functools import cache
+from multiprocessing import Pipe
+from multiprocessing.connection import Connection
+
+from carina_testing import reference
+from carina_testing.reference import Array
+
+
+class NoReferenceError(Exception):
+    """TFLite defines no result: its kernels refuse the model, abort or overflow."""
+
+
+def _serve(connection: Connection) -> None:
+    while True:
+        try:
+            connection.send(reference.run_steps(*connection.recv()))
+        except (RuntimeError, ValueError) as error:
+            connection.send(str(error))
+
+
+@cache
+def _start() -> tuple[int, Connection]:
+    """The server ends when its connection does. A pool's workers cannot use `Process`."""
+    ours, theirs = Pipe()
+    if not (child := os.fork()):
+        try:
+            ours.close()
+            os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+            _serve(theirs)
+        finally:
+            os._exit(0)
+    theirs.close()
+    return child, ours
+
+
+def run_reference(model: bytes, inputs: Sequence[Array]) -> list[Array]:
+    child, connection = _start()
+    connection.send((model, inputs))
+    try:
+        result = connection.recv()
+    except EOFError:
+        os.waitpid(child, 0)
+        _start.cache_clear()
+        result = "it aborts"
+    if isinstance(result, str):
+        raise NoReferenceError(f"TFLite: {result}")
+    return list(result)
