@@ -1,4 +1,4 @@
-"""Nothing recurses to the depth of the graph, so a deep model needs no more stack than a flat one."""
+"""Nothing recurses to the depth of the graph: a deep model needs no more stack than a flat one."""
 
 import numpy as np
 import pytest

@@ -362,7 +362,8 @@ OwningOpRef<ModuleOp> tosafile::readFlatbuffer(ArrayRef<uint8_t> file,
   }
   OwningOpRef<ModuleOp> module = ModuleOp::create(fileLoc);
   if (failed(BlockImporter(file, **block, *module).import()) ||
-      failed(checkLimits(*module, file.size())) || failed(verifyBriefly(*module)))
+      failed(checkLimits(*module, file.size())) ||
+      failed(verifyBriefly(*module)))
     return nullptr;
   return module;
 }

@@ -116,7 +116,8 @@ OwningOpRef<ModuleOp> carina::importTosa(ArrayRef<uint8_t> file,
                                      : parseMLIR(file, fileLoc);
   // Shapes that were dynamic are known only afterwards.
   if (!module || failed(normalizeTosa(*module, shapes)) ||
-      failed(checkLimits(*module, file.size())) || failed(verifyBriefly(*module)))
+      failed(checkLimits(*module, file.size())) ||
+      failed(verifyBriefly(*module)))
     return nullptr;
   return module;
 }

@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from tensorflow.lite.python import schema_py_generated as schema
+
 from carina_testing.random_networks.oracle import NoReferenceError
 from carina_testing.random_networks.trial import FindingError, NpuRoute, Trial, check
-from carina_testing.reference import pack, schema, unpack
+from carina_testing.reference import pack, unpack
 
 
 def _symptom(finding: FindingError) -> str:

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
+from tensorflow.lite.python import schema_py_generated as schema
 
 from carina_testing import packages, reference, tools
 from carina_testing.compiled import run_file
@@ -49,7 +50,7 @@ _DRIVERS = {
 }
 # Where TFLite's kernels shift a value out of its 32 bits.
 _OVERFLOWS = r"'tosa.rescale' op requires inputs from.*|a factor of .*, which is 2\^\d+ or more"
-_OPERATORS = reference.schema.BuiltinOperator
+_OPERATORS = schema.BuiltinOperator
 _WITH_WEIGHTS = (
     _OPERATORS.CONV_2D,
     _OPERATORS.DEPTHWISE_CONV_2D,
@@ -138,7 +139,7 @@ def _suits_oclgrind(model: bytes) -> float:
             if objects.operatorCodes[operator.opcodeIndex].builtinCode in _WITH_WEIGHTS:
                 work += math.prod(shape[:-1]) * math.prod(graph.tensors[operator.inputs[1]].shape)
     # For int16, PoCL has to build kernels of the model's own in either tier.
-    if graph.tensors[graph.inputs[0]].type == reference.schema.TensorType.INT16:
+    if graph.tensors[graph.inputs[0]].type == schema.TensorType.INT16:
         return 0.9 * (work < 700_000)
     return 0.4 * (work < 80_000)
 
