@@ -90,11 +90,28 @@ int32_t ModelWriter::addTensor(const TensorT &tensor) {
   return tensors.size() - 1;
 }
 
+/// A file may give a union a type but no value, which `Pack` cannot take.
+static void resetEmptyUnions(TensorT &tensor) {
+  auto resetIfEmpty = [](auto &field) {
+    if (!field.value)
+      field.Reset();
+  };
+  if (tensor.quantization)
+    resetIfEmpty(tensor.quantization->details);
+  if (!tensor.sparsity)
+    return;
+  for (const auto &dimension : tensor.sparsity->dim_metadata) {
+    resetIfEmpty(dimension->array_segments);
+    resetIfEmpty(dimension->array_indices);
+  }
+}
+
 std::unique_ptr<TensorT> ModelWriter::unpackTensor(int32_t index) {
   auto tensor = std::make_unique<TensorT>();
   if (const Tensor *entry =
           valueOr(getEntry(graph->tensors(), index, "tensor"), {})) {
     entry->UnPackTo(tensor.get());
+    resetEmptyUnions(*tensor);
     tensor->buffer = copyBuffer(entry->buffer());
   }
   return tensor;
