@@ -352,6 +352,9 @@ DmaOp Decoder::readDma() {
   DmaOp op;
   op.rowBytes = registers.getAddress(Dma0Len);
   op.source = readDmaSide(op, Dma0SrcRegion, Dma0Src);
+  // Not left to the rules, since such a transfer cannot be timed either.
+  if (op.source.space == Space::Shram)
+    registers.fail("the source is SHRAM, which only tables are loaded into");
   op.destination = readDmaSide(op, Dma0DstRegion, Dma0Dst);
   return op;
 }

@@ -108,8 +108,6 @@ static Error checkAddresses(const NpuProgram &program, const KernelOp &op) {
 static Error checkDma(const NpuProgram &program, const DmaOp &op) {
   if (op.rows == 0 || op.rowBytes == 0)
     return makeError("the transfer is empty");
-  if (op.source.space == Space::Shram)
-    return makeError("the source is SHRAM, which only tables are loaded into");
   if (op.destination.space == Space::Constants)
     return makeError(
         "the destination is in the constants, which are read-only");
