@@ -43,6 +43,25 @@ static uint64_t getElementBytes(ElementType type) {
   return 0;
 }
 
+/// The verifier aligns only a list's length, which takes 4 bytes.
+template <typename T>
+static bool isAligned(const flatbuffers::Vector<T> &list) {
+  return list.size() == 0 ||
+         reinterpret_cast<uintptr_t>(list.Data()) % alignof(T) == 0;
+}
+
+static bool isAligned(const Index &index) {
+  for (const Tensors *list : {index.inputs(), index.outputs(), index.state()})
+    for (const Tensor *tensor : *list)
+      if (!isAligned(*tensor->shape()) || !isAligned(*tensor->zero_points()))
+        return false;
+  for (const Plan *plan : *index.plans())
+    if (!isAligned(*plan->input_offsets()) ||
+        !isAligned(*plan->output_offsets()))
+      return false;
+  return true;
+}
+
 /// Nothing if the type or the shape makes no sense.
 static std::optional<uint64_t> tryGetByteSize(const Tensor &tensor) {
   int64_t bytes = getElementBytes(tensor.type());
@@ -170,7 +189,7 @@ Result<File> File::open(std::span<const uint8_t> bytes) {
     return Failure::because("the package is invalid: its index is too large");
   const uint8_t *index = bytes.data() + sizeof(Header);
   flatbuffers::Verifier verifier(index, header->indexBytes);
-  if (!VerifyIndexBuffer(verifier))
+  if (!VerifyIndexBuffer(verifier) || !isAligned(*GetIndex(index)))
     return Failure::because("the package is invalid: its index is malformed");
 
   File file = {GetIndex(index), bytes.subspan(header->getConstantsOffset())};

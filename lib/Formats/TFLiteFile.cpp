@@ -51,6 +51,22 @@ static int64_t countUnsharedBytes(const tflite::Model &model) {
   return bytes;
 }
 
+/// The verifier aligns only a list's length, which takes 4 bytes.
+static bool areZeroPointsAligned(ArrayRef<uint8_t> file) {
+  using namespace tflite;
+  for (const auto *graph :
+       toVector<const SubGraph *>(GetModel(file.data())->subgraphs()))
+    for (const auto *tensor :
+         toVector<const tflite::Tensor *>(graph->tensors())) {
+      const auto *list = tensor->quantization()
+                             ? tensor->quantization()->zero_point()
+                             : nullptr;
+      if (getSize(list) != 0 && (list->Data() - file.data()) % sizeof(int64_t))
+        return false;
+    }
+  return true;
+}
+
 Expected<const tflite::Model *> tflite::readModel(ArrayRef<uint8_t> file) {
   if (!hasIdentifier(file))
     return makeError("not a TFLite file: the identifier 'TFL3' is missing");
@@ -60,7 +76,7 @@ Expected<const tflite::Model *> tflite::readModel(ArrayRef<uint8_t> file) {
       file.data(),
       std::min<size_t>(file.size(), FLATBUFFERS_MAX_BUFFER_SIZE - 1),
       kMaxNesting, getMaxTables(file.size()));
-  if (!VerifyModelBuffer(verifier))
+  if (!VerifyModelBuffer(verifier) || !areZeroPointsAligned(file))
     return makeError("the TFLite file is truncated or damaged: its {0} bytes "
                      "are not a valid flatbuffer",
                      file.size());

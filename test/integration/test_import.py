@@ -8,6 +8,7 @@ import pytest
 
 from carina_testing import generated, tools
 from carina_testing.builder import ModelBuilder
+from carina_testing.operators import OperatorBuilder
 from carina_testing.reference import random_inputs, run_reference, without_softmax
 from carina_testing.tools import import_model, interpret, llvm_tool
 
@@ -119,6 +120,13 @@ def test_softmax_under_many_scales(classes, tmp_path):
     shape = (24000 // classes, classes)
     outputs = [m.softmax(m.input(*shape, quantization=(scale, 0))) for scale in scales]
     check_built(m, outputs, tmp_path)
+
+
+@pytest.mark.parametrize("beta", [1, 0.4])
+def test_int16_softmax_reaches_every_point_of_its_tables(beta, tmp_path):
+    m = OperatorBuilder(0, "int16")
+    inputs = [m.input(10_000, 3, quantization=(scale, 0)) for scale in (0.0161, 0.1)]
+    check_built(m, [m.softmax(x, beta) for x in inputs], tmp_path)
 
 
 def test_softmax_whose_reciprocal_saturates(tmp_path):

@@ -3,4 +3,4 @@ carina_add_library(CarinaDialectUtils MLIR
   Dialects.cpp
   Resources.cpp
   Signature.cpp
-  LINK MLIRFunctionInterfaces MLIRIR)
+  LINK MLIRFunctionInterfaces MLIRInferTypeOpInterface MLIRIR)

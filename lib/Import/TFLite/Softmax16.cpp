@@ -19,7 +19,7 @@ using namespace carina::tflite;
 using namespace mlir;
 
 LogicalResult tflite::importSoftmax16(OperatorImporter &op, double step) {
-  constexpr float range = UINT16_MAX;
+  constexpr double range = UINT16_MAX;
   const GraphTensor &input = op.getInput(0);
   if (input.shape.back() > kMaxSoftmax16Classes)
     return op.emitLimit() << "tensor " << input.label << " has "
@@ -29,14 +29,16 @@ LogicalResult tflite::importSoftmax16(OperatorImporter &op, double step) {
   if (std::abs(op.output.getScale() * 32768 - 1) > 0.001)
     return op.emitError() << "tensor " << op.output.label
                           << " must have the scale 1/32768";
-  FailureOr<FixedPointScale> scale = op.quantize(step / (10.0 / range));
+  // For this type the reference multiplies beta and the scale as floats.
+  FailureOr<FixedPointScale> scale =
+      op.quantize(static_cast<float>(step) / (10.0 / range));
   if (failed(scale))
     return failure();
 
   TosaBuilder &builder = op.builder;
   Type i16 = builder.getI16Type();
-  auto apply = [&](const RealFunction &function, float width, int32_t zero,
-                   Int32Tensor x) {
+  auto apply = [&](const std::function<double(double)> &function, double width,
+                   int32_t zero, Int32Tensor x) {
     Value result =
         interpolate(builder, builder.narrow(x, i16),
                     samplePoints(function, width / range, zero, 2 / range));
@@ -50,7 +52,8 @@ LogicalResult tflite::importSoftmax16(OperatorImporter &op, double step) {
   Int32Tensor distance = Int32Tensor(builder, builder.widen(values, 0)) - max;
   distance = {builder,
               builder.rescale(distance, builder.getI32Type(), *scale, 0, 0)};
-  Int32Tensor powers = apply(::expf, 10, INT16_MAX, distance + INT16_MAX);
+  Int32Tensor powers = apply([](double x) { return std::exp(x); }, 10,
+                             INT16_MAX, distance + INT16_MAX);
 
   Int32Tensor sum(builder,
                   tosa::ReduceSumOp::create(builder, Value(powers), axis));
@@ -58,7 +61,7 @@ LogicalResult tflite::importSoftmax16(OperatorImporter &op, double step) {
   // From [2^16, 2^17] to the range of 16 bits.
   Int32Tensor mantissa = (sum << (zeros - 1)).shiftRounding(14) - (3 << 15);
   Int32Tensor reciprocal =
-      apply([](float x) { return 1 / (1 + x); }, 1, INT16_MIN, mantissa);
+      apply([](double x) { return 1 / (1 + x); }, 1, INT16_MIN, mantissa);
   Int32Tensor products = powers * reciprocal;
   return op.finish(
       builder.narrow(products.shiftRounding(zeros.subtractFrom(31)), i16));

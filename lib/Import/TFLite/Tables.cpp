@@ -29,35 +29,42 @@ LogicalResult tflite::finishAsTable(OperatorImporter &op,
   }));
 }
 
-SmallVector<int16_t> tflite::samplePoints(const RealFunction &function,
-                                          float inputScale, int32_t inputZp,
-                                          float outputScale) {
+template <typename Real>
+SmallVector<int16_t>
+tflite::samplePoints(const std::function<Real(Real)> &function, Real inputScale,
+                     int32_t inputZp, Real outputScale) {
   constexpr int segments = 512;
-  float first = inputScale * static_cast<float>(INT16_MIN - inputZp);
-  float last = inputScale * static_cast<float>(INT16_MAX - inputZp);
-  float step = (last - first) / segments;
-  float highest = outputScale * INT16_MAX, lowest = outputScale * INT16_MIN;
-  float gain = 65536 / (highest - lowest);
-  auto sample = [&](float x) { return function(x) * gain; };
+  Real first = inputScale * static_cast<Real>(INT16_MIN - inputZp);
+  Real last = inputScale * static_cast<Real>(INT16_MAX - inputZp);
+  Real step = (last - first) / segments;
+  Real highest = outputScale * INT16_MAX, lowest = outputScale * INT16_MIN;
+  Real gain = 65536 / (highest - lowest);
+  auto sample = [&](Real x) { return function(x) * gain; };
   auto getPosition = [&](int index) {
-    return first + static_cast<float>(index) * step;
+    return first + static_cast<Real>(index) * step;
   };
 
   SmallVector<int16_t> points;
-  auto append = [&](float point) {
+  auto append = [&](Real point) {
     points.push_back(static_cast<int16_t>(
         std::fmax(INT16_MIN, std::fmin(point, INT16_MAX))));
   };
   for (int index = 0; index < segments; ++index) {
     // A point takes half the error that the middle of its segment would have.
-    float point = std::round(sample(getPosition(index)));
-    float error = std::round((sample(getPosition(index + 1)) + point) / 2) -
-                  std::round(sample(getPosition(index) + step / 2));
+    Real point = std::round(sample(getPosition(index)));
+    Real error = std::round((sample(getPosition(index + 1)) + point) / 2) -
+                 std::round(sample(getPosition(index) + step / 2));
     append(std::isfinite(error) ? point - std::round(error / 2) : point);
   }
   append(std::round(sample(last)));
   return points;
 }
+
+template SmallVector<int16_t> tflite::samplePoints(const RealFunction &, float,
+                                                   int32_t, float);
+template SmallVector<int16_t>
+tflite::samplePoints(const std::function<double(double)> &, double, int32_t,
+                     double);
 
 Value tflite::interpolate(TosaBuilder &builder, Value input,
                           ArrayRef<int16_t> points) {

@@ -27,9 +27,11 @@ mlir::LogicalResult finishAsTable(OperatorImporter &op,
                                   llvm::function_ref<double(int32_t)> function);
 
 /// The 513 points between which the reference interpolates a 16-bit function.
-llvm::SmallVector<int16_t> samplePoints(const RealFunction &function,
-                                        float inputScale, int32_t inputZp,
-                                        float outputScale);
+/// It works in doubles for a softmax, and otherwise in floats.
+template <typename Real>
+llvm::SmallVector<int16_t>
+samplePoints(const std::function<Real(Real)> &function, Real inputScale,
+             int32_t inputZp, Real outputScale);
 
 /// Interpolates between `points` for an i16 tensor, and rounds to i16.
 mlir::Value interpolate(TosaBuilder &builder, mlir::Value input,

@@ -17,10 +17,10 @@ mlir::LogicalResult refuseDialects(mlir::Operation *root,
                                    llvm::ArrayRef<llvm::StringRef> dialects,
                                    llvm::StringRef expected);
 
-/// Emits an error if a back end has converted anything within `root`.
-inline mlir::LogicalResult verifyUnconverted(mlir::Operation *root) {
-  return refuseDialects(root, {"clgpu", "npu"}, "TOSA");
-}
+/// Emits an error if a back end has converted anything within `root`, or if a
+/// result's shape does not follow from its operands, which not all of TOSA's
+/// verifiers notice.
+mlir::LogicalResult verifyUnconverted(mlir::Operation *root);
 
 } // namespace carina
 
