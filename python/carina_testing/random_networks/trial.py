@@ -50,6 +50,7 @@ _DRIVERS = {
 }
 # Where TFLite's kernels shift a value out of its 32 bits.
 _OVERFLOWS = r"'tosa.rescale' op requires inputs from.*|a factor of .*, which is 2\^\d+ or more"
+_ALL_IGNORED = r"can run none of the model's operators(\n.*--ignore-ops names it)+\s*$"
 _OPERATORS = schema.BuiltinOperator
 _WITH_WEIGHTS = (
     _OPERATORS.CONV_2D,
@@ -203,7 +204,13 @@ class _Checker:
             smallest = re.search(r"the smallest limit that it fits is (\d+) bytes", refusal)
             limit = int(int(smallest[1] if smallest else 0) * route.limit[0]) + route.limit[1]
             command.append(f"--sram-limit={limit}")
-        figures = json.loads(tools.run("carina", *command).stdout)
+        try:
+            figures = json.loads(tools.run("carina", *command).stdout)
+        except tools.CommandError as error:
+            if re.search(_ALL_IGNORED, str(error)):
+                self.counts["networks that --ignore-ops leaves to the CPU"] += 1
+                return
+            raise
         is_dedicated = any("Dedicated" in option for option in route.options)
         used = figures["fast_scratch_bytes" if is_dedicated else "arena_bytes"]
         assert limit is None or used <= limit, f"it takes {used} bytes under a limit of {limit}"
