@@ -267,7 +267,9 @@ class _Network:
 
     def arithmetic(self, x: Tensor) -> Tensor:
         a, b = self.pick_operands(x)
-        operators = [self.model.add, self.model.mul, *[self.model.sub] * (a is not b)]
+        # The difference of equals would get a scale too fine for TFLite's kernel.
+        differ = not np.allclose(a.sample, b.sample, atol=0)
+        operators = [self.model.add, self.model.mul, *[self.model.sub] * differ]
         return self.rng.choice(operators)(a, b, self.pick_activation(x))
 
     def extreme(self, x: Tensor) -> Tensor:

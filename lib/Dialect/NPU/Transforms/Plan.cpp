@@ -111,6 +111,12 @@ void PlanPass::runOnOperation() {
     options.sramLimit = sramLimit;
   auto &encodings = getAnalysis<WeightEncodings>();
   Problem problem(function, encodings);
+  if (problem.ops.empty()) {
+    emitError(function.getLoc())
+        << "the NPU has nothing to do: the model returns only its inputs, "
+           "which are of a type that it cannot copy";
+    return signalPassFailure();
+  }
   System system = target->getSystem();
   std::variant<Plan, Shortfall> outcome =
       makePlan(problem.network, target->getHardware(), system, options,
