@@ -49,7 +49,7 @@ def main() -> int:
         type=float,
         default=0.05,
         metavar="SHARE",
-        help="of packages that run specialised kernels, not generic ones (default: 0.05)",
+        help="of PoCL's packages that run specialised kernels (default: 0.05)",
     )
     parser.add_argument("--findings", type=Path, default=Path("build/findings"), metavar="FOLDER")
     parser.add_argument("--replay", type=Path, nargs="+", metavar="FILE", help="saved failures")

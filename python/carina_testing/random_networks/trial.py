@@ -200,7 +200,8 @@ class _Checker:
         command = ["compile", str(self.model), *route.options, "--json", "-o", str(compiled)]
         limit = None
         if route.limit:
-            refusal = tools.run("carina", *command, "--sram-limit=0", status=None).stderr
+            probe = [word for word in command if word != "--verify-passes"]
+            refusal = tools.run("carina", *probe, "--sram-limit=0", status=None).stderr
             smallest = re.search(r"the smallest limit that it fits is (\d+) bytes", refusal)
             limit = int(int(smallest[1] if smallest else 0) * route.limit[0]) + route.limit[1]
             command.append(f"--sram-limit={limit}")
