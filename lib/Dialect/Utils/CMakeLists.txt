@@ -3,4 +3,5 @@ carina_add_library(CarinaDialectUtils MLIR
   Dialects.cpp
   Resources.cpp
   Signature.cpp
-  LINK MLIRFunctionInterfaces MLIRInferTypeOpInterface MLIRIR)
+  TosaShapes.cpp
+  LINK MLIRFunctionInterfaces MLIRIR MLIRTosaDialect)

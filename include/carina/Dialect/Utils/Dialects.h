@@ -17,9 +17,8 @@ mlir::LogicalResult refuseDialects(mlir::Operation *root,
                                    llvm::ArrayRef<llvm::StringRef> dialects,
                                    llvm::StringRef expected);
 
-/// Emits an error if a back end has converted anything within `root`, or if a
-/// result's shape does not follow from its operands, which not all of TOSA's
-/// verifiers notice.
+/// Emits an error if a back end has converted anything within `root`, or if
+/// an operation's shapes disagree, which not all of TOSA's verifiers notice.
 mlir::LogicalResult verifyUnconverted(mlir::Operation *root);
 
 } // namespace carina

@@ -72,8 +72,8 @@ Prefetcher::Prefetcher(const PrefetchProblem &problem, int64_t budget,
 Prefetcher::Slot Prefetcher::findSlot(const Stream &stream) const {
   int64_t first = stream.copy.first;
   int64_t earliest = std::max(cursor, first - kMaxLead);
-  while (first > earliest && !steps[first - 1].isBarrier &&
-         hasRoom(first - 1, stream.copy.size))
+  while (first > earliest && !steps[first].isBarrier &&
+         !steps[first - 1].isBarrier && hasRoom(first - 1, stream.copy.size))
     --first;
   Slot slot{first, std::max(first, cursor), stream.transferCycles};
   for (; slot.last < stream.firstUse; ++slot.last) {
