@@ -3,5 +3,5 @@ carina_add_library(CarinaDialectUtils MLIR
   Dialects.cpp
   Resources.cpp
   Signature.cpp
-  TosaShapes.cpp
+  TosaTypes.cpp
   LINK MLIRFunctionInterfaces MLIRIR MLIRTosaDialect)

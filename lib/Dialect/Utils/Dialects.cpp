@@ -6,7 +6,7 @@
 
 #include "carina/Dialect/Utils/Dialects.h"
 
-#include "TosaShapes.h"
+#include "TosaTypes.h"
 
 using namespace mlir;
 
@@ -26,5 +26,5 @@ LogicalResult carina::refuseDialects(Operation *root,
 
 LogicalResult carina::verifyUnconverted(Operation *root) {
   return failure(failed(refuseDialects(root, {"clgpu", "npu"}, "TOSA")) ||
-                 failed(verifyTosaShapes(root)));
+                 failed(verifyTosaTypes(root)));
 }

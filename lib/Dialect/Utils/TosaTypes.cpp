@@ -1,10 +1,10 @@
-//===- TosaShapes.cpp - What TOSA's verifiers let pass --------------------===//
+//===- TosaTypes.cpp - What TOSA's verifiers let pass ---------------------===//
 //
 // SPDX-License-Identifier: Apache-2.0
 //
 //===----------------------------------------------------------------------===//
 
-#include "TosaShapes.h"
+#include "TosaTypes.h"
 
 #include "mlir/Dialect/Tosa/IR/TosaOps.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -46,9 +46,28 @@ static LogicalResult verifySize(Operation *op, int64_t axis, int64_t expected,
                            << ", but its input calls for " << expected;
 }
 
+static bool isConvolution(Operation *op) {
+  using namespace tosa;
+  return isa<Conv2DOp, Conv3DOp, DepthwiseConv2DOp, TransposeConv2DOp>(op);
+}
+
+static LogicalResult verifyElementTypes(Operation *op) {
+  auto getType = [&](unsigned index) {
+    return getElementTypeOrSelf(op->getOperand(index));
+  };
+  if (isConvolution(op) && getType(0).isFloat() != getType(2).isFloat())
+    return op->emitOpError() << "mixes integers and floats";
+  if (isa<tosa::TableOp, tosa::ResizeOp>(op) && getType(0).isInteger() &&
+      !getType(0).isInteger(8) && !getType(0).isInteger(16))
+    return op->emitOpError() << "requires an input of 8 or 16 bits";
+  if (isa<tosa::TableOp>(op) && getType(0) != getType(1))
+    return op->emitOpError() << "requires entries of its input's type";
+  return success();
+}
+
 static LogicalResult verifyOperandShapes(Operation *op) {
   using namespace tosa;
-  if (isa<Conv2DOp, Conv3DOp, DepthwiseConv2DOp, TransposeConv2DOp>(op))
+  if (isConvolution(op))
     return verifySize(op, isa<DepthwiseConv2DOp>(op) ? -2 : -1,
                       getSize(op->getOperand(0), -1),
                       "input channels in its weights");
@@ -57,17 +76,17 @@ static LogicalResult verifyOperandShapes(Operation *op) {
                                      "matrices on the right")) ||
                    failed(verifySize(op, 1, getSize(product.getA(), 2),
                                      "rows on the right")));
-  if (isa<TableOp>(op)) {
-    Type input = getElementTypeOrSelf(op->getOperand(0));
-    if (input.isInteger(8) || input.isInteger(16))
-      return verifySize(op, 0, input.isInteger(8) ? 256 : 513, "entries");
-  }
+  if (auto table = dyn_cast<TableOp>(op))
+    return verifySize(
+        op, 0, getElementTypeOrSelf(table.getInput1()).isInteger(8) ? 256 : 513,
+        "entries");
   return success();
 }
 
-LogicalResult carina::verifyTosaShapes(Operation *root) {
+LogicalResult carina::verifyTosaTypes(Operation *root) {
   WalkResult walk = root->walk([](InferShapedTypeOpInterface op) -> WalkResult {
-    return failure(failed(verifyOperandShapes(op)) ||
+    return failure(failed(verifyElementTypes(op)) ||
+                   failed(verifyOperandShapes(op)) ||
                    failed(verifyResultShapes(op)));
   });
   return failure(walk.wasInterrupted());
