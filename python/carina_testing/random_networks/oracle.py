@@ -6,6 +6,8 @@ from functools import cache
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 
+from tensorflow.lite.python import schema_py_generated as schema
+
 from carina_testing import reference
 from carina_testing.reference import Array
 
@@ -37,7 +39,23 @@ def _start() -> tuple[int, Connection]:
     return child, ours
 
 
+def _scales_a_difference_up(model: bytes) -> bool:
+    """The int16 kernel of SUB then shifts by a negative amount, where that of ADD aborts."""
+    objects = reference.unpack(model)
+    tensors = objects.subgraphs[0].tensors
+    for operator in objects.subgraphs[0].operators:
+        if objects.operatorCodes[operator.opcodeIndex].builtinCode == schema.BuiltinOperator.SUB:
+            *operands, result = (tensors[n] for n in (*operator.inputs, *operator.outputs))
+            if result.type == schema.TensorType.INT16:
+                largest = max(operand.quantization.scale[0] for operand in operands)
+                if 2 * largest >= 2**15 * result.quantization.scale[0]:
+                    return True
+    return False
+
+
 def run_reference(model: bytes, inputs: Sequence[Array]) -> list[Array]:
+    if inputs[0].dtype == "int16" and _scales_a_difference_up(model):
+        raise NoReferenceError("TFLite: it cannot scale a difference up")
     child, connection = _start()
     connection.send((model, inputs))
     try:
