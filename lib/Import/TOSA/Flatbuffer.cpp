@@ -17,6 +17,7 @@
 
 #include "mlir/Dialect/Tosa/IR/TosaOps.h"
 #include "mlir/IR/Builders.h"
+#include "mlir/IR/Verifier.h"
 
 using namespace carina;
 using namespace mlir;
@@ -362,8 +363,7 @@ OwningOpRef<ModuleOp> tosafile::readFlatbuffer(ArrayRef<uint8_t> file,
   }
   OwningOpRef<ModuleOp> module = ModuleOp::create(fileLoc);
   if (failed(BlockImporter(file, **block, *module).import()) ||
-      failed(checkLimits(*module, file.size())) ||
-      failed(verifyBriefly(*module)))
+      failed(checkLimits(*module, file.size())) || failed(verify(*module)))
     return nullptr;
   return module;
 }

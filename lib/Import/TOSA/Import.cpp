@@ -69,15 +69,6 @@ static LogicalResult checkResources(func::FuncOp function) {
   return success();
 }
 
-LogicalResult carina::verifyBriefly(Operation *op) {
-  bool hasFailed = false;
-  ScopedDiagnosticHandler dropLater(op->getContext(), [&](Diagnostic &found) {
-    return success(found.getSeverity() == DiagnosticSeverity::Error &&
-                   std::exchange(hasFailed, true));
-  });
-  return verify(op);
-}
-
 LogicalResult carina::normalizeTosa(ModuleOp module,
                                     ArrayRef<InputShape> shapes) {
   FailureOr<func::FuncOp> function = getEntryFunction(module);
@@ -106,6 +97,12 @@ OwningOpRef<ModuleOp> carina::importTosa(ArrayRef<uint8_t> file,
   context->loadDialect<arith::ArithDialect, func::FuncDialect,
                        tosa::TosaDialect>();
 
+  // The first error names the cause. Some verifiers add that they have failed.
+  bool hasFailed = false;
+  ScopedDiagnosticHandler dropLater(context, [&](Diagnostic &found) {
+    return success(found.getSeverity() == DiagnosticSeverity::Error &&
+                   std::exchange(hasFailed, true));
+  });
   auto fileLoc = FileLineColLoc::get(context, fileName, 0, 0);
   if (llvm::Error error = checkFileSize(file.size())) {
     emitError(fileLoc) << toString(std::move(error));
@@ -116,8 +113,7 @@ OwningOpRef<ModuleOp> carina::importTosa(ArrayRef<uint8_t> file,
                                      : parseMLIR(file, fileLoc);
   // Shapes that were dynamic are known only afterwards.
   if (!module || failed(normalizeTosa(*module, shapes)) ||
-      failed(checkLimits(*module, file.size())) ||
-      failed(verifyBriefly(*module)))
+      failed(checkLimits(*module, file.size())) || failed(verify(*module)))
     return nullptr;
   return module;
 }

@@ -10,6 +10,7 @@
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Tosa/Utils/ConversionUtils.h"
+#include "mlir/IR/Verifier.h"
 #include "llvm/ADT/StringMap.h"
 
 using namespace carina;
@@ -66,7 +67,7 @@ static LogicalResult inferResults(Operation *op) {
   if (llvm::none_of(op->getResultTypes(), isDynamic))
     return success();
   // Inference relies on what verifiers can check only for static operands.
-  if (failed(verifyBriefly(op)))
+  if (failed(verify(op)))
     return failure();
   SmallVector<ShapedTypeComponents> inferred;
   if (auto inference = dyn_cast<InferShapedTypeOpInterface>(op);

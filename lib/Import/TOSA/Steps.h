@@ -56,9 +56,6 @@ inline void updateSignature(mlir::func::FuncOp function) {
                                            body.back().getOperandTypes()));
 }
 
-/// Verifies with one error at most. Some verifiers add that they have failed.
-mlir::LogicalResult verifyBriefly(mlir::Operation *op);
-
 } // namespace carina
 
 #endif // CARINA_LIB_IMPORT_TOSA_STEPS_H
