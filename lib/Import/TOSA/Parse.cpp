@@ -124,6 +124,19 @@ OwningOpRef<ModuleOp> carina::parseMLIR(ArrayRef<uint8_t> file,
       llvm::MemoryBuffer::getMemBufferCopy(
           isBinary ? content : StringRef(unquoteEnums(context, content)), name),
       llvm::SMLoc());
+  // The handlers further out still get the diagnostic.
+  ScopedDiagnosticHandler explain(context, [&](Diagnostic &found) {
+    if (isBeforeVersion1(content, isBinary))
+      found.attachNote(fileLoc)
+          << "this is TOSA before version 1.0, as MLIR 20 and "
+             "older write it; export the model with a newer tool";
+    else if (!isBinary && hasLaterSyntax(content))
+      found.attachNote(fileLoc)
+          << "this is the text syntax of an MLIR after 22; export "
+             "the model as a .tosa file, as bytecode or in "
+             "generic form";
+    return failure();
+  });
   ParserConfig config(context);
   config.getBytecodeReaderConfig().attachAttributeCallback(&readQuotedEnum);
   // Attributes of TensorFlow's and other dialects are read to be dropped.
@@ -131,14 +144,6 @@ OwningOpRef<ModuleOp> carina::parseMLIR(ArrayRef<uint8_t> file,
   context->allowUnregisteredDialects();
   OwningOpRef<ModuleOp> module = parseSourceFile<ModuleOp>(sources, config);
   context->allowUnregisteredDialects(allowed);
-
-  if (!module && isBeforeVersion1(content, isBinary))
-    emitError(fileLoc) << "this is TOSA before version 1.0, as MLIR 20 and "
-                          "older write it; export the model with a newer tool";
-  else if (!module && !isBinary && hasLaterSyntax(content))
-    emitError(fileLoc) << "this is the text syntax of an MLIR after 22; export "
-                          "the model as a .tosa file, as bytecode or in "
-                          "generic form";
   if (module && failed(checkLimits(*module, file.size())))
     return nullptr;
   return module;

@@ -40,21 +40,22 @@ def _start() -> tuple[int, Connection]:
 
 
 def _scales_a_difference_up(model: bytes) -> bool:
-    """The int16 kernel of SUB then shifts by a negative amount, where that of ADD aborts."""
+    """The kernel of SUB then shifts by a negative amount, where that of ADD aborts."""
     objects = reference.unpack(model)
     tensors = objects.subgraphs[0].tensors
     for operator in objects.subgraphs[0].operators:
         if objects.operatorCodes[operator.opcodeIndex].builtinCode == schema.BuiltinOperator.SUB:
             *operands, result = (tensors[n] for n in (*operator.inputs, *operator.outputs))
-            if result.type == schema.TensorType.INT16:
+            if result.quantization:
+                bits = 15 if result.type == schema.TensorType.INT16 else 20
                 largest = max(operand.quantization.scale[0] for operand in operands)
-                if 2 * largest >= 2**15 * result.quantization.scale[0]:
+                if 2 * largest >= 2**bits * result.quantization.scale[0]:
                     return True
     return False
 
 
 def run_reference(model: bytes, inputs: Sequence[Array]) -> list[Array]:
-    if inputs[0].dtype == "int16" and _scales_a_difference_up(model):
+    if _scales_a_difference_up(model):
         raise NoReferenceError("TFLite: it cannot scale a difference up")
     child, connection = _start()
     connection.send((model, inputs))
