@@ -49,6 +49,10 @@ int main(int argc, const char **argv) {
   for (size_t i = 0; i < outputs[0].bytes; ++i)
     printf("%02x", ((const unsigned char *)outputs[0].data)[i]);
   printf("\n");
+  while (numInputs)
+    free((void *)inputs[--numInputs].data);
+  while (numOutputs)
+    free(outputs[--numOutputs].data);
   carinaModelDestroy(model);
   return 0;
 }

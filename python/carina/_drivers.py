@@ -27,6 +27,9 @@ def _find_drivers() -> list[str]:
 @cache
 def isolate_drivers() -> None:
     """Opens them first, so that each prefers its own symbols."""
+    # AddressSanitizer ends a process that asks for this.
+    if hasattr(ctypes.CDLL(None), "__asan_init"):
+        return
     for name in _find_drivers():
         # The loader reports a driver that cannot be opened.
         with suppress(OSError):

@@ -108,7 +108,8 @@ def test_a_limit_on_the_size_of_files_is_an_error(writer):
 def test_the_tuning_file(fault):
     shutil.copy(tools.program("carina"), ".")
     device = Path(__file__).parent / "Inputs/scripted_device.py"
-    Path("carina-run").write_text(f'#!/bin/sh\nexec "{sys.executable}" -S "{device}" . "$@"\n')
+    script = f'#!/bin/sh\nunset LD_PRELOAD\nexec "{sys.executable}" -S "{device}" . "$@"\n'
+    Path("carina-run").write_text(script)
     Path("carina-run").chmod(0o755)
     run("carina run float.tflite --seed=0 --output-dir=right", status=0)
     command = "./carina tune float.tflite --device-class=cpu --tuning=out/tiles.json -o a.clpkg"

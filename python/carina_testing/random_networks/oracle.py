@@ -1,5 +1,6 @@
 """Runs TFLite in a process of its own, since it aborts on some scales."""
 
+import faulthandler
 import os
 from collections.abc import Sequence
 from functools import cache
@@ -31,6 +32,7 @@ def _start() -> tuple[int, Connection]:
     if not (child := os.fork()):
         try:
             ours.close()
+            faulthandler.disable()
             os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
             _serve(theirs)
         finally:
