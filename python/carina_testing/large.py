@@ -4,16 +4,16 @@ RELU6 keeps the values in range however deep a model is.
 """
 
 from collections.abc import Callable
-from functools import reduce
+from functools import partial, reduce
 from pathlib import Path
 
 from carina_testing.builder import ModelBuilder, Tensor
 
 
-def _chain(b: ModelBuilder, layers: int) -> Tensor:
-    x = b.input(1, 8, 8, 8)
+def _chain(b: ModelBuilder, layers: int, size: int = 8, depth: int = 8) -> Tensor:
+    x = b.input(1, size, size, depth)
     for _ in range(layers):
-        x = b.conv(x, 8, activation="RELU6")
+        x = b.conv(x, depth, activation="RELU6")
     return x
 
 
@@ -42,6 +42,7 @@ def _heavy(b: ModelBuilder, layers: int) -> Tensor:
 
 SHAPES: dict[str, Callable[[ModelBuilder, int], Tensor]] = {
     "chain": _chain,
+    "images": partial(_chain, size=32, depth=16),
     "residual": _residual,
     "wide": _wide,
     "heavy": _heavy,

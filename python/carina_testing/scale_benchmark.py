@@ -16,9 +16,10 @@ from carina_testing.vela import vela_compilation
 
 MODELS = (
     *(f"{shape}_{n}" for shape in ("chain", "residual", "wide") for n in (200, 2000, 20000)),
+    "images_2000",
     "heavy_50",
 )
-BESIDE_VELA = ("chain_200", "chain_2000", "heavy_50")
+BESIDE_VELA = ("chain_200", "chain_2000", "images_2000", "heavy_50")
 TARGET = Target("ethos-u55-128", "Ethos_U55_High_End_Embedded", "Shared_Sram")
 
 

@@ -49,7 +49,7 @@ _DRIVERS = {
     "Oclgrind": packages.OCLGRIND | {"OCLGRIND_NUM_THREADS": "1"},
 }
 # Where TFLite's kernels shift a value out of its 32 bits.
-_OVERFLOWS = r"'tosa.rescale' op requires (inputs|scaled values) .*|a factor of .*, which is 2\^\d+ or more"
+_OVERFLOWS = r"'tosa.rescale' op requires (inputs|scaled values) .*|a factor of .* 2\^\d+ or more"
 _ALL_IGNORED = r"can run none of the model's operators(\n.*--ignore-ops names it)+\s*$"
 _OPERATORS = schema.BuiltinOperator
 _WITH_WEIGHTS = (
