@@ -53,8 +53,9 @@ carina::findCollision(llvm::ArrayRef<Request> requests,
     auto own = alive.emplace(offsets[index], index).first;
     // Nothing reaches past a buffer that shares no bytes.
     auto other = own;
-    while (other != alive.begin() && sharesUntil[(--other)->second] >= step)
-      continue;
+    while (other != alive.begin())
+      if (sharesUntil[(--other)->second] < step)
+        break;
     for (; other != alive.end() &&
            other->first < offsets[index] + requests[index].size;
          ++other)

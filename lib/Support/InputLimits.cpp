@@ -28,7 +28,7 @@ Error carina::checkNesting(StringRef text) {
   for (size_t at = 0; at < text.size(); ++at) {
     switch (text[at]) {
     case '"':
-      while (++at < text.size() && text[at] != '"')
+      for (++at; at < text.size() && text[at] != '"'; ++at)
         at += text[at] == '\\';
       break;
     case '/':
