@@ -80,9 +80,11 @@ void Batch::advance(int64_t count) {
   for (int64_t point = 0; point < count; ++point) {
     for (auto [column, coordinate] : llvm::zip(coordinates, next))
       column[point] = coordinate;
-    for (size_t axis = next.size();
-         axis-- > 0 && ++next[axis] == extents[axis];)
+    for (size_t axis = next.size(); axis-- > 0;) {
+      if (++next[axis] != extents[axis])
+        break;
       next[axis] = 0;
+    }
   }
 }
 
