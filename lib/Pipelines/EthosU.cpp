@@ -9,6 +9,7 @@
 #include "carina/Conversion/Passes.h"
 #include "carina/Dialect/NPU/IR/NPU.h"
 #include "carina/Dialect/NPU/Transforms/Passes.h"
+#include "carina/Dialect/Utils/Dialects.h"
 #include "carina/Execution/PassVerifier.h"
 #include "carina/Import/ModelInterface.h"
 #include "carina/Target/EthosU.h"
@@ -85,6 +86,8 @@ carina::compileToEthosU(ModuleOp module, const ethosu::Accelerator &accelerator,
                      return isa_and_present<NPUDialect>(op.getDialect());
                    }) &&
       entry->getOps<tosa::TosaOp>().empty();
+  if (!isConverted && failed(verifyUnconverted(*entry)))
+    return failure();
   // Floats between 8-bit values may turn out to be a table.
   if (verifier)
     verifier->runBefore(*entry);

@@ -65,8 +65,7 @@ constexpr Field kSigned{0, 1}, kIfmSizeLog2{2, 2}, kOfmSizeLog2{1, 2},
     kRounding{14, 2};
 // KERNEL_STRIDE, whose strides are stored minus one.
 constexpr Field kStrideXLow{0, 1}, kStrideYLow{1, 1}, kTraversal{2, 1},
-    kDilationX{3, 1}, kDilationY{4, 1}, kSmallSubKernels{5, 1},
-    kStrideXHigh{6, 1}, kStrideYHigh{9, 1};
+    kDilationX{3, 1}, kDilationY{4, 1}, kStrideXHigh{6, 1}, kStrideYHigh{9, 1};
 // ACTIVATION.
 constexpr Field kActivationFunction{0, 5}, kActivationClampType{12, 3};
 // IFM2_BROADCAST.

@@ -172,23 +172,18 @@ static LogicalResult verifyBuffers(Block &body, const Accelerator &accelerator,
 
 /// Checks that no step reads a byte of the donor that `alloc` has overwritten.
 static LogicalResult verifyOverlap(AllocOp alloc, ArrayRef<Operation *> steps) {
-  auto isIn = [](Value part, Value whole) {
-    while (isa_and_present<ViewOp, ReinterpretOp>(part.getDefiningOp()))
-      part = part.getDefiningOp()->getOperand(0);
-    return part == whole;
-  };
   Span written{INT64_MAX, 0};
   for (Operation *step : steps) {
     auto compute = dyn_cast<ComputeOp>(step);
     if (!compute)
       return emitError(alloc.getLoc())
              << "an overlap cannot last beyond its command stream";
-    if (isIn(compute.getOfm(), alloc))
+    if (getWholeBuffer(compute.getOfm()) == alloc)
       for (const ByteRange &range : Placement(compute.getOfm()).getRanges())
         written = {std::min(written.begin, range.bytes.begin),
                    std::max(written.end, range.bytes.end)};
     for (Value input : {compute.getIfm(), compute.getIfm2()})
-      if (input && isIn(input, alloc.getDonor()) &&
+      if (input && getWholeBuffer(input) == alloc.getDonor() &&
           overlap(Placement(input).getRanges(),
                   ByteRange{alloc.getType().getSpace(), written}))
         return emitError(step->getLoc())

@@ -231,8 +231,14 @@ static LogicalResult verifyArithmetic(ComputeOp op) {
   return success();
 }
 
-static Value getWholeBuffer(Value buffer) {
-  // Dominance is not checked yet, and a view might refer to itself.
+Value npu::getWholeBuffer(Value part) {
+  while (isa_and_present<ViewOp, ReinterpretOp>(part.getDefiningOp()))
+    part = part.getDefiningOp()->getOperand(0);
+  return part;
+}
+
+/// The same before dominance is checked, when a view might refer to itself.
+static Value getUnverifiedWhole(Value buffer) {
   while (isa_and_present<ViewOp, ReinterpretOp>(buffer.getDefiningOp())) {
     Operation *view = buffer.getDefiningOp();
     buffer = view->getOperand(0);
@@ -264,7 +270,7 @@ LogicalResult ComputeOp::verify() {
                            (getKind() == KernelKind::AveragePool &&
                             getWindow() == WindowAttr::get(getContext()));
   if (!readsOnlyItsPlace &&
-      getWholeBuffer(getIfm()) == getWholeBuffer(getOfm()))
+      getUnverifiedWhole(getIfm()) == getUnverifiedWhole(getOfm()))
     return emitOpError("cannot overwrite its own input");
   return success();
 }

@@ -67,13 +67,6 @@ static Operation *getAllocation(Value bytes) {
   return (view ? view.getSource() : bytes).getDefiningOp();
 }
 
-/// The whole buffer that a map is a part of.
-static TypedValue<BufferType> getWhole(TypedValue<BufferType> map) {
-  while (isa_and_present<ViewOp, ReinterpretOp>(map.getDefiningOp()))
-    map = cast<TypedValue<BufferType>>(map.getDefiningOp()->getOperand(0));
-  return map;
-}
-
 /// The transfer from the constants that alone fills a value for computations.
 static DmaOp findTransfer(Value read) {
   auto transfers = llvm::filter_to_vector(
@@ -87,7 +80,7 @@ static DmaOp findTransfer(Value read) {
 PrefetchProblem::Step Prefetching::estimate(ComputeOp op) const {
   auto getPlace = [&](TypedValue<BufferType> buffer) {
     return getRegion(!buffer || staged.contains(buffer) ||
-                             staged.contains(getWhole(buffer))
+                             staged.contains(getWholeBuffer(buffer))
                          ? sram
                          : buffer.getType().getSpace());
   };
@@ -163,7 +156,7 @@ Prefetching::Prefetching(func::FuncOp function, TargetAttr target)
       for (auto stream : {compute.getWeights(), compute.getScales()})
         addStream(step, stream);
     for (Value operand : op.getOperands().take_front(compute ? 2 : 0)) {
-      auto map = getWhole(cast<TypedValue<BufferType>>(operand));
+      auto map = cast<TypedValue<BufferType>>(getWholeBuffer(operand));
       if (map.getType().isFeatureMap() && map.getDefiningOp<ConstantOp>())
         addStream(step, map);
     }

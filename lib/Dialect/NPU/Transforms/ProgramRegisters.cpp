@@ -70,9 +70,7 @@ static int64_t getOffset(Value tensor) {
 
 /// The tensor of the CPU's in whose buffer `view` lies, if there is one.
 static Value getInputTensor(Value view) {
-  while (isa<ViewOp, ReinterpretOp>(view.getDefiningOp()))
-    view = view.getDefiningOp()->getOperand(0);
-  auto input = view.getDefiningOp<InputOp>();
+  auto input = getWholeBuffer(view).getDefiningOp<InputOp>();
   return input ? input.getTensor() : Value();
 }
 

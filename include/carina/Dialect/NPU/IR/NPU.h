@@ -80,6 +80,8 @@ int64_t getElementBits(mlir::Value tensor);
 /// The buffer of a tensor that the CPU sees. Foreign elements are held as
 /// bytes.
 BufferType getInterfaceType(mlir::Type tensor);
+/// The buffer that `part` is a view of, through any number of views.
+mlir::Value getWholeBuffer(mlir::Value part);
 
 /// The largest divisor of `count` that one dimension can hold.
 int64_t getLargestFactor(int64_t count);
