@@ -117,6 +117,10 @@ std::unique_ptr<Runnable> Runnable::create(ArrayRef<uint8_t> file,
                                            const Runnable *like) {
   bool mayStop = like && like->obstacle;
   if (isCompiledFile(file)) {
+    if (!shapes.empty())
+      return refuse(handler, name,
+                    llvm::createStringError(
+                        "--input-shape cannot change a compiled model"));
     auto compiled = readCompiledFile(file);
     return compiled ? create(std::move(*compiled), name, handler, mayStop)
                     : refuse(handler, name, compiled.takeError());

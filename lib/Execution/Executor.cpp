@@ -10,8 +10,8 @@
 #include "NPU/Buffers.h"
 #include "NPU/Tensors.h"
 #include "carina/Dialect/CLGPU/IR/CLGPU.h"
+#include "carina/Dialect/Utils/Locations.h"
 #include "carina/Import/ModelInterface.h"
-#include "carina/Import/TFLite.h"
 #include "carina/Interpreter/Interpreter.h"
 #include "carina/Support/TensorIO.h"
 

@@ -250,6 +250,9 @@ bool carina::isCompiledFile(ArrayRef<uint8_t> file) {
 Expected<CompiledFile> carina::readCompiledFile(ArrayRef<uint8_t> file) {
   if (isNpz(file))
     return readRawFile(file);
+  if (!tflite::hasIdentifier(file))
+    return makeError("not a compiled model: the file is {0}",
+                     file.empty() ? "empty" : "no .tflite, .npz or .clpkg");
   auto model = tflite::readModel(file);
   if (!model)
     return model.takeError();

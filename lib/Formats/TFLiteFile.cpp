@@ -150,6 +150,38 @@ Expected<ArrayRef<uint8_t>> tflite::getBufferData(ArrayRef<uint8_t> file,
   return file.slice(buffer.offset(), buffer.size());
 }
 
+static llvm::Error checkSignature(const tflite::Model &model,
+                                  const tflite::SignatureDef &signature) {
+  using namespace tflite;
+  StringRef key = toStringRef(signature.signature_key());
+  if (signature.subgraph_index() >= getSize(model.subgraphs()))
+    return makeError("signature '{0}': subgraph {1} does not exist", key,
+                     signature.subgraph_index());
+  int64_t count =
+      getSize(model.subgraphs()->Get(signature.subgraph_index())->tensors());
+  for (const auto *entries : {signature.inputs(), signature.outputs()})
+    for (const auto *entry : toVector<const TensorMap *>(entries))
+      if (entry->tensor_index() >= count)
+        return makeError(
+            "signature '{0}': tensor {1} does not exist: the model has {2}",
+            key, entry->tensor_index(), count);
+  return llvm::Error::success();
+}
+
+llvm::Error tflite::checkSurroundings(ArrayRef<uint8_t> file,
+                                      const Model &model) {
+  for (const auto *entry :
+       toVector<const SignatureDef *>(model.signature_defs()))
+    if (llvm::Error error = checkSignature(model, *entry))
+      return error;
+  for (const auto *entry : toVector<const Metadata *>(model.metadata()))
+    if (llvm::Error error =
+            getBufferData(file, model, entry->buffer()).takeError())
+      return makeError("metadata '{0}': {1}", toStringRef(entry->name()),
+                       toString(std::move(error)));
+  return llvm::Error::success();
+}
+
 static const tflite::SignatureDef *findSignature(const tflite::Model &model) {
   if (model.signature_defs())
     for (const tflite::SignatureDef *signature : *model.signature_defs())

@@ -125,6 +125,8 @@ FailureOr<TensorInfo> carina::getTensorInfo(Location loc, ShapedType type,
                           << info.zeroPoints.size()
                           << " zero points for dimension "
                           << info.quantizedDimension;
+  if (llvm::Error error = checkScalesAndZeroPoints(info, "'" + info.name + "'"))
+    return emitError(loc) << toString(std::move(error));
   return info;
 }
 

@@ -32,9 +32,7 @@ Value TosaBuilder::constant(ElementsAttr values) {
 
 Value TosaBuilder::constant(ShapedType type, ArrayRef<uint8_t> bytes) {
   ArrayRef data(reinterpret_cast<const char *>(bytes.data()), bytes.size());
-  if (type.getNumElements() <= kMaxInlineElements)
-    return constant(DenseElementsAttr::getFromRawBuffer(type, data));
-  return constant(createResource(type, "folded", data));
+  return constant(createElements(type, "folded", data));
 }
 
 Value TosaBuilder::shapeConstant(ArrayRef<int64_t> values) {
@@ -44,19 +42,12 @@ Value TosaBuilder::shapeConstant(ArrayRef<int64_t> values) {
   return result;
 }
 
-DenseResourceElementsAttr TosaBuilder::createResource(ShapedType type,
-                                                      StringRef name,
-                                                      ArrayRef<char> bytes) {
-  return carina::createResource(type, name, bytes);
-}
-
 Value TosaBuilder::floats(ArrayRef<int64_t> shape, ArrayRef<float> values) {
   auto type = RankedTensorType::get(shape, getF32Type());
-  if (std::ssize(values) <= kMaxInlineElements)
+  if (values.size() == 1)
     return constant(DenseElementsAttr::get(type, values));
-  return constant(createResource(type, "folded",
-                                 {reinterpret_cast<const char *>(values.data()),
-                                  values.size() * sizeof(float)}));
+  return constant(type, {reinterpret_cast<const uint8_t *>(values.data()),
+                         values.size() * sizeof(float)});
 }
 
 Value TosaBuilder::zeroPoint(Type elementType, int64_t value) {

@@ -92,13 +92,6 @@ LogicalResult Array::read(ElementsAttr attr) {
   return success();
 }
 
-Shape interpreter::getStrides(ArrayRef<int64_t> shape) {
-  Shape strides(shape.size(), 1);
-  for (int64_t axis = std::ssize(shape) - 1; axis > 0; --axis)
-    strides[axis - 1] = strides[axis] * shape[axis];
-  return strides;
-}
-
 std::vector<int64_t> interpreter::readView(const Array &source,
                                            ArrayRef<int64_t> shape,
                                            ArrayRef<int64_t> strides,

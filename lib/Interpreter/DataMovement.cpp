@@ -7,6 +7,7 @@
 #include "Evaluation.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "llvm/ADT/BitVector.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -40,7 +41,7 @@ static int64_t getOffset(ArrayRef<int64_t> index, ArrayRef<int64_t> strides) {
 /// Copies `source` into the box of `target` whose corner is `start`.
 static void insert(const Array &source, Array &target,
                    ArrayRef<int64_t> start) {
-  Shape strides = getStrides(target.shape);
+  Shape strides = computeStrides(target.shape);
   const int64_t *next = source.elements.data();
   forEachOffset(source.shape, strides, getOffset(start, strides),
                 [&](int64_t at) { target.elements[at] = *next++; });
@@ -51,10 +52,7 @@ static LogicalResult slice(const Evaluation &eval) {
   ArrayRef<int64_t> start = eval[1].elements, size = eval[2].elements;
   if (failed(eval.checkResultShape(size)))
     return failure();
-  for (auto [first, count, total] : llvm::zip_equal(start, size, input.shape))
-    if (failed(eval.checkRange("a start", first, 0, total - count)))
-      return failure();
-  Shape strides = getStrides(input.shape);
+  Shape strides = computeStrides(input.shape);
   eval.result.elements =
       readView(input, size, strides, getOffset(start, strides));
   return success();
@@ -62,8 +60,6 @@ static LogicalResult slice(const Evaluation &eval) {
 
 static LogicalResult pad(const Evaluation &eval) {
   ArrayRef<int64_t> amounts = eval[1].elements;
-  if (failed(eval.checkRange("paddings", amounts, 0, INT32_MAX)))
-    return failure();
   Shape start, shape;
   for (auto [axis, size] : llvm::enumerate(eval[0].shape)) {
     start.push_back(amounts[2 * axis]);
@@ -93,7 +89,7 @@ static LogicalResult concatenate(const Evaluation &eval, unsigned axis) {
 
 static LogicalResult transpose(const Evaluation &eval,
                                ArrayRef<int32_t> permutation) {
-  Shape inputStrides = getStrides(eval[0].shape), strides;
+  Shape inputStrides = computeStrides(eval[0].shape), strides;
   for (int32_t axis : permutation)
     strides.push_back(inputStrides[axis]);
   eval.result.elements = readView(eval[0], eval.result.shape, strides, 0);
@@ -102,10 +98,9 @@ static LogicalResult transpose(const Evaluation &eval,
 
 static LogicalResult reverse(const Evaluation &eval, unsigned axis) {
   const Array &input = eval[0];
-  if (failed(eval.checkResultShape(input.shape)) ||
-      failed(eval.checkRange("an axis", axis, 0, input.getRank() - 1)))
+  if (failed(eval.checkResultShape(input.shape)))
     return failure();
-  Shape strides = getStrides(input.shape);
+  Shape strides = computeStrides(input.shape);
   int64_t last = (input.shape[axis] - 1) * strides[axis];
   strides[axis] *= -1;
   eval.result.elements = readView(input, input.shape, strides, last);
@@ -114,12 +109,10 @@ static LogicalResult reverse(const Evaluation &eval, unsigned axis) {
 
 static LogicalResult tile(const Evaluation &eval) {
   const Array &input = eval[0];
-  if (failed(eval.checkRange("multiples", eval[1].elements, 1, INT32_MAX)))
-    return failure();
   // Each axis becomes two, of which the outer one does not move.
   Shape shape, viewShape, viewStrides;
   for (auto [multiple, size, stride] : llvm::zip_equal(
-           eval[1].elements, input.shape, getStrides(input.shape))) {
+           eval[1].elements, input.shape, computeStrides(input.shape))) {
     shape.push_back(multiple * size);
     viewShape.append({multiple, size});
     viewStrides.append({0, stride});
@@ -144,8 +137,6 @@ static LogicalResult select(const Evaluation &eval) {
 static LogicalResult gather(const Evaluation &eval) {
   const Array &values = eval[0], &indices = eval[1];
   int64_t entries = values.shape[1], depth = values.shape[2];
-  if (failed(eval.checkRange("indices", indices.elements, 0, entries - 1)))
-    return failure();
   int64_t *next = eval.result.elements.data();
   for (auto [position, index] : llvm::enumerate(indices.elements)) {
     int64_t batch = position / indices.shape[1];
@@ -163,8 +154,7 @@ static LogicalResult scatter(const Evaluation &eval) {
       failed(eval.checkShape("list of indices", indices.shape,
                              {batches, count})) ||
       failed(eval.checkShape("list of updates", updates.shape,
-                             {batches, count, depth})) ||
-      failed(eval.checkRange("indices", indices.elements, 0, entries - 1)))
+                             {batches, count, depth})))
     return failure();
   eval.result.elements = values.elements;
   llvm::BitVector isWritten(batches * entries);

@@ -7,15 +7,16 @@
 #ifndef CARINA_LIB_INTERPRETER_EVALUATION_H
 #define CARINA_LIB_INTERPRETER_EVALUATION_H
 
+#include "carina/Dialect/Utils/TosaRules.h"
 #include "carina/Interpreter/Array.h"
 
 #include "mlir/Dialect/Tosa/IR/TosaOps.h"
 
 namespace carina::interpreter {
 
-/// An operation with the values of its operands. The result starts as zeros in
-/// its declared shape. It is checked for overflow afterwards, so a kernel
-/// leaves values that are out of range as they are.
+/// An operation with the values of its operands, which keep TOSA's rules. The
+/// result starts as zeros in its declared shape. It is checked for overflow
+/// afterwards, so a kernel leaves values that are out of range as they are.
 struct Evaluation {
   mlir::Operation *op;
   llvm::ArrayRef<const Array *> operands;
@@ -38,7 +39,9 @@ struct Evaluation {
   /// Emits an error unless all `values` lie between `min` and `max`.
   mlir::LogicalResult checkRange(llvm::StringRef what,
                                  llvm::ArrayRef<int64_t> values, int64_t min,
-                                 int64_t max) const;
+                                 int64_t max) const {
+    return verifyRange(op, what, values, min, max);
+  }
 
   /// The elements of the first `count` operands, in the result's shape.
   mlir::FailureOr<llvm::SmallVector<std::vector<int64_t>, 3>>

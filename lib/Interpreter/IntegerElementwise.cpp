@@ -15,27 +15,12 @@ using namespace carina;
 using namespace carina::interpreter;
 using namespace mlir;
 
-template <typename Function>
-static LogicalResult mapShift(const Evaluation &eval, Function function) {
-  if (failed(eval.checkRange("shifts", eval[1].elements, 0, eval[0].bits - 1)))
-    return failure();
-  return mapBinary(eval, function);
-}
-
 static LogicalResult multiply(const Evaluation &eval) {
   int64_t shift = eval.getScalar(2);
-  if (failed(eval.checkRange("a shift", shift, 0, eval[0].bits == 32 ? 63 : 0)))
-    return failure();
   return mapBinary(eval, [&](int64_t lhs, int64_t rhs) {
     return shift == 0 ? eval.result.wrap(lhs * rhs)
                       : roundingShiftRight(lhs * rhs, shift);
   });
-}
-
-static LogicalResult divide(const Evaluation &eval) {
-  if (llvm::is_contained(eval[1].elements, 0))
-    return eval.op->emitOpError() << "divides by zero";
-  return mapBinary(eval, std::divides());
 }
 
 static LogicalResult negate(const Evaluation &eval) {
@@ -59,11 +44,6 @@ static LogicalResult clamp(const Evaluation &eval, tosa::ClampOp op) {
 
 static LogicalResult lookUp(const Evaluation &eval) {
   ArrayRef<int64_t> table = eval[1].elements;
-  if (eval[0].bits != 8 && eval[0].bits != 16)
-    return eval.op->emitOpError() << "requires an input of 8 or 16 bits";
-  if (failed(eval.checkShape("table", eval[1].shape,
-                             eval[0].bits == 8 ? 256 : 513)))
-    return failure();
   if (eval[0].bits == 8)
     return mapUnary(eval, [&](int64_t value) { return table[value + 128]; });
 
@@ -81,22 +61,12 @@ static LogicalResult lookUp(const Evaluation &eval) {
 
 static LogicalResult checkScales(const Evaluation &eval, tosa::RescaleOp op) {
   const Array &input = eval[0], &multipliers = eval[1], &shifts = eval[2];
-  if (input.bits > 32 && op.getScale32())
-    return op.emitOpError() << "cannot apply a 32-bit scale to 48-bit values";
-  if (!op.getScale32() &&
-      op.getRoundingMode() == tosa::RoundingMode::DOUBLE_ROUND)
-    return op.emitOpError() << "cannot round twice with a 16-bit scale";
   int64_t channels =
       op.getPerChannel() && input.getRank() > 0 ? input.shape.back() : 1;
   return success(
       succeeded(eval.checkResultShape(input.shape)) &&
       succeeded(eval.checkShape("multiplier", multipliers.shape, channels)) &&
-      succeeded(eval.checkShape("shift", shifts.shape, channels)) &&
-      succeeded(eval.checkRange("multipliers", multipliers.elements, 0,
-                                multipliers.getMax())) &&
-      succeeded(eval.checkRange("shifts", shifts.elements,
-                                FixedPointScale::kMinShift,
-                                FixedPointScale::kMaxShift)));
+      succeeded(eval.checkShape("shift", shifts.shape, channels)));
 }
 
 static LogicalResult rescale(const Evaluation &eval, tosa::RescaleOp op) {
@@ -147,9 +117,6 @@ carina::interpreter::evaluateIntegerElementwise(const Evaluation &eval) {
   auto binary = [&](auto function) {
     return [&eval, function](Operation *) { return mapBinary(eval, function); };
   };
-  auto shift = [&](auto function) {
-    return [&eval, function](Operation *) { return mapShift(eval, function); };
-  };
   return TypeSwitch<Operation *, Outcome>(eval.op)
       .Case<AbsOp>(unary([](int64_t value) { return std::abs(value); }))
       .Case<BitwiseNotOp, LogicalNotOp>(
@@ -162,6 +129,7 @@ carina::interpreter::evaluateIntegerElementwise(const Evaluation &eval) {
       }))
       .Case<AddOp>(binary(std::plus()))
       .Case<SubOp>(binary(std::minus()))
+      .Case<IntDivOp>(binary(std::divides()))
       .Case<BitwiseAndOp, LogicalAndOp>(binary(std::bit_and()))
       .Case<BitwiseOrOp, LogicalOrOp>(binary(std::bit_or()))
       .Case<BitwiseXorOp, LogicalXorOp>(binary(std::bit_xor()))
@@ -170,20 +138,19 @@ carina::interpreter::evaluateIntegerElementwise(const Evaluation &eval) {
       .Case<GreaterEqualOp>(binary(std::greater_equal()))
       .Case<MaximumOp>(binary(std::ranges::max))
       .Case<MinimumOp>(binary(std::ranges::min))
-      .Case<LogicalLeftShiftOp>(shift([&](int64_t value, int64_t amount) {
+      .Case<LogicalLeftShiftOp>(binary([&](int64_t value, int64_t amount) {
         return result.wrap(value << amount);
       }))
-      .Case<LogicalRightShiftOp>(shift([&](int64_t value, int64_t amount) {
+      .Case<LogicalRightShiftOp>(binary([&](int64_t value, int64_t amount) {
         return result.wrap(result.zeroExtend(value) >> amount);
       }))
       .Case([&](ArithmeticRightShiftOp op) {
-        return mapShift(eval, [round = op.getRound()](int64_t value,
-                                                      int64_t amount) {
+        return mapBinary(eval, [round = op.getRound()](int64_t value,
+                                                       int64_t amount) {
           return round ? roundingShiftRight(value, amount) : value >> amount;
         });
       })
       .Case([&](ClampOp op) { return clamp(eval, op); })
-      .Case([&](IntDivOp) { return divide(eval); })
       .Case([&](MulOp) { return multiply(eval); })
       .Case([&](NegateOp) { return negate(eval); })
       .Case([&](RescaleOp op) { return rescale(eval, op); })

@@ -9,7 +9,7 @@
 #include "Evaluation.h"
 #include "carina/Import/ModelInterface.h"
 
-#include "llvm/Support/FormatVariadic.h"
+#include "mlir/Dialect/Utils/IndexingUtils.h"
 
 using namespace carina;
 using namespace carina::interpreter;
@@ -26,20 +26,11 @@ LogicalResult Evaluation::checkShape(StringRef what, ArrayRef<int64_t> actual,
                            << "], expected [" << expected << "]";
 }
 
-LogicalResult Evaluation::checkRange(StringRef what, ArrayRef<int64_t> values,
-                                     int64_t min, int64_t max) const {
-  for (int64_t value : values)
-    if (value < min || value > max)
-      return op->emitOpError() << "requires " << what << " from " << min
-                               << " to " << max << ", but got " << value;
-  return success();
-}
-
 FailureOr<SmallVector<std::vector<int64_t>, 3>>
 Evaluation::broadcast(size_t count) const {
   SmallVector<std::vector<int64_t>, 3> views;
   for (const Array *input : operands.take_front(count)) {
-    Shape shape = input->shape, strides = getStrides(shape);
+    Shape shape = input->shape, strides = computeStrides(shape);
     for (auto [size, stride, target] :
          llvm::zip(shape, strides, result.shape)) {
       if (size == 1) {
@@ -67,7 +58,10 @@ static bool isSupported(Type type, Operation *op) {
   if (element.isSignless() && element.getWidth() <= 32)
     return true;
   // TFLite's indices may have 64 bits.
-  if (element.isSignlessInteger(64) && isa<tosa::CastOp, tosa::ReshapeOp>(op))
+  if (element.isSignlessInteger(64) &&
+      isa<tosa::CastOp, tosa::ConcatOp, tosa::ConstOp, tosa::IdentityOp,
+          tosa::PadOp, tosa::ReshapeOp, tosa::ReverseOp, tosa::SliceOp,
+          tosa::TileOp, tosa::TransposeOp>(op))
     return true;
   if (op->hasTrait<OpTrait::ConstantLike>() ||
       isa<tosa::RescaleOp, tosa::ReshapeOp, tosa::IdentityOp>(op))
@@ -94,6 +88,11 @@ static FailureOr<Array> allocateResult(Operation *op) {
 
 FailureOr<Array> interpreter::evaluate(Operation *op,
                                        ArrayRef<const Array *> operands) {
+  auto read = [&](unsigned index) {
+    return ArrayRef(operands[index]->elements);
+  };
+  if (failed(verifyTosaValues(op, read)) || failed(verifyTosaTypes(op)))
+    return failure();
   auto emitUnsupported = [&] {
     return op->emitOpError() << "is not supported by the interpreter";
   };
@@ -126,11 +125,6 @@ FailureOr<Array> interpreter::evaluate(Operation *op,
   return emitUnsupported();
 }
 
-static std::string describe(ElementType type, ArrayRef<int64_t> shape) {
-  return llvm::formatv("{0} of shape [{1}]", getElementTypeName(type),
-                       llvm::iterator_range(shape));
-}
-
 static LogicalResult checkInputs(func::FuncOp function,
                                  ArrayRef<Tensor> inputs) {
   Location loc = function.getLoc();
@@ -143,16 +137,8 @@ static LogicalResult checkInputs(func::FuncOp function,
         function.getArgAttrDict(index), "input_" + Twine(index));
     if (failed(info))
       return failure();
-    if (input.type != info->type || input.shape != info->shape)
-      return emitError(loc)
-             << "input " << index << " ('" << info->name << "') must be "
-             << describe(info->type, info->shape) << ", but got "
-             << describe(input.type, input.shape);
-    int64_t bytes = llvm::product_of(input.shape) * getElementBytes(input.type);
-    if (std::ssize(input.bytes) != bytes)
-      return emitError(loc)
-             << "input " << index << " has " << input.bytes.size()
-             << " bytes, expected " << bytes;
+    if (llvm::Error error = checkMatches(input, *info))
+      return emitError(loc) << toString(std::move(error));
   }
   return success();
 }

@@ -18,10 +18,6 @@ template <typename OpTy>
 static LogicalResult pool(const Evaluation &eval, OpTy op,
                           function_ref<int64_t(ArrayRef<int64_t>)> combine) {
   const Array &input = eval[0];
-  if (!input.isFloat && input.bits > 16)
-    return op.emitOpError() << "requires an input of 8 or 16 bits";
-  if (input.isFloat != eval.result.isFloat)
-    return op.emitOpError() << "mixes integers and floats";
   int64_t depth = input.shape[3];
   SmallVector<int64_t> values;
   return slide(eval, {op.getKernel(), op.getStride(), {1, 1}, op.getPad()},

@@ -56,9 +56,8 @@ LogicalResult IntegerFactors::load(const Evaluation &eval, const Array &right,
   int64_t largestProduct = 1;
   for (auto [array, narrow] : {std::pair(&eval[0], &lhs), {&right, &rhs}}) {
     int64_t zeroPoint = eval.getScalar(zeroPointIndex++);
-    if (array->bits > 16 || (array->bits > 8 && zeroPoint != 0))
-      return eval.op->emitOpError() << "requires factors of 8 bits, or of 16 "
-                                       "bits with the zero point 0";
+    if (array->bits > 8 && zeroPoint != 0)
+      return eval.op->emitOpError() << "requires the zero point 0 for 16 bits";
     narrow->reserve(array->elements.size());
     for (int64_t value : array->elements)
       narrow->push_back(static_cast<int16_t>(value - zeroPoint));
@@ -83,8 +82,6 @@ int64_t IntegerFactors::dot(int64_t lhsStart, int64_t rhsStart,
 
 LogicalResult FloatFactors::load(const Evaluation &eval, const Array &right,
                                  size_t) {
-  if (!eval[0].isFloat || !right.isFloat || !eval.result.isFloat)
-    return eval.op->emitOpError() << "mixes integers and floats";
   for (auto [array, reals] : {std::pair(&eval[0], &lhs), {&right, &rhs}}) {
     reals->reserve(array->elements.size());
     for (int64_t element : array->elements)
@@ -135,11 +132,8 @@ static LogicalResult sumTaps(const Evaluation &eval, const Window &window,
 /// A convolution whose weights are `[filters, kernel..., depth]`.
 template <typename Factors>
 static LogicalResult convolve(const Evaluation &eval, Window window) {
-  Shape weights = eval[1].shape;
+  const Shape &weights = eval[1].shape;
   int64_t filters = weights.front(), depth = eval[0].shape.back();
-  weights.back() = depth;
-  if (failed(eval.checkShape("kernel", eval[1].shape, weights)))
-    return failure();
   window.kernel = ArrayRef(weights).drop_front().drop_back();
   int64_t area = llvm::product_of(window.kernel);
   return sumTaps<Factors>(
@@ -155,9 +149,6 @@ template <typename Factors>
 static LogicalResult convolveDepthwise(const Evaluation &eval, Window window) {
   const Shape &weights = eval[1].shape;
   int64_t depth = eval[0].shape[3], multiplier = weights[3];
-  if (failed(eval.checkShape("kernel", weights,
-                             {weights[0], weights[1], depth, multiplier})))
-    return failure();
   window.kernel = ArrayRef(weights).take_front(2);
   return sumTaps<Factors>(
       eval, window, depth * multiplier,
@@ -175,9 +166,7 @@ template <typename Factors>
 static LogicalResult multiplyMatrices(const Evaluation &eval) {
   const Shape &lhs = eval[0].shape, &rhs = eval[1].shape;
   int64_t batches = lhs[0], rows = lhs[1], depth = lhs[2], columns = rhs[2];
-  if (failed(
-          eval.checkShape("right operand", rhs, {batches, depth, columns})) ||
-      failed(eval.checkResultShape({batches, rows, columns})))
+  if (failed(eval.checkResultShape({batches, rows, columns})))
     return failure();
   Array transposed({batches, columns, depth}, eval[1].bits, eval[1].isFloat);
   transposed.elements =

@@ -6,6 +6,7 @@
 
 #include "Evaluation.h"
 
+#include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace carina::interpreter;
@@ -16,9 +17,7 @@ static LogicalResult reduce(const Evaluation &eval, unsigned axis,
                             bool keepAxis,
                             function_ref<int64_t(ArrayRef<int64_t>)> combine) {
   const Array &input = eval[0];
-  if (failed(eval.checkRange("an axis", axis, 0, input.getRank() - 1)))
-    return failure();
-  Shape shape = input.shape, strides = getStrides(input.shape);
+  Shape shape = input.shape, strides = computeStrides(input.shape);
   shape[axis] = 1;
   Shape resultShape = shape;
   if (!keepAxis)

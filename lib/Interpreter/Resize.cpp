@@ -25,16 +25,10 @@ struct Sample {
 };
 } // namespace
 
-static FailureOr<SmallVector<Sample>> getSamples(const Evaluation &eval,
-                                                 int axis) {
+static SmallVector<Sample> getSamples(const Evaluation &eval, int axis) {
   int64_t unit = eval[1].elements[2 * axis],
           step = eval[1].elements[2 * axis + 1];
-  int64_t offset = eval[2].elements[axis], border = eval[3].elements[axis];
-  if (failed(eval.checkRange("a scale numerator", unit, 1, 2048)) ||
-      failed(eval.checkRange("a scale denominator", step, 1, 16 * unit - 1)) ||
-      failed(eval.checkRange("an offset", offset, -unit, 16 * unit - 1)) ||
-      failed(eval.checkRange("a border", border, -16 * unit, unit - 1)))
-    return failure();
+  int64_t offset = eval[2].elements[axis];
   int64_t last = eval[0].shape[axis + 1] - 1,
           count = eval.result.shape[axis + 1];
   SmallVector<Sample> samples;
@@ -51,20 +45,12 @@ static FailureOr<SmallVector<Sample>> getSamples(const Evaluation &eval,
 static LogicalResult resize(const Evaluation &eval, bool isNearest) {
   const Array &input = eval[0];
   Array &result = eval.result;
-  if (input.isFloat != result.isFloat || (!input.isFloat && input.bits > 16))
-    return eval.op->emitOpError() << "requires floats, or an input of 8 or 16 "
-                                     "bits and an integer result";
   int64_t height = input.shape[1], width = input.shape[2],
           depth = input.shape[3];
   if (failed(eval.checkResultShape(
           {input.shape[0], result.shape[1], result.shape[2], depth})))
     return failure();
-  FailureOr<SmallVector<Sample>> rows = getSamples(eval, 0);
-  if (failed(rows))
-    return failure();
-  FailureOr<SmallVector<Sample>> columns = getSamples(eval, 1);
-  if (failed(columns))
-    return failure();
+  SmallVector<Sample> rows = getSamples(eval, 0), columns = getSamples(eval, 1);
 
   auto getElement = [&](const int64_t *image, Sample y, Sample x) {
     auto at = [&](int64_t row, int64_t column) {
@@ -86,8 +72,8 @@ static LogicalResult resize(const Evaluation &eval, bool isNearest) {
   };
   int64_t *next = result.elements.data();
   for (int64_t batch = 0; batch < input.shape[0]; ++batch)
-    for (Sample y : *rows)
-      for (Sample x : *columns)
+    for (Sample y : rows)
+      for (Sample x : columns)
         for (int64_t channel = 0; channel < depth; ++channel)
           *next++ = getElement(
               &input.elements[batch * height * width * depth + channel], y, x);

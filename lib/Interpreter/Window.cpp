@@ -33,17 +33,11 @@ static SmallVector<Tap> getTaps(const Window &window, size_t axis, int64_t size,
 LogicalResult carina::interpreter::slide(
     const Evaluation &eval, const Window &window, int64_t depth,
     function_ref<void(ArrayRef<Tap>, MutableArrayRef<int64_t>)> visit) {
-  for (ArrayRef<int64_t> sizes :
-       {window.kernel, window.stride, window.dilation})
-    if (failed(eval.checkRange("window sizes", sizes, 1, INT32_MAX)))
-      return failure();
   const Shape &in = eval[0].shape;
   Shape out = eval.result.shape;
   out.front() = in.front();
   out.back() = depth;
-  if (failed(eval.checkRange("paddings", window.pad,
-                             window.isTransposed ? INT32_MIN : 0, INT32_MAX)) ||
-      failed(eval.checkResultShape(out)))
+  if (failed(eval.checkResultShape(out)))
     return failure();
 
   // Each axis multiplies the taps of those before it by its own.

@@ -13,6 +13,7 @@
 
 #include "carina/Conversion/Passes.h"
 #include "carina/Dialect/NPU/IR/NPU.h"
+#include "carina/Dialect/Utils/Locations.h"
 #include "carina/Execution/PassVerifier.h"
 #include "carina/Formats/TFLiteFile.h"
 #include "carina/Import/CpuOperator.h"

@@ -104,7 +104,8 @@ struct PipelineOptions : PassPipelineOptions<PipelineOptions> {
       *this, "device-class", desc("The devices to plan for"),
       llvm::cl::init(DeviceClasses::Auto), getDeviceClassesValues()};
   Option<TransposedMethod> transposed{
-      *this, "transposed", desc("The method for transposed convolutions"),
+      *this, "transposed-method",
+      desc("The method for transposed convolutions"),
       llvm::cl::init(TransposedMethod::Auto), getTransposedMethodValues()};
   Option<Tiers> tiers{*this, "tiers", desc("The tiers to plan"),
                       llvm::cl::init(Tiers::Both), getTiersValues()};

@@ -13,14 +13,26 @@
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
 
+#include <filesystem>
+
 using namespace carina;
 using namespace llvm;
 
+static constexpr int kMaxLinks = 40;
+/// Leaves room for a suffix within the 255 bytes that a file's name may have.
+static constexpr size_t kMaxTemporaryStem = 200;
+
 static Expected<std::vector<uint8_t>> readAll(StringRef path) {
-  Expected<sys::fs::file_t> file = sys::fs::openNativeFileForRead(path);
+  bool isStandard = path == "-";
+  Expected<sys::fs::file_t> file = isStandard
+                                       ? sys::fs::getStdinHandle()
+                                       : sys::fs::openNativeFileForRead(path);
   if (!file)
     return file.takeError();
-  scope_exit close([&] { std::ignore = sys::fs::closeFile(*file); });
+  scope_exit close([&] {
+    if (!isStandard)
+      std::ignore = sys::fs::closeFile(*file);
+  });
   // A pipe has no size, and a device may have no end.
   sys::fs::file_status status;
   uint64_t expected = sys::fs::status(*file, status) ? 0 : status.getSize();
@@ -61,6 +73,20 @@ static std::error_code writeAll(raw_fd_ostream &stream, ArrayRef<uint8_t> bytes,
   return code;
 }
 
+/// Where symbolic links lead, whether or not there is a file yet.
+static std::filesystem::path followLinks(std::filesystem::path path,
+                                         std::error_code &code) {
+  for (int links = 0; links < kMaxLinks; ++links) {
+    std::error_code isNoLink;
+    std::filesystem::path next = std::filesystem::read_symlink(path, isNoLink);
+    if (isNoLink)
+      return path;
+    path = path.parent_path() / next;
+  }
+  code = std::make_error_code(std::errc::too_many_symbolic_link_levels);
+  return path;
+}
+
 namespace {
 /// A file that is written under another name, until it is committed.
 class Replacement {
@@ -89,19 +115,27 @@ std::error_code Replacement::write(StringRef path, ArrayRef<uint8_t> bytes) {
     return code ? code : writeAll(stream, bytes, /*closes=*/false);
   }
   // Renaming over a symbolic link would replace the link, not its target.
-  if (sys::fs::real_path(path, target))
-    target = path;
+  std::filesystem::path real = followLinks(path.str(), code);
+  if (code)
+    return code;
+  target = real.native();
+  std::string stem = real.replace_filename(
+      real.filename().native().substr(0, kMaxTemporaryStem));
   int descriptor = -1;
   SmallString<128> name;
   do {
     // Not `createUniqueFile(target + ...)`: it would fill in the user's '%'.
     sys::fs::createUniquePath(".tmp%%%%%%%%", name, false);
-    name.insert(name.begin(), target.begin(), target.end());
+    name.insert(name.begin(), stem.begin(), stem.end());
     code = sys::fs::openFileForWrite(name, descriptor, sys::fs::CD_CreateNew);
   } while (code == std::errc::file_exists);
   if (code)
     return code;
   temporary = name;
+  // Not every file system has permissions.
+  if (ErrorOr<sys::fs::perms> earlier = sys::fs::getPermissions(target))
+    std::ignore =
+        sys::fs::setPermissions(descriptor, *earlier & sys::fs::all_all);
   raw_fd_ostream stream(descriptor, /*shouldClose=*/true);
   return writeAll(stream, bytes, /*closes=*/true);
 }

@@ -9,6 +9,9 @@
 #include "carina/Support/Error.h"
 
 #include "llvm/ADT/bit.h"
+#include "llvm/Support/MathExtras.h"
+
+#include <cmath>
 
 using namespace carina;
 
@@ -26,6 +29,23 @@ llvm::Error carina::checkMatches(const Tensor &tensor, const TensorInfo &info) {
   if (std::ssize(tensor.bytes) != getByteSize(info))
     return makeError("input '{0}' must have {1} bytes, but has {2}", info.name,
                      getByteSize(info), tensor.bytes.size());
+  return llvm::Error::success();
+}
+
+llvm::Error carina::checkScalesAndZeroPoints(const TensorInfo &info,
+                                             llvm::StringRef label) {
+  for (float scale : info.scales)
+    if (!std::isfinite(scale) || scale < 0)
+      return makeError(
+          "tensor {0} has the scale {1}, expected a positive number", label,
+          scale);
+  unsigned bits = 8 * getElementBytes(info.type);
+  for (int64_t zeroPoint : info.zeroPoints)
+    if (info.type == ElementType::UInt8 ? !llvm::isUIntN(bits, zeroPoint)
+                                        : !llvm::isIntN(bits, zeroPoint))
+      return makeError("tensor {0} has the zero point {1}, which is outside "
+                       "the range of {2}",
+                       label, zeroPoint, getElementTypeName(info.type));
   return llvm::Error::success();
 }
 

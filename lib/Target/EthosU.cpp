@@ -8,10 +8,10 @@
 
 #include "carina/Dialect/NPU/IR/NPU.h"
 #include "carina/Dialect/Utils/Constants.h"
+#include "carina/Dialect/Utils/Locations.h"
 #include "carina/Formats/TFLiteFile.h"
 #include "carina/Import/CpuOperator.h"
 #include "carina/Import/ModelInterface.h"
-#include "carina/Import/TFLite.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tosa/IR/TosaOps.h"

@@ -27,4 +27,5 @@ def test_each_library_uses_only_those_above_it():
             for included in re.findall(r'#include "carina/(.*)"', text):
                 assert LIBRARIES[find_library(included)][0] <= row, (file, included)
             assert uses_mlir or '#include "mlir/' not in text, file
+            assert own != "Runtime" or '#include "llvm/' not in text, file
     assert seen == set(LIBRARIES)

@@ -20,6 +20,8 @@ WRITERS = {
     "report": ("carina report npu.tflite --html out/a.html --trace out/a.json", "a.json a.html"),
     "npy": ("carina run model.tflite --seed=0 --output-dir=out", "output_0.npy output_1.npy"),
     "runtime": ("carina-run model.clpkg --seed=0 --output-dir=out", "output_0.npy"),
+    "opt": ("carina-opt model.mlir -o out/a.mlir", "a.mlir"),
+    "translate": ("carina-translate --import-tflite model.tflite -o out/a.mlir", "a.mlir"),
     "vela": (
         "carina-vela model.tflite --output-dir=out",
         "model_vela.tflite model_summary_Ethos_U55_High_End_Embedded.csv",
@@ -38,6 +40,7 @@ def inputs(tmp_path_factory):
     model.rename(folder / "float.tflite")
     model.write_bytes(generated.build_model("classifier"))
     tools.run("carina", "compile", model, "--target=ethos-u55-128", "-o", folder / "npu.tflite")
+    tools.run("carina-translate", "--import-tflite", model, "-o", folder / "model.mlir")
     source = Path(__file__).parent / "Inputs/failing_disk.c"
     compiler = tools.cmake_setting("CMAKE_C_COMPILER")
     tools.run_command(compiler, "-shared", "-fPIC", source, "-o", folder / "failing_disk.so")
@@ -90,18 +93,54 @@ def test_a_write_fails_half_way(writer, file, fault):
 @pytest.mark.parametrize("writer", WRITERS)
 def test_the_input_is_refused(writer):
     earlier = write_earlier_files(writer)
-    for name in ("model.tflite", "npu.tflite", "model.clpkg"):
+    for name in ("model.tflite", "npu.tflite", "model.clpkg", "model.mlir"):
         Path(name).write_bytes(Path(name).read_bytes()[:500])
-    assert "truncated" in run(WRITERS[writer][0], status=1)
+    assert ("model.mlir:" if writer == "opt" else "truncated") in run(WRITERS[writer][0], status=1)
     assert read_outputs() == earlier
 
 
-@pytest.mark.parametrize("writer", ["tflite", "vela"])
+@pytest.mark.parametrize("writer", ["tflite", "vela", "opt", "translate"])
 def test_a_limit_on_the_size_of_files_is_an_error(writer):
     earlier = write_earlier_files(writer)
     messages = run(WRITERS[writer][0], "prlimit", "--fsize=1000", status=1)
     assert messages.endswith("': File too large\n")
     assert read_outputs() == earlier
+
+
+def test_ir_may_replace_its_source():
+    expected = Path("model.mlir").read_text()
+    run("carina-translate --import-tflite model.tflite -o model.tflite", status=0)
+    assert Path("model.tflite").read_text() == expected
+    run("carina-opt model.mlir -o model.mlir", status=0)
+    assert Path("model.mlir").read_text().strip() == expected.strip()
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        f"{NPU} --config=in.h -o in.h",
+        "carina compile in.h --target=ethos-u55-128 --output-format=c -o in.c",
+        "carina compile model.tflite --target=opencl --tuning=in.h -o in.h",
+        "carina tune model.tflite --tuning=in.h -o in.h",
+        "carina tune in.h --tuning=in.h -o a.clpkg",
+        "carina report npu.tflite --config=in.h --html=in.h",
+    ],
+)
+def test_no_result_replaces_an_input(command):
+    Path("in.h").write_text("the input")
+    assert "in.h" in run(command, status=2)
+    assert Path("in.h").read_text() == "the input"
+
+
+def test_a_replaced_file_keeps_its_links_and_permissions():
+    target, link = Path("out", "a" * 250), Path("out/link")
+    link.symlink_to(target.name)
+    run(f"{NPU} -o {link}", status=0)
+    target.chmod(0o600)
+    run(f"{NPU} -o {link}", status=0)
+    assert link.is_symlink()
+    assert target.stat().st_mode & 0o777 == 0o600
+    assert target.read_bytes() == Path("npu.tflite").read_bytes()
 
 
 @pytest.mark.parametrize("fault", FAULTS)

@@ -9,35 +9,13 @@ import pytest
 
 from carina_testing import generated, generated_float, tools, tosa_cases
 from carina_testing.builder import ModelBuilder
-from carina_testing.reference import pack, unpack
-
-NPU, OPENCL = "--target=ethos-u55-128", "--target=opencl"
-COMMANDS = {
-    "npu": ("carina", "compile", NPU, "-o", "out"),
-    "opencl": ("carina", "compile", OPENCL, "-o", "out"),
-    "run": ("carina", "run", "--seed=0", "--output-dir=out"),
-    "vela": ("carina-vela", "--output-dir=out"),
-}
+from carina_testing.reference import pack, run_reference, schema, unpack
+from carina_testing.refusals import COMMANDS, NPU, OPENCL, check_refused, refusal
 
 
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-
-
-def refusal(*command, file):
-    (message,) = tools.run(*command, status=1).stderr.splitlines()
-    assert message.startswith("error: ")
-    assert file in message
-    assert not Path("out").exists()
-    return message
-
-
-def check_refused(content, *parts, commands=COMMANDS):
-    Path("bad.model").write_bytes(content)
-    for command in commands:
-        message = refusal(*COMMANDS[command], "bad.model", file="bad.model")
-        assert all(part in message for part in parts), message
 
 
 def build_model():
@@ -62,6 +40,7 @@ TFLITE_FAULTS = {
     "negative scale": ("tensors.3.quantization.scale", [-1], FIRST, "the scale -1"),
     "zero scale": ("tensors.3.quantization.scale", [0], FIRST, "the scale 0"),
     "zero point": ("tensors.3.quantization.zeroPoint", [300], FIRST, "zero point 300"),
+    "bias": ("tensors.2.quantization.zeroPoint", [7] * 4, FIRST, "zero point 7, expected 0"),
     "missing options": ("operators.0.builtinOptions", None, FIRST, "Conv2DOptions are missing"),
 }
 
@@ -76,6 +55,34 @@ def test_an_invalid_tflite_model(fault):
         owner = owner[int(step)] if step.isdigit() else getattr(owner, step)
     setattr(owner, field, value)
     check_refused(pack(model), *parts)
+
+
+def test_a_bias_scale_that_tflite_refuses():
+    m = ModelBuilder()
+    model = unpack(m.finish(m.fully_connected(m.input(1, 8), 1)))
+    model.subgraphs[0].tensors[2].quantization.scale = [100]
+    Path("model.tflite").write_bytes(pack(model))
+    with pytest.raises(RuntimeError, match="scale_diff / output_scale"):
+        run_reference(Path("model.tflite"), [np.zeros((1, 8), np.int8)])
+    check_refused(pack(model), "FULLY_CONNECTED", "has the scale 1.000000e+02")
+
+
+@pytest.mark.parametrize("beta", [-1, np.nan])
+def test_an_impossible_softmax(beta):
+    model = unpack(generated.build_model("classifier"))
+    model.subgraphs[0].operators[-1].builtinOptions.beta = beta
+    check_refused(pack(model), "SOFTMAX", "its beta is")
+
+
+def test_signatures_and_metadata_that_name_nothing():
+    model = unpack(build_model())
+    signature, entry, metadata = schema.SignatureDefT(), schema.TensorMapT(), schema.MetadataT()
+    signature.signatureKey, signature.inputs, entry.tensorIndex = "serve", [entry], 99
+    metadata.name, metadata.buffer = "labels", 99
+    model.signatureDefs = [signature]
+    check_refused(pack(model), "signature 'serve': tensor 99 does not exist")
+    model.signatureDefs, model.metadata = [], [metadata]
+    check_refused(pack(model), "metadata 'labels': buffer 99 does not exist")
 
 
 CONVOLUTION = """func.func @main(%x: tensor<1x4x4x2xi8>) -> tensor<1x4x4x1xi32> {
@@ -171,6 +178,12 @@ def test_a_compiled_model_is_not_compiled_again():
     tools.run("carina", "compile", model, "--target=ethos-u65-256", "-o", "compiled")
     content = Path("compiled").read_bytes()
     check_refused(content, "already compiled", commands=("npu", "opencl", "vela"))
+    tools.run("carina", "compile", model, OPENCL, "-o", "a.clpkg")
+    check_refused(Path("a.clpkg").read_bytes(), "already compiled", commands=("npu", "opencl"))
+    refusal("carina", "run", model, "--input", "a.clpkg", file="a.clpkg")
+    assert "--input-shape" in refusal(
+        *COMMANDS["run"], "compiled", "--input-shape=7", file="compiled"
+    )
 
 
 @pytest.mark.parametrize(

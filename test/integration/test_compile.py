@@ -48,13 +48,13 @@ PASSES = (
 )
 
 
-def check(model, folder, target, optimise, *options, varied=True):
+def check(model, folder, target, optimise, *options):
     """Compiles and runs `model`, which the simulator also checks. Returns the report."""
     compiled = compile_with_carina(model, folder, target, optimise, *options)
     inputs = random_inputs(model)
     expected = run_reference(model, inputs)
     for ours, theirs in zip(run_file(compiled, inputs, folder), expected, strict=True):
-        assert not varied or len(np.unique(theirs)) > 1, "equal values would prove little"
+        assert len(np.unique(theirs)) > 1, "equal values would prove little"
         np.testing.assert_array_equal(ours, theirs, strict=True)
     figures = report(compiled)
     assert figures["cpu_operators"] == 0

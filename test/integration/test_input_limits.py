@@ -113,6 +113,9 @@ def test_a_long_configuration():
 def test_deep_nesting():
     check_refused("module attributes {a.b = " + "[" * 100_000, "nest more than 128 deep")
     check_refused("func.func @f(%x: " + "tuple<" * 100_000, "nest more than 128 deep")
+    Path("deep.mlir").write_text("module attributes {a.b = " + "[" * 100_000)
+    for command in (["carina-opt"], ["carina-translate", "--interpret"]):
+        assert "nest more than" in tools.run(*command, "deep.mlir", status=1).stderr
     Path("deep.json").write_text("[" * 100_000)
     flags = [generated.write_model("abs", Path()), OPENCL, "-o", "a.clpkg"]
     assert "nest more than" in run_capped("compile", *flags, "--tuning=deep.json")

@@ -82,6 +82,12 @@ def test_every_form_of_a_model_gives_the_programs_bytes(carina, model, tmp_path)
         assert set(pool.map(compile_form, forms)) == {expected.read_bytes()}
 
 
+@pytest.mark.parametrize("shapes", [[(2, 3)], {"input_0": (2, 3)}])
+def test_input_shapes(carina, shapes):
+    text = "func.func @main(%x: tensor<?x?xi8>) -> tensor<?x?xi8> { return %x : tensor<?x?xi8> }"
+    assert carina.compile(text, target="opencl", input_shapes=shapes).outputs[0].shape == (2, 3)
+
+
 def test_errors_are_exceptions_with_diagnostics(carina, model, capfd):
     with pytest.raises(carina.CarinaError, match="does not fit in 100 bytes") as caught:
         carina.compile(model, target=NPU, sram_limit=100)

@@ -6,5 +6,4 @@ carina_add_executable(carina-run
 
   LINK CarinaFormats CarinaRuntime
 )
-set_source_files_properties(Main.cpp PROPERTIES
-  COMPILE_DEFINITIONS CARINA_VERSION="${PROJECT_VERSION}")
+carina_define_version(Main.cpp)

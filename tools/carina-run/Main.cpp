@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "../Resources.h"
+#include "../Program.h"
 #include "Bench.h"
 #include "Model.h"
 #include "carina/Support/TensorIO.h"

@@ -4,16 +4,11 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "../Resources.h"
+#include "../Program.h"
 #include "carina/Driver/Vela.h"
 
-#include "llvm/Support/InitLLVM.h"
-#include "llvm/Support/PrettyStackTrace.h"
-
 int main(int argc, char **argv) {
-  llvm::InitLLVM init(argc, argv);
-  llvm::setBugReportMsg("This is a bug in Carina. Please report it.\n");
-  carina::tool::reportExhaustion();
+  carina::tool::InitProgram init(argc, argv);
   llvm::SmallVector<llvm::StringRef> arguments(argv + 1, argv + argc);
   return carina::runAsVela(arguments, llvm::outs(), carina::printMessage);
 }

@@ -1,7 +1,7 @@
 carina_add_executable(carina MLIR
   Command.cpp
   Compile.cpp
-  CompileOpenCL.cpp
+  OpenCLFlags.cpp
   Disasm.cpp
   Main.cpp
   Operators.cpp

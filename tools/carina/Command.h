@@ -70,6 +70,8 @@ public:
   resolve(const ethosu::Accelerator &accelerator,
           const std::optional<ethosu::System> &recorded = std::nullopt) const;
 
+  llvm::ArrayRef<std::string> getPaths() const { return configs; }
+
 private:
   cl::list<std::string> configs;
   cl::opt<std::string> systemConfig;

@@ -5,7 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Command.h"
-#include "CompileOpenCL.h"
+#include "OpenCLFlags.h"
 #include "ShapeOptions.h"
 
 #include "carina/Driver/Compile.h"
@@ -45,7 +45,7 @@ static cl::opt<bool>
     verifiesPasses("verify-passes",
                    cl::desc("Compare results before and after each pass"),
                    cl::sub(command), cl::cat(getCategory()));
-static OpenCLTarget openCL(command);
+static OpenCLFlags openCL(command);
 static ShapeOptions inputShapes(command);
 
 namespace {
@@ -159,8 +159,15 @@ static ExitStatus compileAndWrite(llvm::ArrayRef<uint8_t> model,
         "with --output-format c, -o names the source, such as model.c");
 
   StringRef header = options.format == OutputFormat::C ? headerPath.str() : "";
-  if (auto clash = findClash({header, outputPath, pagePath}, {}))
+  StringRef outputs[] = {header, outputPath, pagePath};
+  if (auto clash = findClash(outputs, {}))
     return refuseUsage("two results would be written to " + *clash);
+  if (findClash(outputs, {modelPath}))
+    return refuseUsage("the result would overwrite the model, " + modelPath);
+  llvm::SmallVector<StringRef> settings = {options.tuningPath};
+  llvm::append_range(settings, options.system.configs);
+  if (auto clash = findClash(outputs, settings))
+    return refuseUsage("the result would overwrite " + *clash);
 
   options.writesPage = !pagePath.empty();
   mlir::FailureOr<Compilation> result = compileAloud(model, options);
@@ -196,9 +203,6 @@ static ExitStatus run() {
                          target);
   if (outputPath.empty() && !options.explores && pagePath.empty())
     return refuseUsage("say where to write the result, with -o FILE");
-  if (findClash({outputPath}, {modelPath}) ||
-      findClash({pagePath}, {modelPath}))
-    return refuseUsage("the result would overwrite the model, " + modelPath);
   llvm::Expected<std::vector<uint8_t>> model = readFile(modelPath);
   if (!model)
     return refuse(model.takeError());

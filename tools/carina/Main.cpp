@@ -4,11 +4,9 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "../Resources.h"
+#include "../Program.h"
 #include "Command.h"
 #include "Packages.h"
-
-#include "llvm/Support/InitLLVM.h"
 
 using namespace carina::tool;
 
@@ -30,8 +28,6 @@ static ExitStatus dispatch(int argc, char **argv) {
 }
 
 int main(int argc, char **argv) {
-  llvm::InitLLVM init(argc, argv);
-  llvm::setBugReportMsg("This is a bug in Carina. Please report it.\n");
-  reportExhaustion();
+  InitProgram init(argc, argv);
   return static_cast<int>(dispatch(argc, argv));
 }

@@ -45,10 +45,16 @@ bool tool::isPackageFile(StringRef path) {
           isPackage(llvm::arrayRefFromStringRef((*start)->getBuffer())));
 }
 
+static bool namesPackage(ArrayRef<char *> arguments) {
+  for (auto [before, argument] : llvm::zip(arguments, arguments.drop_front()))
+    if (StringRef(before).ltrim('-') != "input" && isPackageFile(argument))
+      return true;
+  return false;
+}
+
 std::optional<ExitStatus> tool::handOver(ArrayRef<char *> arguments) {
   StringRef verb = arguments.size() > 1 ? arguments[1] : "";
-  if (verb != "bench" &&
-      (verb != "run" || llvm::none_of(arguments, isPackageFile)))
+  if (verb != "bench" && (verb != "run" || !namesPackage(arguments)))
     return std::nullopt;
   std::string runner = getRunnerPath();
   std::vector<char *> forwarded = arguments;

@@ -144,8 +144,9 @@ static Expected<Analysis> analyse(const std::string &name,
 }
 
 static ExitStatus run() {
-  if (auto clash =
-          findClash({tracePath, pagePath}, {path, otherPath, profilePath}))
+  llvm::SmallVector<llvm::StringRef> inputs = {path, otherPath, profilePath};
+  llvm::append_range(inputs, systemOptions.getPaths());
+  if (auto clash = findClash({tracePath, pagePath}, inputs))
     return refuseUsage("the report would overwrite " + *clash);
   if (isPackageFile(path))
     return reportOnPackage();

@@ -4,11 +4,13 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "CompileOpenCL.h"
+#include "OpenCLFlags.h"
 #include "Packages.h"
 #include "ShapeOptions.h"
 #include "Tuner.h"
+#include "carina/Driver/Compile.h"
 #include "carina/Import/LoadModel.h"
+#include "carina/Report/PackageReport.h"
 #include "carina/Support/Error.h"
 #include "carina/Support/Files.h"
 #include "llvm/ADT/ScopeExit.h"
@@ -41,8 +43,33 @@ static cl::opt<std::string>
     device("device", cl::value_desc("DEVICE"),
            cl::desc("The OpenCL device, as for carina-run"), cl::sub(command),
            cl::cat(getCategory()));
-static OpenCLTarget openCL(command);
+static OpenCLFlags openCL(command);
 static ShapeOptions inputShapes(command);
+
+/// Also gives what the tuning file holds, if it exists.
+static FailureOr<Tuning> plan(ModuleOp module) {
+  StringRef path = openCL.getTuningPath();
+  FailureOr<Tuning> tuning =
+      fs::exists(path) ? loadTuning(path, module.getContext()) : Tuning();
+  if (failed(tuning) || failed(planForOpenCL(module, openCL.getOptions())))
+    return failure();
+  tuning->applyTo(module);
+  return tuning;
+}
+
+static ExitStatus write(ModuleOp plans) {
+  FailureOr<Package> package = packagePlans(plans);
+  if (failed(package))
+    return ExitStatus::Refused;
+  Expected<std::vector<uint8_t>> file = writePackage(*package);
+  if (!file)
+    return refuse(modelPath, file.takeError());
+  if (Error error = writeFile(outputPath, *file))
+    return refuse(std::move(error));
+  printPackageSummary(*package,
+                      outputPath == "-" ? llvm::errs() : llvm::outs());
+  return ExitStatus::Success;
+}
 
 static ExitStatus tuneAndWrite(ModuleOp module, Tuning tuning) {
   llvm::SmallString<128> folder;
@@ -60,7 +87,7 @@ static ExitStatus tuneAndWrite(ModuleOp module, Tuning tuning) {
             writeFile(path, llvm::arrayRefFromStringRef(tuning.print())))
       return refuse(std::move(error));
   tuning.applyTo(module);
-  return OpenCLTarget::write(module, modelPath, outputPath);
+  return write(module);
 }
 
 static ExitStatus run() {
@@ -69,7 +96,10 @@ static ExitStatus run() {
   if (isPackageFile(modelPath))
     return refuseUsage("other tiles need other kernels, so 'tune' takes the "
                        "source model and not a package");
-  if (fs::equivalent(modelPath, outputPath))
+  StringRef outputs[] = {outputPath, openCL.getTuningPath()};
+  if (auto clash = findClash(outputs, {}))
+    return refuseUsage("two results would be written to " + *clash);
+  if (findClash(outputs, {modelPath}))
     return refuseUsage("the result would overwrite the model, " + modelPath);
   Expected<std::vector<uint8_t>> source = readFile(modelPath);
   if (!source)
@@ -79,7 +109,7 @@ static ExitStatus run() {
       loadModel(*source, modelPath, context.get(), inputShapes);
   if (!module)
     return ExitStatus::Refused;
-  FailureOr<Tuning> tuning = openCL.plan(*module);
+  FailureOr<Tuning> tuning = plan(*module);
   return failed(tuning) ? ExitStatus::Refused
                         : tuneAndWrite(*module, std::move(*tuning));
 }

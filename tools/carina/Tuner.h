@@ -7,7 +7,8 @@
 #ifndef CARINA_TOOLS_CARINA_TUNER_H
 #define CARINA_TOOLS_CARINA_TUNER_H
 
-#include "CompileOpenCL.h"
+#include "carina/Dialect/CLGPU/Utils/Tuning.h"
+#include "carina/Pipelines/OpenCL.h"
 
 namespace carina::tool {
 

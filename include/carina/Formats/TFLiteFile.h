@@ -71,6 +71,9 @@ getBufferData(llvm::ArrayRef<uint8_t> file, const Model &model, uint32_t index);
 /// is below 2 GiB and it has as many scales as zero points.
 llvm::Expected<TensorInfo> getTensorInfo(const Model &model, int64_t index);
 
+/// Fails if a signature or metadata names something that does not exist.
+llvm::Error checkSurroundings(llvm::ArrayRef<uint8_t> file, const Model &model);
+
 /// The key of the first subgraph's signature; empty if it has none.
 llvm::StringRef getSignatureKey(const Model &model);
 

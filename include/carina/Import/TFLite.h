@@ -23,13 +23,6 @@ struct TFLiteOptions {
   std::map<int64_t, std::string> untranslated;
 };
 
-/// The number of the operator that an imported operation's location names.
-std::optional<int64_t> getOperatorIndex(mlir::Location loc);
-
-/// The user's operator at a location of any model, as in
-/// "operator 3 (CONV_2D 'relu')" or "line 12".
-std::string describeOrigin(mlir::Location loc);
-
 /// Imports a TFLite flatbuffer as TOSA that computes exactly what TFLite's
 /// reference kernels do. The module does not refer to `file`. Emits a
 /// diagnostic and returns null if the model is damaged or not supported.

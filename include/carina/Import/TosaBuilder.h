@@ -34,15 +34,6 @@ public:
   /// From its little-endian bytes.
   mlir::Value constant(mlir::ShapedType type, llvm::ArrayRef<uint8_t> bytes);
 
-  /// Larger constants of a model become resources, which keeps the printed IR
-  /// readable.
-  static constexpr int64_t kMaxInlineElements = 256;
-
-  /// Copies `bytes` into a new resource.
-  static mlir::DenseResourceElementsAttr
-  createResource(mlir::ShapedType type, llvm::StringRef name,
-                 llvm::ArrayRef<char> bytes);
-
   /// A float32 constant. A single value stands for all elements.
   mlir::Value floats(llvm::ArrayRef<int64_t> shape,
                      llvm::ArrayRef<float> values);

@@ -72,9 +72,6 @@ struct Array {
   std::vector<int64_t> elements;
 };
 
-/// The distance between neighbours along each axis of a row-major `shape`.
-Shape getStrides(llvm::ArrayRef<int64_t> shape);
-
 /// Calls `visit` with `offset + index . strides` for each index of `shape`, in
 /// row-major order.
 template <typename Visitor>

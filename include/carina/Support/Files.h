@@ -15,7 +15,7 @@
 
 namespace carina {
 
-/// Refuses a file beyond `kMaxFileBytes`.
+/// Refuses a file beyond `kMaxFileBytes`. "-" is the standard input.
 llvm::Expected<std::vector<uint8_t>> readFile(llvm::StringRef path);
 
 /// Replaces the file in one step, so that a failure leaves the old one whole.

@@ -46,6 +46,10 @@ std::string formatType(ElementType type, llvm::ArrayRef<int64_t> shape);
 /// Fails unless `tensor` can be given as the input that `info` describes.
 llvm::Error checkMatches(const Tensor &tensor, const TensorInfo &info);
 
+/// Fails if one is impossible. The message calls the tensor `label`.
+llvm::Error checkScalesAndZeroPoints(const TensorInfo &info,
+                                     llvm::StringRef label);
+
 /// Uniform noise. Integers lie around the zero point, in their type's range
 /// halved `narrowing` times, which may be 0 to 7.
 Tensor makeRandomTensor(const TensorInfo &info, int narrowing,

@@ -248,29 +248,15 @@ Number ElementBuilder::build() {
 }
 
 FailureOr<Value> Converter::convertElementwise() {
-  bool isForFloats =
-      isa<tosa::CeilOp, tosa::CosOp, tosa::ErfOp, tosa::ExpOp, tosa::FloorOp,
-          tosa::LogOp, tosa::PowOp, tosa::ReciprocalOp, tosa::RsqrtOp,
-          tosa::SigmoidOp, tosa::SinOp, tosa::TanhOp>(op);
-  bool isForIntegers =
-      isa<tosa::ArithmeticRightShiftOp, tosa::BitwiseAndOp, tosa::BitwiseNotOp,
-          tosa::BitwiseOrOp, tosa::BitwiseXorOp, tosa::ClzOp, tosa::IntDivOp,
-          tosa::LogicalAndOp, tosa::LogicalLeftShiftOp, tosa::LogicalNotOp,
-          tosa::LogicalOrOp, tosa::LogicalRightShiftOp, tosa::LogicalXorOp,
-          tosa::RescaleOp, tosa::TableOp>(op);
-  if (!isForFloats && !isForIntegers &&
-      !isa<tosa::AbsOp, tosa::AddOp, tosa::CastOp, tosa::ClampOp, tosa::EqualOp,
-           tosa::GreaterEqualOp, tosa::GreaterOp, tosa::MaximumOp,
-           tosa::MinimumOp, tosa::MulOp, tosa::NegateOp, tosa::SelectOp,
-           tosa::SubOp>(op))
+  using namespace tosa;
+  if (!isa<AbsOp, AddOp, ArithmeticRightShiftOp, BitwiseAndOp, BitwiseNotOp,
+           BitwiseOrOp, BitwiseXorOp, CastOp, CeilOp, ClampOp, ClzOp, CosOp,
+           EqualOp, ErfOp, ExpOp, FloorOp, GreaterEqualOp, GreaterOp, IntDivOp,
+           LogOp, LogicalAndOp, LogicalLeftShiftOp, LogicalNotOp, LogicalOrOp,
+           LogicalRightShiftOp, LogicalXorOp, MaximumOp, MinimumOp, MulOp,
+           NegateOp, PowOp, ReciprocalOp, RescaleOp, RsqrtOp, SelectOp,
+           SigmoidOp, SinOp, SubOp, TableOp, TanhOp>(op))
     return Value();
-
-  Type type = getElementTypeOrSelf(op->getOperand(0));
-  if (type.isInteger() ? isForFloats : isForIntegers)
-    return op->emitError() << op->getName() << " is not defined on " << type;
-  if (auto rescale = dyn_cast<tosa::RescaleOp>(op);
-      rescale && rescale.getScale32() && getStorageBytes(type) > 4)
-    return op->emitError("cannot apply a 32-bit scale to 48-bit values");
   return map(getResultType(), [&](const Coordinates &at) {
     return ElementBuilder(*this, op, at).build();
   });

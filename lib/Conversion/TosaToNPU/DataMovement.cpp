@@ -9,6 +9,7 @@
 #include "carina/Import/CpuOperator.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Utils/IndexingUtils.h"
 
 using namespace mlir;
 using namespace carina;
@@ -66,8 +67,9 @@ static LogicalResult copy(PatternRewriter &rewriter, Operation *op,
 static SmallVector<Loop> getLoops(Operation *op) {
   ArrayRef<int64_t> shape = getShape(op->getResult(0));
   SmallVector<Loop> loops;
-  for (auto [count, from, to] : llvm::zip_equal(
-           shape, getStrides(getShape(op->getOperand(0))), getStrides(shape)))
+  for (auto [count, from, to] :
+       llvm::zip_equal(shape, computeStrides(getShape(op->getOperand(0))),
+                       computeStrides(shape)))
     loops.push_back({count, from, to});
   return loops;
 }
@@ -89,7 +91,7 @@ static LogicalResult convertSlice(tosa::SliceOp op, PatternRewriter &rewriter) {
 
 static LogicalResult convertTranspose(tosa::TransposeOp op,
                                       PatternRewriter &rewriter) {
-  SmallVector<int64_t> strides = getStrides(getShape(op.getInput1()));
+  SmallVector<int64_t> strides = computeStrides(getShape(op.getInput1()));
   SmallVector<Loop> loops = getLoops(op);
   for (auto [loop, axis] : llvm::zip_equal(loops, op.getPerms()))
     loop.from = strides[axis];

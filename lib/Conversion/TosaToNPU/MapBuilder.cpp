@@ -7,6 +7,7 @@
 #include "MapBuilder.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Utils/IndexingUtils.h"
 
 using namespace mlir;
 using namespace carina;
@@ -158,7 +159,7 @@ npu::replaceElementwise(PatternRewriter &rewriter, Operation *op,
          llvm::zip_equal(operands, llvm::drop_begin(shapes))) {
       int64_t offset = 0;
       for (auto [period, size, stride] :
-           llvm::zip(getStrides(outer), shape, getStrides(shape)))
+           llvm::zip(computeStrides(outer), shape, computeStrides(shape)))
         offset += turn / period % size * stride;
       maps.push_back(ExtractOp::createOrReshape(
           rewriter, op->getLoc(), getStored(rewriter, operand),

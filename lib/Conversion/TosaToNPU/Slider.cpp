@@ -7,6 +7,7 @@
 #include "Slider.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Utils/IndexingUtils.h"
 
 #include <numeric>
 
@@ -237,7 +238,7 @@ void Slider::slide(Value input, int64_t padding, Sweep y, Sweep x,
   if (!assembler.reserve(images * parts[0].size() * parts[1].size()))
     return;
 
-  SmallVector<int64_t> strides = getStrides(result.getShape());
+  SmallVector<int64_t> strides = computeStrides(result.getShape());
   for (int64_t index = 0; index < images; ++index) {
     for (const Sweep &rows : parts[0]) {
       for (const Sweep &columns : parts[1]) {

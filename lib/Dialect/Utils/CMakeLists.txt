@@ -1,7 +1,10 @@
 carina_add_library(CarinaDialectUtils MLIR
   Constants.cpp
   Dialects.cpp
+  Locations.cpp
   Resources.cpp
   Signature.cpp
   TosaTypes.cpp
-  LINK MLIRFunctionInterfaces MLIRIR MLIRTosaDialect)
+  TosaValues.cpp
+  LINK CarinaSupport MLIRDialectUtils MLIRFunctionInterfaces MLIRIR
+  MLIRTosaDialect)

@@ -6,7 +6,7 @@
 
 #include "carina/Dialect/Utils/Dialects.h"
 
-#include "TosaTypes.h"
+#include "carina/Dialect/Utils/TosaRules.h"
 
 using namespace mlir;
 
@@ -25,6 +25,10 @@ LogicalResult carina::refuseDialects(Operation *root,
 }
 
 LogicalResult carina::verifyUnconverted(Operation *root) {
-  return failure(failed(refuseDialects(root, {"clgpu", "npu"}, "TOSA")) ||
-                 failed(verifyTosaTypes(root)));
+  if (failed(refuseDialects(root, {"clgpu", "npu"}, "TOSA")))
+    return failure();
+  WalkResult walk = root->walk([](Operation *op) -> WalkResult {
+    return failure(failed(verifyTosaValues(op)) || failed(verifyTosaTypes(op)));
+  });
+  return failure(walk.wasInterrupted());
 }

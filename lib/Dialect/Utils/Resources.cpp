@@ -27,3 +27,10 @@ carina::createResource(ShapedType type, StringRef name, ArrayRef<char> bytes) {
       HeapAsmResourceBlob::allocateAndCopyWithAlign(bytes, alignof(int64_t),
                                                     /*dataIsMutable=*/false));
 }
+
+ElementsAttr carina::createElements(ShapedType type, StringRef name,
+                                    ArrayRef<char> bytes) {
+  if (type.getNumElements() <= kMaxInlineElements)
+    return DenseElementsAttr::getFromRawBuffer(type, bytes);
+  return createResource(type, name, bytes);
+}

@@ -1,10 +1,10 @@
-//===- TosaTypes.cpp - What TOSA's verifiers let pass ---------------------===//
+//===- TosaTypes.cpp - The element types and shapes of TOSA ---------------===//
 //
 // SPDX-License-Identifier: Apache-2.0
 //
 //===----------------------------------------------------------------------===//
 
-#include "TosaTypes.h"
+#include "carina/Dialect/Utils/TosaRules.h"
 
 #include "mlir/Dialect/Tosa/IR/TosaOps.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -51,17 +51,81 @@ static bool isConvolution(Operation *op) {
   return isa<Conv2DOp, Conv3DOp, DepthwiseConv2DOp, TransposeConv2DOp>(op);
 }
 
+/// The width of an integer element type, and 0 for any other.
+static unsigned getBits(Value tensor) {
+  auto type = dyn_cast<IntegerType>(getElementTypeOrSelf(tensor));
+  return type ? type.getWidth() : 0;
+}
+
+static LogicalResult verifyRescaleTypes(tosa::RescaleOp op) {
+  if (getBits(op.getInput()) > 32 && op.getScale32())
+    return op.emitOpError() << "cannot apply a 32-bit scale to 48-bit values";
+  if (!op.getScale32() &&
+      op.getRoundingMode() == tosa::RoundingMode::DOUBLE_ROUND)
+    return op.emitOpError() << "cannot round twice with a 16-bit scale";
+  return success();
+}
+
+/// Whether the operation has a meaning for a type of integers or floats.
+static bool isDefinedOn(Operation *op, Type type) {
+  using namespace tosa;
+  if (isa<CeilOp, CosOp, ErfOp, ExpOp, FloorOp, LogOp, PowOp, ReciprocalOp,
+          ReduceProductOp, RsqrtOp, SigmoidOp, SinOp, TanhOp>(op))
+    return type.isFloat();
+  if (isa<ClzOp>(op))
+    return type.isInteger(32);
+  if (isa<ReduceAllOp, ReduceAnyOp>(op))
+    return type.isInteger(1);
+  if (type.isFloat())
+    return !isa<ArithmeticRightShiftOp, BitwiseAndOp, BitwiseNotOp, BitwiseOrOp,
+                BitwiseXorOp, LogicalLeftShiftOp, LogicalRightShiftOp,
+                RescaleOp, TableOp>(op);
+  if (isa<BitwiseNotOp>(op))
+    return !type.isInteger(1);
+  return type.getIntOrFloatBitWidth() <= 48 ||
+         !(isConvolution(op) || isa<MatMulOp, RescaleOp, ResizeOp>(op));
+}
+
+static LogicalResult verifyIsDefined(Operation *op) {
+  for (Value value : llvm::concat<Value>(op->getOperands(), op->getResults()))
+    if (Type type = getElementTypeOrSelf(value);
+        type.isIntOrFloat() && !isDefinedOn(op, type))
+      return op->emitOpError() << "is not defined on " << type;
+  return success();
+}
+
 static LogicalResult verifyElementTypes(Operation *op) {
-  auto getType = [&](unsigned index) {
-    return getElementTypeOrSelf(op->getOperand(index));
+  using namespace tosa;
+  if (auto rescale = dyn_cast<RescaleOp>(op))
+    return verifyRescaleTypes(rescale);
+  bool isProduct = isConvolution(op) || isa<MatMulOp>(op);
+  if (!isProduct &&
+      !isa<AvgPool2dOp, IdentityOp, MaxPool2dOp, ResizeOp, TableOp>(op))
+    return success();
+
+  Value input = op->getOperand(0), result = op->getResult(0);
+  Type type = getElementTypeOrSelf(input);
+  auto isOfOtherKind = [&](Value value) {
+    return getElementTypeOrSelf(value).isFloat() != type.isFloat();
   };
-  if (isConvolution(op) && getType(0).isFloat() != getType(2).isFloat())
+  if (isOfOtherKind(result) ||
+      (isProduct && llvm::any_of(op->getOperands(), isOfOtherKind)))
     return op->emitOpError() << "mixes integers and floats";
-  if (isa<tosa::TableOp, tosa::ResizeOp>(op) && getType(0).isInteger() &&
-      !getType(0).isInteger(8) && !getType(0).isInteger(16))
+  if (!isa<IdentityOp>(op) &&
+      !llvm::is_contained({0U, 8U, 16U}, getBits(input)))
     return op->emitOpError() << "requires an input of 8 or 16 bits";
-  if (isa<tosa::TableOp>(op) && getType(0) != getType(1))
+  if (isProduct && getBits(op->getOperand(1)) > 16)
+    return op->emitOpError() << "requires factors of at most 16 bits";
+  if (isa<TableOp>(op) && type != getElementTypeOrSelf(op->getOperand(1)))
     return op->emitOpError() << "requires entries of its input's type";
+
+  auto resize = dyn_cast<ResizeOp>(op);
+  bool widens = isProduct || (isa<TableOp>(op) && getBits(input) == 16) ||
+                (resize && resize.getMode() == ResizeMode::BILINEAR);
+  if (widens && getBits(result) != 0 && getBits(result) < 32)
+    return op->emitOpError() << "requires a result of at least 32 bits";
+  if (!widens && getBits(result) != getBits(input))
+    return op->emitOpError() << "requires a result of its input's type";
   return success();
 }
 
@@ -83,11 +147,10 @@ static LogicalResult verifyOperandShapes(Operation *op) {
   return success();
 }
 
-LogicalResult carina::verifyTosaTypes(Operation *root) {
-  WalkResult walk = root->walk([](InferShapedTypeOpInterface op) -> WalkResult {
-    return failure(failed(verifyElementTypes(op)) ||
-                   failed(verifyOperandShapes(op)) ||
-                   failed(verifyResultShapes(op)));
-  });
-  return failure(walk.wasInterrupted());
+LogicalResult carina::verifyTosaTypes(Operation *op) {
+  auto inference = dyn_cast<InferShapedTypeOpInterface>(op);
+  return failure(inference && (failed(verifyIsDefined(op)) ||
+                               failed(verifyElementTypes(op)) ||
+                               failed(verifyOperandShapes(op)) ||
+                               failed(verifyResultShapes(inference))));
 }

@@ -15,6 +15,7 @@
 #include "carina/Support/FixedPoint.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/Utils/IndexingUtils.h"
 
 using namespace carina;
 using namespace carina::execution;
@@ -113,9 +114,8 @@ Column Batch::evaluate(AffineExpr expr) const {
 Column Batch::read(clgpu::ReadOp op) const {
   const Array &tensor = tensors.at(op.getTensor());
   Column result = op.getOffset() ? scalars.at(op.getOffset()) : Column(points);
-  for (auto [expr, stride] :
-       llvm::zip_equal(op.getCoordinates().getResults(),
-                       interpreter::getStrides(tensor.shape)))
+  for (auto [expr, stride] : llvm::zip_equal(op.getCoordinates().getResults(),
+                                             computeStrides(tensor.shape)))
     for (auto [sum, coordinate] : llvm::zip(result, evaluate(expr)))
       sum += uint64_t(coordinate) * stride;
   // Any value may lie outside the tensor, so take one that would show.

@@ -14,6 +14,8 @@
 #include "Body.h"
 #include "carina/Dialect/CLGPU/IR/CLGPU.h"
 
+#include "mlir/Dialect/Utils/IndexingUtils.h"
+
 using namespace carina;
 using namespace carina::clgpu;
 using namespace carina::execution;
@@ -203,7 +205,7 @@ static Error runLayer(Layer layer, const Values &values, Array &result) {
 }
 
 static void concatenate(ConcatOp op, const Values &values, Array &result) {
-  interpreter::Shape strides = interpreter::getStrides(result.shape);
+  interpreter::Shape strides = computeStrides(result.shape);
   int64_t start = 0;
   for (Value value : op.getPieces()) {
     const Array &piece = values.at(value);

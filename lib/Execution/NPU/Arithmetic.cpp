@@ -6,6 +6,7 @@
 
 #include "Arithmetic.h"
 
+#include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "llvm/Support/Endian.h"
 
 using namespace carina;
@@ -142,7 +143,7 @@ static ArrayRef<int64_t> broadcast(const Array &array, ArrayRef<int64_t> shape,
                                    std::vector<int64_t> &storage) {
   if (ArrayRef(array.shape) == shape)
     return array.elements;
-  interpreter::Shape strides = interpreter::getStrides(array.shape);
+  interpreter::Shape strides = mlir::computeStrides(array.shape);
   for (auto [stride, size] : llvm::zip_equal(strides, array.shape))
     if (size == 1)
       stride = 0;

@@ -14,6 +14,8 @@
 
 #include "carina/Dialect/Utils/Constants.h"
 
+#include "mlir/Dialect/Utils/IndexingUtils.h"
+
 using namespace carina;
 using namespace carina::execution;
 using namespace carina::npu;
@@ -87,8 +89,8 @@ static Error convolveEncoded(PassOp pass, ConvOp conv, const Array &input,
     if (conv.isDepthwise()) {
       channels =
           Array({input.shape[0], input.shape[1], part.shape[2]}, input.bits);
-      channels.elements = readView(input, channels.shape,
-                                   interpreter::getStrides(input.shape), first);
+      channels.elements =
+          readView(input, channels.shape, computeStrides(input.shape), first);
     }
     size_t stream = first / slice * cores;
     if (Error error = decoder.convolve(
@@ -102,7 +104,7 @@ static Error convolveEncoded(PassOp pass, ConvOp conv, const Array &input,
       return error;
     const int64_t *next = part.elements.data();
     interpreter::forEachOffset(
-        part.shape, interpreter::getStrides(result.shape), first,
+        part.shape, computeStrides(result.shape), first,
         [&](int64_t at) { result.elements[at] = *next++; });
   }
   if (rescales.empty())
@@ -136,7 +138,7 @@ static void rescale(RescaleOp op, Array &array) {
 
 static void pad(PadOp op, const Array &input, Array &result) {
   llvm::fill(result.elements, op.getValue());
-  interpreter::Shape strides = interpreter::getStrides(result.shape);
+  interpreter::Shape strides = computeStrides(result.shape);
   ArrayRef<int64_t> amounts = op.getAmounts();
   const int64_t *next = input.elements.data();
   interpreter::forEachOffset(

@@ -7,6 +7,7 @@
 #include "CpuOperators.h"
 
 #include "Operators.h"
+#include "carina/Dialect/Utils/Resources.h"
 #include "carina/Import/CpuOperator.h"
 
 #include "llvm/ADT/SmallPtrSet.h"
@@ -99,7 +100,7 @@ LogicalResult CpuOperators::attachSource(func::FuncOp function) {
     return emitError(fileLoc) << toString(source.takeError());
   function->setAttr(
       kSourceAttrName,
-      TosaBuilder::createResource(
+      createResource(
           RankedTensorType::get(std::ssize(*source), builder.getI8Type()),
           "source",
           {reinterpret_cast<const char *>(source->data()), source->size()}));

@@ -6,6 +6,7 @@
 
 #include "Graph.h"
 
+#include "carina/Dialect/Utils/Resources.h"
 #include "carina/Support/Half.h"
 #include "carina/Support/InputLimits.h"
 
@@ -98,20 +99,7 @@ static Error checkQuantization(const GraphTensor &tensor) {
     return makeError("tensor {0} has {1} scales for the {2} channels of "
                      "dimension {3}",
                      tensor.label, count, tensor.shape[axis], axis);
-  for (float scale : tensor.scales)
-    if (!std::isfinite(scale) || scale < 0)
-      return makeError("tensor {0} has the scale {1}, expected a positive "
-                       "number",
-                       tensor.label, scale);
-  unsigned bits = 8 * getElementBytes(tensor.type);
-  for (int64_t zeroPoint : tensor.zeroPoints)
-    if (tensor.type == ElementType::UInt8 ? !llvm::isUIntN(bits, zeroPoint)
-                                          : !llvm::isIntN(bits, zeroPoint))
-      return makeError("tensor {0} has the zero point {1}, which is outside "
-                       "the range of {2}",
-                       tensor.label, zeroPoint,
-                       getElementTypeName(tensor.type));
-  return Error::success();
+  return checkScalesAndZeroPoints(tensor, tensor.label);
 }
 
 static Error checkStorage(const GraphTensor &tensor,
@@ -224,14 +212,14 @@ Value Graph::getValue(const GraphTensor &tensor, ArrayRef<int64_t> shape) {
   }
   ArrayRef bytes(reinterpret_cast<const char *>(tensor.data.data()),
                  tensor.data.size());
-  if (type.getNumElements() <= TosaBuilder::kMaxInlineElements)
+  if (type.getNumElements() <= kMaxInlineElements)
     return builder.constant(DenseElementsAttr::getFromRawBuffer(type, bytes));
 
   DenseResourceElementsAttr &first =
       resources[{tensor.data.data(), bytes.size()}];
   if (!first)
-    first = TosaBuilder::createResource(
-        type, "buffer_" + std::to_string(tensor.buffer), bytes);
+    first =
+        createResource(type, "buffer_" + std::to_string(tensor.buffer), bytes);
   return builder.constant(
       DenseResourceElementsAttr::get(type, first.getRawHandle()));
 }

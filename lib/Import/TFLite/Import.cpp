@@ -210,6 +210,8 @@ LogicalResult ModelImporter::import() {
     return emitError(fileLoc)
            << "the model has " << count << " operators, but at most "
            << kMaxTFLiteOperators << " are allowed";
+  if (llvm::Error error = checkSurroundings(file, model))
+    return emitError(fileLoc) << toString(std::move(error));
   function =
       func::FuncOp::create(builder, "main", builder.getFunctionType({}, {}));
   if (StringRef key = getSignatureKey(model); !key.empty())

@@ -7,6 +7,7 @@
 #include "Operators.h"
 #include "carina/Support/Names.h"
 
+#include "carina/Dialect/Utils/Locations.h"
 #include "carina/Import/TFLite.h"
 
 using namespace carina;
@@ -14,8 +15,6 @@ using namespace carina::tflite;
 using namespace mlir;
 using llvm::Error;
 using llvm::Expected;
-
-static constexpr StringLiteral kOperatorPrefix = "operator ";
 
 static bool isOptional(OperandKind kind) {
   using enum OperandKind;
@@ -254,30 +253,6 @@ Location tflite::getOperatorLoc(MLIRContext *context, const Model &model,
                    (code ? " (" + getOperatorName(**code) + ")" : "")));
   return name.empty() ? number
                       : NameLoc::get(StringAttr::get(context, name), number);
-}
-
-std::optional<int64_t> carina::getOperatorIndex(Location loc) {
-  auto named = dyn_cast<NameLoc>(loc);
-  while (named && isa<NameLoc>(named.getChildLoc()))
-    named = cast<NameLoc>(named.getChildLoc());
-  StringRef text = named ? named.getName().strref() : "";
-  int64_t index = 0;
-  if (!text.consume_front(kOperatorPrefix) || text.consumeInteger(10, index))
-    return std::nullopt;
-  return index;
-}
-
-std::string carina::describeOrigin(Location loc) {
-  auto named = loc->findInstanceOf<NameLoc>();
-  if (!named) {
-    auto place = loc->findInstanceOf<FileLineColLoc>();
-    return place ? "line " + std::to_string(place.getLine())
-                 : "an operator without a location";
-  }
-  std::string name = shortenName(named.getName());
-  auto number = dyn_cast<NameLoc>(named.getChildLoc());
-  StringRef start = number ? number.getName().strref() : "";
-  return start.consume_back(")") ? (start + " '" + name + "')").str() : name;
 }
 
 LogicalResult tflite::importOperator(const Model &model, int64_t index,

@@ -12,6 +12,8 @@ using namespace mlir;
 
 /// An accumulator of 48 bits is safe from a bias of this many.
 static constexpr unsigned kMaxWideBiasBits = 47;
+/// How far TFLite lets a bias's scale be off, in units of the output's.
+static constexpr double kBiasScaleTolerance = 0.02;
 
 LogicalResult Product::check() const {
   int64_t channels = weights.shape[channelAxis];
@@ -37,7 +39,28 @@ LogicalResult Product::check() const {
                           << " are quantised along dimension "
                           << weights.quantizedDimension << ", expected "
                           << channelAxis;
-  if (!bias || bias->type != ElementType::Int64)
+  return bias ? checkQuantizedBias() : success();
+}
+
+bool Product::hasOneMultiplier() const {
+  return weights.isUnsigned() || (isMatrix && weights.scales.size() == 1);
+}
+
+LogicalResult Product::checkQuantizedBias() const {
+  for (int64_t zeroPoint : bias->zeroPoints)
+    if (zeroPoint != 0)
+      return op.emitError()
+             << "the bias " << bias->label << " has the zero point "
+             << zeroPoint << ", expected 0";
+  // The per-channel kernels ignore the scale, and so real models may be wrong.
+  double product = input.getScale() * weights.getScale();
+  if (hasOneMultiplier() && bias->scales.size() == 1 &&
+      std::abs(bias->getScale() - product) >
+          kBiasScaleTolerance * op.output.getScale())
+    return op.emitError() << "the bias " << bias->label << " has the scale "
+                          << bias->getScale()
+                          << ", but its input and weights call for " << product;
+  if (bias->type != ElementType::Int64)
     return success();
   if (input.getBits() == 8)
     return op.emitError() << "tensor " << bias->label
@@ -102,13 +125,11 @@ FailureOr<Value> Product::requantize(Value sums, Channels channels) const {
   ArrayRef<float> weightScales = weights.scales;
   if (weightScales.size() > 1)
     weightScales = weightScales.slice(channels.first, channels.count);
-  // Only the reference's per-channel kernels multiply in double precision.
-  bool roundsProduct =
-      weights.isUnsigned() || (isMatrix && weights.scales.size() == 1);
   SmallVector<FixedPointScale> scales;
   for (double weightScale : weightScales) {
     double product = input.getScale() * weightScale;
-    if (roundsProduct)
+    // Only the reference's per-channel kernels multiply in double precision.
+    if (hasOneMultiplier())
       product = static_cast<float>(product);
     double factor = product / op.output.getScale();
     FailureOr<FixedPointScale> scale = op.quantize(factor);

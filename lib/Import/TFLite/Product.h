@@ -21,6 +21,9 @@ struct Product {
 
   /// Fails unless the types, zero points and channels fit together.
   mlir::LogicalResult check() const;
+  mlir::LogicalResult checkQuantizedBias() const;
+  /// Whether the reference takes a kernel that has no scales per channel.
+  bool hasOneMultiplier() const;
 
   mlir::Value getWeights(Channels channels,
                          llvm::ArrayRef<int64_t> shape) const;

@@ -14,6 +14,8 @@
 #include "Operators.h"
 #include "PolynomialActivation.h"
 
+#include "carina/Dialect/Utils/Resources.h"
+
 #include "mlir/IR/TypeUtilities.h"
 
 #include <cmath>
@@ -150,7 +152,7 @@ FailureOr<Layer> LstmBuilder::stack(Input first, const GraphTensor &source) {
     }
   }
   int64_t channels = NumGates * cells;
-  layer.weights = builder.constant(TosaBuilder::createResource(
+  layer.weights = builder.constant(createResource(
       RankedTensorType::get({channels, 1, 1, source.shape.back()},
                             builder.getI8Type()),
       "gates", weights));

@@ -166,6 +166,9 @@ LogicalResult tflite::importSoftmax(OperatorImporter &op) {
   if (!options || failed(op.resolveAxis(-1)))
     return failure();
   const GraphTensor &input = op.getInput(0);
+  if (!std::isfinite(options->beta()) || options->beta() < 0)
+    return op.emitError() << "its beta is " << options->beta()
+                          << ", expected a positive number";
   double step = double{options->beta()} * input.getScale();
   if (!(step > 0x1p-26))
     return op.emitLimit() << "beta times the scale of tensor " << input.label

@@ -16,9 +16,6 @@ using namespace carina;
 using namespace mlir;
 using llvm::Expected;
 
-/// Larger constants become resources, which keeps the printed IR readable.
-static constexpr int64_t kMaxInlineElements = 256;
-
 Type tosafile::convertType(MLIRContext *context, DType type) {
   Builder builder(context);
   const std::pair<DType, Type> types[] = {
@@ -56,9 +53,9 @@ Expected<ElementsAttr> tosafile::convertData(ShapedType type,
     return DenseElementsAttr::get(type, values);
   }
   ArrayRef data(reinterpret_cast<const char *>(bytes.data()), size);
-  if (count <= kMaxInlineElements || bits > 32)
+  if (bits > 32)
     return DenseElementsAttr::getFromRawBuffer(type, data);
-  return createResource(type, "constant", data);
+  return createElements(type, "constant", data);
 }
 
 namespace {

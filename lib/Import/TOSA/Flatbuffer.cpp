@@ -17,7 +17,6 @@
 
 #include "mlir/Dialect/Tosa/IR/TosaOps.h"
 #include "mlir/IR/Builders.h"
-#include "mlir/IR/Verifier.h"
 
 using namespace carina;
 using namespace mlir;
@@ -363,7 +362,8 @@ OwningOpRef<ModuleOp> tosafile::readFlatbuffer(ArrayRef<uint8_t> file,
   }
   OwningOpRef<ModuleOp> module = ModuleOp::create(fileLoc);
   if (failed(BlockImporter(file, **block, *module).import()) ||
-      failed(checkLimits(*module, file.size())) || failed(verify(*module)))
+      failed(checkLimits(*module, file.size())) ||
+      failed(verifyForeign(*module)))
     return nullptr;
   return module;
 }

@@ -28,6 +28,8 @@ static LogicalResult checkOperations(func::FuncOp function) {
       !isa<func::ReturnOp>(function.front().back()))
     return emitError(function.getLoc())
            << "the model must be a function of one block that returns";
+  if (function.getNumResults() == 0)
+    return emitError(function.getLoc()) << "the model has no outputs";
   for (Operation &op : function.getOps()) {
     if (op.getNumRegions() || isa<CallOpInterface>(op))
       return emitError(op.getLoc())

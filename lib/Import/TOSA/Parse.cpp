@@ -137,14 +137,15 @@ OwningOpRef<ModuleOp> carina::parseMLIR(ArrayRef<uint8_t> file,
              "generic form";
     return failure();
   });
-  ParserConfig config(context);
+  ParserConfig config(context, /*verifyAfterParse=*/false);
   config.getBytecodeReaderConfig().attachAttributeCallback(&readQuotedEnum);
   // Attributes of TensorFlow's and other dialects are read to be dropped.
   bool allowed = context->allowsUnregisteredDialects();
   context->allowUnregisteredDialects();
   OwningOpRef<ModuleOp> module = parseSourceFile<ModuleOp>(sources, config);
+  bool isValid = module && succeeded(verifyForeign(*module));
   context->allowUnregisteredDialects(allowed);
-  if (module && failed(checkLimits(*module, file.size())))
+  if (!isValid || failed(checkLimits(*module, file.size())))
     return nullptr;
   return module;
 }

@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Steps.h"
+#include "carina/Dialect/Utils/TosaRules.h"
 #include "carina/Import/ModelInterface.h"
 #include "carina/Import/TosaBuilder.h"
 
@@ -63,11 +64,22 @@ static LogicalResult fixInputs(func::FuncOp function,
   return success();
 }
 
+LogicalResult carina::verifyForeign(ModuleOp module) {
+  WalkResult walk = module.walk([](tosa::ReshapeOp op) -> WalkResult {
+    auto shape = op->getNumOperands() == 2
+                     ? op->getOperand(1).getDefiningOp<tosa::ConstShapeOp>()
+                     : nullptr;
+    return failure(shape &&
+                   (failed(verify(shape)) || failed(verifyTosaValues(op))));
+  });
+  return failure(walk.wasInterrupted() || failed(verify(module)));
+}
+
 static LogicalResult inferResults(Operation *op) {
   if (llvm::none_of(op->getResultTypes(), isDynamic))
     return success();
   // Inference relies on what verifiers can check only for static operands.
-  if (failed(verify(op)))
+  if (failed(verifyTosaValues(op)) || failed(verify(op)))
     return failure();
   SmallVector<ShapedTypeComponents> inferred;
   if (auto inference = dyn_cast<InferShapedTypeOpInterface>(op);

@@ -56,6 +56,9 @@ inline void updateSignature(mlir::func::FuncOp function) {
                                            body.back().getOperandTypes()));
 }
 
+/// `mlir::verify`, after a check of the sizes by which it would divide.
+mlir::LogicalResult verifyForeign(mlir::ModuleOp module);
+
 } // namespace carina
 
 #endif // CARINA_LIB_IMPORT_TOSA_STEPS_H

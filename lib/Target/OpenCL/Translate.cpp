@@ -6,8 +6,8 @@
 
 #include "carina/Dialect/CLGPU/IR/CLGPU.h"
 #include "carina/Dialect/Utils/Constants.h"
+#include "carina/Dialect/Utils/Locations.h"
 #include "carina/Import/ModelInterface.h"
-#include "carina/Import/TFLite.h"
 #include "carina/Target/OpenCL.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -156,7 +156,8 @@ static ElementType getStoredType(ShapedType type) {
 LogicalResult PackageBuilder::addPlan(func::FuncOp function, PlanAttr attr,
                                       PackagePlan &plan) {
   auto arenaBytes = function->getAttrOfType<IntegerAttr>(kArenaAttrName);
-  if (!arenaBytes || !function.getBody().hasOneBlock())
+  if (!arenaBytes || arenaBytes.getValue().isNegative() ||
+      !function.getBody().hasOneBlock())
     return function.emitError("the plan has no arena (see clgpu-allocate)");
   plan.deviceClass = attr.getDeviceClass() == DeviceClass::CPU
                          ? clpkg::DeviceClass::Cpu

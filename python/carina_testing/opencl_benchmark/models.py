@@ -15,13 +15,13 @@ from carina_testing.opencl_benchmark.memory import get_needed_bytes
 from carina_testing.reference import Array
 
 GROUPS = {
-    "Mean of four large": (
+    "Mean of group A": (
         "deeplabv3",
         "face_detection_f16",
         "palm_detection_f16",
         "prisma_unet_f16",
     ),
-    "Mean of three small": ("resnet8", "vww", "conformer"),
+    "Mean of group B": ("resnet8", "vww", "conformer"),
 }
 
 

@@ -24,7 +24,7 @@ func.func @extension(%x: tensor<1x4x4xf32>) -> tensor<1x4x3xf32> {
 // -----
 
 func.func @wrong_type(%x: tensor<4xi32>) -> tensor<4xi32> {
-  // expected-error @below {{tosa.exp is not defined on 'i32'}}
+  // expected-error @below {{'tosa.exp' op is not defined on 'i32'}}
   %0 = tosa.exp %x : (tensor<4xi32>) -> tensor<4xi32>
   return %0 : tensor<4xi32>
 }

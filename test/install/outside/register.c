@@ -10,7 +10,11 @@ static void print(MlirStringRef text, void *unused) {
 }
 
 int main(void) {
-  MlirContext context = mlirContextCreate();
+  MlirDialectRegistry registry = mlirDialectRegistryCreate();
+  carinaRegisterAllDialects(registry);
+  MlirContext context = mlirContextCreateWithRegistry(registry, false);
+  if (mlirDialectIsNull(mlirContextGetOrLoadDialect(context, mlirStringRefCreateFromCString("tosa"))))
+    return 1;
   MlirDialectHandle handles[] = {mlirGetDialectHandle__npu__(),
                                  mlirGetDialectHandle__clgpu__()};
   for (int index = 0; index < 2; ++index)

@@ -36,12 +36,10 @@ static std::string getError(llvm::ArrayRef<Tensor> inputs) {
 TEST(Interpreter, ChecksItsInputs) {
   EXPECT_EQ(getError(Tensor{ElementType::Int16, {2}, {1, 0, 2, 0}}), "");
   EXPECT_EQ(getError({}), "the model takes 1 inputs, but got 0");
-  EXPECT_EQ(
-      getError(Tensor{ElementType::Int8, {2}, {1, 2}}),
-      "input 0 ('x') must be int16 of shape [2], but got int8 of shape [2]");
-  EXPECT_EQ(
-      getError(Tensor{ElementType::Int16, {1}, {1, 2}}),
-      "input 0 ('x') must be int16 of shape [2], but got int16 of shape [1]");
+  EXPECT_EQ(getError(Tensor{ElementType::Int8, {2}, {1, 2}}),
+            "input 'x' must be int16[2], but is int8[2]");
+  EXPECT_EQ(getError(Tensor{ElementType::Int16, {1}, {1, 2}}),
+            "input 'x' must be int16[2], but is int16[1]");
   EXPECT_EQ(getError(Tensor{ElementType::Int16, {2}, {1, 2}}),
-            "input 0 has 2 bytes, expected 4");
+            "input 'x' must have 4 bytes, but has 2");
 }

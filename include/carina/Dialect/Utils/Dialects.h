@@ -18,7 +18,7 @@ mlir::LogicalResult refuseDialects(mlir::Operation *root,
                                    llvm::StringRef expected);
 
 /// Emits an error if a back end has converted anything within `root`, or if
-/// an operation's types disagree, which not all of TOSA's verifiers notice.
+/// an operation breaks one of the rules in TosaRules.h.
 mlir::LogicalResult verifyUnconverted(mlir::Operation *root);
 
 } // namespace carina

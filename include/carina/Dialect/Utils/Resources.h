@@ -17,6 +17,13 @@ mlir::DenseResourceElementsAttr createResource(mlir::ShapedType type,
                                                llvm::StringRef name,
                                                llvm::ArrayRef<char> bytes);
 
+/// Larger constants become resources, which keeps the printed IR readable.
+constexpr int64_t kMaxInlineElements = 256;
+
+/// A dense attribute if it is small, and otherwise a resource.
+mlir::ElementsAttr createElements(mlir::ShapedType type, llvm::StringRef name,
+                                  llvm::ArrayRef<char> bytes);
+
 } // namespace carina
 
 #endif // CARINA_DIALECT_UTILS_RESOURCES_H

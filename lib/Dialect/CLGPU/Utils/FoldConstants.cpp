@@ -12,9 +12,6 @@ using namespace mlir;
 using namespace carina;
 using namespace carina::clgpu;
 
-/// Smaller constants are printed in place, and larger ones as resources.
-static constexpr int64_t kMaxInlineElements = 256;
-
 /// Converts an element as a read and a yield would.
 static void convertElement(const uint8_t *from, Type fromType, uint8_t *to,
                            Type toType) {
@@ -80,7 +77,5 @@ Value clgpu::foldToConstant(MapOp map) {
 
   LayerBuilder builder(map);
   ArrayRef raw(reinterpret_cast<const char *>(bytes.data()), bytes.size());
-  if (type.getNumElements() <= kMaxInlineElements)
-    return builder.constant(DenseElementsAttr::getFromRawBuffer(type, raw));
-  return builder.constant(createResource(type, "packed", raw));
+  return builder.constant(createElements(type, "packed", raw));
 }

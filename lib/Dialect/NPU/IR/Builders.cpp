@@ -7,6 +7,7 @@
 #include "carina/Dialect/NPU/IR/Builders.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
@@ -38,13 +39,6 @@ Value npu::createConv(OpBuilder &builder, Location loc, Value input,
       builder.getIntegerType(getElementBits(input) == 8 ? 32 : 48);
   return ConvOp::create(builder, loc, getMapType(output, accumulator), input,
                         window, weights, bias, inputZp, weightZp);
-}
-
-SmallVector<int64_t> npu::getStrides(ArrayRef<int64_t> shape) {
-  SmallVector<int64_t> strides;
-  for (size_t axis = 1; axis <= shape.size(); ++axis)
-    strides.push_back(llvm::product_of(shape.drop_front(axis)));
-  return strides;
 }
 
 //===----------------------------------------------------------------------===//
@@ -152,8 +146,9 @@ void Assembler::insert(Value source, ArrayRef<int64_t> origin) {
   ArrayRef<int64_t> shape = cast<ShapedType>(source.getType()).getShape();
   SmallVector<Loop> loops;
   int64_t offset = 0;
-  for (auto [count, from, to, begin] : llvm::zip_equal(
-           shape, getStrides(shape), getStrides(type.getShape()), origin)) {
+  for (auto [count, from, to, begin] :
+       llvm::zip_equal(shape, computeStrides(shape),
+                       computeStrides(type.getShape()), origin)) {
     loops.push_back({count, from, to});
     offset += begin * to;
   }
@@ -162,7 +157,7 @@ void Assembler::insert(Value source, ArrayRef<int64_t> origin) {
 
 void Assembler::insertPadded(Value source, ArrayRef<int64_t> amounts,
                              int64_t value) {
-  SmallVector<int64_t> strides = getStrides(type.getShape()), origin;
+  SmallVector<int64_t> strides = computeStrides(type.getShape()), origin;
   SmallVector<Loop> loops;
   for (auto [count, stride] : llvm::zip_equal(type.getShape(), strides))
     loops.push_back({count, 0, stride});

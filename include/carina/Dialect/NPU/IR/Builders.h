@@ -29,9 +29,6 @@ mlir::Value createConv(mlir::OpBuilder &builder, mlir::Location loc,
                        mlir::ElementsAttr bias = {}, int64_t inputZp = 0,
                        int64_t weightZp = 0);
 
-/// The distance between neighbours along each axis of a row-major tensor.
-llvm::SmallVector<int64_t> getStrides(llvm::ArrayRef<int64_t> shape);
-
 /// Builds a tensor from pieces, which between them must cover it once.
 class Assembler {
 public:

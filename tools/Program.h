@@ -1,13 +1,15 @@
-//===- Resources.h - Running out of memory or disk --------------*- C++ -*-===//
+//===- Program.h - What each program does first -----------------*- C++ -*-===//
 //
 // SPDX-License-Identifier: Apache-2.0
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef CARINA_TOOLS_RESOURCES_H
-#define CARINA_TOOLS_RESOURCES_H
+#ifndef CARINA_TOOLS_PROGRAM_H
+#define CARINA_TOOLS_PROGRAM_H
 
 #include "llvm/Support/ErrorHandling.h"
+#include "llvm/Support/InitLLVM.h"
+#include "llvm/Support/PrettyStackTrace.h"
 #include "llvm/Support/raw_ostream.h"
 
 #include <csignal>
@@ -26,6 +28,14 @@ inline void reportExhaustion() {
   });
 }
 
+/// For the programs that hold the compiler.
+struct InitProgram : llvm::InitLLVM {
+  InitProgram(int &argc, char **&argv) : InitLLVM(argc, argv) {
+    llvm::setBugReportMsg("This is a bug in Carina. Please report it.\n");
+    reportExhaustion();
+  }
+};
+
 } // namespace carina::tool
 
-#endif // CARINA_TOOLS_RESOURCES_H
+#endif // CARINA_TOOLS_PROGRAM_H

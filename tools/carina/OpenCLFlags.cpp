@@ -1,21 +1,15 @@
-//===- CompileOpenCL.cpp - carina compile --target opencl -----------------===//
+//===- OpenCLFlags.cpp - The options of the OpenCL target -----------------===//
 //
 // SPDX-License-Identifier: Apache-2.0
 //
 //===----------------------------------------------------------------------===//
 
-#include "CompileOpenCL.h"
-
-#include "carina/Driver/Compile.h"
-#include "carina/Report/PackageReport.h"
-#include "carina/Support/Files.h"
-
-#include "llvm/Support/FileSystem.h"
+#include "OpenCLFlags.h"
 
 using namespace carina;
 using namespace carina::tool;
 
-OpenCLTarget::OpenCLTarget(Command &command)
+OpenCLFlags::OpenCLFlags(Command &command)
     : precision("precision", cl::desc("OpenCL: how to store floats"),
                 getPrecisionValues(), cl::sub(command), cl::cat(getCategory())),
       deviceClasses("device-class", cl::desc("OpenCL: the devices to plan for"),
@@ -37,35 +31,9 @@ OpenCLTarget::OpenCLTarget(Command &command)
                  cl::desc("OpenCL: the tiles that 'carina tune' has found"),
                  cl::sub(command), cl::cat(getCategory())) {}
 
-bool OpenCLTarget::owns(const cl::Option &option) const {
+bool OpenCLFlags::owns(const cl::Option &option) const {
   return llvm::is_contained<const cl::Option *>({&precision, &deviceClasses,
                                                  &transposed, &tiers, &family,
                                                  &winograd, &tuningPath},
                                                 &option);
-}
-
-mlir::FailureOr<clgpu::Tuning> OpenCLTarget::plan(mlir::ModuleOp module) const {
-  mlir::FailureOr<clgpu::Tuning> tuning =
-      llvm::sys::fs::exists(tuningPath)
-          ? loadTuning(tuningPath, module.getContext())
-          : clgpu::Tuning();
-  if (failed(tuning) || failed(planForOpenCL(module, getOptions())))
-    return mlir::failure();
-  tuning->applyTo(module);
-  return tuning;
-}
-
-ExitStatus OpenCLTarget::write(mlir::ModuleOp plans, llvm::StringRef modelPath,
-                               llvm::StringRef outputPath) {
-  mlir::FailureOr<Package> package = packagePlans(plans);
-  if (failed(package))
-    return ExitStatus::Refused;
-  llvm::Expected<std::vector<uint8_t>> file = writePackage(*package);
-  if (!file)
-    return refuse(modelPath, file.takeError());
-  if (llvm::Error error = writeFile(outputPath, *file))
-    return refuse(std::move(error));
-  printPackageSummary(*package,
-                      outputPath == "-" ? llvm::errs() : llvm::outs());
-  return ExitStatus::Success;
 }

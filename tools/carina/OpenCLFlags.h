@@ -1,25 +1,22 @@
-//===- CompileOpenCL.h - carina compile --target opencl ---------*- C++ -*-===//
+//===- OpenCLFlags.h - The options of the OpenCL target ---------*- C++ -*-===//
 //
 // SPDX-License-Identifier: Apache-2.0
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef CARINA_TOOLS_CARINA_COMPILEOPENCL_H
-#define CARINA_TOOLS_CARINA_COMPILEOPENCL_H
+#ifndef CARINA_TOOLS_CARINA_OPENCLFLAGS_H
+#define CARINA_TOOLS_CARINA_OPENCLFLAGS_H
 
 #include "Command.h"
 
-#include "carina/Dialect/CLGPU/Utils/Tuning.h"
 #include "carina/Pipelines/OpenCL.h"
 
 namespace carina::tool {
 
-/// The options of the OpenCL target, and what `tune` does with them.
-class OpenCLTarget {
+/// The options of the OpenCL target.
+class OpenCLFlags {
 public:
-  static constexpr llvm::StringLiteral kName = "opencl";
-
-  explicit OpenCLTarget(Command &command);
+  explicit OpenCLFlags(Command &command);
 
   /// Whether `option` is one of these.
   bool owns(const cl::Option &option) const;
@@ -27,12 +24,6 @@ public:
   OpenCLOptions getOptions() const {
     return {precision, deviceClasses, transposed, tiers, family, winograd};
   }
-
-  /// The steps of a compilation. Whatever fails has printed why. `plan` also
-  /// gives what the tuning file holds, if it exists.
-  mlir::FailureOr<clgpu::Tuning> plan(mlir::ModuleOp module) const;
-  static ExitStatus write(mlir::ModuleOp plans, llvm::StringRef modelPath,
-                          llvm::StringRef outputPath);
 
   Precision getPrecision() const { return precision; }
   llvm::StringRef getTuningPath() const { return tuningPath; }
@@ -49,4 +40,4 @@ private:
 
 } // namespace carina::tool
 
-#endif // CARINA_TOOLS_CARINA_COMPILEOPENCL_H
+#endif // CARINA_TOOLS_CARINA_OPENCLFLAGS_H
