@@ -31,5 +31,10 @@ int main(void) {
       mlirLogicalResultIsFailure(mlirPassManagerRunOnOp(passes, top)))
     return 1;
   mlirOperationPrint(top, print, NULL);
+
+  mlirPassManagerDestroy(passes);
+  mlirModuleDestroy(module);
+  mlirContextDestroy(context);
+  mlirDialectRegistryDestroy(registry);
   return 0;
 }
