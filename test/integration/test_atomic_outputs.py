@@ -147,7 +147,7 @@ def test_a_replaced_file_keeps_its_links_and_permissions():
 def test_the_tuning_file(fault):
     shutil.copy(tools.program("carina"), ".")
     device = Path(__file__).parent / "Inputs/scripted_device.py"
-    script = f'#!/bin/sh\nunset LD_PRELOAD\nexec "{sys.executable}" -S "{device}" . "$@"\n'
+    script = f'#!/bin/sh\nexec "{sys.executable}" -S "{device}" . "$@"\n'
     Path("carina-run").write_text(script)
     Path("carina-run").chmod(0o755)
     run("carina run float.tflite --seed=0 --output-dir=right", status=0)

@@ -11,6 +11,11 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+// Keeps this library, and ASan before it, out of children such as PoCL's linker.
+__attribute__((constructor)) static void spareChildren(void) {
+  unsetenv("LD_PRELOAD");
+}
+
 ssize_t write(int descriptor, const void *data, size_t size) {
   char link[32], path[4096] = "";
   snprintf(link, sizeof(link), "/proc/self/fd/%d", descriptor);
