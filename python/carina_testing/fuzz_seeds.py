@@ -15,6 +15,7 @@ from tensorflow.lite.python import schema_py_generated as schema
 from carina_testing import generated, generated_float, tools, tosa_cases
 from carina_testing.operators import OperatorBuilder
 from carina_testing.reference import pack, unpack
+from carina_testing.tosa_reference import serialise_tosa
 
 Seeds = Iterator[tuple[str, Callable[[Path], bytes]]]
 """Names, each with a function that makes the file, given a scratch folder."""
@@ -87,9 +88,7 @@ def _tflite_seeds() -> Seeds:
 
 def _tosa(name: str, folder: Path) -> bytes:
     function, _ = tosa_cases.write_case(name, folder)
-    serialiser = Path(sys.executable).parent / "tosa-translate"
-    tools.run_command(serialiser, "--serialize", function, "-o", folder / "out")
-    return (folder / "out").read_bytes()
+    return serialise_tosa(function.read_text())
 
 
 def _tosa_seeds() -> Seeds:

@@ -1,6 +1,7 @@
-"""Runs the reference model of the TOSA specification."""
+"""Runs the serialiser and the reference model of the TOSA specification."""
 
 import sys
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,12 +10,22 @@ import numpy as np
 from carina_testing import tools
 from carina_testing.reference import Array
 
+_PROGRAMS = Path(sys.executable).parent
+
+
+def serialise_tosa(text: str) -> bytes:
+    """The flatbuffer of a TOSA function. It is piped in, so that its locations hold no path."""
+    with tempfile.TemporaryDirectory() as folder:
+        output = Path(folder, "f.tosa")
+        tools.run_command(_PROGRAMS / "tosa-translate", "--serialize", "-o", output, stdin=text)
+        return output.read_bytes()
+
 
 def run_tosa_reference(function: Path, inputs: Sequence[Array], num_outputs: int) -> list[Array]:
     """The outputs of a TOSA function in text form. Files go into a folder beside it."""
-    programs, folder = Path(sys.executable).parent, function.with_suffix(".reference")
+    folder = function.with_suffix(".reference")
     folder.mkdir(exist_ok=True)
-    tools.run_command(programs / "tosa-translate", "--serialize", function, "-o", folder / "f.tosa")
+    (folder / "f.tosa").write_bytes(serialise_tosa(function.read_text()))
     sources = [f"TosaInput_{index}" for index in range(len(inputs))]
     targets = [f"TosaOutput_{index}" for index in range(num_outputs)]
     for name, value in zip(sources, inputs, strict=True):
@@ -23,5 +34,5 @@ def run_tosa_reference(function: Path, inputs: Sequence[Array], num_outputs: int
     for role, names in [("ifm", sources), ("ofm", targets)]:
         files = [f"{name}.npy" for name in names]
         flags += [f"--{role}_name={','.join(names)}", f"--{role}_file={','.join(files)}"]
-    tools.run_command(programs / "tosa_reference_model", *flags)
+    tools.run_command(_PROGRAMS / "tosa_reference_model", *flags)
     return [np.load(folder / f"{name}.npy") for name in targets]

@@ -1,7 +1,6 @@
 """Bad input gets the status 1, and one message that names the file, the place and the fault."""
 
 import re
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +10,7 @@ from carina_testing import generated, generated_float, tools, tosa_cases
 from carina_testing.builder import ModelBuilder
 from carina_testing.reference import pack, run_reference, schema, unpack
 from carina_testing.refusals import COMMANDS, NPU, OPENCL, check_refused, refusal
+from carina_testing.tosa_reference import serialise_tosa
 
 
 @pytest.fixture(autouse=True)
@@ -113,9 +113,7 @@ def test_invalid_tosa_text(old, new, parts):
 
 def build_tosa():
     function, _ = tosa_cases.write_case("conv2d_i8", Path())
-    serialiser = Path(sys.executable).with_name("tosa-translate")
-    tools.run_command(serialiser, "--serialize", function, "-o", "whole.tosa")
-    return Path("whole.tosa").read_bytes()
+    return serialise_tosa(function.read_text())
 
 
 def test_an_invalid_tosa_flatbuffer():

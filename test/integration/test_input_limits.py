@@ -1,7 +1,6 @@
 """Input beyond the limits, or that would expand hugely, is refused within 1 GiB of memory."""
 
 import os
-import sys
 from pathlib import Path
 
 import flatbuffers
@@ -12,6 +11,7 @@ from carina_testing import generated, tools
 from carina_testing.builder import GraphWriter, make_options, window_options
 from carina_testing.operators import OperatorBuilder
 from carina_testing.reference import pack, unpack
+from carina_testing.tosa_reference import serialise_tosa
 
 NPU, OPENCL = "--target=ethos-u55-128", "--target=opencl"
 # ASan reserves terabytes of addresses, and is slower.
@@ -234,20 +234,13 @@ def shape(name, *sizes):
     return f"{name} = tosa.const_shape {{values = {values}}} : () -> !tosa.shape<{len(sizes)}>"
 
 
-def to_flatbuffer(text):
-    Path("source.mlir").write_text(text)
-    serialiser = Path(sys.executable).with_name("tosa-translate")
-    tools.run_command(serialiser, "--serialize", "source.mlir", "-o", "source.tosa")
-    return Path("source.tosa").read_bytes()
-
-
 @pytest.mark.parametrize("sizes", ["65536x16384", "4294967296x4294967296", "1x" * 64 + "1"])
 def test_a_giant_tosa_tensor(sizes):
     type_ = f"tensor<{sizes}xi32>"
     text = function(type_, type_, f"%y = tosa.abs %x : ({type_}) -> {type_}")
     check_refused(text, "at most 64" if sizes.startswith("1x") else "2 GiB or more")
     if sizes == "65536x16384":
-        check_refused(to_flatbuffer(text), "2 GiB or more")
+        check_refused(serialise_tosa(text), "2 GiB or more")
 
 
 def test_a_shape_that_is_inferred_or_given():

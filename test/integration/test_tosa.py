@@ -11,7 +11,7 @@ from carina_testing import generated, tools, tosa_cases
 from carina_testing.compiled import report, run_file
 from carina_testing.reference import assert_close, random_inputs, unpack
 from carina_testing.tools import ACCELERATORS, OPTIMISE_MODES, Target, compile_with_carina
-from carina_testing.tosa_reference import run_tosa_reference
+from carina_testing.tosa_reference import run_tosa_reference, serialise_tosa
 
 PROGRAMS = Path(sys.executable).parent
 # What the hardware cannot compute exactly. Each is refused, or for overflow warned of.
@@ -115,11 +115,10 @@ def test_published_flatbuffers(name, models_dir, tmp_path):
 
 def test_a_damaged_flatbuffer_gets_a_message(tmp_path):
     function, _ = tosa_cases.write_case("conv2d_i8", tmp_path)
-    whole = tmp_path / "whole.tosa"
-    tools.run_command(PROGRAMS / "tosa-translate", "--serialize", function, "-o", whole)
+    whole = serialise_tosa(function.read_text())
     rng, damaged, refused = np.random.default_rng(0), tmp_path / "damaged.tosa", 0
     for _ in range(200):
-        content = np.fromfile(whole, np.uint8)
+        content = np.frombuffer(whole, np.uint8).copy()
         content[rng.integers(len(content), size=3)] = rng.choice((0, 1, 2, 127, 255), 3)
         content.tofile(damaged)
         flags = ("--target=ethos-u55-128", "-o", tmp_path / "out")
