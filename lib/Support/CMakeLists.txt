@@ -5,6 +5,7 @@ carina_add_library(CarinaSupport
   FixedPoint.cpp
   InputLimits.cpp
   Names.cpp
+  Nesting.cpp
   Npy.cpp
   Npz.cpp
   Tensor.cpp

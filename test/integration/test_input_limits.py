@@ -123,6 +123,43 @@ def test_deep_nesting():
     assert "deep.json" in run_capped("report", "a.clpkg", "--html=a.html", "--profile=deep.json")
 
 
+def aliases(sigil, first, later, count):
+    """A model whose error would print the last alias of a chain."""
+    lines = [f"{sigil}a0 = {first}"]
+    lines += [f"{sigil}a{n + 1} = " + later.replace("@", f"{sigil}a{n}") for n in range(count)]
+    value = f"{sigil}a{count}"
+    return "\n".join([*lines, f"func.func @main() attributes {{arg_attrs = {value}}} {{ return }}"])
+
+
+def attribute(value):
+    return f"module attributes {{a.b = {value}}} {{}}"
+
+
+HIDDEN_NESTING = {
+    "attributes": (aliases("#", "1", "[@]", 100_000), "aliases nest more than 1024 deep"),
+    "types": (aliases("!", "i8", "\ntuple\n<@>", 100_000), "aliases nest more than 1024 deep"),
+    "doubling": (aliases("#", "1", "[@, @]", 60), "would expand to more than"),
+    "signs": (attribute(f"affine_map<(x) -> ({'-' * 500_000}x)>"), "more than 1024 tokens"),
+    "terms": (attribute(f"affine_set<(x)[y] : ({'x*y+' * 200_000}x >= 0)>"), "1024 tokens"),
+    "comparisons": (attribute("[affine_set<(x) : (x >= 0)>, " * 100_000), "more than 128 deep"),
+}
+
+
+@pytest.mark.parametrize("kind", HIDDEN_NESTING)
+def test_nesting_that_the_brackets_do_not_show(kind):
+    text, fault = HIDDEN_NESTING[kind]
+    check_refused(text, fault, [NPU])
+    assert fault in tools.run("carina-opt", "model", status=1).stderr
+
+
+def test_a_long_call_stack_and_many_small_maps_are_read():
+    maps = ", ".join(["affine_map<(x) -> (x + 1)>", "affine_set<(x) : (x <= 0)>"] * 2000)
+    frames = [f"#at{n + 1} = loc(callsite(#at0 at #at{n}))" for n in range(500)]
+    type_ = "tensor<4xi32>"
+    line = f"%y = tosa.clz %x {{a.b = [{maps}]}} : ({type_}) -> {type_} loc(#at500)"
+    check_compiled("\n".join(['#at0 = loc("a.py":1:1)', *frames, function(type_, type_, line)]))
+
+
 # TFLite
 
 

@@ -24,6 +24,8 @@ constexpr int64_t kMaxTFLiteOperators = 100'000;
 constexpr int64_t kMaxTosaOperations = 1'000'000;
 /// Of brackets in text, whose parsers recurse.
 constexpr int64_t kMaxNesting = 128;
+/// Of what nests without showing it: aliases, and affine expressions.
+constexpr int64_t kMaxHiddenNesting = 1024;
 
 /// The bytes that a file may stand for, once splats are filled in, weights are
 /// widened, and parts that it shares are repeated.
@@ -41,7 +43,7 @@ llvm::Error checkFileSize(uint64_t bytes);
 /// `expanded` counts each shared part of a flatbuffer as often as it is used.
 llvm::Error checkExpansion(int64_t expanded, int64_t fileBytes);
 
-/// For JSON and MLIR.
+/// Refuses JSON and MLIR that would exhaust the stack of a parser or a printer.
 llvm::Error checkNesting(llvm::StringRef text);
 
 } // namespace carina
