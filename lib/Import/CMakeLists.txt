@@ -41,6 +41,7 @@ carina_add_library(CarinaImport MLIR
   TOSA/Interface.cpp
   TOSA/Parse.cpp
   TOSA/Shapes.cpp
+  TOSA/Verify.cpp
   TosaBuilder.cpp
 
   LINK CarinaDialectUtils CarinaFormats CarinaSupport MLIRArithDialect

@@ -55,6 +55,18 @@ def test_what_is_not_exact_is_named(name, tmp_path):
     assert ("may overflow" if overflows else "the NPU cannot run") in message
 
 
+@pytest.mark.parametrize("element", ["ui8", "!quant.uniform<u8:f32, 0.5:128>"])
+def test_a_cast_of_unsigned_bytes_keeps_their_values(element, tmp_path):
+    source, result, function = f"tensor<256x{element}>", "tensor<256xi32>", tmp_path / "cast.mlir"
+    function.write_text(
+        f"func.func @main(%x: {source}) -> {result} {{\n"
+        f"%y = tosa.cast %x : ({source}) -> {result}\nreturn %y : {result} }}"
+    )
+    compiled = compile_with_carina(function, tmp_path, Target(), "Size")
+    (output,) = run_file(compiled, [np.arange(256, dtype=np.uint8)], tmp_path)
+    np.testing.assert_array_equal(output, np.arange(256))
+
+
 def check_network(model, optimise, folder):
     converted = folder / "converted.mlir"
     tools.run_command(PROGRAMS / "tosa-converter-for-tflite", model, "--text", "-o", converted)

@@ -1,4 +1,4 @@
-"""What TOSA's specification forbids and upstream's verifiers take, every command refuses."""
+"""What TOSA's specification forbids and upstream takes or crashes on, every command refuses."""
 
 import pytest
 
@@ -9,9 +9,9 @@ WINDOW = "stride = array<i64: 1, 1>, pad = array<i64: 0, 0, 0, 0>"
 CONVOLUTION = f"conv2d {{acc_type = i32, dilation = array<i64: 1, 1>, {WINDOW}}}"
 
 
-def constant(value, shape):
+def constant(value, shape, form="dense"):
     tensor = f"tensor<{shape}>"
-    return f'"tosa.const"() <{{values = dense<{value}> : {tensor}}}> : () -> {tensor}', tensor
+    return f'"tosa.const"() <{{values = {form}<{value}> : {tensor}}}> : () -> {tensor}', tensor
 
 
 def shape(*values):
@@ -53,6 +53,15 @@ def cut(*start):
     return "slice", MAP, [shape(*start), shape(1, 2, 4, 2)], "tensor<1x2x4x2xi8>"
 
 
+def on_elements(operation, element):
+    return operation, f"tensor<2x{element}>", [], f"tensor<2x{element}>"
+
+
+def negate_by_resources(shape):
+    return "negate", MAP, [constant("absent", shape, "dense_resource")] * 2, MAP
+
+
+CLAMP = "clamp {min_val = 0 : i8, max_val = 6 : i8}"
 HUGE_POOL = (
     "max_pool2d {kernel = array<i64: 4294967297, 1>, stride = array<i64: 1, 1>, "
     "pad = array<i64: 4294967296, 0, 0, 0>}"
@@ -92,6 +101,12 @@ FAULTS = {
     "exp' op is not defined on 'i8'": ("exp", MAP, [], MAP),
     "not defined on 'f32'": ("bitwise_not", "tensor<4xf32>", [], "tensor<4xf32>"),
     "identity' op requires a result": ("identity", "tensor<4xi8>", [], WORDS),
+    "element type '!quant.calibrated": on_elements("abs", "!quant.calibrated<f32<-1.0:1.0>>"),
+    "element type '!quant.any": on_elements(CLAMP, "!quant.any<i8>"),
+    "element type '!quant.uniform": on_elements(CLAMP, "!quant.uniform<i8:f32:0, {0.5, 2.0}>"),
+    "from resource 'absent'": negate_by_resources("1xi8"),
+    "its resource must have one static shape": negate_by_resources("*xi8"),
+    "attributes of a TOSA operation are malformed": rescale(5, 10, rounding="SINGLE_ROUND,"),
 }
 
 

@@ -95,8 +95,21 @@ static bool ignoresSignedness(Operation *op) {
              tosa::TileOp, tosa::TransposeOp>(op);
 }
 
-/// Moves what the types of `op` say about signedness into operations.
-static LogicalResult convertSignedness(Operation *op) {
+/// Lets a cast read its input, which has become an `i8`, as unsigned.
+static void widenUnsigned(tosa::CastOp op) {
+  TosaBuilder builder(op.getLoc(), op);
+  auto wide = builder
+                  .rescale(op.getInput(), builder.getI16Type(),
+                           FixedPointScale::getPowerOfTwo(0), 0, 0)
+                  .getDefiningOp<tosa::RescaleOp>();
+  wide.setInputUnsigned(true);
+  op.setOperand(wide);
+}
+
+/// Moves what the types of `op` say about signedness into its attributes, or
+/// adds it to the `casts` of unsigned bytes.
+static LogicalResult convertSignedness(Operation *op,
+                                       SmallVectorImpl<tosa::CastOp> &casts) {
   if (ignoresSignedness(op) ||
       (llvm::none_of(op->getOperandTypes(), isUnsigned) &&
        llvm::none_of(op->getResultTypes(), isUnsigned)))
@@ -115,15 +128,7 @@ static LogicalResult convertSignedness(Operation *op) {
     if (!isUnsigned(input.getType()) && from.isInteger())
       return success();
     if (from.isInteger(8)) {
-      TosaBuilder builder(op->getLoc(), op);
-      Value zero = builder.zeroPoint(from);
-      auto wide = builder
-                      .rescale(input, builder.getI16Type(),
-                               FixedPointScale::getPowerOfTwo(0), 0, 0)
-                      .getDefiningOp<tosa::RescaleOp>();
-      wide.getInputZpMutable().set(zero);
-      wide.setInputUnsigned(true);
-      op->setOperand(0, wide);
+      casts.push_back(conversion);
       return success();
     }
   }
@@ -141,8 +146,9 @@ LogicalResult carina::convertElementTypes(func::FuncOp function) {
                      function.getResultAttrDict(index));
   });
 
+  SmallVector<tosa::CastOp> casts;
   for (Operation &op : function.getOps())
-    if (failed(convertSignedness(&op)))
+    if (failed(convertSignedness(&op, casts)))
       return failure();
   for (BlockArgument argument : function.getArguments())
     argument.setType(convertType(argument.getType()));
@@ -153,6 +159,7 @@ LogicalResult carina::convertElementTypes(func::FuncOp function) {
     for (Value result : op.getResults())
       result.setType(convertType(result.getType()));
   }
+  llvm::for_each(casts, widenUnsigned);
   updateSignature(function);
   return success();
 }

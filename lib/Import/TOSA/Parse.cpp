@@ -14,6 +14,7 @@
 #include "mlir/IR/BuiltinDialect.h"
 #include "mlir/Parser/Parser.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/PrettyStackTrace.h"
 #include "llvm/Support/SourceMgr.h"
 
 using namespace carina;
@@ -142,6 +143,9 @@ OwningOpRef<ModuleOp> carina::parseMLIR(ArrayRef<uint8_t> file,
   // Attributes of TensorFlow's and other dialects are read to be dropped.
   bool allowed = context->allowsUnregisteredDialects();
   context->allowUnregisteredDialects();
+  std::optional<llvm::PrettyStackTraceString> hint;
+  if (isBinary)
+    hint.emplace("Reading bytecode, in which MLIR does not notice all damage");
   OwningOpRef<ModuleOp> module = parseSourceFile<ModuleOp>(sources, config);
   bool isValid = module && succeeded(verifyForeign(*module));
   context->allowUnregisteredDialects(allowed);

@@ -64,17 +64,6 @@ static LogicalResult fixInputs(func::FuncOp function,
   return success();
 }
 
-LogicalResult carina::verifyForeign(ModuleOp module) {
-  WalkResult walk = module.walk([](tosa::ReshapeOp op) -> WalkResult {
-    auto shape = op->getNumOperands() == 2
-                     ? op->getOperand(1).getDefiningOp<tosa::ConstShapeOp>()
-                     : nullptr;
-    return failure(shape &&
-                   (failed(verify(shape)) || failed(verifyTosaValues(op))));
-  });
-  return failure(walk.wasInterrupted() || failed(verify(module)));
-}
-
 static LogicalResult inferResults(Operation *op) {
   if (llvm::none_of(op->getResultTypes(), isDynamic))
     return success();

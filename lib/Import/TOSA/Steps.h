@@ -56,7 +56,8 @@ inline void updateSignature(mlir::func::FuncOp function) {
                                            body.back().getOperandTypes()));
 }
 
-/// `mlir::verify`, after a check of the sizes by which it would divide.
+/// `mlir::verify`, for IR on which TOSA's own verifiers might crash. It moves
+/// scalars out of resources, where they cannot read them.
 mlir::LogicalResult verifyForeign(mlir::ModuleOp module);
 
 } // namespace carina
