@@ -96,6 +96,26 @@ def _tosa_seeds() -> Seeds:
         yield name, partial(_tosa, name)
 
 
+def _case_text(name: str, folder: Path) -> bytes:
+    return tosa_cases.write_case(name, folder)[0].read_bytes()
+
+
+def _imported_text(name: str, folder: Path) -> bytes:
+    model = folder / "model.tflite"
+    model.write_bytes(_build(name, "int8"))
+    return tools.run("carina-translate", "--import-tflite", model).stdout.encode()
+
+
+def _mlir_seeds() -> Seeds:
+    suite = (tools.SOURCE_DIR / "test/Import/tosa.test").read_bytes()
+    for index, text in enumerate(re.split(rb"\n(?:#--- .*|// -----)\n", suite)[1:]):
+        yield f"front-end-{index}", _given(text)
+    for name in ("lstm", "variables", "classifier", "pass_through", "several_outputs"):
+        yield f"imported-{name}", partial(_imported_text, name)
+    for name in tosa_cases.NAMES + tosa_cases.INT16_NAMES:
+        yield name, partial(_case_text, name)
+
+
 def _compile(name: str, kind: str, options: str, folder: Path) -> bytes:
     model = folder / "model.tflite"
     model.write_bytes(_build(name, kind))
@@ -170,6 +190,7 @@ TARGETS: dict[str, Callable[[], Seeds]] = {
     "cache": _cache_seeds,
     "clpkg": _clpkg_seeds,
     "ini": _ini_seeds,
+    "mlir": _mlir_seeds,
     "npy": _npy_seeds,
     "stream": _stream_seeds,
     "tflite": _tflite_seeds,

@@ -63,7 +63,7 @@ static void checkBinary(const KernelCache &cache, const std::string &name) {
                 "the cache gives what was stored, or a reason");
 }
 
-bool fuzz::mutate(llvm::MutableArrayRef<uint8_t>, unsigned) { return false; }
+bool fuzz::mutate(std::vector<uint8_t> &, unsigned) { return false; }
 
 /// The first byte says whether the rest is a file, its frame or its content.
 void fuzz::test(ArrayRef<uint8_t> input) {

@@ -26,7 +26,7 @@ static std::vector<uint8_t> seal(ArrayRef<uint8_t> input) {
   return file;
 }
 
-bool fuzz::mutate(llvm::MutableArrayRef<uint8_t> input, unsigned seed) {
+bool fuzz::mutate(std::vector<uint8_t> &input, unsigned seed) {
   if (!clpkg::File::open(seal(input)))
     return false;
   mutateFlatbuffer(input.data() + sizeof(Header), "Package", seed);

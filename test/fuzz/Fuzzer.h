@@ -11,13 +11,14 @@
 #include "llvm/Support/Error.h"
 
 #include <optional>
+#include <vector>
 
 namespace carina::fuzz {
 
 /// Each target defines these two. `input` is aligned as `malloc` aligns.
 void test(llvm::ArrayRef<uint8_t> input);
-/// May change the bytes in place. Returns false to leave them to libFuzzer.
-bool mutate(llvm::MutableArrayRef<uint8_t> input, unsigned seed);
+/// Returns false to leave the input to libFuzzer.
+bool mutate(std::vector<uint8_t> &input, unsigned seed);
 
 inline void require(bool holds, const llvm::Twine &claim) {
   if (!holds)

@@ -12,7 +12,7 @@
 using namespace carina;
 using namespace carina::ethosu;
 
-bool fuzz::mutate(llvm::MutableArrayRef<uint8_t>, unsigned) { return false; }
+bool fuzz::mutate(std::vector<uint8_t> &, unsigned) { return false; }
 
 void fuzz::test(llvm::ArrayRef<uint8_t> input) {
   ConfigFile file = {"fuzz.ini", llvm::toStringRef(input).str()};

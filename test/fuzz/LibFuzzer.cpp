@@ -16,9 +16,12 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
 
 extern "C" size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size,
                                           size_t maxSize, unsigned seed) {
+  std::vector<uint8_t> input(data, data + size);
   // Some inputs must be damaged anywhere, and cut off.
-  if (seed % 8 != 0 && carina::fuzz::mutate({data, size}, seed / 8))
-    return size;
-  return LLVMFuzzerMutate(data, size, maxSize);
+  if (seed % 8 == 0 || !carina::fuzz::mutate(input, seed / 8) ||
+      input.size() > maxSize)
+    return LLVMFuzzerMutate(data, size, maxSize);
+  llvm::copy(input, data);
+  return input.size();
 }
 // NOLINTEND(readability-identifier-naming)

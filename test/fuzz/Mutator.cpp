@@ -15,24 +15,14 @@
 #include <cmath>
 #include <flatbuffers/reflection.h>
 #include <map>
-#include <random>
 
 using namespace carina;
+using carina::fuzz::Random;
 using flatbuffers::Table;
 using llvm::MutableArrayRef;
 using reflection::BaseType;
 
 namespace {
-struct Random : std::mt19937_64 {
-  using std::mt19937_64::mt19937_64;
-
-  size_t below(size_t limit) { return (*this)() % limit; }
-  template <typename Range>
-  auto &pick(Range &range) {
-    return *std::next(std::begin(range), below(std::size(range)));
-  }
-};
-
 struct Number {
   int64_t get() const {
     uint64_t bits = 0;

@@ -10,7 +10,19 @@
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/StringRef.h"
 
+#include <random>
+
 namespace carina::fuzz {
+
+struct Random : std::mt19937_64 {
+  using std::mt19937_64::mt19937_64;
+
+  size_t below(size_t limit) { return (*this)() % limit; }
+  template <typename Range>
+  auto &pick(Range &range) {
+    return *std::next(std::begin(range), below(std::size(range)));
+  }
+};
 
 /// Changes a few fields of a flatbuffer that its verifier has accepted, and
 /// none of its offsets. `schema` names one of ours, such as "TFLite". Of a

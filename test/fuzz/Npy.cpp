@@ -35,7 +35,7 @@ static void repairChecksums(llvm::MutableArrayRef<uint8_t> file) {
   }
 }
 
-bool fuzz::mutate(llvm::MutableArrayRef<uint8_t> input, unsigned seed) {
+bool fuzz::mutate(std::vector<uint8_t> &input, unsigned seed) {
   return isNpz(input) && seed % 2 && mutateWords(input, seed);
 }
 

@@ -29,7 +29,7 @@ int main(int argc, char **argv) {
     std::vector<uint8_t> original = check(readFile(path));
     for (unsigned round = 0; round <= mutants; ++round) {
       std::vector<uint8_t> input = original;
-      if (round > 0 && !fuzz::mutate({input.data(), input.size()}, ++seed))
+      if (round > 0 && !fuzz::mutate(input, ++seed))
         break;
       if (!lastPath.empty())
         check(writeFile(lastPath, input));

@@ -19,7 +19,7 @@ using llvm::ArrayRef;
 /// Simulating more is no fault, but takes the fuzzer's time.
 static constexpr int64_t kMaxBytes = 1 << 16, kMaxCycles = 20'000;
 
-bool fuzz::mutate(llvm::MutableArrayRef<uint8_t> input, unsigned seed) {
+bool fuzz::mutate(std::vector<uint8_t> &input, unsigned seed) {
   if (!accept(tflite::readModel(input)))
     return false;
   mutateFlatbuffer(input.data(), "TFLite", seed, /*dataShare=*/80);

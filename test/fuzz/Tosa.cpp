@@ -11,7 +11,7 @@
 
 using namespace carina;
 
-bool fuzz::mutate(llvm::MutableArrayRef<uint8_t> input, unsigned seed) {
+bool fuzz::mutate(std::vector<uint8_t> &input, unsigned seed) {
   if (!accept(tosafile::readMainBlock(input)))
     return false;
   mutateFlatbuffer(input.data(), "TOSA", seed);
@@ -19,7 +19,7 @@ bool fuzz::mutate(llvm::MutableArrayRef<uint8_t> input, unsigned seed) {
 }
 
 void fuzz::test(llvm::ArrayRef<uint8_t> input) {
-  // Anything else would go to MLIR's parser, which is not ours.
+  // Other formats have targets of their own.
   if (tosafile::hasIdentifier(input))
     testModel(input);
 }
