@@ -1,4 +1,4 @@
-//===- Nesting.cpp - Bounds the recursion that a text causes --------------===//
+//===- Nesting.cpp - Text that a parser would not survive -----------------===//
 //
 // SPDX-License-Identifier: Apache-2.0
 //
@@ -48,11 +48,20 @@ public:
   explicit NestingChecker(size_t fileBytes) : fileBytes(fileBytes) {}
 
   Error add(StringRef token, StringRef next) {
+    if (closers.empty())
+      isInResources = token == "{" && next == "-";
     if (Error error = followAliases(token, next))
       return error;
     if (Error error = countAffineTokens(token))
       return error;
     return matchBrackets(token);
+  }
+
+  /// MLIR's lexer would read on, past the end of the text.
+  Error finish() const {
+    if (isInResources && !closers.empty())
+      return makeError("the file is truncated: it ends within its resources");
+    return Error::success();
   }
 
 private:
@@ -113,6 +122,7 @@ private:
   int64_t fileBytes;
   /// Of the brackets that are open.
   std::string closers;
+  bool isInResources = false;
   StringMap<Extent> aliases;
   /// The alias that is being defined.
   Extent *current = nullptr;
@@ -130,5 +140,5 @@ Error carina::checkNesting(StringRef text) {
       return error;
     token = next;
   }
-  return Error::success();
+  return checker.finish();
 }

@@ -131,5 +131,22 @@ def test_the_quantisation_of_an_input(scale, zero_point, fault):
     check_refused(function("identity", MAP, [], MAP, attributes).encode(), fault)
 
 
+def test_an_input_that_claims_another_type():
+    text = function("clz", WORDS, [], WORDS, "{carina.type = tensor<2xi8>}")
+    check_refused(text.encode(), "only the compiler may set 'carina.type'")
+
+
+def test_an_input_that_is_no_tensor():
+    text = "func.func @main(%x: memref<4xi8>) -> memref<4xi8> { return %x : memref<4xi8> }"
+    check_refused(text.encode(), "must be tensors, not 'memref<4xi8>'")
+
+
 def test_a_model_without_outputs():
     check_refused(f"func.func @main(%x: {MAP}) {{ return }}".encode(), "no outputs")
+
+
+def test_text_that_is_cut_off_within_its_resources():
+    model = function("add", WORDS, [constant("a", "4xi32", "dense_resource")], WORDS)
+    resources = '{-# dialect_resources: {builtin: {a: "0x04000000' + "00" * 16 + '"}} #-}'
+    for size in range(3, len(resources), 2):
+        check_refused(f"{model}\n{resources[:size]}".encode(), "is truncated", commands=["npu"])

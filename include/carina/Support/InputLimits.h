@@ -43,7 +43,8 @@ llvm::Error checkFileSize(uint64_t bytes);
 /// `expanded` counts each shared part of a flatbuffer as often as it is used.
 llvm::Error checkExpansion(int64_t expanded, int64_t fileBytes);
 
-/// Refuses JSON and MLIR that would exhaust the stack of a parser or a printer.
+/// Refuses JSON and MLIR that would exhaust the stack of a parser or a printer,
+/// and MLIR that leaves its resources open.
 llvm::Error checkNesting(llvm::StringRef text);
 
 } // namespace carina

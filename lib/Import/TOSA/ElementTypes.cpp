@@ -33,8 +33,9 @@ static Type convertType(Type type) {
   if (!tensor)
     return type;
   Type element = tensor.getElementType();
-  if (auto quantized = dyn_cast<quant::QuantizedType>(element))
-    element = quantized.getStorageType();
+  if (isa<quant::UniformQuantizedType, quant::UniformQuantizedPerAxisType>(
+          element))
+    element = cast<quant::QuantizedType>(element).getStorageType();
   if (auto integer = dyn_cast<IntegerType>(element))
     element = IntegerType::get(
         type.getContext(), integer.getWidth() == 4 ? 8 : integer.getWidth());

@@ -42,6 +42,23 @@ static LogicalResult checkOperations(func::FuncOp function) {
   return success();
 }
 
+static LogicalResult checkSignature(func::FuncOp function) {
+  for (Type type : llvm::concat<const Type>(function.getArgumentTypes(),
+                                            function.getResultTypes()))
+    if (!isa<TensorType>(type))
+      return emitError(function.getLoc())
+             << "the model's inputs and outputs must be tensors, not " << type;
+  for (ArrayAttr all :
+       {function.getAllArgAttrs(), function.getAllResultAttrs()})
+    if (all && llvm::any_of(all.getAsRange<DictionaryAttr>(),
+                            [](DictionaryAttr attrs) {
+                              return attrs.contains(kSeenTypeAttrName);
+                            }))
+      return emitError(function.getLoc())
+             << "only the compiler may set '" << kSeenTypeAttrName << "'";
+  return success();
+}
+
 static void convertConstants(func::FuncOp function) {
   IRRewriter rewriter(function.getContext());
   for (auto op :
@@ -74,7 +91,8 @@ static LogicalResult checkResources(func::FuncOp function) {
 LogicalResult carina::normalizeTosa(ModuleOp module,
                                     ArrayRef<InputShape> shapes) {
   FailureOr<func::FuncOp> function = getEntryFunction(module);
-  if (failed(function) || failed(checkOperations(*function)))
+  if (failed(function) || failed(checkOperations(*function)) ||
+      failed(checkSignature(*function)))
     return failure();
   adoptAttributes(*function);
   convertConstants(*function);
