@@ -103,14 +103,16 @@ def _case_text(name: str, folder: Path) -> bytes:
 def _imported_text(name: str, folder: Path) -> bytes:
     model = folder / "model.tflite"
     model.write_bytes(_build(name, "int8"))
-    return tools.run("carina-translate", "--import-tflite", model).stdout.encode()
+    return tools.run(
+        "carina-translate", "--import-tflite", "--keep-unsupported", model
+    ).stdout.encode()
 
 
 def _mlir_seeds() -> Seeds:
     suite = (tools.SOURCE_DIR / "test/Import/tosa.test").read_bytes()
     for index, text in enumerate(re.split(rb"\n(?:#--- .*|// -----)\n", suite)[1:]):
         yield f"front-end-{index}", _given(text)
-    for name in ("lstm", "variables", "classifier", "pass_through", "several_outputs"):
+    for name in (*_OWN_MODELS, "classifier", "pass_through", "several_outputs"):
         yield f"imported-{name}", partial(_imported_text, name)
     for name in tosa_cases.NAMES + tosa_cases.INT16_NAMES:
         yield name, partial(_case_text, name)

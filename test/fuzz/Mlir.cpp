@@ -72,6 +72,7 @@ static const Rule &pickRule(fuzz::Random &random) {
        split("true|false|unit|[]|{}|1|\"\"|\"\",|array<i64>|array<f32>|"
              "array<i8: 1>|array<i64: 1, 1>|array<f32: 1.0, 2.0>|BILINEAR|"
              "NEAREST_NEIGHBOR|DOUBLE_ROUND|INEXACT_ROUND")},
+      {llvm::Regex("([{ ][a-z_.0-9]+ = [^,{}]*[,}])"), split(" |}")},
       {llvm::Regex("(%[a-z0-9_]+)"), {}},
       {llvm::Regex("[ \"](tosa\\.[a-z0-9_]+)"), listOperations()},
       {llvm::Regex("\n([^\n]*\n)"), split("")},
