@@ -20,7 +20,8 @@ static ArrayRef<uint8_t> asBytes(ArrayRef<char> data) {
 
 bool carina::hasData(ElementsAttr attr) {
   Type type = attr.getElementType();
-  if (!type.isIntOrFloat() || type.getIntOrFloatBitWidth() % 8)
+  if (!type.isIntOrFloat() || type.isInteger(0) ||
+      type.getIntOrFloatBitWidth() % 8)
     return false;
   if (auto resource = dyn_cast<DenseResourceElementsAttr>(attr))
     return int64_t(resource.getData().size()) ==
