@@ -104,6 +104,7 @@ FAULTS = {
     "element type '!quant.calibrated": on_elements("abs", "!quant.calibrated<f32<-1.0:1.0>>"),
     "element type '!quant.any": on_elements(CLAMP, "!quant.any<i8>"),
     "element type '!quant.uniform": on_elements(CLAMP, "!quant.uniform<i8:f32:0, {0.5, 2.0}>"),
+    "a nan_mode of": ('maximum {nan_mode = "IGNOR"}', WORDS, [constant(1, "4xi32")], WORDS),
     "from resource 'absent'": negate_by_resources("1xi8"),
     "its resource must have one static shape": negate_by_resources("*xi8"),
     "attributes of a TOSA operation are malformed": rescale(5, 10, rounding="SINGLE_ROUND,"),

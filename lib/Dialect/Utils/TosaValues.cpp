@@ -136,6 +136,10 @@ LogicalResult ValueRules::verifyResize() const {
 }
 
 LogicalResult ValueRules::verify() const {
+  // Upstream's parser leaves it null if it is an attribute of another kind.
+  if (op->getPropertiesStorageSize() &&
+      op->getInherentAttr("nan_mode") == Attribute())
+    return op->emitOpError() << "requires a nan_mode of PROPAGATE or IGNORE";
   return TypeSwitch<Operation *, LogicalResult>(op)
       .Case<AvgPool2dOp, Conv2DOp, Conv3DOp, DepthwiseConv2DOp, MaxPool2dOp,
             TransposeConv2DOp>([&](auto) { return verifyWindow(); })
