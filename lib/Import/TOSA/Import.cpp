@@ -133,12 +133,8 @@ OwningOpRef<ModuleOp> carina::importTosa(ArrayRef<uint8_t> file,
                                      : parseMLIR(file, fileLoc);
   // Shapes that were dynamic are known only afterwards.
   if (!module || failed(normalizeTosa(*module, shapes)) ||
-      failed(checkLimits(*module, file.size())) || failed(verify(*module))) {
-    // Some of TOSA's parsers fail without a word.
-    if (!hasFailed)
-      emitError(fileLoc) << "the attributes of a TOSA operation are malformed";
+      failed(checkLimits(*module, file.size())) || failed(verify(*module)))
     return nullptr;
-  }
   return module;
 }
 

@@ -126,7 +126,9 @@ OwningOpRef<ModuleOp> carina::parseMLIR(ArrayRef<uint8_t> file,
           isBinary ? content : StringRef(unquoteEnums(context, content)), name),
       llvm::SMLoc());
   // The handlers further out still get the diagnostic.
+  bool hasError = false;
   ScopedDiagnosticHandler explain(context, [&](Diagnostic &found) {
+    hasError |= found.getSeverity() == DiagnosticSeverity::Error;
     if (isBeforeVersion1(content, isBinary))
       found.attachNote(fileLoc)
           << "this is TOSA before version 1.0, as MLIR 20 and "
@@ -147,6 +149,9 @@ OwningOpRef<ModuleOp> carina::parseMLIR(ArrayRef<uint8_t> file,
   if (isBinary)
     hint.emplace("Reading bytecode, in which MLIR does not notice all damage");
   OwningOpRef<ModuleOp> module = parseSourceFile<ModuleOp>(sources, config);
+  // TOSA's parser of attribute lists fails without a word.
+  if (!module && !hasError)
+    emitError(fileLoc) << "the attributes of a TOSA operation are malformed";
   bool isValid = module && succeeded(verifyForeign(*module));
   context->allowUnregisteredDialects(allowed);
   if (!isValid || failed(checkLimits(*module, file.size())))
