@@ -83,7 +83,8 @@ private:
     current->depth = std::max(current->depth, std::ssize(closers) + used.depth);
     current->bytes += std::ssize(token) + used.bytes;
     if (current->depth > kMaxHiddenNesting)
-      return makeError("aliases nest more than {0} deep", kMaxHiddenNesting);
+      return makeError("the brackets of aliases nest more than {0} deep",
+                       kMaxHiddenNesting);
     return checkExpansion(current->bytes, fileBytes);
   }
 

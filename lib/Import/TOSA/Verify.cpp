@@ -39,6 +39,20 @@ static LogicalResult checkElementTypes(Operation *op) {
   return success();
 }
 
+/// Null if the resource does not hold one element of its type.
+static Attribute readScalar(DenseResourceElementsAttr resource) {
+  ShapedType type = resource.getType();
+  ArrayRef<char> data = resource.getData();
+  if (type.getElementType().isInteger(1) && data.size() == 1)
+    return DenseElementsAttr::get(type, data.front() != 0);
+  if (auto quantized = dyn_cast<quant::QuantizedType>(type.getElementType());
+      quantized && quantized.getStorageType())
+    type = type.clone(quantized.getStorageType());
+  if (!hasData(DenseResourceElementsAttr::get(type, resource.getRawHandle())))
+    return nullptr;
+  return DenseElementsAttr::getFromRawBuffer(type, data);
+}
+
 /// They read zero points and shifts, but cannot read resources.
 static LogicalResult inlineScalar(Operation *op) {
   if (!isa<arith::ConstantOp, tosa::ConstOp>(op))
@@ -58,11 +72,11 @@ static LogicalResult inlineScalar(Operation *op) {
     return op->emitOpError() << "and its resource must have one static shape";
   if (type.getNumElements() != 1)
     return success();
-  if (!hasData(resource))
+  Attribute scalar = readScalar(resource);
+  if (!scalar)
     return op->emitOpError() << "cannot read a " << type << " from resource '"
                              << resource.getRawHandle().getKey() << "'";
-  op->setAttr(name,
-              DenseElementsAttr::getFromRawBuffer(type, resource.getData()));
+  op->setAttr(name, scalar);
   return success();
 }
 
