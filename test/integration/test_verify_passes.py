@@ -47,7 +47,12 @@ def test_cpu_operators(accelerator, ignored, tmp_path):
 @pytest.mark.matrix(2, group=range(GROUPS), kind=["int8", "uint8", "int16"])
 def test_quantised_models_for_opencl(group, kind, tmp_path):
     for name in generated.NAMES[group::GROUPS]:
-        check(generated.write_model(name, tmp_path, kind), tmp_path, "--target=opencl")
+        model = generated.write_model(name, tmp_path, kind)
+        if name == "bilinear_uneven" and kind != "int8":
+            with pytest.raises(tools.CommandError, match="cannot be resized exactly"):
+                check(model, tmp_path, "--target=opencl")
+        else:
+            check(model, tmp_path, "--target=opencl")
 
 
 @pytest.mark.matrix(
