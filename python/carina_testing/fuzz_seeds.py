@@ -86,9 +86,12 @@ def _tflite_seeds() -> Seeds:
         yield f"{name}-float", partial(_tflite, name, "float")
 
 
+def _case_text(name: str, folder: Path) -> bytes:
+    return tosa_cases.write_case(name, folder)[0].read_bytes()
+
+
 def _tosa(name: str, folder: Path) -> bytes:
-    function, _ = tosa_cases.write_case(name, folder)
-    return serialise_tosa(function.read_text())
+    return serialise_tosa(_case_text(name, folder).decode())
 
 
 def _tosa_seeds() -> Seeds:
@@ -96,16 +99,15 @@ def _tosa_seeds() -> Seeds:
         yield name, partial(_tosa, name)
 
 
-def _case_text(name: str, folder: Path) -> bytes:
-    return tosa_cases.write_case(name, folder)[0].read_bytes()
+def _write_model(name: str, kind: str, folder: Path) -> Path:
+    model = folder / "model.tflite"
+    model.write_bytes(_build(name, kind))
+    return model
 
 
 def _imported_text(name: str, folder: Path) -> bytes:
-    model = folder / "model.tflite"
-    model.write_bytes(_build(name, "int8"))
-    return tools.run(
-        "carina-translate", "--import-tflite", "--keep-unsupported", model
-    ).stdout.encode()
+    flags = ("--import-tflite", "--keep-unsupported")
+    return tools.run("carina-translate", *flags, _write_model(name, "int8", folder)).stdout.encode()
 
 
 def _mlir_seeds() -> Seeds:
@@ -119,8 +121,7 @@ def _mlir_seeds() -> Seeds:
 
 
 def _compile(name: str, kind: str, options: str, folder: Path) -> bytes:
-    model = folder / "model.tflite"
-    model.write_bytes(_build(name, kind))
+    model = _write_model(name, kind, folder)
     tools.run("carina", "compile", model, *options.split(), "-o", folder / "out")
     return (folder / "out").read_bytes()
 

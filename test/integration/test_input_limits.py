@@ -11,9 +11,9 @@ from carina_testing import generated, tools
 from carina_testing.builder import GraphWriter, make_options, window_options
 from carina_testing.operators import OperatorBuilder
 from carina_testing.reference import pack, unpack
+from carina_testing.refusals import NPU, OPENCL
 from carina_testing.tosa_reference import serialise_tosa
 
-NPU, OPENCL = "--target=ethos-u55-128", "--target=opencl"
 # ASan reserves terabytes of addresses, and is slower.
 IS_CAPPED = not tools.sanitizer_preload()
 
