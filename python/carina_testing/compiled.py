@@ -63,6 +63,17 @@ def read_stream(model: Path) -> list[Command]:
     return commands
 
 
+def pack_aligned(objects: Any) -> bytes:
+    """TensorFlow's writer does not align buffers, so they go behind the flatbuffer."""
+    filled = [buffer for buffer in objects.buffers if buffer.data is not None and len(buffer.data)]
+    blobs = [(buffer, buffer.data.tobytes()) for buffer in filled]
+    start, tail = len(pack(objects)) // 16 * 16 + 4096 + 32 * len(blobs), b""
+    for buffer, blob in blobs:
+        buffer.data, buffer.offset, buffer.size = None, start + len(tail), len(blob)
+        tail += blob + bytes(-len(blob) % 16)
+    return pack(objects).ljust(start, b"\0") + tail
+
+
 def edit_stream(model: Path, output: Path, edit: Callable[[list[Command]], list[Command]]) -> Path:
     """Writes a copy of `model` with other commands."""
     objects = unpack(model)
@@ -71,12 +82,5 @@ def edit_stream(model: Path, output: Path, edit: Callable[[list[Command]], list[
     action = 2 | len(stream) >> 16 << 8 | (len(stream) & 0xFFFF) << 16
     data = np.array([*payload[: _HEADER_WORDS - 1], action, *stream], "<u4").view(np.uint8)
     objects.buffers[tensor.buffer].data, tensor.shape = data, [len(data)]
-
-    # TensorFlow's writer does not align buffers, so they go behind the flatbuffer.
-    blobs = [(buffer, buffer.data.tobytes()) for buffer in objects.buffers if np.any(buffer.data)]
-    start, tail = len(pack(objects)) // 16 * 16 + 4096, b""
-    for buffer, blob in blobs:
-        buffer.data, buffer.offset, buffer.size = None, start + len(tail), len(blob)
-        tail += blob + bytes(-len(blob) % 16)
-    output.write_bytes(pack(objects).ljust(start, b"\0") + tail)
+    output.write_bytes(pack_aligned(objects))
     return output

@@ -14,7 +14,7 @@ from tensorflow.lite.python import schema_py_generated as schema
 Array = NDArray[Any]
 Model = Path | bytes
 
-_DTYPES = {code: name.lower() for name, code in vars(schema.TensorType).items() if name.isupper()}
+DTYPES = {code: name.lower() for name, code in vars(schema.TensorType).items() if name.isupper()}
 
 # Float operators that only TFLite's usual set of kernels has.
 _NO_REFERENCE_KERNEL = {schema.BuiltinOperator.CEIL, schema.BuiltinOperator.ELU}
@@ -45,7 +45,8 @@ def _dequantize_hybrid_weights(model: Any) -> None:
     for operator in model.subgraphs[0].operators:
         code = model.operatorCodes[operator.opcodeIndex]
         if (
-            len(operator.outputs) == 0
+            operator.outputs is None
+            or len(operator.outputs) == 0
             or tensors[operator.outputs[0]].type != schema.TensorType.FLOAT32
             or max(code.builtinCode, code.deprecatedBuiltinCode)
             == schema.BuiltinOperator.DEQUANTIZE
@@ -104,7 +105,7 @@ def random_inputs(model: Model, seed: int = 0) -> list[Array]:
     graph = unpack(model).subgraphs[0]
     tensors = [graph.tensors[index] for index in graph.inputs]
     return [
-        random_array(rng, _DTYPES[tensor.type], () if tensor.shape is None else tensor.shape)
+        random_array(rng, DTYPES[tensor.type], () if tensor.shape is None else tensor.shape)
         for tensor in tensors
     ]
 
@@ -158,7 +159,7 @@ def _to_real(tensor: Any, values: Array) -> Array:
 
 
 def _to_stored(tensor: Any, values: Array) -> Array:
-    quantization, dtype = tensor.quantization, np.dtype(_DTYPES[tensor.type])
+    quantization, dtype = tensor.quantization, np.dtype(DTYPES[tensor.type])
     if not quantization:
         return values
     steps = np.rint(np.nan_to_num(values / quantization.scale + quantization.zeroPoint))
@@ -173,7 +174,7 @@ def in_floats(model: Model, inputs: Sequence[Array]) -> tuple[bytes, list[Array]
     real_inputs = [_to_real(graph.tensors[index], value) for index, value in pairs]
     for tensor in (tensor for graph in objects.subgraphs for tensor in graph.tensors):
         if tensor.quantization and (data := objects.buffers[tensor.buffer].data) is not None:
-            values = data.view(_DTYPES[tensor.type]).reshape(tensor.shape)
+            values = data.view(DTYPES[tensor.type]).reshape(tensor.shape)
             _set_data(objects, tensor, _to_real(tensor, values))
         if tensor.quantization:
             tensor.type, tensor.quantization = schema.TensorType.FLOAT32, None

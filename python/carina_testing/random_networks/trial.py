@@ -44,12 +44,12 @@ _OPENCL_CHOICES = {
     "winograd": ("on", "off"),
 }
 # PoCL then builds a kernel once, not once for each size of work-group.
-_DRIVERS = {
+DRIVERS = {
     "PoCL": packages.POCL | {"POCL_WORK_GROUP_SPECIALIZATION": "0"},
     "Oclgrind": packages.OCLGRIND | {"OCLGRIND_NUM_THREADS": "1"},
 }
 # Where TFLite's kernels shift a value out of its 32 bits.
-_OVERFLOWS = r"'tosa.rescale' op requires (inputs|scaled values) .*|a factor of .* 2\^\d+ or more"
+OVERFLOWS = r"'tosa.rescale' op requires (inputs|scaled values) .*|a factor of .* 2\^\d+ or more"
 _ALL_IGNORED = r"can run none of the model's operators(\n.*--ignore-ops names it)+\s*$"
 _OPERATORS = schema.BuiltinOperator
 _WITH_WEIGHTS = (
@@ -110,7 +110,7 @@ class Trial:
         return cls(path.read_bytes(), tuple(routes), saved["input_seed"])
 
 
-def _choose_npu_route(rng: random.Random) -> NpuRoute:
+def choose_npu_route(rng: random.Random) -> NpuRoute:
     accelerator = rng.choice(tools.ACCELERATORS)
     family = accelerator.split("-")[1]
     system = rng.choice(_SYSTEMS[family])
@@ -161,7 +161,7 @@ def _choose_opencl_route(
 def choose_trial(seed: int, specialised: float) -> Trial:
     """`specialised` is the share of PoCL's packages with those kernels, which are slow to build."""
     rng, model = random.Random(f"options {seed}"), generate(seed)
-    npu, on_oclgrind = _choose_npu_route(rng), _suits_oclgrind(model)
+    npu, on_oclgrind = choose_npu_route(rng), _suits_oclgrind(model)
     opencl = [_choose_opencl_route(rng, name, on_oclgrind, specialised) for name in ("cpu", "gpu")]
     # Only quantised variables are imported.
     if rng.random() < 0.1 and len(reference.unpack(model).subgraphs) == 1:
@@ -191,7 +191,7 @@ class _Checker:
         try:
             self.compare(run_file(self.model, self.inputs, self.folder, f"--steps={_STEPS}"))
         except tools.CommandError as error:
-            if overflow := re.search(_OVERFLOWS, str(error)):
+            if overflow := re.search(OVERFLOWS, str(error)):
                 raise NoReferenceError(overflow[0]) from error
             raise
 
@@ -225,7 +225,7 @@ class _Checker:
         plan = Plan(route.device_class, route.tier)
         options = [*plan.compile_options(), *route.options]
         package = packages.compile_package(model, self.folder, *options)
-        driver, use_cache = _DRIVERS[route.driver], route.tier == "generic"
+        driver, use_cache = DRIVERS[route.driver], route.tier == "generic"
         return packages.run_plan(package, inputs, plan, driver, _STEPS, use_cache=use_cache)
 
     def check_opencl(self, route: OpenCLRoute) -> None:

@@ -1,0 +1,1 @@
+"""Random Keras models, as the TFLite converter writes them."""
