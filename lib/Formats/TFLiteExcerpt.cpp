@@ -17,6 +17,7 @@ tflite::extractModel(ArrayRef<uint8_t> file, const Excerpt &excerpt) {
   if (!model)
     return model.takeError();
   ModelWriter writer(file, *model);
+  writer.replaceShapes(excerpt.shapes);
   TensorNumbers numbers;
   for (auto [index, data] : excerpt.constants) {
     std::unique_ptr<TensorT> tensor = writer.unpackTensor(index);

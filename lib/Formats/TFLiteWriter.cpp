@@ -114,6 +114,11 @@ std::unique_ptr<TensorT> ModelWriter::unpackTensor(int32_t index) {
     resetEmptyUnions(*tensor);
     tensor->buffer = copyBuffer(entry->buffer());
   }
+  if (auto shape = shapes.find(index);
+      graphs.empty() && shape != shapes.end()) {
+    tensor->shape.assign(shape->second.begin(), shape->second.end());
+    tensor->shape_signature.clear();
+  }
   return tensor;
 }
 

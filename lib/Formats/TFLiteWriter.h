@@ -35,6 +35,11 @@ public:
   void addMetadata(llvm::StringRef name, llvm::ArrayRef<uint8_t> bytes);
   void addSignature(const SignatureDefT &signature);
 
+  /// Gives tensors of the source's first subgraph other shapes, by number.
+  void replaceShapes(std::map<int32_t, std::vector<int64_t>> replacements) {
+    shapes = std::move(replacements);
+  }
+
   /// A tensor of the source, ready to be changed and added.
   std::unique_ptr<TensorT> unpackTensor(int32_t index);
   /// These copy the tensors that `numbers` lacks, and enter them there.
@@ -73,6 +78,7 @@ private:
   const SubGraph *graph;
   /// Where the source keeps the data of its buffers, in order.
   std::vector<llvm::ArrayRef<uint8_t>> sourceData;
+  std::map<int32_t, std::vector<int64_t>> shapes;
   std::string firstError;
   bool callsGraphs = false;
   size_t numTensors = 0;

@@ -5,6 +5,7 @@ carina_add_library(CarinaImport MLIR
   ModelInterface.cpp
   TFLite/Activations.cpp
   TFLite/Arithmetic.cpp
+  TFLite/Batches.cpp
   TFLite/CpuOperators.cpp
   TFLite/DataMovement.cpp
   TFLite/FloatArithmetic.cpp
@@ -12,7 +13,6 @@ carina_add_library(CarinaImport MLIR
   TFLite/Functions.cpp
   TFLite/Graph.cpp
   TFLite/Import.cpp
-  TFLite/InputShapes.cpp
   TFLite/Kernels.cpp
   TFLite/Lstm.cpp
   TFLite/Operands.cpp
@@ -29,6 +29,8 @@ carina_add_library(CarinaImport MLIR
   TFLite/Resize.cpp
   TFLite/Rules.cpp
   TFLite/ShapeArithmetic.cpp
+  TFLite/ShapeRules.cpp
+  TFLite/Shapes.cpp
   TFLite/Sigmoid16.cpp
   TFLite/Softmax.cpp
   TFLite/Softmax16.cpp

@@ -21,6 +21,8 @@ struct Excerpt {
   std::vector<int32_t> inputs, outputs;
   /// Data for tensors that the model computes from its constants.
   std::map<int32_t, llvm::ArrayRef<uint8_t>> constants;
+  /// Shapes that replace the declared ones.
+  std::map<int32_t, std::vector<int64_t>> shapes;
 };
 
 /// A model that has only these operators, unchanged, and the tensors that they

@@ -30,13 +30,6 @@ mlir::OwningOpRef<mlir::ModuleOp>
 importTFLite(llvm::ArrayRef<uint8_t> file, llvm::StringRef fileName,
              mlir::MLIRContext *context, const TFLiteOptions &options = {});
 
-/// Writes `shapes`, and those that follow from them, into the model. Emits a
-/// diagnostic if an operator cannot take them.
-mlir::LogicalResult setInputShapes(llvm::MutableArrayRef<uint8_t> file,
-                                   llvm::StringRef fileName,
-                                   llvm::ArrayRef<InputShape> shapes,
-                                   mlir::MLIRContext *context);
-
 /// Registers `--import-tflite`.
 void registerImportTFLiteTranslation();
 

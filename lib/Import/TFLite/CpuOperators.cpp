@@ -36,8 +36,7 @@ LogicalResult CpuOperators::keep(int64_t index, StringRef reason) {
   auto emitError = [&] {
     return mlir::emitError(fileLoc) << describeOperator(model, index) << ": ";
   };
-  bool isCustom = getBuiltinOperator(code) == BuiltinOperator::CUSTOM;
-  bool isOrdered = isCustom || mayCallSubgraphs(getBuiltinOperator(code));
+  bool isOrdered = mayCallSubgraphs(getBuiltinOperator(code));
 
   SmallVector<Value> operands;
   SmallVector<int32_t> inputs, outputs;
@@ -58,8 +57,6 @@ LogicalResult CpuOperators::keep(int64_t index, StringRef reason) {
       if (tensor->isConstant() || tensor->value || !seen.insert(tensor).second)
         return emitError() << "it writes tensor " << tensor->label
                            << ", which already has a value";
-      // Converters leave the shape out if they do not know the operator.
-      tensor->hasUnknownShape = isCustom && tensor->shape.empty();
       outputs.push_back(int32_t(position) - numInputs);
       written.push_back(tensor);
       types.push_back(
@@ -88,11 +85,13 @@ LogicalResult CpuOperators::keep(int64_t index, StringRef reason) {
   return success();
 }
 
-LogicalResult CpuOperators::attachSource(func::FuncOp function) {
+LogicalResult CpuOperators::attachSource(func::FuncOp function,
+                                         const InferredShapes &shapes) {
   if (excerpt.operators.empty() && getSize(model.metadata()) == 0 &&
       getSize(model.signature_defs()) <= 1)
     return success();
   const SubGraph &subgraph = *model.subgraphs()->Get(0);
+  excerpt.shapes = shapes.changed;
   excerpt.inputs = toVector<int32_t>(subgraph.inputs());
   excerpt.outputs = toVector<int32_t>(subgraph.outputs());
   Expected<std::vector<uint8_t>> source = extractModel(file, excerpt);

@@ -7,7 +7,7 @@
 #ifndef CARINA_LIB_IMPORT_TFLITE_CPUOPERATORS_H
 #define CARINA_LIB_IMPORT_TFLITE_CPUOPERATORS_H
 
-#include "Graph.h"
+#include "Shapes.h"
 #include "carina/Formats/TFLiteExcerpt.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -25,7 +25,8 @@ public:
   mlir::LogicalResult keep(int64_t index, llvm::StringRef reason);
 
   /// Attaches what a compiled file must hold of the source, if anything.
-  mlir::LogicalResult attachSource(mlir::func::FuncOp function);
+  mlir::LogicalResult attachSource(mlir::func::FuncOp function,
+                                   const InferredShapes &shapes);
 
 private:
   llvm::ArrayRef<uint8_t> file;

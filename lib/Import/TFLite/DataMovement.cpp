@@ -42,14 +42,9 @@ LogicalResult tflite::importPad(OperatorImporter &op) {
                           << ", expected one element";
   Value value = op.getValue(0);
   Value padding = op.builder.shapeConstant(*amounts);
-  Value fill = op.hasInput(2)
-                   ? op.getValue(2, 1)
-                   : op.builder.zeroPoint(op.getElementType(),
-                                          op.output.isNarrow() &&
-                                                  !op.output.scales.empty()
-                                              ? op.output.getZeroPoint()
-                                          : op.output.isUnsigned() ? INT8_MIN
-                                                                   : 0);
+  Value fill = op.hasInput(2) ? op.getValue(2, 1)
+                              : op.builder.zeroPoint(op.getElementType(),
+                                                     op.output.getPadding());
   return op.finish(tosa::PadOp::create(
       op.builder, cast<ShapedType>(value.getType()).clone(op.output.shape),
       value, padding, fill));

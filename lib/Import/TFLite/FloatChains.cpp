@@ -75,7 +75,7 @@ static void tabulate(const Operator &op, BuiltinOperator code,
   if (code == BuiltinOperator::DEQUANTIZE) {
     // A constant is better left to the operators that take one.
     if (!lhs.isNarrow() || lhs.getBits() != 8 || lhs.scales.size() != 1 ||
-        lhs.isConstant() || lhs.isVariable)
+        lhs.isConstant() || lhs.isVariable || lhs.hasUnknownShape)
       return;
     argument = &lhs;
     for (int64_t stored = INT8_MIN; stored <= INT8_MAX; ++stored)
@@ -117,7 +117,8 @@ tflite::tabulateFloatChains(const Model &model, Graph &graph,
     GraphTensor *output = isNew ? graph.findTensor(outputs[0]) : nullptr;
     std::optional<BuiltinOperator> code = findBuiltinOperator(model, op);
     if (!code || excluded(index) || !output || output->isConstant() ||
-        inputs.empty() || llvm::is_contained(inputs, nullptr))
+        output->hasUnknownShape || inputs.empty() ||
+        llvm::is_contained(inputs, nullptr))
       continue;
     if (output->type == ElementType::Float32)
       tabulate(op, *code, inputs, *output);

@@ -38,6 +38,13 @@ struct GraphTensor : TensorInfo {
   int64_t getMin() const { return llvm::minIntN(getBits()); }
   int64_t getMax() const { return llvm::maxIntN(getBits()); }
 
+  /// What an operator that pads it fills in.
+  int64_t getPadding() const {
+    if (isNarrow() && !scales.empty())
+      return getZeroPoint();
+    return isUnsigned() ? INT8_MIN : 0;
+  }
+
   /// The logarithm of a scale that the reference takes for a power of two.
   std::optional<int> getScaleExponent() const;
 
@@ -76,6 +83,21 @@ struct State {
   mlir::BlockArgument argument;
   /// The latest.
   mlir::Value value;
+};
+
+/// The operands of SPACE_TO_BATCH_ND and BATCH_TO_SPACE_ND.
+struct Blocks {
+  /// Rows and columns.
+  std::array<int64_t, 2> sizes;
+  /// What is padded or cropped: top, bottom, left and right.
+  std::array<int64_t, 4> margins;
+};
+
+/// What a SPACE_TO_BATCH_ND has made its result of.
+struct Blocked {
+  mlir::Value source;
+  int64_t padding = 0;
+  Blocks blocks;
 };
 
 /// "[1, 8, 8, 3]".
@@ -138,8 +160,11 @@ public:
   /// Whether the last error was a limit of Carina's, not a fault of the model.
   bool hasHitLimit = false;
 
-  /// Whether operators set the shapes of their outputs, or check them.
-  bool infersShapes = false;
+  /// The results of SPACE_TO_BATCH_ND.
+  llvm::DenseMap<mlir::Value, Blocked> blocked;
+  /// Operations that go at the end, with what only they use, if they are
+  /// unused.
+  llvm::DenseSet<mlir::Operation *> superseded;
 
   /// A float32 constant with the values of a float16 or quantised one.
   const GraphTensor &dequantize(const GraphTensor &constant);

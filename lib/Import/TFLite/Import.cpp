@@ -39,12 +39,12 @@ public:
 
 private:
   LogicalResult importInputs();
+  LogicalResult keep(int64_t index, StringRef reason);
   LogicalResult importOrKeep(int64_t index);
   LogicalResult importOperators();
   LogicalResult importOutputs();
-  LogicalResult checkDynamicShapes();
   void addStates(SmallVectorImpl<Value> &results);
-  void removeUnusedConversions();
+  void removeLeftovers();
 
   ArrayRef<uint8_t> file;
   const Model &model;
@@ -55,6 +55,7 @@ private:
   TosaBuilder builder;
   Graph graph;
   CpuOperators cpu;
+  InferredShapes shapes;
   func::FuncOp function;
   /// The signature is set once, at the end: the context keeps every version.
   SmallVector<DictionaryAttr> argumentAttrs, resultAttrs;
@@ -88,27 +89,6 @@ LogicalResult ModelImporter::importInputs() {
   return success();
 }
 
-LogicalResult ModelImporter::checkDynamicShapes() {
-  std::string notice;
-  for (int64_t index : toVector<int64_t>(subgraph.inputs())) {
-    const tflite::Tensor &input = *subgraph.tensors()->Get(index);
-    std::vector<int64_t> signature = toVector<int64_t>(input.shape_signature());
-    if (!llvm::is_contained(signature, -1))
-      continue;
-    std::string fact =
-        llvm::formatv("input '{0}' has the dynamic shape {1}",
-                      toStringRef(input.name()), formatShape(signature));
-    if (llvm::is_contained(llvm::drop_begin(signature), -1))
-      return emitError(fileLoc) << fact << "; fix it with --input-shape";
-    if (notice.empty())
-      notice =
-          fact + "; using " + formatShape(toVector<int64_t>(input.shape()));
-  }
-  if (!notice.empty())
-    emitRemark(fileLoc) << notice;
-  return success();
-}
-
 /// The states are already arguments of the body, but not of the function.
 void ModelImporter::addStates(SmallVectorImpl<Value> &results) {
   for (const State &state : graph.getStates())
@@ -126,21 +106,33 @@ void ModelImporter::addStates(SmallVectorImpl<Value> &results) {
 }
 
 /// Every uint8 result is turned back into one, but most are only read signed.
-void ModelImporter::removeUnusedConversions() {
+void ModelImporter::removeLeftovers() {
   for (Operation &op :
        llvm::make_early_inc_range(llvm::reverse(function.front()))) {
     auto rescale = dyn_cast<tosa::RescaleOp>(op);
-    if (op.use_empty() &&
-        (isa<tosa::ConstOp>(op) || (rescale && rescale.getOutputUnsigned())))
-      op.erase();
+    bool isSuperseded = graph.superseded.erase(&op);
+    if (!op.use_empty() || !(isSuperseded || isa<tosa::ConstOp>(op) ||
+                             (rescale && rescale.getOutputUnsigned())))
+      continue;
+    for (Value operand : op.getOperands())
+      if (isSuperseded && !operand.getDefiningOp<tosa::CustomOp>())
+        graph.superseded.insert(operand.getDefiningOp());
+    op.erase();
   }
+}
+
+LogicalResult ModelImporter::keep(int64_t index, StringRef reason) {
+  if (shapes.isMisfit[index])
+    return emitError(fileLoc)
+           << describeOperator(model, index)
+           << ": the shapes of its inputs do not fit its options or outputs";
+  return cpu.keep(index, reason);
 }
 
 LogicalResult ModelImporter::importOrKeep(int64_t index) {
   if (auto given = options.untranslated.find(index);
       given != options.untranslated.end())
-    return cpu.keep(index,
-                    describeOperator(model, index) + ": " + given->second);
+    return keep(index, describeOperator(model, index) + ": " + given->second);
   std::optional<std::string> limit;
   {
     ScopedDiagnosticHandler handler(
@@ -152,7 +144,7 @@ LogicalResult ModelImporter::importOrKeep(int64_t index) {
     if (succeeded(importOperator(model, index, graph, builder, fileLoc)))
       return success();
   }
-  return limit ? cpu.keep(index, *limit) : failure();
+  return limit ? keep(index, *limit) : failure();
 }
 
 LogicalResult ModelImporter::importOperators() {
@@ -163,8 +155,8 @@ LogicalResult ModelImporter::importOperators() {
   Variables variables(file, model, graph, builder);
   for (int64_t index = 0; index < getSize(subgraph.operators()); ++index) {
     builder.setLoc(getOperatorLoc(builder.getContext(), model, index));
-    if (!isAbsorbed[index] && !variables.import(index) &&
-        failed(importOrKeep(index)))
+    if (!shapes.isFolded[index] && !isAbsorbed[index] &&
+        !variables.import(index) && failed(importOrKeep(index)))
       return failure();
     if (llvm::Error error = budget.check())
       return emitError(fileLoc) << describeOperator(model, index) << ": "
@@ -197,7 +189,7 @@ LogicalResult ModelImporter::importOutputs() {
   }
   addStates(results);
   func::ReturnOp::create(builder, results);
-  removeUnusedConversions();
+  removeLeftovers();
   return success();
 }
 
@@ -212,28 +204,26 @@ LogicalResult ModelImporter::import() {
            << kMaxTFLiteOperators << " are allowed";
   if (llvm::Error error = checkSurroundings(file, model))
     return emitError(fileLoc) << toString(std::move(error));
+  FailureOr<InferredShapes> inferred =
+      inferShapes(model, graph, options.inputShapes, fileLoc);
+  if (failed(inferred))
+    return failure();
+  shapes = std::move(*inferred);
   function =
       func::FuncOp::create(builder, "main", builder.getFunctionType({}, {}));
   if (StringRef key = getSignatureKey(model); !key.empty())
     function->setAttr(kSignatureAttrName, builder.getStringAttr(key));
   builder.setInsertionPointToStart(function.addEntryBlock());
 
-  return failure(failed(importInputs()) || failed(checkDynamicShapes()) ||
-                 failed(importOperators()) || failed(importOutputs()) ||
-                 failed(cpu.attachSource(function)));
+  return failure(failed(importInputs()) || failed(importOperators()) ||
+                 failed(importOutputs()) ||
+                 failed(cpu.attachSource(function, shapes)));
 }
 
 OwningOpRef<ModuleOp> carina::importTFLite(ArrayRef<uint8_t> file,
                                            StringRef fileName,
                                            MLIRContext *context,
                                            const TFLiteOptions &options) {
-  std::vector<uint8_t> resized;
-  if (!options.inputShapes.empty()) {
-    resized = file;
-    if (failed(setInputShapes(resized, fileName, options.inputShapes, context)))
-      return nullptr;
-    file = resized;
-  }
   context->loadDialect<func::FuncDialect, tosa::TosaDialect>();
   Location fileLoc = FileLineColLoc::get(context, fileName, 0, 0);
   Expected<const Model *> model = readModel(file);

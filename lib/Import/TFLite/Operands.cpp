@@ -68,7 +68,8 @@ static bool isCompressed(const GraphTensor &tensor) {
 
 static Error checkKind(const GraphTensor &tensor, OperandKind kind) {
   if (tensor.hasUnknownShape)
-    return makeUnsupported("the shape of tensor {0} is unknown", tensor.label);
+    return makeUnsupported("the shape of tensor {0} is known only at run time",
+                           tensor.label);
   if (tensor.isVariable != (kind == OperandKind::Variable))
     return makeUnsupported("tensor {0} {1}", tensor.label,
                            tensor.isVariable
@@ -274,8 +275,6 @@ LogicalResult tflite::importOperator(const Model &model, int64_t index,
   const Tensor *first = findOutput(subgraph, op);
 
   BuiltinOperator builtin = getBuiltinOperator(**code);
-  if (foldShapeArithmetic(op, builtin, graph))
-    return success();
   const OperatorRule *rule = nullptr;
   bool isFloat = !isQuantized(op, graph) || builtin == BuiltinOperator::CAST;
   if (!isFloat)

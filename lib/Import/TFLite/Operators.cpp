@@ -72,17 +72,13 @@ LogicalResult OperatorImporter::checkRank(size_t index, int64_t rank) {
 }
 
 static LogicalResult checkDeclaredShape(OperatorImporter &op,
-                                        GraphTensor &output,
+                                        const GraphTensor &output,
                                         ArrayRef<int64_t> shape) {
   if (shape == ArrayRef(output.shape))
     return success();
-  if (op.graph.infersShapes && shape.size() == output.shape.size()) {
-    if (!isValidShape(output.type, shape))
-      return op.emitError() << "the result has the shape " << formatShape(shape)
-                            << ", which is empty or takes 2 GiB or more";
-    output.shape = shape.vec();
-    return success();
-  }
+  if (!isValidShape(output.type, shape))
+    return op.emitError() << "the result has the shape " << formatShape(shape)
+                          << ", which is empty or takes 2 GiB or more";
   return op.emitError() << "the result has the shape " << formatShape(shape)
                         << ", but tensor " << output.label << " is declared as "
                         << formatShape(output.shape);

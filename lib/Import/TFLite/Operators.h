@@ -28,6 +28,8 @@ constexpr int64_t kMaxGroups = 4096;
 /// These operators may list the source of each element along an axis.
 constexpr int64_t kMaxResizedAxis = 1 << 16;
 constexpr int64_t kMaxStridedAxis = 1 << 20;
+/// Each operator can double a list of integers, and longer ones are no shapes.
+constexpr int64_t kMaxListSize = 1024;
 
 enum class OperandKind {
   /// int8, uint8 or int16 with one scale, of the same type as the output if
@@ -234,6 +236,10 @@ std::string describeUnwritten(const GraphTensor &tensor);
 mlir::LogicalResult importOperator(const Model &model, int64_t index,
                                    Graph &graph, TosaBuilder &builder,
                                    mlir::Location fileLoc);
+
+// Batches.cpp
+mlir::LogicalResult importBatchToSpace(OperatorImporter &op);
+mlir::LogicalResult importSpaceToBatch(OperatorImporter &op);
 
 // DataMovement.cpp
 mlir::LogicalResult importPad(OperatorImporter &op);

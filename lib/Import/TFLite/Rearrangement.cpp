@@ -338,6 +338,7 @@ ArrayRef<OperatorRule> tflite::getRearrangementRules() {
   using enum OperandKind;
   using enum OperatorRule::Arity;
   static const OperatorRule rules[] = {
+      {BATCH_TO_SPACE_ND, {Data, Indices, Indices}, importBatchToSpace, Data},
       {CONCATENATION,
        {Data},
        importJoin<ConcatenationOptions>,
@@ -353,6 +354,7 @@ ArrayRef<OperatorRule> tflite::getRearrangementRules() {
       {RESHAPE, {Data, Shape}, importReshape, Data},
       {REVERSE_V2, {Data, Indices}, importReverse, Data},
       {SLICE, {Data, Indices, Indices}, importSlice, Data},
+      {SPACE_TO_BATCH_ND, {Data, Indices, Indices}, importSpaceToBatch, Data},
       {SPACE_TO_DEPTH, {Data}, importBlocks<SpaceToDepthOptions, true>, Data},
       {SPLIT, {Indices, Data}, importSplit, Data, ManyOutputs},
       {SPLIT_V, {Data, Indices, Indices}, importSplitV, Data, ManyOutputs},

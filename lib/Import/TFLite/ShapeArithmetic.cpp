@@ -17,11 +17,8 @@ using namespace mlir;
 
 using List = SmallVector<int64_t>;
 
-/// Each operator can double a list, and longer ones are no shapes.
-static constexpr int64_t kMaxListSize = 1024;
-
 static bool isList(const GraphTensor &tensor) {
-  return tensor.getRank() <= 1 &&
+  return !tensor.hasUnknownShape && tensor.getRank() <= 1 &&
          llvm::product_of(tensor.shape) <= kMaxListSize &&
          (tensor.type == ElementType::Int32 ||
           tensor.type == ElementType::Int64);
@@ -127,13 +124,13 @@ bool tflite::foldShapeArithmetic(const Operator &op, BuiltinOperator code,
   GraphTensor *output = getSize(op.outputs()) == 1
                             ? graph.findTensor(op.outputs()->Get(0))
                             : nullptr;
-  if (!output || !isList(*output) || output->isConstant() || output->value ||
+  if (!output || !isList(*output) || output->isConstant() ||
       getSize(op.inputs()) == 0 || getSize(op.inputs()) > kMaxListSize)
     return false;
   SmallVector<List> inputs;
   for (int64_t index : *op.inputs()) {
     const GraphTensor *input = graph.findTensor(index);
-    if (input && code == BuiltinOperator::SHAPE)
+    if (input && !input->hasUnknownShape && code == BuiltinOperator::SHAPE)
       inputs.push_back(llvm::to_vector(input->shape));
     else if (input && isList(*input) && input->isConstant())
       inputs.push_back(input->readIndices());

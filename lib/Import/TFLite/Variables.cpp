@@ -45,7 +45,8 @@ bool Variables::analyseAccess(const Operator &op, bool isRead) {
     return false;
   GraphTensor &known = handles[op.inputs()->Get(0)]->tensor;
   const GraphTensor *tensor = graph.findTensor(getAccessed(op, isRead));
-  if (!tensor || !tensor->isNarrow() || tensor->scales.size() != 1)
+  if (!tensor || tensor->hasUnknownShape || !tensor->isNarrow() ||
+      tensor->scales.size() != 1)
     return false;
   if (known.scales.empty())
     static_cast<TensorInfo &>(known) = {known.name, tensor->type, tensor->shape,

@@ -1,0 +1,558 @@
+//===- ShapeRules.cpp - The shapes of operators' results ------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#include "ShapeRules.h"
+
+#include "Operators.h"
+
+#include "mlir/Dialect/Traits.h"
+
+using namespace carina;
+using namespace carina::tflite;
+using llvm::ArrayRef;
+
+bool ShapeQuery::require(bool holds) {
+  if (!holds && outcome == Inferred)
+    outcome = Misfit;
+  return holds;
+}
+
+const Shape &ShapeQuery::getShape(size_t input) {
+  static const Shape missing;
+  return require(input < inputs.size()) ? inputs[input] : missing;
+}
+
+Shape ShapeQuery::getShape(size_t input, size_t rank) {
+  const Shape &shape = getShape(input);
+  return require(shape.size() == rank) ? shape : Shape(rank, 1);
+}
+
+Shape ShapeQuery::getValues(size_t input) {
+  const GraphTensor *tensor = input < inputs.size()
+                                  ? graph.findTensor(op.inputs()->Get(input))
+                                  : nullptr;
+  // The graph has no tensors without elements.
+  if (llvm::is_contained(getShape(input), 0))
+    return {};
+  if (!require(tensor && (tensor->type == ElementType::Int32 ||
+                          tensor->type == ElementType::Int64)))
+    return {};
+  if (!tensor->isConstant() || llvm::product_of(tensor->shape) > kMaxListSize) {
+    outcome = Dynamic;
+    return {};
+  }
+  llvm::SmallVector<int64_t> values = tensor->readIndices();
+  return require(llvm::all_of(values, llvm::isInt<32>))
+             ? Shape(values.begin(), values.end())
+             : Shape();
+}
+
+Shape ShapeQuery::getValues(size_t input, size_t count) {
+  Shape values = getValues(input);
+  return require(values.size() == count) ? values : Shape(count, 1);
+}
+
+size_t ShapeQuery::resolveAxis(int64_t axis, size_t rank) {
+  int64_t resolved = axis < 0 ? axis + int64_t(rank) : axis;
+  return require(resolved >= 0 && resolved < int64_t(rank)) ? resolved : 0;
+}
+
+/// Null makes the operator a misfit.
+template <typename Options>
+static const Options *getOptions(ShapeQuery &query) {
+  const Options *options = query.op.builtin_options_as<Options>();
+  query.require(options);
+  return options;
+}
+
+/// The shape of an input that is no scalar.
+static Shape getAxes(ShapeQuery &query, size_t input) {
+  const Shape &shape = query.getShape(input);
+  return query.require(!shape.empty()) ? shape : Shape{1};
+}
+
+static int64_t divideExactly(ShapeQuery &query, int64_t size, int64_t parts) {
+  return query.require(parts > 0 && size % parts == 0) ? size / parts : 1;
+}
+
+static Shape join(ArrayRef<int64_t> front, ArrayRef<int64_t> back) {
+  Shape shape = front;
+  llvm::append_range(shape, back);
+  return shape;
+}
+
+static Shape broadcast(ShapeQuery &query, ArrayRef<int64_t> lhs,
+                       ArrayRef<int64_t> rhs) {
+  llvm::SmallVector<int64_t> shape;
+  query.require(mlir::OpTrait::util::getBroadcastedShape(lhs, rhs, shape));
+  return {shape.begin(), shape.end()};
+}
+
+//===----------------------------------------------------------------------===//
+// Elementwise operators and reductions
+//===----------------------------------------------------------------------===//
+
+template <size_t input>
+static Shape copyShape(ShapeQuery &query) {
+  return query.getShape(input);
+}
+
+template <size_t input>
+static Shape readShape(ShapeQuery &query) {
+  return query.getValues(input);
+}
+
+static Shape countAxes(ShapeQuery &query) {
+  return {std::ssize(query.getShape(0))};
+}
+
+static Shape broadcastAll(ShapeQuery &query) {
+  Shape shape;
+  for (const Shape &input : query.inputs)
+    shape = broadcast(query, shape, input);
+  return shape;
+}
+
+static Shape reduce(ShapeQuery &query) {
+  const auto *options = query.op.builtin_options_as_ReducerOptions();
+  Shape shape = query.getShape(0);
+  for (int64_t axis : query.getValues(1))
+    if (!shape.empty())
+      shape[query.resolveAxis(axis, shape.size())] =
+          options && options->keep_dims() ? 1 : -1;
+  llvm::erase(shape, -1);
+  return shape;
+}
+
+static Shape keepBest(ShapeQuery &query) {
+  Shape shape = getAxes(query, 0);
+  shape.back() = query.getValues(1, 1)[0];
+  return shape;
+}
+
+static Shape encodeOneHot(ShapeQuery &query) {
+  const auto *options = getOptions<OneHotOptions>(query);
+  Shape shape = query.getShape(0);
+  size_t axis =
+      query.resolveAxis(options ? options->axis() : 0, shape.size() + 1);
+  shape.insert(shape.begin() + axis, query.getValues(1, 1)[0]);
+  return shape;
+}
+
+static Shape countRange(ShapeQuery &query) {
+  const GraphTensor *first =
+      query.inputs.empty() ? nullptr
+                           : query.graph.findTensor(query.op.inputs()->Get(0));
+  if (first && first->type == ElementType::Float32)
+    query.outcome = ShapeQuery::Dynamic;
+  int64_t start = query.getValues(0, 1)[0], limit = query.getValues(1, 1)[0],
+          step = query.getValues(2, 1)[0];
+  return {query.require(step != 0) ? llvm::divideCeilSigned(limit - start, step)
+                                   : 1};
+}
+
+static Shape transformFourier(ShapeQuery &query) {
+  Shape shape = query.getShape(0), lengths = query.getValues(1, 2);
+  if (!query.require(shape.size() >= 2))
+    return {};
+  return join(ArrayRef(shape).drop_back(2), {lengths[0], lengths[1] / 2 + 1});
+}
+
+//===----------------------------------------------------------------------===//
+// Kernels and products
+//===----------------------------------------------------------------------===//
+
+/// The size of an axis after a kernel has slid along it.
+static int64_t slide(ShapeQuery &query, int64_t size, Padding padding,
+                     int64_t kernel, int64_t stride, int64_t dilation = 1) {
+  int64_t span = padding == Padding::SAME ? 1 : (kernel - 1) * dilation + 1;
+  if (!query.require(std::min({kernel, stride, dilation}) > 0 && span <= size))
+    return 1;
+  return (size - span) / stride + 1;
+}
+
+template <typename Options, size_t channelAxis>
+static Shape convolve(ShapeQuery &query) {
+  const auto *options = getOptions<Options>(query);
+  if (!options)
+    return {};
+  Shape input = query.getShape(0, 4), weights = query.getShape(1, 4);
+  return {input[0],
+          slide(query, input[1], options->padding(), weights[1],
+                options->stride_h(), options->dilation_h_factor()),
+          slide(query, input[2], options->padding(), weights[2],
+                options->stride_w(), options->dilation_w_factor()),
+          weights[channelAxis]};
+}
+
+static Shape convolveVolume(ShapeQuery &query) {
+  const auto *options = getOptions<Conv3DOptions>(query);
+  if (!options)
+    return {};
+  Shape input = query.getShape(0, 5), weights = query.getShape(1, 5);
+  return {input[0],
+          slide(query, input[1], options->padding(), weights[0],
+                options->stride_d(), options->dilation_d_factor()),
+          slide(query, input[2], options->padding(), weights[1],
+                options->stride_h(), options->dilation_h_factor()),
+          slide(query, input[3], options->padding(), weights[2],
+                options->stride_w(), options->dilation_w_factor()),
+          weights[4]};
+}
+
+static Shape pool(ShapeQuery &query) {
+  const auto *options = getOptions<Pool2DOptions>(query);
+  if (!options)
+    return {};
+  Shape input = query.getShape(0, 4);
+  return {input[0],
+          slide(query, input[1], options->padding(), options->filter_height(),
+                options->stride_h()),
+          slide(query, input[2], options->padding(), options->filter_width(),
+                options->stride_w()),
+          input[3]};
+}
+
+static Shape resize(ShapeQuery &query) {
+  Shape input = query.getShape(0, 4), size = query.getValues(1, 2);
+  return {input[0], size[0], size[1], input[3]};
+}
+
+static Shape connectFully(ShapeQuery &query) {
+  const auto *options = query.op.builtin_options_as_FullyConnectedOptions();
+  Shape shape = getAxes(query, 0), weights = query.getShape(1, 2);
+  if (!options || !options->keep_num_dims())
+    return {divideExactly(query, llvm::product_of(shape), weights[1]),
+            weights[0]};
+  shape.back() = weights[0];
+  return shape;
+}
+
+static Shape multiplyMatrices(ShapeQuery &query) {
+  const auto *options = query.op.builtin_options_as_BatchMatMulOptions();
+  ArrayRef<int64_t> lhs = query.getShape(0), rhs = query.getShape(1);
+  if (!query.require(lhs.size() >= 2 && rhs.size() >= 2))
+    return {};
+  return join(broadcast(query, lhs.drop_back(2), rhs.drop_back(2)),
+              {lhs.take_back(2)[options && options->adj_x()],
+               rhs.take_back(2)[!(options && options->adj_y())]});
+}
+
+/// The number of units comes from the weights, so it is never open.
+static Shape runRecurrently(ShapeQuery &query) {
+  if (!query.require(!query.declared.empty()))
+    return {};
+  return join(ArrayRef<int64_t>(getAxes(query, 0)).drop_back(),
+              query.declared.back());
+}
+
+//===----------------------------------------------------------------------===//
+// Data movement
+//===----------------------------------------------------------------------===//
+
+static Shape reshape(ShapeQuery &query) {
+  const auto *options = query.op.builtin_options_as_ReshapeOptions();
+  Shape shape = query.declared;
+  if (query.inputs.size() > 1 && query.inputs[1].size() == 1)
+    shape = query.getValues(1);
+  else if (options)
+    shape = toVector<int64_t>(options->new_shape());
+  // Old converters wrote the shape of a scalar as [0].
+  if (shape == Shape{0})
+    shape.clear();
+  // The number of elements settles one open size, whatever is computed.
+  if (query.outcome == ShapeQuery::Dynamic &&
+      llvm::count(query.declared, -1) == 1) {
+    shape = query.declared;
+    query.outcome = ShapeQuery::Inferred;
+  }
+  auto open = llvm::find(shape, -1);
+  if (open == shape.end())
+    return shape;
+  int64_t left = llvm::product_of(query.getShape(0));
+  *open = 1;
+  for (int64_t size : shape)
+    left = divideExactly(query, left, size);
+  *open = left;
+  return shape;
+}
+
+static Shape squeeze(ShapeQuery &query) {
+  const auto *options = query.op.builtin_options_as_SqueezeOptions();
+  Shape shape = query.getShape(0);
+  if (!options || getSize(options->squeeze_dims()) == 0 || shape.empty()) {
+    llvm::erase(shape, 1);
+    return shape;
+  }
+  for (int64_t axis : *options->squeeze_dims())
+    shape[query.resolveAxis(axis, shape.size())] = -1;
+  llvm::erase(shape, -1);
+  return shape;
+}
+
+static Shape insertAxis(ShapeQuery &query, int64_t axis, int64_t size) {
+  Shape shape = query.getShape(0);
+  shape.insert(shape.begin() + query.resolveAxis(axis, shape.size() + 1), size);
+  return shape;
+}
+
+static Shape removeAxis(ShapeQuery &query, int64_t axis) {
+  Shape shape = getAxes(query, 0);
+  shape.erase(shape.begin() + query.resolveAxis(axis, shape.size()));
+  return shape;
+}
+
+static Shape expand(ShapeQuery &query) {
+  return insertAxis(query, query.getValues(1, 1)[0], 1);
+}
+
+static Shape findExtreme(ShapeQuery &query) {
+  return removeAxis(query, query.getValues(1, 1)[0]);
+}
+
+static Shape pack(ShapeQuery &query) {
+  const auto *options = query.op.builtin_options_as_PackOptions();
+  return insertAxis(query, options ? options->axis() : 0,
+                    std::ssize(query.inputs));
+}
+
+static Shape unpack(ShapeQuery &query) {
+  const auto *options = query.op.builtin_options_as_UnpackOptions();
+  return removeAxis(query, options ? options->axis() : 0);
+}
+
+static Shape concatenate(ShapeQuery &query) {
+  const auto *options = query.op.builtin_options_as_ConcatenationOptions();
+  Shape shape = getAxes(query, 0);
+  size_t axis = query.resolveAxis(options ? options->axis() : 0, shape.size());
+  for (size_t input = 1; input < query.inputs.size(); ++input)
+    shape[axis] += query.getShape(input, shape.size())[axis];
+  return shape;
+}
+
+static Shape splitEvenly(ShapeQuery &query) {
+  Shape shape = getAxes(query, 1);
+  int64_t &size =
+      shape[query.resolveAxis(query.getValues(0, 1)[0], shape.size())];
+  size = divideExactly(query, size, getSize(query.op.outputs()));
+  return shape;
+}
+
+static Shape splitBySizes(ShapeQuery &query) {
+  Shape shape = getAxes(query, 0), sizes = query.getValues(1);
+  int64_t &size =
+      shape[query.resolveAxis(query.getValues(2, 1)[0], shape.size())];
+  if (!query.require(query.position < sizes.size()))
+    return {};
+  int64_t given = sizes[query.position];
+  size = given == -1 ? size - (llvm::sum_of(sizes) + 1) : given;
+  return shape;
+}
+
+static Shape transpose(ShapeQuery &query) {
+  Shape input = query.getShape(0), shape;
+  for (int64_t axis : query.getValues(1, input.size()))
+    shape.push_back(input[query.resolveAxis(axis, input.size())]);
+  return shape;
+}
+
+static Shape tile(ShapeQuery &query) {
+  Shape shape = query.getShape(0), counts = query.getValues(1, shape.size());
+  for (auto [size, count] : llvm::zip_equal(shape, counts))
+    size *= count;
+  return shape;
+}
+
+static Shape pad(ShapeQuery &query) {
+  Shape shape = query.getShape(0),
+        amounts = query.getValues(1, 2 * shape.size());
+  for (auto [position, amount] : llvm::enumerate(amounts))
+    shape[position / 2] += amount;
+  return shape;
+}
+
+static Shape slice(ShapeQuery &query) {
+  Shape input = query.getShape(0), shape = query.getValues(2, input.size());
+  if (!llvm::is_contained(shape, -1))
+    return shape;
+  Shape start = query.getValues(1, input.size());
+  for (auto [size, first, whole] : llvm::zip_equal(shape, start, input))
+    size = size == -1 ? whole - first : size;
+  return shape;
+}
+
+static Shape sliceWithStrides(ShapeQuery &query) {
+  const auto *options = getOptions<StridedSliceOptions>(query);
+  Shape begins = query.getValues(1), ends = query.getValues(2, begins.size()),
+        strides = query.getValues(3, begins.size()), shape;
+  if (!options || !query.require(begins.size() < 32))
+    return {};
+  ArrayRef<int64_t> rest = query.getShape(0);
+  for (size_t entry = 0; entry < begins.size(); ++entry) {
+    auto isSet = [&](int32_t mask) { return mask >> entry & 1; };
+    if (isSet(options->ellipsis_mask())) {
+      size_t later = 0;
+      for (size_t next = entry + 1; next < begins.size(); ++next)
+        later += !(options->new_axis_mask() >> next & 1);
+      while (rest.size() > later)
+        shape.push_back(rest.consume_front());
+      continue;
+    }
+    if (isSet(options->new_axis_mask())) {
+      shape.push_back(1);
+      continue;
+    }
+    if (!query.require(!rest.empty() && strides[entry] != 0))
+      return {};
+    int64_t size = rest.consume_front(), begin = begins[entry];
+    int64_t end =
+        ends[entry] + (options->offset() ? begin + (begin < 0 ? size : 0) : 0);
+    if (!isSet(options->shrink_axis_mask()))
+      shape.push_back(
+          SliceRange(isSet(options->begin_mask()) ? std::nullopt
+                                                  : std::optional(begin),
+                     isSet(options->end_mask()) ? std::nullopt
+                                                : std::optional(end),
+                     strides[entry], size)
+              .count);
+  }
+  return join(shape, rest);
+}
+
+static Shape gather(ShapeQuery &query) {
+  const auto *options = query.op.builtin_options_as_GatherOptions();
+  Shape input = getAxes(query, 0);
+  ArrayRef<int64_t> indices = query.getShape(1);
+  size_t axis = query.resolveAxis(options ? options->axis() : 0, input.size());
+  int64_t batchAxes = options ? options->batch_dims() : 0;
+  if (batchAxes < 0)
+    batchAxes += std::ssize(indices);
+  if (!query.require(batchAxes >= 0 && batchAxes <= std::ssize(indices)))
+    return {};
+  return join(
+      join(ArrayRef(input).take_front(axis), indices.drop_front(batchAxes)),
+      ArrayRef(input).drop_front(axis + 1));
+}
+
+static Shape gatherPoints(ShapeQuery &query) {
+  ArrayRef<int64_t> input = query.getShape(0);
+  Shape indices = getAxes(query, 1);
+  if (!query.require(indices.back() <= std::ssize(input)))
+    return {};
+  return join(ArrayRef(indices).drop_back(), input.drop_front(indices.back()));
+}
+
+static Shape lookUpRows(ShapeQuery &query) {
+  Shape table = getAxes(query, 1);
+  return join(query.getShape(0), ArrayRef(table).drop_front());
+}
+
+static Shape moveSpaceToDepth(ShapeQuery &query) {
+  const auto *options = getOptions<SpaceToDepthOptions>(query);
+  Shape shape = query.getShape(0, 4);
+  int64_t block = options ? options->block_size() : 1;
+  for (int axis : {1, 2}) {
+    shape[axis] = divideExactly(query, shape[axis], block);
+    shape[3] *= query.outcome == ShapeQuery::Inferred ? block : 1;
+  }
+  return shape;
+}
+
+static Shape moveDepthToSpace(ShapeQuery &query) {
+  const auto *options = getOptions<DepthToSpaceOptions>(query);
+  Shape shape = query.getShape(0, 4);
+  int64_t block = options ? options->block_size() : 1;
+  return {shape[0], shape[1] * block, shape[2] * block,
+          divideExactly(query, shape[3], block * block)};
+}
+
+template <bool toBatch>
+static Shape moveBlocks(ShapeQuery &query) {
+  Shape shape = query.getShape(0), blocks = query.getValues(1),
+        margins = query.getValues(2, 2 * blocks.size());
+  if (!query.require(blocks.size() < shape.size()))
+    return {};
+  for (auto [axis, block] : llvm::enumerate(blocks)) {
+    int64_t margin = margins[2 * axis] + margins[2 * axis + 1];
+    int64_t &size = shape[axis + 1];
+    size = toBatch ? divideExactly(query, size + margin, block)
+                   : size * block - margin;
+    if (!query.require(block > 0 && llvm::isInt<32>(shape[0])))
+      return {};
+    shape[0] =
+        toBatch ? shape[0] * block : divideExactly(query, shape[0], block);
+  }
+  return shape;
+}
+
+ShapeRule tflite::findShapeRule(BuiltinOperator code) {
+  using enum BuiltinOperator;
+  // clang-format off
+  static const std::pair<ShapeRule, std::vector<BuiltinOperator>> rules[] = {
+      {copyShape<0>,
+       {ABS, BUCKETIZE, CAST, CEIL, COMPLEX_ABS, COS, CUMSUM, DENSIFY,
+        DEQUANTIZE, DYNAMIC_UPDATE_SLICE, ELU, EXP, FAKE_QUANT, FLOOR, GELU,
+        HARD_SWISH, IMAG, L2_NORMALIZATION, LEAKY_RELU,
+        LOCAL_RESPONSE_NORMALIZATION, LOG, LOG_SOFTMAX, LOGICAL_NOT, LOGISTIC,
+        MATRIX_SET_DIAG, NEG, QUANTIZE, REAL, RELU, RELU6, RELU_0_TO_1,
+        RELU_N1_TO_1, REVERSE_SEQUENCE, REVERSE_V2, ROUND, RSQRT, SIGN, SIN,
+        SOFTMAX, SQRT, SQUARE, TANH, ZEROS_LIKE}},
+      {copyShape<1>, {SELECT}},
+      {broadcastAll,
+       {ADD, ADD_N, ATAN2, BITWISE_XOR, DIV, EQUAL, FLOOR_DIV, FLOOR_MOD,
+        GREATER, GREATER_EQUAL, LESS, LESS_EQUAL, LOGICAL_AND, LOGICAL_OR,
+        MAXIMUM, MINIMUM, MUL, NOT_EQUAL, POW, PRELU, RIGHT_SHIFT, SELECT_V2,
+        SQUARED_DIFFERENCE, SUB}},
+      {readShape<0>,
+       {CONV_3D_TRANSPOSE, FILL, RANDOM_STANDARD_NORMAL, RANDOM_UNIFORM,
+        TRANSPOSE_CONV}},
+      {readShape<1>, {BROADCAST_TO, SPARSE_TO_DENSE}},
+      {readShape<2>, {SCATTER_ND}},
+      {reduce,
+       {MEAN, REDUCE_ALL, REDUCE_ANY, REDUCE_MAX, REDUCE_MIN, REDUCE_PROD, SUM}},
+      {runRecurrently,
+       {BIDIRECTIONAL_SEQUENCE_LSTM, BIDIRECTIONAL_SEQUENCE_RNN, LSTM, RNN,
+        SVDF, UNIDIRECTIONAL_SEQUENCE_LSTM, UNIDIRECTIONAL_SEQUENCE_RNN}},
+      {concatenate, {CONCATENATION}},
+      {connectFully, {FULLY_CONNECTED}},
+      {convolve<Conv2DOptions, 0>, {CONV_2D}},
+      {convolve<DepthwiseConv2DOptions, 3>, {DEPTHWISE_CONV_2D}},
+      {convolveVolume, {CONV_3D}},
+      {countAxes, {SHAPE}},
+      {countRange, {RANGE}},
+      {encodeOneHot, {ONE_HOT}},
+      {expand, {EXPAND_DIMS}},
+      {findExtreme, {ARG_MAX, ARG_MIN}},
+      {gather, {GATHER}},
+      {gatherPoints, {GATHER_ND}},
+      {keepBest, {TOPK_V2}},
+      {lookUpRows, {EMBEDDING_LOOKUP}},
+      {moveBlocks<false>, {BATCH_TO_SPACE_ND}},
+      {moveBlocks<true>, {SPACE_TO_BATCH_ND}},
+      {moveDepthToSpace, {DEPTH_TO_SPACE}},
+      {moveSpaceToDepth, {SPACE_TO_DEPTH}},
+      {multiplyMatrices, {BATCH_MATMUL}},
+      {pack, {PACK}},
+      {pad, {MIRROR_PAD, PAD, PADV2}},
+      {pool, {AVERAGE_POOL_2D, L2_POOL_2D, MAX_POOL_2D}},
+      {reshape, {RESHAPE}},
+      {resize, {RESIZE_BILINEAR, RESIZE_NEAREST_NEIGHBOR}},
+      {slice, {SLICE}},
+      {sliceWithStrides, {STRIDED_SLICE}},
+      {splitBySizes, {SPLIT_V}},
+      {splitEvenly, {SPLIT}},
+      {squeeze, {SQUEEZE}},
+      {tile, {TILE}},
+      {transformFourier, {RFFT2D}},
+      {transpose, {TRANSPOSE}},
+      {unpack, {UNPACK}},
+  };
+  // clang-format on
+  for (const auto &[rule, codes] : rules)
+    if (llvm::is_contained(codes, code))
+      return rule;
+  return nullptr;
+}
