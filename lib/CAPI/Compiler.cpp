@@ -10,6 +10,7 @@
 #include "carina/Driver/Runnable.h"
 #include "carina/Driver/Vela.h"
 #include "carina/Support/Error.h"
+#include "carina/Support/Locale.h"
 
 using namespace carina;
 using llvm::ArrayRef;
@@ -95,6 +96,7 @@ void carinaResultDestroy(CarinaResult *result) { delete result; }
 
 CarinaResult *carinaCompile(CarinaBytes model, const char *name,
                             const char *const *options, size_t numOptions) {
+  ScopedCLocale locale;
   auto *result = new CarinaResult;
   CompileOptions parsed;
   for (StringRef option : ArrayRef(options, numOptions))
@@ -130,6 +132,7 @@ static CarinaResult *
 open(CarinaModel **opened,
      llvm::function_ref<std::unique_ptr<Runnable>(const MessageHandler &)>
          create) {
+  ScopedCLocale locale;
   auto model = std::make_unique<CarinaModel>();
   model->runnable = create(collect(model->messages));
   CarinaResult *result = model->finish(model->runnable != nullptr);
@@ -204,6 +207,7 @@ static Error checkSizes(StringRef kind, ArrayRef<TensorInfo> infos,
 CarinaResult *carinaModelRun(CarinaModel *model, const CarinaInput *inputs,
                              size_t numInputs, const CarinaOutput *outputs,
                              size_t numOutputs) {
+  ScopedCLocale locale;
   Runnable &runnable = *model->runnable;
   if (Error error = joinErrors(
           checkSizes("input", runnable.inputs, ArrayRef(inputs, numInputs)),

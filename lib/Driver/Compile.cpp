@@ -14,6 +14,7 @@
 #include "carina/Report/PackageReport.h"
 #include "carina/Report/Page.h"
 #include "carina/Support/Files.h"
+#include "carina/Support/Locale.h"
 
 #include "mlir/Pass/Pass.h"
 #include "llvm/ADT/StringExtras.h"
@@ -171,6 +172,7 @@ static FailureOr<Compilation> compileForOpenCL(ModuleOp module, StringRef name,
 FailureOr<Compilation> carina::compile(ArrayRef<uint8_t> model, StringRef name,
                                        const CompileOptions &options,
                                        const MessageHandler &handler) {
+  ScopedCLocale locale;
   if (Error error = options.check()) {
     handler(Message::fromError(std::move(error)));
     return failure();

@@ -13,8 +13,11 @@
 
 #include "VelaSummary.h"
 #include "carina/Driver/Compile.h"
+#include "carina/Formats/TFLiteFile.h"
 #include "carina/Support/Error.h"
 #include "carina/Support/Files.h"
+#include "carina/Support/Locale.h"
+#include "carina/Support/Npz.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
@@ -233,6 +236,7 @@ Error Invocation::write(const Compilation &result) const {
 
 int carina::runAsVela(ArrayRef<StringRef> arguments, llvm::raw_ostream &os,
                       const MessageHandler &handler) {
+  ScopedCLocale locale;
   auto finish = [&](Error error, int status = 1) {
     if (!error)
       return 0;

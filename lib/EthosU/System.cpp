@@ -10,6 +10,7 @@
 #include "Config/StandardSystems.h"
 
 #include "carina/Support/Error.h"
+#include "carina/Support/Locale.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Format.h"
@@ -213,6 +214,7 @@ ethosu::listSections(llvm::ArrayRef<ConfigFile> files) {
 }
 
 std::string ethosu::formatAsConfig(const System &system) {
+  ScopedCLocale locale;
   std::string text;
   llvm::raw_string_ostream os(text);
   auto exactly = [](double value) { return llvm::format("%.17g", value); };

@@ -6,6 +6,8 @@
 
 #include "carina/Formats/Firmware.h"
 
+#include "carina/Support/Locale.h"
+
 #include "EthosUContainer.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -134,6 +136,7 @@ static void printArray(raw_ostream &os, const Twine &name,
 
 Expected<CSources> carina::writeCSources(const CompiledFile &file,
                                          StringRef stem) {
+  ScopedCLocale locale;
   auto payload = container::writeOnlyPayload(file, "c");
   if (!payload)
     return payload.takeError();

@@ -8,6 +8,7 @@
 
 #include "carina/Dialect/NPU/IR/NPU.h"
 #include "carina/Report/Report.h"
+#include "carina/Support/Locale.h"
 
 #include "llvm/Support/FormatVariadic.h"
 
@@ -96,6 +97,7 @@ FailureOr<std::vector<TradeOff>> carina::exploreTradeOffs(
 }
 
 void carina::printTradeOffs(ArrayRef<TradeOff> curve, raw_ostream &os) {
+  ScopedCLocale locale;
   os << "  --sram-limit    SRAM, KiB   Estimated cycles   To the fastest\n";
   for (const TradeOff &point : curve)
     os << llvm::formatv("{0,14}{1,13:F1}{2,19:N}{3,16:F2}x\n", point.limit,

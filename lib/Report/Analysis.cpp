@@ -6,6 +6,7 @@
 
 #include "carina/Report/Analysis.h"
 
+#include "carina/Support/Locale.h"
 #include "carina/Support/Names.h"
 
 #include "Advice.h"
@@ -29,6 +30,7 @@ static constexpr StringRef kKinds[] = {"input",  "output",  "state",
 llvm::Expected<Analysis> Analysis::create(const CompiledFile &file,
                                           Report report, StringRef title,
                                           llvm::ArrayRef<TradeOff> curve) {
+  ScopedCLocale locale;
   Analysis analysis{title.str(), std::move(report)};
   analysis.curve = curve;
   const StreamEstimate &estimate = analysis.report.estimate;
@@ -190,6 +192,7 @@ static void printWrapped(StringRef lead, StringRef text,
 }
 
 void Analysis::print(llvm::raw_ostream &os) const {
+  ScopedCLocale locale;
   constexpr size_t kRows = 10;
   report.printSummary(os);
   auto rows = llvm::to_vector(llvm::make_pointer_range(operators));
@@ -269,6 +272,7 @@ json::Object Analysis::toJson() const {
 
 void carina::printComparison(const Analysis &first, const Analysis &second,
                              llvm::raw_ostream &os) {
+  ScopedCLocale locale;
   for (auto [letter, file] : {std::pair('A', &first), {'B', &second}})
     os << formatv("{0}: {1}, on {2}, {3}, {4}\n", letter, file->title,
                   file->report.accelerator->name, file->report.system.name,

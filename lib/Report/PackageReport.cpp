@@ -6,6 +6,7 @@
 
 #include "carina/Report/PackageReport.h"
 
+#include "carina/Support/Locale.h"
 #include "carina/Support/Names.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -131,6 +132,7 @@ static void printLaunch(const PackageLaunch &launch, raw_ostream &os) {
 }
 
 void carina::disassemble(const Package &package, raw_ostream &os) {
+  ScopedCLocale locale;
   for (auto [index, program] : llvm::enumerate(package.programs))
     os << "// Program " << index << (program.options.empty() ? "" : ": ")
        << program.options << "\n"

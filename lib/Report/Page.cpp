@@ -11,6 +11,7 @@
 #include "carina/Report/Page.h"
 
 #include "carina/Report/PackageReport.h"
+#include "carina/Support/Locale.h"
 #include "carina/Support/Names.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -26,6 +27,7 @@ static constexpr llvm::StringLiteral kPage =
     ;
 
 static std::string fill(json::Object data) {
+  ScopedCLocale locale;
   // Without any '<', no name can end the script or start a comment.
   std::string text = llvm::formatv("{0}", json::Value(std::move(data)));
   auto [before, after] = kPage.split("DATA");

@@ -7,6 +7,7 @@
 #include "carina/Report/Report.h"
 
 #include "carina/Support/Error.h"
+#include "carina/Support/Locale.h"
 #include "carina/Support/Names.h"
 
 #include "llvm/ADT/DenseSet.h"
@@ -120,6 +121,7 @@ static std::string countNames(llvm::ArrayRef<std::string> names) {
 }
 
 void Report::printSummary(llvm::raw_ostream &os) const {
+  ScopedCLocale locale;
   auto printSize = [&](llvm::StringRef label, int64_t bytes,
                        std::optional<ethosu::Region> region) {
     os << formatv("{0,-14}{1,12:F1} KiB", label, bytes / 1024.0);
@@ -178,6 +180,7 @@ void Report::printSummary(llvm::raw_ostream &os) const {
 
 void Report::printTrace(llvm::raw_ostream &os,
                         llvm::ArrayRef<std::string> names) const {
+  ScopedCLocale locale;
   double microseconds = 1e6 / system.coreClock;
   llvm::json::OStream json(os);
   json.array([&] {

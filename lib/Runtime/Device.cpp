@@ -7,7 +7,8 @@
 #include "Device.h"
 
 #include <algorithm>
-#include <cctype>
+#include <locale>
+#include <mutex>
 
 using namespace carina;
 using namespace carina::runtime;
@@ -79,8 +80,8 @@ Result<std::vector<Device>> runtime::findDevices() {
 
 static std::string toLower(std::string_view text) {
   std::string lower;
-  for (unsigned char c : text)
-    lower.push_back(std::tolower(c));
+  for (char c : text)
+    lower.push_back(std::tolower(c, std::locale::classic()));
   return lower;
 }
 

@@ -8,6 +8,7 @@
 #define CARINA_SUPPORT_JSON_H
 
 #include "carina/Support/InputLimits.h"
+#include "carina/Support/Locale.h"
 
 #include "llvm/Support/JSON.h"
 
@@ -17,6 +18,7 @@ namespace carina {
 inline llvm::Expected<llvm::json::Value> parseJson(llvm::StringRef text) {
   if (llvm::Error error = checkNesting(text))
     return error;
+  ScopedCLocale locale;
   return llvm::json::parse(text);
 }
 

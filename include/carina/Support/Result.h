@@ -18,6 +18,8 @@ namespace carina {
 template <typename... Parts>
 std::string concatenate(const Parts &...parts) {
   std::ostringstream stream;
+  // The host's locale might group digits.
+  stream.imbue(std::locale::classic());
   (stream << ... << parts);
   return stream.str();
 }

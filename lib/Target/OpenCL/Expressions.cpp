@@ -6,6 +6,8 @@
 
 #include "Expressions.h"
 
+#include "carina/Support/Locale.h"
+
 #include "carina/Dialect/CLGPU/IR/CLGPU.h"
 
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -70,6 +72,7 @@ static std::string getLiteral(Attribute attr, bool isInVector) {
     return "NAN";
   if (std::isinf(value))
     return value < 0 ? "-INFINITY" : "INFINITY";
+  ScopedCLocale locale;
   std::string digits;
   llvm::raw_string_ostream(digits) << llvm::format("%.9g", value);
   return digits +
