@@ -17,8 +17,11 @@ using namespace mlir;
 
 template <typename Function>
 static LogicalResult mapReal(const Evaluation &eval, Function function) {
+  bool isRounded = !carina::isFusedWithUsers(eval.op);
   return mapUnary(eval, [&](int64_t value) {
-    return eval.result.fromReal(function(eval[0].toReal(value)));
+    double result = function(eval[0].toReal(value));
+    return isRounded ? eval.result.fromReal(result)
+                     : std::bit_cast<int64_t>(result);
   });
 }
 

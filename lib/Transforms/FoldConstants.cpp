@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Rewrites.h"
+#include "carina/Dialect/Utils/TosaRules.h"
 
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Matchers.h"
@@ -27,10 +28,17 @@ static int64_t countStoredElements(Block &body) {
   return elements;
 }
 
+/// A reciprocal is folded only together with its product.
+static Value skipFused(Value tensor) {
+  Operation *op = tensor.getDefiningOp();
+  return isFusedWithUsers(op) ? op->getOperand(0) : tensor;
+}
+
 /// If it is, this takes its cost out of `budget`.
 static bool isWorthFolding(Operation *op, int64_t &budget) {
   if (!isa<tosa::TosaOp>(op) || op->getNumResults() != 1 ||
-      op->getNumOperands() == 0 || isa<tosa::ReshapeOp, tosa::CustomOp>(op))
+      op->getNumOperands() == 0 || isa<tosa::ReshapeOp, tosa::CustomOp>(op) ||
+      isFusedWithUsers(op))
     return false;
   auto type = dyn_cast<RankedTensorType>(op->getResult(0).getType());
   if (!type || type.getElementTypeBitWidth() % 8)
@@ -39,7 +47,8 @@ static bool isWorthFolding(Operation *op, int64_t &budget) {
   for (Value operand : op->getOperands()) {
     if (operand.getDefiningOp<tosa::ConstShapeOp>())
       continue;
-    if (!isa<TensorType>(operand.getType()) || !findConstant(operand))
+    if (!isa<TensorType>(operand.getType()) ||
+        !findConstant(skipFused(operand)))
       return false;
     elements += llvm::product_of(getShape(operand));
   }
@@ -50,6 +59,17 @@ static bool isWorthFolding(Operation *op, int64_t &budget) {
   return true;
 }
 
+static Value copyConstant(TosaBuilder &trial, Value value) {
+  if (ElementsAttr values =
+          isa<TensorType>(value.getType()) ? findConstant(value) : nullptr)
+    return trial.constant(values);
+  Operation *op = value.getDefiningOp();
+  IRMapping operands;
+  for (Value operand : op->getOperands())
+    operands.map(operand, copyConstant(trial, operand));
+  return trial.clone(*op, operands)->getResult(0);
+}
+
 void carina::foldConstants(Block &body) {
   int64_t budget = kSpareElements + kMaxRewrites * countStoredElements(body);
   for (Operation &op : llvm::make_early_inc_range(body)) {
@@ -57,14 +77,7 @@ void carina::foldConstants(Block &body) {
       continue;
     std::optional<Tensor> result =
         evaluate(op.getLoc(), [&](TosaBuilder &trial) {
-          IRMapping operands;
-          for (Value operand : op.getOperands())
-            operands.map(
-                operand,
-                isa<TensorType>(operand.getType())
-                    ? trial.constant(findConstant(operand))
-                    : trial.clone(*operand.getDefiningOp())->getResult(0));
-          return trial.clone(op, operands)->getResult(0);
+          return copyConstant(trial, op.getResult(0));
         });
     if (!result)
       continue;

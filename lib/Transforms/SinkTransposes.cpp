@@ -11,6 +11,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Rewrites.h"
+#include "carina/Dialect/Utils/TosaRules.h"
 
 #include "mlir/Dialect/Tosa/Utils/ConversionUtils.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
@@ -122,7 +123,8 @@ void Sinker::visit(Operation *op) {
   result.source = createTwin(op, data, result);
   Value value = op->getResult(0);
   // Wider values are not worth transposing: their originals stay if needed.
-  if (getBits(value) <= result.bits) {
+  // So does a reciprocal, which no transpose may part from its product.
+  if (getBits(value) <= result.bits && !isFusedWithUsers(op)) {
     value =
         TosaBuilder(op->getLoc(), op).transpose(result.source, result.order);
     op->replaceAllUsesWith(ValueRange(value));

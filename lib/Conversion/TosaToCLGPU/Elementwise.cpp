@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Converter.h"
+#include "carina/Dialect/Utils/TosaRules.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -39,6 +40,13 @@ private:
   Number get(unsigned operand) {
     return converter.element(op->getOperand(operand), at);
   }
+  /// The operand of a reciprocal or an `rsqrt` that is fused with `op`.
+  std::optional<Number> getFused(unsigned operand) {
+    Operation *inner = op->getOperand(operand).getDefiningOp();
+    if (!carina::isFusedWithUsers(inner))
+      return std::nullopt;
+    return converter.element(inner->getOperand(0), at);
+  }
   /// Reads the operands in order, and combines them.
   Number binary(function_ref<Number(Number, Number)> combine) {
     Number lhs = get(0);
@@ -62,6 +70,7 @@ private:
 
   Number buildCast();
   Number buildClamp(tosa::ClampOp clampOp);
+  Number buildProduct(tosa::MulOp mul);
   Number buildRescale(tosa::RescaleOp rescale);
   Number buildShiftRight(bool round);
   Number buildTable(tosa::TableOp table);
@@ -110,6 +119,17 @@ Number ElementBuilder::buildClamp(tosa::ClampOp clampOp) {
   else if (std::isfinite(low))
     value = select(value < low, low, value);
   return std::isfinite(high) ? select(value > high, high, value) : value;
+}
+
+Number ElementBuilder::buildProduct(tosa::MulOp mul) {
+  for (unsigned side : {1, 0})
+    if (std::optional<Number> divisor = getFused(side))
+      return get(1 - side) / *divisor;
+  return binary([&](Number lhs, Number rhs) {
+    if (lhs.isFloat() || converter.getInteger(mul.getShift()) == 0)
+      return lhs * rhs;
+    return converter.scale(lhs, rhs, converter.scalar(mul.getShift()));
+  });
 }
 
 Number ElementBuilder::buildRescale(tosa::RescaleOp rescale) {
@@ -214,13 +234,7 @@ Number ElementBuilder::build() {
       .Case([&](tosa::MinimumOp minimum) {
         return extremum<MinSIOp, MinimumFOp, MinNumFOp>(minimum.getNanMode());
       })
-      .Case([&](tosa::MulOp mul) {
-        return binary([&](Number lhs, Number rhs) {
-          if (lhs.isFloat() || converter.getInteger(mul.getShift()) == 0)
-            return lhs * rhs;
-          return converter.scale(lhs, rhs, converter.scalar(mul.getShift()));
-        });
-      })
+      .Case([&](tosa::MulOp mul) { return buildProduct(mul); })
       .Case([&](tosa::NegateOp negate) {
         Number value = get(0);
         if (value.isFloat())
@@ -230,7 +244,10 @@ Number ElementBuilder::build() {
                                   converter.scalar(negate.getOutputZp()));
       })
       .Case([&](tosa::PowOp) { return binary<math::PowFOp>(); })
-      .Case([&](tosa::ReciprocalOp) { return 1 / get(0); })
+      .Case([&](tosa::ReciprocalOp) {
+        std::optional<Number> square = getFused(0);
+        return square ? square->apply<math::SqrtOp>() : 1 / get(0);
+      })
       .Case([&](tosa::RescaleOp rescale) { return buildRescale(rescale); })
       .Case([&](tosa::RsqrtOp) { return unary<math::RsqrtOp>(); })
       .Case([&](tosa::SelectOp) {

@@ -4,6 +4,7 @@ carina_add_library(CarinaDialectUtils MLIR
   Locations.cpp
   Resources.cpp
   Signature.cpp
+  TosaIdioms.cpp
   TosaTypes.cpp
   TosaValues.cpp
   LINK CarinaSupport MLIRDialectUtils MLIRFunctionInterfaces MLIRIR

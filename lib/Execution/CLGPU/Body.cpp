@@ -238,6 +238,7 @@ static bool runOnReals(Operation *op, const Mapper &map) {
         {isa<math::RoundEvenOp>(op), std::nearbyint},
         {isa<math::RsqrtOp>(op), [](double a) { return 1 / std::sqrt(a); }},
         {isa<math::SinOp>(op), std::sin},
+        {isa<math::SqrtOp>(op), std::sqrt},
         {isa<math::TanhOp>(op), std::tanh}})
     if (matches)
       return map.reals([&](double a, double) { return function(a); });

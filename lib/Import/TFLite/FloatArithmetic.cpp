@@ -168,8 +168,11 @@ static Value multiply(TosaBuilder &builder, Value lhs, Value rhs) {
   return builder.multiply(lhs, rhs);
 }
 
+/// The reference gives the largest float for a division by zero.
 static Value divide(TosaBuilder &builder, Value lhs, Value rhs) {
-  return builder.multiply(lhs, builder.unary<ReciprocalOp>(rhs));
+  constexpr float largest = std::numeric_limits<float>::max();
+  Value quotient = builder.multiply(lhs, builder.unary<ReciprocalOp>(rhs));
+  return builder.clampFloat(quotient, -largest, largest);
 }
 
 static Value squaredDifference(TosaBuilder &builder, Value lhs, Value rhs) {

@@ -133,6 +133,7 @@ static StringRef getFormat(StringRef name) {
       .Case("math.roundeven", "rint({1})")
       .Case("math.rsqrt", "rsqrt({1})")
       .Case("math.sin", "sin({1})")
+      .Case("math.sqrt", "sqrt({1})")
       .Case("math.tanh", "tanh({1})")
       .Default("");
 }

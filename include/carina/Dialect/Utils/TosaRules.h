@@ -34,6 +34,12 @@ mlir::LogicalResult verifyRange(mlir::Operation *op, llvm::StringRef what,
                                 llvm::ArrayRef<int64_t> values, int64_t min,
                                 int64_t max);
 
+/// TOSA spells `x / y` as `mul(x, reciprocal(y))`, and a square root as
+/// `reciprocal(rsqrt(x))`. Whether `op`, which may be null, is the inner
+/// operation of such pairs alone. Its result must not be rounded: 1 / 1e-39 is
+/// infinite in a float, and 41 * (1 / 41) is below 1.
+bool isFusedWithUsers(mlir::Operation *op);
+
 } // namespace carina
 
 #endif // CARINA_DIALECT_UTILS_TOSARULES_H

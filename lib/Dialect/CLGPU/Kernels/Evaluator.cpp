@@ -66,6 +66,7 @@ ArrayRef<Primitive> clgpu::getPrimitives() {
                                               {"math.roundeven", "ff", true},
                                               {"math.rsqrt", "ff", true},
                                               {"math.sin", "ff", true},
+                                              {"math.sqrt", "ff", true},
                                               {"math.tanh", "ff", true},
                                               ofFloats(Floats::OEQ),
                                               ofFloats(Floats::OLE),
