@@ -96,7 +96,11 @@ endfunction()
 
 # Installs a shared library that exports the C API alone, as Carina::`alias`.
 function(carina_export_c_api name alias)
-  target_link_options(${name} PRIVATE LINKER:--no-undefined
+  # ThreadSanitizer's own functions are in the program.
+  if(NOT CARINA_SANITIZE_THREADS)
+    target_link_options(${name} PRIVATE LINKER:--no-undefined)
+  endif()
+  target_link_options(${name} PRIVATE
     LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/Exports.map)
   target_include_directories(${name} INTERFACE
     $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)

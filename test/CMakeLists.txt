@@ -17,6 +17,7 @@ target_include_directories(CarinaRuntimeTests PRIVATE ${PROJECT_SOURCE_DIR}/lib)
 
 add_subdirectory(fuzz)
 add_subdirectory(probe)
+add_subdirectory(threads)
 
 find_program(CARINA_LIT NAMES lit-22 llvm-lit lit
   HINTS ${LLVM_TOOLS_BINARY_DIR} REQUIRED)

@@ -60,6 +60,10 @@ static std::vector<Id> listIds(Function function, Args... args) {
 Result<std::vector<Device>> runtime::findDevices() {
   if (auto failure = loadOpenCL())
     return *failure;
+  // A driver sets itself up in these calls. PoCL does not make a second thread
+  // wait for that, but hands it devices that are half made.
+  static std::mutex mutex;
+  std::lock_guard lock(mutex);
   std::vector<Device> devices;
   auto platforms = listIds<cl_platform_id>(api().clGetPlatformIDs);
   for (cl_platform_id platform : platforms)
