@@ -37,6 +37,7 @@ carina_add_library(CarinaImport MLIR
   TFLite/Tables.cpp
   TFLite/Variables.cpp
   TOSA/Attributes.cpp
+  TOSA/Bytecode.cpp
   TOSA/ElementTypes.cpp
   TOSA/Flatbuffer.cpp
   TOSA/Import.cpp
@@ -48,5 +49,5 @@ carina_add_library(CarinaImport MLIR
 
   LINK CarinaDialectUtils CarinaFormats CarinaSupport MLIRArithDialect
   MLIRFuncDialect MLIRParser MLIRQuantDialect MLIRTensorDialect MLIRTosaDialect
-  MLIRTranslateLib
+  MLIRTranslateLib ${CMAKE_DL_LIBS}
 )

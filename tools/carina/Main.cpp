@@ -7,6 +7,7 @@
 #include "../Program.h"
 #include "Command.h"
 #include "Packages.h"
+#include "carina/Import/Tosa.h"
 
 using namespace carina::tool;
 
@@ -28,6 +29,11 @@ static ExitStatus dispatch(int argc, char **argv) {
 }
 
 int main(int argc, char **argv) {
+  // Before the handlers for crashes, since here one is an answer.
+  if (argc == 2 && argv[1] == carina::kPrintBytecodeFlag) {
+    carina::printBytecode(carina::createContext(carina::printMessage).get());
+    return 0;
+  }
   InitProgram init(argc, argv);
   return static_cast<int>(dispatch(argc, argv));
 }

@@ -25,6 +25,13 @@ importTosa(llvm::ArrayRef<uint8_t> file, llvm::StringRef fileName,
 llvm::LogicalResult normalizeTosa(mlir::ModuleOp module,
                                   llvm::ArrayRef<InputShape> shapes = {});
 
+/// MLIR's reader can crash or hang on damaged bytecode. So `importTosa` has it
+/// turned into text by another process: `carina` with only this argument.
+constexpr llvm::StringLiteral kPrintBytecodeFlag = "--print-bytecode";
+
+/// The work of that process, whose memory and time it limits for good.
+void printBytecode(mlir::MLIRContext *context);
+
 /// Adds the dialects that front ends mix with TOSA.
 void registerSourceDialects(mlir::DialectRegistry &registry);
 

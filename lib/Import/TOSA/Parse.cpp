@@ -14,7 +14,6 @@
 #include "mlir/IR/BuiltinDialect.h"
 #include "mlir/Parser/Parser.h"
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/PrettyStackTrace.h"
 #include "llvm/Support/SourceMgr.h"
 
 using namespace carina;
@@ -98,6 +97,48 @@ static llvm::Error checkText(StringRef text) {
   return checkOperationCount(text.count("= tosa.") + text.count("= \"tosa."));
 }
 
+OwningOpRef<ModuleOp> carina::parseUnverified(StringRef content, StringRef name,
+                                              MLIRContext *context) {
+  // The parser needs a terminated and aligned copy.
+  llvm::SourceMgr sources;
+  sources.AddNewSourceBuffer(
+      llvm::MemoryBuffer::getMemBufferCopy(content, name), llvm::SMLoc());
+  ParserConfig config(context, /*verifyAfterParse=*/false);
+  config.getBytecodeReaderConfig().attachAttributeCallback(&readQuotedEnum);
+  return parseSourceFile<ModuleOp>(sources, config);
+}
+
+static OwningOpRef<ModuleOp> parseText(StringRef text, FileLineColLoc fileLoc) {
+  if (llvm::Error error = checkText(text)) {
+    emitError(fileLoc) << toString(std::move(error));
+    return nullptr;
+  }
+  MLIRContext *context = fileLoc.getContext();
+  return parseUnverified(unquoteEnums(context, text), fileLoc.getFilename(),
+                         context);
+}
+
+static OwningOpRef<ModuleOp> parseBytecode(StringRef bytecode,
+                                           FileLineColLoc fileLoc) {
+  llvm::Expected<std::optional<std::string>> text = convertBytecode(bytecode);
+  std::string fault = toString(text.takeError());
+  OwningOpRef<ModuleOp> module;
+  if (fault.empty()) {
+    // Positions in the text would mean nothing to the user.
+    ScopedDiagnosticHandler keepFirst(
+        fileLoc.getContext(), [&](Diagnostic &found) {
+          if (fault.empty() && found.getSeverity() == DiagnosticSeverity::Error)
+            fault = found.str();
+        });
+    module = *text ? parseText(**text, fileLoc)
+                   : parseUnverified(bytecode, fileLoc.getFilename(),
+                                     fileLoc.getContext());
+  }
+  if (!module && !fault.empty())
+    emitError(fileLoc) << "cannot read the bytecode: " << fault;
+  return module;
+}
+
 OwningOpRef<ModuleOp> carina::parseMLIR(ArrayRef<uint8_t> file,
                                         FileLineColLoc fileLoc) {
   MLIRContext *context = fileLoc.getContext();
@@ -114,17 +155,6 @@ OwningOpRef<ModuleOp> carina::parseMLIR(ArrayRef<uint8_t> file,
     return nullptr;
   }
 
-  if (llvm::Error error = checkText(isBinary ? "" : content)) {
-    emitError(fileLoc) << toString(std::move(error));
-    return nullptr;
-  }
-
-  // The parser needs a terminated and aligned copy.
-  llvm::SourceMgr sources;
-  sources.AddNewSourceBuffer(
-      llvm::MemoryBuffer::getMemBufferCopy(
-          isBinary ? content : StringRef(unquoteEnums(context, content)), name),
-      llvm::SMLoc());
   // The handlers further out still get the diagnostic.
   bool hasError = false;
   ScopedDiagnosticHandler explain(context, [&](Diagnostic &found) {
@@ -140,15 +170,11 @@ OwningOpRef<ModuleOp> carina::parseMLIR(ArrayRef<uint8_t> file,
              "generic form";
     return failure();
   });
-  ParserConfig config(context, /*verifyAfterParse=*/false);
-  config.getBytecodeReaderConfig().attachAttributeCallback(&readQuotedEnum);
   // Attributes of TensorFlow's and other dialects are read to be dropped.
   bool allowed = context->allowsUnregisteredDialects();
   context->allowUnregisteredDialects();
-  std::optional<llvm::PrettyStackTraceString> hint;
-  if (isBinary)
-    hint.emplace("Reading bytecode, in which MLIR does not notice all damage");
-  OwningOpRef<ModuleOp> module = parseSourceFile<ModuleOp>(sources, config);
+  OwningOpRef<ModuleOp> module =
+      isBinary ? parseBytecode(content, fileLoc) : parseText(content, fileLoc);
   // TOSA's parser of attribute lists fails without a word.
   if (!module && !hasError)
     emitError(fileLoc) << "the attributes of a TOSA operation are malformed";

@@ -35,6 +35,16 @@ namespace carina {
 mlir::OwningOpRef<mlir::ModuleOp> parseMLIR(llvm::ArrayRef<uint8_t> file,
                                             mlir::FileLineColLoc fileLoc);
 
+/// Only parses `content`, in this process and as it is. Unregistered dialects
+/// must be allowed.
+mlir::OwningOpRef<mlir::ModuleOp> parseUnverified(llvm::StringRef content,
+                                                  llvm::StringRef name,
+                                                  mlir::MLIRContext *context);
+
+/// The text of the same IR, from another process. Nothing if there can be none.
+llvm::Expected<std::optional<std::string>>
+convertBytecode(llvm::StringRef bytecode);
+
 /// Keeps the names from other tools' attributes, and drops those attributes.
 void adoptAttributes(mlir::func::FuncOp function);
 
