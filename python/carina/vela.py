@@ -7,16 +7,16 @@ from collections.abc import Sequence
 
 from carina import _native
 
+# It has no handler, so the logging module prints warnings unless the host has set up its own.
 _logger = logging.getLogger("carina")
 _LEVELS = {"warning": logging.WARNING}
-# Without a handler of its own, the logging module would print warnings.
-_logger.addHandler(logging.NullHandler())
 
 
 def main(args: Sequence[str | os.PathLike[str]] | None = None) -> int:
     """Does what `carina-vela` does with these arguments, and returns 0.
 
     Raises `CarinaError` on failure. Diagnostics and the summary go to the logger "carina".
+    If logging is not set up, warnings are printed.
     """
     words = _native.make_strings(
         sys.argv[1:] if args is None else [os.fspath(word) for word in args]
