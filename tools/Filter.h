@@ -38,14 +38,18 @@ readInput(llvm::StringRef path) {
   return buffer;
 }
 
-/// Returns the exit status. The output is replaced only on success, and may be
-/// the input. MLIR's own drivers empty it first, and delete it on failure.
+/// Returns the exit status. The output is replaced only on success. MLIR's own
+/// drivers empty it first, and delete it on failure.
 inline int runFilter(llvm::StringRef inputPath, llvm::StringRef outputPath,
-                     Filter filter) {
-  auto refuse = [](llvm::Error error) {
+                     Filter filter,
+                     llvm::SmallVector<llvm::StringRef> otherInputs = {}) {
+  auto refuse = [](llvm::Error error, int status = EXIT_FAILURE) {
     llvm::WithColor::error() << toString(std::move(error)) << "\n";
-    return EXIT_FAILURE;
+    return status;
   };
+  otherInputs.push_back(inputPath);
+  if (llvm::Error error = checkOutputPaths(outputPath, otherInputs))
+    return refuse(std::move(error), /*status=*/2);
   auto input = readInput(inputPath);
   if (!input)
     return refuse(input.takeError());

@@ -144,15 +144,22 @@ static void markAsUsed(const fs::path &path) {
   utimensat(AT_FDCWD, path.c_str(), nullptr, 0);
 }
 
-/// Only the cache's own files: the user may have others in the folder.
+/// The user may have other files in the folder, even with these suffixes.
+static bool isOwnFile(const fs::path &path) {
+  constexpr size_t hashDigits = 32;
+  fs::path suffix = path.extension();
+  return path.filename().native().find_first_not_of("0123456789abcdef") ==
+             hashDigits &&
+         (suffix == kBinarySuffix || suffix == kReferenceSuffix ||
+          suffix == kTemporarySuffix);
+}
+
 static std::vector<fs::path> listFiles(const fs::path &directory) {
   std::vector<fs::path> paths;
   std::error_code code;
   for (fs::directory_iterator it(directory, code), end; !code && it != end;
        it.increment(code))
-    if (fs::path suffix = it->path().extension(); suffix == kBinarySuffix ||
-                                                  suffix == kReferenceSuffix ||
-                                                  suffix == kTemporarySuffix)
+    if (isOwnFile(it->path()))
       paths.push_back(it->path());
   return paths;
 }

@@ -10,6 +10,7 @@
 #include "carina/Support/InputLimits.h"
 
 #include "llvm/ADT/ScopeExit.h"
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
 
@@ -140,7 +141,59 @@ std::error_code Replacement::write(StringRef path, ArrayRef<uint8_t> bytes) {
   return writeAll(stream, bytes, /*closes=*/true);
 }
 
-Error carina::writeFiles(ArrayRef<OutputFile> files) {
+/// Devices and pipes lose nothing by being written, and so equal no file.
+static bool isSameFile(StringRef lhs, StringRef rhs) {
+  if (sys::fs::exists(lhs))
+    return sys::fs::is_regular_file(lhs) && sys::fs::equivalent(lhs, rhs);
+  auto resolve = [](StringRef path) {
+    std::error_code code;
+    std::filesystem::path real =
+        std::filesystem::absolute(followLinks(path.str(), code), code);
+    real = std::filesystem::weakly_canonical(real, code);
+    return code ? path.str() : real.native();
+  };
+  return !rhs.empty() && resolve(lhs) == resolve(rhs);
+}
+
+Error carina::checkOutputPaths(ArrayRef<StringRef> outputs,
+                               ArrayRef<StringRef> inputs) {
+  for (auto [index, output] : enumerate(outputs)) {
+    if (output.empty())
+      continue;
+    for (StringRef other : outputs.take_front(index))
+      if (output == "-" ? other == "-" : isSameFile(output, other))
+        return makeError("two results would be written to {0}", output);
+    for (StringRef input : inputs)
+      if (output != "-" &&
+          isSameFile(output, input == "-" ? "/dev/stdin" : input))
+        return makeError("the result would overwrite the input {0}",
+                         input == "-" ? output : input);
+  }
+  return Error::success();
+}
+
+static Error checkOwner(const OutputFile &file) {
+  if (!file.isOurs || !sys::fs::is_regular_file(file.path))
+    return Error::success();
+  Expected<std::vector<uint8_t>> earlier = readFile(file.path);
+  if (!earlier)
+    return earlier.takeError();
+  if (earlier->empty() || file.isOurs(toStringRef(*earlier)))
+    return Error::success();
+  return makeError("the result would overwrite {0}, which Carina did not "
+                   "write; move that file, or write elsewhere",
+                   file.path);
+}
+
+Error carina::writeFiles(ArrayRef<OutputFile> files,
+                         ArrayRef<StringRef> inputs) {
+  auto getPath = [](const OutputFile &file) { return StringRef(file.path); };
+  if (Error error = checkOutputPaths(map_to_vector(files, getPath), inputs))
+    return error;
+  for (const OutputFile &file : files)
+    if (Error error = checkOwner(file))
+      return error;
+
   auto refuse = [](const OutputFile &file, std::error_code code) {
     return makeError("cannot write '{0}': {1}", file.path, code.message());
   };

@@ -17,6 +17,7 @@ using namespace carina;
 using namespace llvm;
 
 static constexpr StringLiteral kMagic = "\x93NUMPY";
+static constexpr StringLiteral kMark = ",    }";
 static constexpr std::pair<ElementType, StringLiteral> kTypeCodes[] = {
     {ElementType::Bool, "|b1"},    {ElementType::Int8, "|i1"},
     {ElementType::UInt8, "|u1"},   {ElementType::Int16, "<i2"},
@@ -110,13 +111,15 @@ Expected<Tensor> carina::readNpy(ArrayRef<uint8_t> file) {
   return tensor;
 }
 
-std::vector<uint8_t> carina::writeNpy(const Tensor &tensor) {
+static std::vector<uint8_t> writeArray(const Tensor &tensor,
+                                       StringRef closing) {
   StringRef code = find_if(kTypeCodes, [&](auto entry) {
                      return entry.first == tensor.type;
                    })->second;
-  std::string header = formatv(
-      "{{'descr': '{0}', 'fortran_order': False, 'shape': ({1}{2}), }", code,
-      iterator_range(tensor.shape), tensor.shape.size() == 1 ? "," : "");
+  std::string header =
+      formatv("{{'descr': '{0}', 'fortran_order': False, 'shape': ({1}{2}){3}",
+              code, iterator_range(tensor.shape),
+              tensor.shape.size() == 1 ? "," : "", closing);
   constexpr size_t prefixBytes = kMagic.size() + 4, dataAlignment = 64;
   size_t length =
       alignTo(prefixBytes + header.size() + 1, dataAlignment) - prefixBytes;
@@ -128,4 +131,16 @@ std::vector<uint8_t> carina::writeNpy(const Tensor &tensor) {
   append_range(file, header);
   append_range(file, tensor.bytes);
   return file;
+}
+
+std::vector<uint8_t> carina::writeNpy(const Tensor &tensor) {
+  return writeArray(tensor, ", }");
+}
+
+std::vector<uint8_t> carina::writeMarkedNpy(const Tensor &tensor) {
+  return writeArray(tensor, kMark);
+}
+
+bool carina::isMarkedNpy(StringRef file) {
+  return file.starts_with(kMagic) && file.split(')').second.starts_with(kMark);
 }

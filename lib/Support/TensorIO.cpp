@@ -59,14 +59,23 @@ std::string carina::getOutputPath(StringRef directory, size_t index) {
   return formatv("{0}/output_{1}.npy", directory, index);
 }
 
-Error carina::writeOutputs(StringRef directory, ArrayRef<Tensor> outputs) {
+/// An array that holds `result` already is not lost, whoever wrote it.
+static bool mayReplace(const Tensor *result, StringRef earlier) {
+  return isMarkedNpy(earlier) ||
+         expectedToOptional(readNpy(arrayRefFromStringRef(earlier))) == *result;
+}
+
+Error carina::writeOutputs(StringRef directory, ArrayRef<Tensor> outputs,
+                           ArrayRef<StringRef> inputs,
+                           ArrayRef<OutputFile> others) {
   if (std::error_code code = sys::fs::create_directories(directory))
     return makeError("cannot create '{0}': {1}", directory, code.message());
-  auto contents = map_to_vector(outputs, writeNpy);
-  std::vector<OutputFile> files;
+  auto contents = map_to_vector(outputs, writeMarkedNpy);
+  std::vector<OutputFile> files = others;
   for (auto [index, bytes] : enumerate(contents))
-    files.push_back({getOutputPath(directory, index), bytes});
-  return writeFiles(files);
+    files.push_back({getOutputPath(directory, index), bytes,
+                     std::bind_front(mayReplace, &outputs[index])});
+  return writeFiles(files, inputs);
 }
 
 std::vector<TensorInfo> carina::addStepAxis(ArrayRef<TensorInfo> infos,

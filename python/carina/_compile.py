@@ -2,7 +2,6 @@
 
 import json
 import os
-import secrets
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -12,37 +11,20 @@ from numpy.typing import ArrayLike, NDArray
 
 from carina import _native
 from carina._errors import UsageError
+from carina._files import check_header, check_inputs, replace_files
 from carina._models import Model, PackageModel, SimulatedModel, TensorInfo
 from carina._native import Bytes, Result, compiler
-from carina._sources import Source, read_source
+from carina._sources import Source, get_path, read_source
 
 Option = str | int | bool | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None
-
-
-def _replace(files: dict[Path, bytes]) -> None:
-    """A failure leaves the earlier files whole, and matching each other."""
-    renames = {}
-    try:
-        for path, data in files.items():
-            if path.exists() and not path.is_file():
-                path.write_bytes(data)
-                continue
-            target = path.resolve()
-            temporary = target.with_name(f"{target.name}.tmp{secrets.token_hex(4)}")
-            renames[temporary] = target
-            temporary.write_bytes(data)
-        for temporary, target in renames.items():
-            temporary.replace(target)
-    finally:
-        for temporary in renames:
-            temporary.unlink(missing_ok=True)
 
 
 class CompiledModel:
     """What `compile` returns."""
 
-    def __init__(self, result: Result, is_package: bool, stem: str) -> None:
+    def __init__(self, result: Result, is_package: bool, stem: str, sources: list[Path]) -> None:
         self._result, self._is_package, self._stem = result, is_package, stem
+        self._sources = sources
         #: The compiled file.
         self.data = result.get(_native.FILE)
         #: Warnings and remarks, such as those about operators left to the CPU.
@@ -56,7 +38,10 @@ class CompiledModel:
         return dict(json.loads(self._result.get(_native.REPORT)))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """C sources get their header beside them, and must be named as the option `stem` says."""
+        """C sources get their header beside them, and must be named as the option `stem` says.
+
+        Refuses to replace a file that this was compiled from, or a header that is not Carina's.
+        """
         path = Path(path)
         files = {path: self.data}
         if header := self._result.get(_native.HEADER):
@@ -65,8 +50,10 @@ class CompiledModel:
                     f"these sources are named {self._stem}.c; "
                     f"for another name compile with stem={path.stem!r}"
                 )
+            check_header(path.with_suffix(".h"))
             files[path.with_suffix(".h")] = header
-        _replace(files)
+        check_inputs(list(files), self._sources)
+        replace_files(files)
 
     def open(self, *, device: str | None = None) -> Model:
         """A new instance with a state of its own, on the simulator or on an OpenCL `device`."""
@@ -138,4 +125,7 @@ def compile(
     }
     words = _native.make_strings(_spell(options))
     result = Result(compiler().carinaCompile(Bytes.of(data), os.fsencode(name), words, len(words)))
-    return CompiledModel(result, target == "opencl", str(options.get("stem") or "model"))
+    settings = _spell({key: options.get(key) for key in ("config", "tuning")})
+    paths = [get_path(model), *(word.partition("=")[2] for word in settings)]
+    sources = [Path(path).resolve() for path in paths if path]
+    return CompiledModel(result, target == "opencl", str(options.get("stem") or "model"), sources)

@@ -17,11 +17,22 @@ class MlirModule(Protocol):
 Source = str | os.PathLike[str] | bytes | bytearray | memoryview | MlirModule
 
 
+def _is_text(source: str) -> bool:
+    return "func.func" in source and "{" in source
+
+
+def get_path(source: Source) -> str | os.PathLike[str] | None:
+    """The file that `source` names, if it names one."""
+    if isinstance(source, str):
+        return None if _is_text(source) else source
+    return source if isinstance(source, os.PathLike) else None
+
+
 def read_source(source: Source) -> tuple[bytes, str]:
     """The model's bytes, and the name that messages give it."""
     if isinstance(source, bytes | bytearray | memoryview):
         return bytes(source), "model"
-    if isinstance(source, str) and "func.func" in source and "{" in source:
+    if isinstance(source, str) and _is_text(source):
         return source.encode(), "model.mlir"
     if isinstance(source, str | os.PathLike):
         try:

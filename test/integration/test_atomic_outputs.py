@@ -1,10 +1,11 @@
-"""After an error, a full disk or a kill, the files of an earlier run are whole."""
+"""No command loses a file: an input, the user's own, or after a failure an earlier run's."""
 
 import shutil
 import signal
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from carina_testing import generated, packages, tools
@@ -28,6 +29,8 @@ WRITERS = {
     ),
 }
 FILES = [(writer, file) for writer, (_, files) in WRITERS.items() for file in files.split()]
+# Those that the command does not name.
+UNNAMED = [(writer, file) for writer, file in FILES if file not in WRITERS[writer][0]]
 FAULTS = ("full", "kill")
 
 
@@ -60,8 +63,9 @@ def read_outputs():
 
 
 def write_earlier_files(writer):
-    for name in WRITERS[writer][1].split():
-        Path("out", name).write_text(f"the earlier {name}")
+    run(WRITERS[writer][0], status=0)
+    for name, content in read_outputs().items():
+        Path("out", name).write_bytes(content + b"earlier")
     return read_outputs()
 
 
@@ -107,29 +111,111 @@ def test_a_limit_on_the_size_of_files_is_an_error(writer):
     assert read_outputs() == earlier
 
 
-def test_ir_may_replace_its_source():
-    expected = Path("model.mlir").read_text()
-    run("carina-translate --import-tflite model.tflite -o model.tflite", status=0)
-    assert Path("model.tflite").read_text() == expected
-    run("carina-opt model.mlir -o model.mlir", status=0)
-    assert Path("model.mlir").read_text().strip() == expected.strip()
-
-
+@pytest.mark.parametrize("alias", ["same", "spelling", "symbolic", "hard"])
 @pytest.mark.parametrize(
     "command",
     [
-        f"{NPU} --config=in.h -o in.h",
-        "carina compile in.h --target=ethos-u55-128 --output-format=c -o in.c",
-        "carina compile model.tflite --target=opencl --tuning=in.h -o in.h",
-        "carina tune model.tflite --tuning=in.h -o in.h",
-        "carina tune in.h --tuning=in.h -o a.clpkg",
-        "carina report npu.tflite --config=in.h --html=in.h",
+        "carina compile in --target=ethos-u55-128 -o {}",
+        "carina compile in --target=ethos-u55-128 -o a.tflite --html={}",
+        f"{NPU} --config=in -o {{}}",
+        "carina compile model.tflite --target=opencl --tuning=in -o {}",
+        "carina tune model.tflite --tuning=in -o {}",
+        "carina tune in --tuning={} -o a.clpkg",
+        "carina report npu.tflite --config=in --html={}",
+        "carina report npu.tflite --compare=in --trace={}",
+        "carina report model.clpkg --profile=in --html={}",
+        "carina-run --prepare in -o {}",
+        "carina-run --prepare model.clpkg --input=in -o {}",
+        "carina-translate --import-tflite in -o {}",
+        "carina-opt in -o {}",
+        "carina-opt model.mlir --tosa-to-ethosu-pipeline=config=a.ini,in -o {}",
+        "carina-opt model.mlir --pass-pipeline=builtin.module(npu-set-target{{config=in}}) -o {}",
     ],
 )
-def test_no_result_replaces_an_input(command):
-    Path("in.h").write_text("the input")
-    assert "in.h" in run(command, status=2)
-    assert Path("in.h").read_text() == "the input"
+def test_no_named_result_replaces_an_input(command, alias):
+    Path("in").write_text("the input")
+    Path("symbolic").symlink_to("in")
+    Path("hard").hardlink_to("in")
+    name = {"same": "in", "spelling": "out/.././in"}.get(alias, alias)
+    messages = run(command.format(name), status=2)
+    assert "would overwrite the input in" in messages or "two results" in messages
+    assert Path("in").read_text() == "the input"
+
+
+def test_the_standard_input_is_an_input_too():
+    expected = Path("model.mlir").read_text()
+    script = 'exec "$0" "$@" < model.mlir'
+    assert "input model.mlir" in run("carina-opt -o model.mlir", "sh", "-c", script, status=2)
+    assert Path("model.mlir").read_text() == expected
+
+
+@pytest.mark.parametrize(("writer", "file"), UNNAMED)
+def test_no_other_result_replaces_an_input(writer, file):
+    command = WRITERS[writer][0]
+    model = next(word for word in command.split() if word.startswith("model."))
+    content = Path(model).read_bytes()
+    Path("out", file).symlink_to(f"../{model}")
+    assert f"would overwrite the input {model}" in run(command, status=None)
+    assert read_outputs() == {file: content}
+
+
+@pytest.mark.parametrize("command", ["carina run identity.mlir", "carina-run identity.clpkg"])
+def test_an_output_that_is_fed_back_stays(command):
+    Path("identity.mlir").write_text(
+        "func.func @main(%x: tensor<4xi8>) -> tensor<4xi8> { return %x : tensor<4xi8> }"
+    )
+    packages.compile_package(Path("identity.mlir"), Path())
+    run(f"{command} --seed=0 --output-dir=out", status=0)
+    messages = run(f"{command} --input=out/output_0.npy --output-dir=out", status=1)
+    assert "would overwrite the input out/output_0.npy" in messages
+
+
+def test_two_results_do_not_share_a_file():
+    Path("link").symlink_to("out/new")
+    assert "two results" in run(f"{NPU} -o out/new --html=link", status=2)
+    run(f"{NPU} -o /dev/null --html=/dev/null", status=0)
+
+
+@pytest.mark.parametrize(("writer", "file"), UNNAMED)
+def test_a_users_file_stays_and_nothing_is_written(writer, file):
+    path = Path("out", file)
+    if path.suffix == ".npy":
+        np.save(path, np.arange(3, dtype=np.int8))
+    else:
+        shutil.copy("model.tflite" if path.suffix == ".tflite" else "model.mlir", path)
+    earlier = read_outputs()
+    assert f"out/{file}, which Carina did not write" in run(WRITERS[writer][0], status=1)
+    assert read_outputs() == earlier
+
+
+def test_a_refused_array_keeps_the_package_from_being_written():
+    Path("out/output_0.npy").write_text("mine")
+    run("carina-run --prepare model.clpkg -o out/a.clpkg --seed=0 --output-dir=out", status=1)
+    assert read_outputs() == {"output_0.npy": b"mine"}
+
+
+def test_a_users_list_of_operators_stays():
+    for _ in range(2):
+        run("carina-vela --supported-ops-report", status=0)
+    Path("SUPPORTED_OPS.md").write_text("mine")
+    run("carina-vela --supported-ops-report", status=1)
+    assert Path("SUPPORTED_OPS.md").read_text() == "mine"
+
+
+def test_what_earlier_versions_and_vela_wrote_is_replaced():
+    Path("out/a.h").write_text("/* Generated by Carina for ethos-u55-32.\n *\n * Give the driver")
+    run(WRITERS["c"][0], status=0)
+    assert "ethos-u55-128" in Path("out/a.h").read_text()
+
+    run(WRITERS["npy"][0], status=0)
+    np.save("out/output_0.npy", np.load("out/output_0.npy"))
+    run(WRITERS["npy"][0], status=0)
+    run(WRITERS["npy"][0].replace("seed=0", "seed=1"), status=0)
+
+    vela = Path(sys.executable).with_name("vela")
+    for kind in ("tflite", "raw"):
+        tools.run_command(vela, "model.tflite", f"--output-format={kind}", "--output-dir=out")
+        run(f"{WRITERS['vela'][0]} --output-format={kind}", status=0)
 
 
 def test_a_replaced_file_keeps_its_links_and_permissions():

@@ -115,8 +115,32 @@ def test_c_sources_keep_their_own_headers(carina, model, tmp_path):
     compiled = carina.compile(model, target=NPU, output_format="c", stem="kws")
     with pytest.raises(carina.UsageError, match="stem='other'"):
         compiled.save(tmp_path / "other.c")
-    compiled.save(tmp_path / "kws.c")
+    for _ in range(2):
+        compiled.save(tmp_path / "kws.c")
     assert sorted(path.name for path in tmp_path.iterdir()) == ["kws.c", "kws.h"]
+
+
+def test_saving_loses_no_file(carina, model, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    files = {"a.tflite": model.read_bytes(), "a.ini": b"; mine", "model.h": b"// mine"}
+    for name, content in files.items():
+        Path(name).write_bytes(content)
+    Path("link").symlink_to("a.tflite")
+    compiled = carina.compile("a.tflite", target=NPU, config=["a.ini"])
+    for name in ("a.tflite", "link", tmp_path / "a.ini"):
+        with pytest.raises(carina.UsageError, match="would overwrite the input"):
+            compiled.save(name)
+    with pytest.raises(carina.CarinaError, match=r"model\.h, which Carina did not write"):
+        carina.compile(model, target=NPU, output_format="c").save("model.c")
+    assert {path.name: path.read_bytes() for path in Path().glob("*.*")} == files
+
+
+def test_velas_entry_point_shows_warnings_without_logging(site, model, tmp_path):
+    script = "import carina.vela; carina.vela.main()"
+    command = ["env", f"PYTHONPATH={site}", f"LD_PRELOAD={tools.sanitizer_preload()}"]
+    command += [sys.executable, "-c", script, model, "--output-dir", tmp_path]
+    assert run_command(*command).stderr == ""
+    assert "1000" in run_command(*command, "--arena-cache-size=1000").stderr.replace(",", "")
 
 
 def test_huge_sizes_mean_no_bound(carina, model):

@@ -101,10 +101,11 @@ def test_prepare_fills_the_cache_and_ships_binaries(small, tmp_path):
     assert figures["programs_from_package"] > 0
 
     # Preparing again replaces this device's binaries.
-    tools.run("carina-run", "--prepare", shipped, "-o", shipped)
-    report = json.loads(tools.run("carina", "report", shipped, "--json").stdout)
+    again = shipped.with_name("again.clpkg")
+    tools.run("carina-run", "--prepare", shipped, "-o", again)
+    report = json.loads(tools.run("carina", "report", again, "--json").stdout)
     assert report["binaries"] == [{"device": figures["device"], "driver": figures["driver"]}]
-    assert shipped.stat().st_size < 2 * small.package.stat().st_size + 200_000
+    assert again.stat().st_size < 2 * small.package.stat().st_size + 200_000
 
 
 def test_two_processes_share_an_empty_cache(small, tmp_path, cache):

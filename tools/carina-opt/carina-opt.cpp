@@ -20,6 +20,21 @@ static llvm::cl::opt<bool> verifiesPasses(
     "verify-passes",
     llvm::cl::desc("Compare results before and after each pass"));
 
+/// The .ini files that passes and pipelines are given, as `config=A,B`.
+static SmallVector<StringRef> findConfigs(ArrayRef<char *> arguments) {
+  SmallVector<StringRef> paths;
+  for (StringRef rest : arguments)
+    while (!(rest = rest.split("config=").second).empty()) {
+      StringRef closers = rest.consume_front("{") ? "}" : " }";
+      if (rest.starts_with('"') || rest.starts_with('\''))
+        closers = std::exchange(rest, rest.drop_front()).take_front();
+      for (StringRef path :
+           llvm::split(rest.substr(0, rest.find_first_of(closers)), ','))
+        paths.push_back(path.trim(" \"'"));
+    }
+  return paths;
+}
+
 int main(int argc, char **argv) {
   carina::tool::InitProgram init(argc, argv);
   registerCanonicalizerPass();
@@ -46,7 +61,9 @@ int main(int argc, char **argv) {
     return plain.setupPassPipeline(passes);
   });
   return carina::tool::runFilter(
-      inputPath, outputPath, [&](auto input, raw_ostream &os) {
+      inputPath, outputPath,
+      [&](auto input, raw_ostream &os) {
         return MlirOptMain(os, std::move(input), registry, config);
-      });
+      },
+      findConfigs({argv, argv + argc}));
 }

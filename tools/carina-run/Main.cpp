@@ -125,35 +125,60 @@ static bool hasInputs() {
   return seed.getNumOccurrences() || !inputPaths.empty();
 }
 
-static Error runAndPrint(Model &model, StringRef path,
-                         llvm::ArrayRef<Tensor> inputs) {
+static llvm::SmallVector<StringRef> getSources(StringRef path) {
+  llvm::SmallVector<StringRef> sources = {path};
+  llvm::append_range(sources, inputPaths);
+  return sources;
+}
+
+static Error writeResults(StringRef path, llvm::ArrayRef<Tensor> outputs,
+                          llvm::ArrayRef<uint8_t> shipped = {}) {
+  OutputFile package = {shipPath, shipped};
+  return outputDir.empty()
+             ? writeFiles(package, getSources(path))
+             : writeOutputs(outputDir, outputs, getSources(path), package);
+}
+
+static llvm::Expected<std::vector<Tensor>>
+runSteps(Model &model, llvm::ArrayRef<Tensor> inputs) {
   std::vector<Tensor> stacked;
   for (unsigned step = 0; step < steps; ++step) {
     if (Error error = model.run(getStep(inputs, step)))
       return error;
     appendStep(stacked, model.outputs);
   }
-  if (!steps)
-    if (Error error = model.run(inputs))
-      return error;
-  llvm::ArrayRef<Tensor> outputs = steps ? stacked : model.outputs;
-  if (!outputDir.empty())
-    if (Error error = writeOutputs(outputDir, outputs))
-      return error;
-  CarinaSessionStatus status = model.getStatus();
-  llvm::outs() << "Ran " << path << " on " << status.device.name << " with "
-               << getName(status.tier) << " kernels\n";
-  printTensors(llvm::outs(), model.outputInfos, outputs);
-  return Error::success();
+  if (steps)
+    return stacked;
+  if (Error error = model.run(inputs))
+    return error;
+  return std::move(model.outputs);
 }
 
-static Error prepareAndShip(Model &model, StringRef path) {
-  if (Error error = shipPath.empty() ? model.prepare() : model.ship(shipPath))
+static Error prepareAndRun(Model &model, StringRef path, bool willRun,
+                           llvm::ArrayRef<Tensor> inputs) {
+  std::vector<uint8_t> shipped;
+  if (prepare)
+    if (Error error =
+            shipPath.empty() ? model.prepare() : model.ship().moveInto(shipped))
+      return error;
+  std::vector<Tensor> outputs;
+  if (willRun)
+    if (Error error = runSteps(model, inputs).moveInto(outputs))
+      return error;
+  if (Error error = writeResults(path, outputs, shipped))
     return error;
+
   CarinaSessionStatus status = model.getStatus();
-  llvm::outs() << "Prepared " << path << " for " << status.device.name
-               << "; kernels compiled: "
-               << status.kernelsCompiled + status.kernelsCompiledLater << "\n";
+  if (prepare)
+    llvm::outs() << "Prepared " << path << " for " << status.device.name
+                 << "; kernels compiled: "
+                 << status.kernelsCompiled + status.kernelsCompiledLater
+                 << "\n";
+  if (willRun) {
+    llvm::outs() << "Ran " << path << " on " << status.device.name << " with "
+                 << getName(status.tier) << " kernels\n";
+    printTensors(llvm::outs(), model.outputInfos, outputs);
+  }
   return Error::success();
 }
 
@@ -174,17 +199,12 @@ static Error execute(bool isBench, const std::string &path) {
 
   if (Error error = model->start(getSessionOptions()))
     return error;
-  if (prepare)
-    if (Error error = prepareAndShip(*model, path))
-      return error;
-  if (willRun)
-    if (Error error = isBench
-                          ? bench(*model, inputs,
-                                  {runs, profile, json, getSessionOptions()})
-                          : runAndPrint(*model, path, inputs))
-      return error;
-  if (isBench && !outputDir.empty())
-    if (Error error = writeOutputs(outputDir, model->outputs))
+  if (Error error = isBench ? bench(*model, inputs,
+                                    {runs, profile, json, getSessionOptions()})
+                            : prepareAndRun(*model, path, willRun, inputs))
+    return error;
+  if (isBench)
+    if (Error error = writeResults(path, model->outputs))
       return error;
   // The results need not wait for the session to close.
   llvm::outs().flush();
@@ -228,6 +248,11 @@ int main(int argc, char **argv) {
     verb = paths.consume_front();
   if (const char *misuse = findMisuse(verb, paths.size())) {
     llvm::WithColor::error() << misuse << "\n";
+    return misused;
+  }
+  if (Error error = checkOutputPaths(
+          {shipPath}, getSources(paths.empty() ? StringRef() : paths[0]))) {
+    llvm::WithColor::error() << toString(std::move(error)) << "\n";
     return misused;
   }
   if (Error error = verb == "devices" ? listDevices()

@@ -100,7 +100,7 @@ Model::profile(ArrayRef<Tensor> inputs) {
   return times;
 }
 
-Error Model::ship(llvm::StringRef target) {
+llvm::Expected<std::vector<uint8_t>> Model::ship() {
   std::vector<PackageBinary> binaries;
   auto add = [](const uint32_t *programs, size_t numPrograms,
                 const uint8_t *data, size_t bytes, void *list) {
@@ -126,6 +126,5 @@ Error Model::ship(llvm::StringRef target) {
     binary.driver = device.driver;
     copy->binaries.push_back(std::move(binary));
   }
-  auto file = writePackage(*copy);
-  return file ? writeFile(target, *file) : file.takeError();
+  return writePackage(*copy);
 }

@@ -39,8 +39,8 @@ public:
   llvm::Expected<std::vector<LaunchTime>>
   profile(llvm::ArrayRef<Tensor> inputs);
 
-  /// Writes a copy of the package with this device's binaries in it.
-  llvm::Error ship(llvm::StringRef target);
+  /// A copy of the package with this device's binaries in it.
+  llvm::Expected<std::vector<uint8_t>> ship();
 
   CarinaSessionStatus getStatus() const {
     return carinaSessionGetStatus(session.get());

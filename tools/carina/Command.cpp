@@ -9,8 +9,6 @@
 #include "carina/Driver/Compile.h"
 #include "carina/Support/Files.h"
 
-#include "llvm/Support/FileSystem.h"
-#include "llvm/Support/Path.h"
 #include "llvm/Support/WithColor.h"
 
 using namespace carina;
@@ -45,29 +43,6 @@ ExitStatus tool::refuse(llvm::Error error) {
 ExitStatus tool::refuse(StringRef file, llvm::Error error) {
   printMessage(Message::fromError(std::move(error), file));
   return ExitStatus::Refused;
-}
-
-static bool isSameFile(StringRef lhs, StringRef rhs) {
-  auto normalise = [](StringRef path) {
-    llvm::SmallString<128> result(path);
-    if (!llvm::sys::fs::make_absolute(result))
-      llvm::sys::path::remove_dots(result, /*remove_dot_dot=*/true);
-    return result;
-  };
-  return !lhs.empty() && !rhs.empty() &&
-         (normalise(lhs) == normalise(rhs) ||
-          llvm::sys::fs::equivalent(lhs, rhs));
-}
-
-std::optional<StringRef> tool::findClash(llvm::ArrayRef<StringRef> outputs,
-                                         llvm::ArrayRef<StringRef> inputs) {
-  llvm::SmallVector<StringRef> taken(inputs);
-  for (StringRef output : outputs) {
-    if (llvm::any_of(taken, std::bind_front(isSameFile, output)))
-      return output;
-    taken.push_back(output);
-  }
-  return std::nullopt;
 }
 
 ExitStatus tool::refuseUsage(const llvm::Twine &message) {

@@ -47,11 +47,6 @@ ExitStatus refuse(llvm::Error error);
 ExitStatus refuse(llvm::StringRef file, llvm::Error error);
 ExitStatus refuseUsage(const llvm::Twine &message);
 
-/// The first of `outputs` that is an input or an earlier output too.
-std::optional<llvm::StringRef>
-findClash(llvm::ArrayRef<llvm::StringRef> outputs,
-          llvm::ArrayRef<llvm::StringRef> inputs);
-
 void warn(const llvm::Twine &message);
 
 /// `Runnable::create` for a file, with messages printed.

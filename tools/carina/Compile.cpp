@@ -9,6 +9,7 @@
 #include "ShapeOptions.h"
 
 #include "carina/Driver/Compile.h"
+#include "carina/Formats/Firmware.h"
 #include "carina/Support/Files.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -159,22 +160,19 @@ static ExitStatus compileAndWrite(llvm::ArrayRef<uint8_t> model,
         "with --output-format c, -o names the source, such as model.c");
 
   StringRef header = options.format == OutputFormat::C ? headerPath.str() : "";
-  StringRef outputs[] = {header, outputPath, pagePath};
-  if (auto clash = findClash(outputs, {}))
-    return refuseUsage("two results would be written to " + *clash);
-  if (findClash(outputs, {modelPath}))
-    return refuseUsage("the result would overwrite the model, " + modelPath);
-  llvm::SmallVector<StringRef> settings = {options.tuningPath};
-  llvm::append_range(settings, options.system.configs);
-  if (auto clash = findClash(outputs, settings))
-    return refuseUsage("the result would overwrite " + *clash);
+  llvm::SmallVector<StringRef> inputs = {modelPath, options.tuningPath};
+  llvm::append_range(inputs, options.system.configs);
+  if (llvm::Error error =
+          checkOutputPaths({header, outputPath, pagePath}, inputs))
+    return refuseUsage(toString(std::move(error)));
 
   options.writesPage = !pagePath.empty();
   mlir::FailureOr<Compilation> result = compileAloud(model, options);
   if (failed(result))
     return ExitStatus::Refused;
   if (llvm::Error error = writeFiles(
-          {{header.str(), llvm::arrayRefFromStringRef(result->header)},
+          {{header.str(), llvm::arrayRefFromStringRef(result->header),
+            isGeneratedHeader},
            {outputPath, result->bytes},
            {pagePath, llvm::arrayRefFromStringRef(result->page)}}))
     return refuse(std::move(error));

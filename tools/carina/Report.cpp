@@ -146,8 +146,8 @@ static Expected<Analysis> analyse(const std::string &name,
 static ExitStatus run() {
   llvm::SmallVector<llvm::StringRef> inputs = {path, otherPath, profilePath};
   llvm::append_range(inputs, systemOptions.getPaths());
-  if (auto clash = findClash({tracePath, pagePath}, inputs))
-    return refuseUsage("the report would overwrite " + *clash);
+  if (Error error = checkOutputPaths({tracePath, pagePath}, inputs))
+    return refuseUsage(toString(std::move(error)));
   if (isPackageFile(path))
     return reportOnPackage();
   if (!profilePath.empty() || (unchecked && !pagePath.empty()))

@@ -67,8 +67,10 @@ static ExitStatus run() {
   auto outputs = steps ? runSteps(*model, *inputs) : model->run(*inputs);
   if (failed(outputs))
     return ExitStatus::Refused;
+  llvm::SmallVector<llvm::StringRef> sources = {path};
+  llvm::append_range(sources, inputPaths);
   if (!outputDir.empty())
-    if (llvm::Error error = writeOutputs(outputDir, *outputs))
+    if (llvm::Error error = writeOutputs(outputDir, *outputs, sources))
       return refuse(std::move(error));
 
   llvm::outs() << "Ran " << path << " on " << model->describeEngine() << "\n";

@@ -96,11 +96,9 @@ static ExitStatus run() {
   if (isPackageFile(modelPath))
     return refuseUsage("other tiles need other kernels, so 'tune' takes the "
                        "source model and not a package");
-  StringRef outputs[] = {outputPath, openCL.getTuningPath()};
-  if (auto clash = findClash(outputs, {}))
-    return refuseUsage("two results would be written to " + *clash);
-  if (findClash(outputs, {modelPath}))
-    return refuseUsage("the result would overwrite the model, " + modelPath);
+  if (Error error =
+          checkOutputPaths({outputPath, openCL.getTuningPath()}, {modelPath}))
+    return refuseUsage(toString(std::move(error)));
   Expected<std::vector<uint8_t>> source = readFile(modelPath);
   if (!source)
     return refuse(source.takeError());

@@ -28,6 +28,9 @@ struct CSources {
 llvm::Expected<CSources> writeCSources(const CompiledFile &file,
                                        llvm::StringRef stem);
 
+/// Whether `text` is a header from `writeCSources`.
+bool isGeneratedHeader(llvm::StringRef text);
+
 } // namespace carina
 
 #endif // CARINA_FORMATS_FIRMWARE_H

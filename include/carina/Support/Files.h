@@ -11,6 +11,7 @@
 #include "llvm/Support/Error.h"
 
 #include <cstdint>
+#include <functional>
 #include <vector>
 
 namespace carina {
@@ -25,11 +26,21 @@ llvm::Error writeFile(llvm::StringRef path, llvm::ArrayRef<uint8_t> bytes);
 struct OutputFile {
   std::string path;
   llvm::ArrayRef<uint8_t> bytes;
+  /// For a name that the user has not given: whether an earlier file with this
+  /// content is ours to replace.
+  std::function<bool(llvm::StringRef)> isOurs;
 };
 
+/// Fails if an output is an input or another output, through whatever links and
+/// spellings. Empty paths are left out.
+llvm::Error checkOutputPaths(llvm::ArrayRef<llvm::StringRef> outputs,
+                             llvm::ArrayRef<llvm::StringRef> inputs);
+
 /// Replaces no file until all are written, so that a failure leaves the old
-/// ones matching each other. Those without a path are left out.
-llvm::Error writeFiles(llvm::ArrayRef<OutputFile> files);
+/// ones matching each other. Those without a path are left out. Nothing is
+/// written if one of `inputs`, or a file that is not ours, is in the way.
+llvm::Error writeFiles(llvm::ArrayRef<OutputFile> files,
+                       llvm::ArrayRef<llvm::StringRef> inputs = {});
 
 } // namespace carina
 

@@ -20,6 +20,11 @@ llvm::Expected<Tensor> readNpy(llvm::ArrayRef<uint8_t> file);
 /// The bytes of a file of format version 1.
 std::vector<uint8_t> writeNpy(const Tensor &tensor);
 
+/// The same, but with spaces in the header where no other writer puts them, so
+/// that a later run can tell its own results from the user's arrays.
+std::vector<uint8_t> writeMarkedNpy(const Tensor &tensor);
+bool isMarkedNpy(llvm::StringRef file);
+
 } // namespace carina
 
 #endif // CARINA_SUPPORT_NPY_H

@@ -7,6 +7,7 @@
 #ifndef CARINA_SUPPORT_TENSORIO_H
 #define CARINA_SUPPORT_TENSORIO_H
 
+#include "carina/Support/Files.h"
 #include "carina/Support/TensorInfo.h"
 
 #include "llvm/Support/raw_ostream.h"
@@ -27,8 +28,11 @@ llvm::Expected<Tensor> readTensor(llvm::StringRef path, const TensorInfo &info);
 /// "DIRECTORY/output_0.npy", and so on.
 std::string getOutputPath(llvm::StringRef directory, size_t index);
 
+/// Writes them as `writeFiles` does, and `others` with them.
 llvm::Error writeOutputs(llvm::StringRef directory,
-                         llvm::ArrayRef<Tensor> outputs);
+                         llvm::ArrayRef<Tensor> outputs,
+                         llvm::ArrayRef<llvm::StringRef> inputs,
+                         llvm::ArrayRef<OutputFile> others = {});
 
 /// The most inferences that `--steps` may ask for.
 constexpr unsigned kMaxSteps = 100'000;

@@ -134,14 +134,17 @@ TEST_F(KernelCacheTest, DropsTheLeastRecentlyUsed) {
 TEST_F(KernelCacheTest, RemovesOnlyItsOwnFiles) {
   fs::create_directory(cacheDirectory);
   write(cacheDirectory / "notes.txt", makeNoise(100000, 0));
-  write(cacheDirectory / "abandoned.cltmp", "x");
+  write(cacheDirectory / "mine.clbin", makeNoise(100000, 0));
+  std::string hash(32, 'a');
+  write(cacheDirectory / (hash + ".old.cltmp"), "x");
   makeOlder();
-  write(cacheDirectory / "being-written.cltmp", "x");
+  write(cacheDirectory / (hash + ".new.cltmp"), "x");
   EXPECT_EQ(store(open(16 << 10), kKey, "binary"), "");
   EXPECT_EQ(fetch(kKey), "binary");
   EXPECT_TRUE(fs::exists(cacheDirectory / "notes.txt"));
+  EXPECT_TRUE(fs::exists(cacheDirectory / "mine.clbin"));
   EXPECT_EQ(listCache(".cltmp"),
-            std::vector{cacheDirectory / "being-written.cltmp"});
+            std::vector{cacheDirectory / (hash + ".new.cltmp")});
 }
 
 TEST_F(KernelCacheTest, IsReadFromAReadOnlyFolder) {
