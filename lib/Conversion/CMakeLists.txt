@@ -19,7 +19,8 @@ carina_add_library(CarinaTosaToNPU MLIR
   TosaToNPU/Resize.cpp
   TosaToNPU/Scaling.cpp
   TosaToNPU/Slider.cpp
+  TosaToNPU/State.cpp
   TosaToNPU/StoredTypes.cpp
   TosaToNPU/TosaToNPU.cpp
-  LINK CarinaNPUDialect MLIRFuncDialect MLIRPass MLIRTosaDialect
+  LINK CarinaImport CarinaNPUDialect MLIRFuncDialect MLIRPass MLIRTosaDialect
        MLIRTransformUtils)

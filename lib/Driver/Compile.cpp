@@ -35,6 +35,8 @@ static LogicalResult describeInterface(ModuleOp module,
   if (options.tensorAlignment != ethosu::kAlignment)
     (*entry)->setAttr(npu::kTensorAlignmentAttrName,
                       builder.getI64IntegerAttr(options.tensorAlignment));
+  if (options.usesResourceVariables)
+    (*entry)->setAttr(npu::kResourceVariablesAttrName, builder.getUnitAttr());
   if (options.separatesIo)
     (*entry)->setAttr(npu::kSeparateIoAttrName,
                       builder.getDenseI64ArrayAttr({}));
@@ -44,7 +46,10 @@ static LogicalResult describeInterface(ModuleOp module,
 /// As the user wrote them, and so not counting constants.
 static int64_t countOperators(ArrayRef<uint8_t> model, ModuleOp module) {
   if (auto source = llvm::expectedToOptional(tflite::readModel(model)))
-    return tflite::getSize((*source)->subgraphs()->Get(0)->operators());
+    return llvm::sum_of(llvm::map_range(
+        *(*source)->subgraphs(), [](const tflite::SubGraph *graph) {
+          return tflite::getSize(graph->operators());
+        }));
   return llvm::count_if(getEntryFunction(module)->getOps(), [](Operation &op) {
     return op.getNumOperands() && op.getNumResults();
   });
@@ -57,6 +62,8 @@ static Error serialise(Compilation &result, const CompileOptions &options) {
       op.program->payloadVersion = options.payloadVersion;
   if (options.format == OutputFormat::TFLite)
     return writeCompiledFile(file, options.hasDebugInfo).moveInto(result.bytes);
+  // The other formats leave other signatures out.
+  file.source.clear();
   if (options.format == OutputFormat::Raw)
     return writeRawFile(file).moveInto(result.bytes);
   llvm::Expected<CSources> sources = writeCSources(file, options.stem);
@@ -81,6 +88,10 @@ compileForEthosU(ArrayRef<uint8_t> model, StringRef name, MLIRContext *context,
     return refuse(system.takeError(), "");
   if (options.arenaCacheBytes)
     system->arenaCacheBytes = options.arenaCacheBytes;
+  // The file records how much fast memory the driver has.
+  if (system->hasDedicatedSram() && system->arenaCacheBytes &&
+      options.planner.sramLimit > system->arenaCacheBytes)
+    system->arenaCacheBytes = options.planner.sramLimit;
   OwningOpRef<ModuleOp> module =
       loadModelForEthosU(model, name, context, options.inputShapes,
                          options.ignoredOperators, verifier);
@@ -95,7 +106,7 @@ compileForEthosU(ArrayRef<uint8_t> model, StringRef name, MLIRContext *context,
       compileToEthosU(*module, accelerator, *system, options.planner, verifier);
   if (!result.file)
     return failure();
-  result.file->origins->sourceOperators = operators;
+  result.file->origins->sourceOperators += operators;
   if (Error error = serialise(result, options))
     return refuse(std::move(error), name);
   if (Error error = makeReport(*result.file, *system, std::ssize(result.bytes))

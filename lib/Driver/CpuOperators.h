@@ -7,6 +7,7 @@
 #ifndef CARINA_LIB_DRIVER_CPUOPERATORS_H
 #define CARINA_LIB_DRIVER_CPUOPERATORS_H
 
+#include "HostVariables.h"
 #include "SourceModel.h"
 #include "carina/Formats/CompiledFile.h"
 
@@ -17,25 +18,25 @@ namespace carina {
 /// Imports each CPU operator as a model of its own, for the interpreter.
 class CpuOperators {
 public:
-  explicit CpuOperators(const CompiledFile &file) : file(file) {}
+  explicit CpuOperators(const CompiledFile &file)
+      : file(file), variables(file) {}
 
   /// Gets the operator with this index ready, or says why it cannot run.
   llvm::Error prepare(size_t index);
+  /// Whether it is one of those that Carina adds to keep the state.
+  bool keepsOwnState(size_t index) const {
+    return variables.isOwn(file.operators[index]);
+  }
 
   llvm::Expected<std::vector<Tensor>> run(size_t index,
                                           llvm::ArrayRef<Tensor> inputs);
 
 private:
   const CompiledFile &file;
+  HostVariables variables;
   std::shared_ptr<mlir::MLIRContext> context;
   std::map<size_t, std::unique_ptr<SourceModel>> models;
 };
-
-/// The part of a TFLite model that computes what its custom operator `name`
-/// reads: tensors that match `operands`.
-llvm::Expected<std::vector<uint8_t>>
-cutBefore(llvm::ArrayRef<uint8_t> file, llvm::StringRef name,
-          llvm::ArrayRef<TensorInfo> operands);
 
 } // namespace carina
 

@@ -184,13 +184,15 @@ static std::optional<Error> setForEthosU(CompileOptions &options,
         llvm::cl::values(clEnumValN(OutputFormat::TFLite, "tflite", ""),
                          clEnumValN(OutputFormat::Raw, "raw", ""),
                          clEnumValN(OutputFormat::C, "c", "")));
-  for (auto [flag, field] : {std::pair("no-cascades", &planner.cascade),
-                             {"no-overlap", &planner.overlap},
-                             {"no-double-buffering", &planner.doubleBuffer},
-                             {"no-scale-promotion", &planner.promoteScales},
-                             {"separate-io-regions", &options.separatesIo},
-                             {"explore", &options.explores},
-                             {"debug-info", &options.hasDebugInfo}})
+  for (auto [flag, field] :
+       {std::pair("no-cascades", &planner.cascade),
+        {"no-overlap", &planner.overlap},
+        {"no-double-buffering", &planner.doubleBuffer},
+        {"no-scale-promotion", &planner.promoteScales},
+        {"separate-io-regions", &options.separatesIo},
+        {"resource-variables", &options.usesResourceVariables},
+        {"explore", &options.explores},
+        {"debug-info", &options.hasDebugInfo}})
     if (name == flag)
       return setting.flag(*field, !name.starts_with("no-"));
   return std::nullopt;
@@ -253,6 +255,8 @@ Error CompileOptions::check() const {
                      isOpenCL ? kOpenCL : accelerator->name);
   if (hasDebugInfo && format != OutputFormat::TFLite)
     return makeError("only a .tflite can hold --debug-info");
+  if (usesResourceVariables && format != OutputFormat::TFLite)
+    return makeError("only a .tflite can have --resource-variables");
   if (separatesIo && payloadVersion != 2)
     return makeError("--separate-io-regions needs --cop-format COP2");
   return Error::success();

@@ -8,11 +8,14 @@
 
 #include "CpuOperators.h"
 #include "carina/Report/Analysis.h"
+#include "carina/Simulator/RuntimeRules.h"
 #include "carina/Simulator/Simulator.h"
 #include "carina/Support/Error.h"
 
 using namespace carina;
 using llvm::ArrayRef;
+using llvm::Error;
+using llvm::Expected;
 using llvm::FailureOr;
 using llvm::StringRef;
 
@@ -21,6 +24,9 @@ class CompiledModel : public Runnable {
 public:
   CompiledModel(StringRef path, Simulator checked, MessageHandler handler);
 
+  /// Gets the CPU operators ready. Fails if one cannot run, unless it opens.
+  Error open(Opening where);
+
   FailureOr<std::vector<Tensor>> run(ArrayRef<Tensor> values) override;
   std::vector<Intermediate> trace(ArrayRef<Tensor> values) override;
   std::string describeEngine() const override {
@@ -28,11 +34,22 @@ public:
   }
 
 private:
+  /// Where the ports of a seam start among `inputs` and `outputs`.
+  struct Ports {
+    const Seam *seam;
+    size_t firstInput, firstOutput;
+  };
+  Expected<std::vector<Tensor>> runOnCpu(size_t index,
+                                         ArrayRef<Tensor> operands,
+                                         ArrayRef<Tensor> values,
+                                         std::vector<Tensor> &seen);
+
   std::string path;
   MessageHandler handler;
   Simulator simulator;
   CpuOperators cpu;
-  std::optional<size_t> stopAt;
+  /// By the position of the operator.
+  std::map<size_t, Ports> ports;
 };
 } // namespace
 
@@ -43,31 +60,83 @@ CompiledModel::CompiledModel(StringRef path, Simulator checked,
   const CompiledFile &file = simulator.getFile();
   inputs = file.getInfos(file.inputs);
   outputs = file.getInfos(file.outputs);
+}
+
+Error CompiledModel::open(Opening where) {
+  opening = where;
+  const CompiledFile &file = simulator.getFile();
+  auto source = llvm::expectedToOptional(tflite::readModel(file.source));
   for (auto [index, op] : llvm::enumerate(file.operators)) {
-    llvm::Error error =
-        op.program ? llvm::Error::success() : cpu.prepare(index);
-    if (!error)
+    if (op.program)
       continue;
-    stopAt = index;
-    outputs = file.getInfos(op.inputs);
-    obstacle = {op.name,
-                llvm::formatv("cannot run operator {0} ({1}): {2}", index,
-                              op.name, toString(std::move(error)))};
-    break;
+    std::optional<std::string> obstacle;
+    if (Error error = cpu.prepare(index))
+      obstacle = toString(std::move(error));
+    if (obstacle && (where == Opening::Nowhere || !source))
+      return makeError("cannot run operator {0} ({1}): {2}", index, op.name,
+                       *obstacle);
+    // The source has none of the variables that Carina adds. Its own may be of
+    // a kind that the importer lacks.
+    if (where == Opening::Nowhere || (!obstacle && cpu.keepsOwnState(index)))
+      continue;
+    if (!obstacle && HostVariables::takes(op))
+      obstacle = "it is about a resource variable";
+    if (!obstacle && where == Opening::AtObstacles)
+      continue;
+    Seam seam = describeSeam(file, **source, index, obstacle);
+    if (obstacle || !seam.operands.empty())
+      seams.push_back(std::move(seam));
   }
+  // Another compiler may have put the operators in another order.
+  llvm::stable_sort(seams, [](const Seam &lhs, const Seam &rhs) {
+    return std::tie(lhs.name, lhs.tensorNames) <
+           std::tie(rhs.name, rhs.tensorNames);
+  });
+  for (const Seam &seam : seams) {
+    ports[seam.index] = {&seam, inputs.size(), outputs.size()};
+    for (const Seam::Port &result : seam.results)
+      inputs.push_back(result.info);
+    for (const Seam::Port &operand : seam.operands)
+      outputs.push_back(operand.info);
+  }
+  return Error::success();
+}
+
+Expected<std::vector<Tensor>>
+CompiledModel::runOnCpu(size_t index, ArrayRef<Tensor> operands,
+                        ArrayRef<Tensor> values, std::vector<Tensor> &seen) {
+  if (!ports.contains(index))
+    return cpu.run(index, operands);
+  auto [seam, input, output] = ports.at(index);
+  for (const Seam::Port &port : seam->operands)
+    seen[output++] =
+        port.slot ? operands[*port.slot]
+                  : Tensor{port.info.type, port.info.shape, port.constant};
+  if (!seam->obstacle)
+    return cpu.run(index, operands);
+  const CompiledFile &file = simulator.getFile();
+  // A result without elements has no port.
+  std::vector<Tensor> results;
+  for (const TensorInfo &info : file.getInfos(file.operators[index].outputs))
+    results.push_back({info.type, info.shape});
+  for (const Seam::Port &port : seam->results)
+    results[*port.slot] = values[input++];
+  return results;
 }
 
 FailureOr<std::vector<Tensor>> CompiledModel::run(ArrayRef<Tensor> values) {
-  auto results = simulator.run(
-      values,
-      [&](size_t index, ArrayRef<Tensor> operands) {
-        return cpu.run(index, operands);
-      },
-      stopAt);
-  if (results)
-    return std::move(*results);
-  handler(Message::fromError(results.takeError(), path));
-  return llvm::failure();
+  std::vector<Tensor> seen(outputs.size());
+  size_t seeded = inputs.size() - simulator.getFile().inputs.size();
+  auto results = simulator.run(values.drop_back(seeded),
+                               [&](size_t index, ArrayRef<Tensor> operands) {
+                                 return runOnCpu(index, operands, values, seen);
+                               });
+  if (!results) {
+    handler(Message::fromError(results.takeError(), path));
+    return llvm::failure();
+  }
+  llvm::move(*results, seen.begin());
+  return seen;
 }
 
 std::vector<Intermediate> CompiledModel::trace(ArrayRef<Tensor> values) {
@@ -98,16 +167,30 @@ static std::nullptr_t refuse(const MessageHandler &handler, StringRef name,
 
 std::unique_ptr<Runnable> Runnable::create(CompiledFile file, StringRef name,
                                            const MessageHandler &handler,
-                                           bool mayStop) {
+                                           Opening opening) {
   auto simulator = Simulator::create(std::move(file));
   if (!simulator)
     return refuse(handler, name, simulator.takeError());
   auto model =
       std::make_unique<CompiledModel>(name, std::move(*simulator), handler);
-  if (model->obstacle && !mayStop)
-    return refuse(handler, name,
-                  llvm::createStringError(model->obstacle->message));
+  if (Error error = model->open(opening))
+    return refuse(handler, name, std::move(error));
   return model;
+}
+
+static std::unique_ptr<Runnable> createCompiled(ArrayRef<uint8_t> file,
+                                                StringRef name,
+                                                const MessageHandler &handler,
+                                                const Runnable *like) {
+  auto compiled = readCompiledFile(file);
+  if (!compiled)
+    return refuse(handler, name, compiled.takeError());
+  // The simulator shows what the file was meant to do.
+  if (Error error = checkRuntimeRules(*compiled))
+    handler({mlir::DiagnosticSeverity::Warning,
+             Message::fromError(std::move(error), name).text});
+  return Runnable::create(std::move(*compiled), name, handler,
+                          like ? like->opening : Runnable::Opening::Nowhere);
 }
 
 std::unique_ptr<Runnable> Runnable::create(ArrayRef<uint8_t> file,
@@ -115,21 +198,30 @@ std::unique_ptr<Runnable> Runnable::create(ArrayRef<uint8_t> file,
                                            const MessageHandler &handler,
                                            ArrayRef<InputShape> shapes,
                                            const Runnable *like) {
-  bool mayStop = like && like->obstacle;
   if (isCompiledFile(file)) {
     if (!shapes.empty())
       return refuse(handler, name,
                     llvm::createStringError(
                         "--input-shape cannot change a compiled model"));
-    auto compiled = readCompiledFile(file);
-    return compiled ? create(std::move(*compiled), name, handler, mayStop)
-                    : refuse(handler, name, compiled.takeError());
+    return createCompiled(file, name, handler, like);
   }
-  if (!mayStop)
-    return SourceModel::create(name, file, createContext(handler, name),
-                               shapes);
-  auto part = cutBefore(file, like->obstacle->name, like->outputs);
-  if (!part)
-    return refuse(handler, name, part.takeError());
-  return SourceModel::create(name, *part, createContext(handler, name), shapes);
+  std::shared_ptr<mlir::MLIRContext> context = createContext(handler, name);
+  std::vector<uint8_t> opened;
+  if (like && !like->seams.empty()) {
+    if (!tflite::hasIdentifier(file))
+      return refuse(handler, name,
+                    makeError("only a TFLite model can be compared with a file "
+                              "whose operator {0} ({1}) cannot be run",
+                              like->seams.front().index,
+                              like->seams.front().name));
+    auto bytes = openAtSeams(file, name, like->seams, shapes, context.get());
+    if (failed(bytes))
+      return nullptr;
+    file = opened = std::move(*bytes);
+    shapes = {};
+  }
+  auto model = SourceModel::create(name, file, context, shapes);
+  if (model)
+    model->quantizedInputs = findQuantizedInputs(file);
+  return model;
 }

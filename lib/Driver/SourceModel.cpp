@@ -7,7 +7,6 @@
 #include "SourceModel.h"
 
 #include "carina/Dialect/Utils/Locations.h"
-#include "carina/Formats/CompiledFile.h"
 #include "carina/Import/LoadModel.h"
 #include "carina/Import/ModelInterface.h"
 #include "carina/Import/TFLite.h"

@@ -29,6 +29,7 @@ public:
   void takeSnapshots(llvm::ArrayRef<Tensor> values,
                      llvm::function_ref<bool(Snapshot)> visit) override;
   std::string describeEngine() const override { return "the TOSA interpreter"; }
+  bool hasState() const override { return !state.empty(); }
 
 private:
   llvm::LogicalResult describeInterface();

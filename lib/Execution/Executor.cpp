@@ -262,8 +262,17 @@ Expected<std::vector<Observation>> Run::run() {
   llvm::append_range(interface->outputs, interface->state);
   if (Error error = memory.allocate(function))
     return error;
-  for (auto [argument, input] : llvm::zip_equal(
-           body.getArguments(), makeInputs(interface->inputs, seed)))
+  std::vector<Tensor> inputs = makeInputs(interface->inputs, seed);
+  // Seeded state stands for that of a later inference. Conversion's flag for
+  // this is no result that the function had before.
+  if (!inputs.empty() &&
+      function.getArgAttr(inputs.size() - 1, npu::kStartedAttrName) &&
+      !interface->state.empty()) {
+    inputs.back() = makeInitialState(interface->state.back());
+    inputs.back().bytes.front() ^= UINT8_MAX;
+    interface->outputs.pop_back();
+  }
+  for (auto [argument, input] : llvm::zip_equal(body.getArguments(), inputs))
     if (Error error = define(argument, std::move(input.bytes)))
       return error;
 

@@ -10,6 +10,7 @@ carina_add_library(CarinaFormats
   Origins.cpp
   Package.cpp
   RawFile.cpp
+  ResourceVariables.cpp
   TFLiteExcerpt.cpp
   TFLiteFile.cpp
   TFLiteWriter.cpp

@@ -83,9 +83,11 @@ static std::string writeHeader(const CompiledFile &file,
  *   1  a scratch of {0}_SCRATCH_BYTES
  *   2  a fast scratch of {0}_FAST_SCRATCH_BYTES, or the scratch if that is 0
  *   3, 4  the inputs and the outputs, if their REGION says so
+ *   the next  the state, if {0}_STATE_BYTES is not 0
  * A tensor lies at its OFFSET from the base of its REGION. An inference may
- * overwrite inputs in the scratch. Fill a variable with its zero point before
- * the first, and keep it from one to the next.
+ * overwrite inputs in the scratch, and nothing there needs to outlast it. The
+ * state is variable 0. Fill it with its zero point before the first inference,
+ * and keep it from one to the next.
  */
 #ifndef {0}_H
 #define {0}_H
@@ -101,10 +103,14 @@ static std::string writeHeader(const CompiledFile &file,
                 prefix, name, program.accelerator->name, payloadBytes,
                 program.constants.size(), program.getScratchBytes(),
                 program.fastScratchBytes);
-  if (const auto &io = program.ioRegions)
+  const ethosu::ArenaRegions &regions = program.regions;
+  os << formatv("#define {0}_STATE_BYTES {1}\n", prefix,
+                regions.getStateBytes(program.arenaBytes));
+  if (regions.inputs)
     os << formatv(
         "#define {0}_INPUTS_BYTES {1}\n#define {0}_OUTPUTS_BYTES {2}\n", prefix,
-        io->outputs - io->inputs, program.arenaBytes - io->outputs);
+        *regions.outputs - *regions.inputs,
+        program.arenaBytes - *regions.outputs);
   describeTensors(os, prefix, "INPUT", file, file.inputs);
   describeTensors(os, prefix, "OUTPUT", file, file.outputs);
   describeTensors(os, prefix, "VARIABLE", file, file.getVariables());

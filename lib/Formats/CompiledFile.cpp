@@ -6,6 +6,7 @@
 
 #include "carina/Formats/CompiledFile.h"
 
+#include "carina/Formats/TFLiteFile.h"
 #include "carina/Support/Error.h"
 
 #include "llvm/ADT/STLExtras.h"
@@ -36,9 +37,7 @@ CompiledFile::locate(const FileTensor &tensor) const {
   int64_t offset = tensor.offset.value_or(0);
   auto first =
       llvm::find_if(operators, [](auto &op) { return op.program.has_value(); });
-  const auto &regions = first->program->ioRegions;
-  return regions ? regions->locate(offset)
-                 : std::pair(ethosu::IoRegions::kArena, offset);
+  return first->program->regions.locate(offset);
 }
 
 std::vector<size_t> CompiledFile::getVariables() const {
@@ -57,12 +56,18 @@ CompiledFile::getInfos(llvm::ArrayRef<size_t> positions) const {
   return infos;
 }
 
-Tensor carina::makeInitialState(const TensorInfo &info) {
-  bool hasZeroPoint =
-      info.type == ElementType::Int8 && !info.zeroPoints.empty();
-  return {info.type, info.shape,
-          std::vector<uint8_t>(getByteSize(info),
-                               hasZeroPoint ? info.zeroPoints.front() : 0)};
+std::vector<std::string> CompiledFile::getOperatorsElsewhere() const {
+  std::vector<std::string> names;
+  auto model = llvm::expectedToOptional(tflite::readModel(source));
+  if (!model)
+    return names;
+  for (const tflite::SubGraph *graph : llvm::drop_begin(*(*model)->subgraphs()))
+    for (const auto *op :
+         tflite::toVector<const tflite::Operator *>(graph->operators())) {
+      auto code = llvm::expectedToOptional(getOperatorCode(**model, *op));
+      names.push_back(code ? getOperatorName(**code) : "unknown");
+    }
+  return names;
 }
 
 static Error checkPlace(const FileTensor &tensor, int64_t arenaBytes) {

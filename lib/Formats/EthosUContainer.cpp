@@ -91,11 +91,11 @@ container::writePayload(const NpuProgram &program) {
     return makeError("the command stream has {0} words, but at most {1} fit",
                      program.commands.size(), kMaxStreamWords);
   uint32_t length = program.commands.size();
-  if (program.payloadVersion == 2 || program.ioRegions) {
+  if (program.payloadVersion == 2 || program.regions.inputs) {
     std::vector<uint32_t> words = makeCop2Header(length);
     words[kConfig] = program.accelerator->getConfigWord();
     words[kId] = kIdWord;
-    words[kRegionUse] = program.ioRegions ? kSeparateRegions : kSharedRegions;
+    words[kRegionUse] = program.regions.inputs ? kSeparateRegions : kSharedRegions;
     words[kFastScratchBytes] = program.fastScratchBytes;
     append_range(words, program.commands);
     return toBytes(words);
@@ -142,27 +142,34 @@ static Error readCop2(ArrayRef<uint32_t> words, NpuProgram &program) {
     return makeError("the driver payload is not one stream of COP2 version 1");
   program.payloadVersion = 2;
   if (words[kRegionUse] == kSeparateRegions)
-    program.ioRegions.emplace();
+    program.regions.inputs = program.regions.outputs = 0;
   program.commands = words.drop_front(kCop2HeaderWords);
   return identify(words[kConfig], words[kId]).moveInto(program.accelerator);
 }
 
-Error container::joinRegions(CompiledFile &file) {
-  if (none_of(file.getPrograms(),
-              [](auto *program) { return program->ioRegions; }))
+Error container::joinRegions(CompiledFile &file, ArrayRef<size_t> state) {
+  bool hasSeparateIo = any_of(file.getPrograms(), [](auto *program) {
+    return program->regions.inputs;
+  });
+  if (!hasSeparateIo && state.empty())
     return Error::success();
-  if (file.operators.size() > 1)
+  if (hasSeparateIo && file.operators.size() > 1)
     return makeError(
         "only a file of one operator can have separate regions for "
         "inputs and outputs");
-  FileOperator &op = file.operators.front();
-  int64_t &end = op.program->arenaBytes;
+  int64_t end = 0;
+  for (const NpuProgram *program : file.getPrograms())
+    end = std::max(end, program->arenaBytes);
+  for (auto [position, tensor] : enumerate(file.tensors))
+    if (tensor.offset && !hasSeparateIo && !is_contained(state, position))
+      end = std::max(end, *tensor.offset + getByteSize(tensor.info));
+
   std::vector<bool> isMoved(file.tensors.size());
   auto append = [&](ArrayRef<size_t> positions) {
     int64_t start = end = int64_t(alignTo(end, ethosu::kAlignment));
     for (size_t position : positions) {
       FileTensor &tensor = file.tensors[position];
-      if (!tensor.offset || tensor.isVariable || isMoved[position])
+      if (!tensor.offset || isMoved[position])
         continue;
       isMoved[position] = true;
       *tensor.offset += start;
@@ -172,7 +179,19 @@ Error container::joinRegions(CompiledFile &file) {
     }
     return start;
   };
-  op.program->ioRegions = {append(file.inputs), append(file.outputs)};
+  ethosu::ArenaRegions regions;
+  if (!state.empty())
+    regions.state = append(state);
+  if (hasSeparateIo) {
+    regions.inputs = append(file.inputs);
+    regions.outputs = append(file.outputs);
+  }
+  for (FileOperator &op : file.operators) {
+    if (op.program) {
+      op.program->regions = regions;
+      op.program->arenaBytes = end;
+    }
+  }
   return Error::success();
 }
 

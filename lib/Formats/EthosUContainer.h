@@ -32,11 +32,12 @@ llvm::Expected<std::vector<uint8_t>> writePayload(const NpuProgram &program);
 /// The same for a `format` that holds one program and nothing else.
 llvm::Expected<std::vector<uint8_t>> writeOnlyPayload(const CompiledFile &file,
                                                       llvm::StringRef format);
-/// Sets the accelerator and the commands of `program`, and says whether it has
-/// `ioRegions`, which `joinRegions` then places.
+/// Sets the accelerator and the commands of `program`, and says whether its
+/// inputs and outputs have regions, which `joinRegions` then places.
 llvm::Error readPayload(llvm::ArrayRef<uint8_t> payload, NpuProgram &program);
-/// Turns the offsets of tensors within such regions into those of one arena.
-llvm::Error joinRegions(CompiledFile &file);
+/// Turns the offsets of tensors within regions of their own into those of one
+/// arena. `state` lists the tensors in the state's region.
+llvm::Error joinRegions(CompiledFile &file, llvm::ArrayRef<size_t> state);
 
 std::vector<uint8_t> writeSystem(const ethosu::System &system);
 llvm::Expected<ethosu::System> readSystem(llvm::ArrayRef<uint8_t> record);

@@ -13,6 +13,7 @@
 #include "llvm/ADT/STLExtras.h"
 
 #include <map>
+#include <set>
 
 using namespace carina;
 using namespace carina::container;
@@ -42,6 +43,7 @@ private:
   Error readTensors(ArrayRef<int32_t> indices, std::vector<size_t> &list);
   Error readRegions(ArrayRef<int32_t> operands, NpuProgram &program);
   Error readNpuOperator(const tflite::Operator &op, FileOperator &read);
+  Error placeState(std::vector<size_t> &state);
   void readCpuTensors(ArrayRef<int32_t> indices, std::vector<size_t> &list);
 
   ArrayRef<uint8_t> file;
@@ -150,7 +152,8 @@ Error Reader::readRegions(ArrayRef<int32_t> operands, NpuProgram &program) {
     return makeError("the scratch tensor is at arena offset {0}, expected 0",
                      offset);
 
-  if (operands[kFastScratch] == operands[kArena])
+  program.listsScratchTwice = operands[kFastScratch] == operands[kArena];
+  if (program.listsScratchTwice)
     return Error::success();
   auto fastScratch = tflite::getTensorInfo(model, operands[kFastScratch]);
   if (!fastScratch)
@@ -201,6 +204,30 @@ void Reader::readCpuTensors(ArrayRef<int32_t> indices,
   }
 }
 
+/// The runtime gives a variable that the plan leaves out memory of its own. As
+/// an operator's first input it is region 3.
+Error Reader::placeState(std::vector<size_t> &state) {
+  std::set<std::optional<size_t>> found;
+  for (const FileOperator &op : result.operators) {
+    if (!op.program)
+      continue;
+    const FileTensor *first =
+        op.inputs.empty() ? nullptr : &result.tensors[op.inputs.front()];
+    found.insert(first && first->isVariable && !first->offset &&
+                         !op.program->regions.inputs
+                     ? std::optional(op.inputs.front())
+                     : std::nullopt);
+  }
+  if (found.size() > 1)
+    return makeError("the '{0}' operators do not all have the same state",
+                     kOperatorName);
+  if (std::optional<size_t> position = *found.begin()) {
+    state.push_back(*position);
+    result.tensors[*position].offset = 0;
+  }
+  return Error::success();
+}
+
 Expected<CompiledFile> Reader::read() {
   if (Error error = readMetadata())
     return error;
@@ -228,7 +255,10 @@ Expected<CompiledFile> Reader::read() {
   if (Error error = readTensors(tflite::toVector<int32_t>(graph.outputs()),
                                 result.outputs))
     return error;
-  if (Error error = joinRegions(result))
+  std::vector<size_t> state;
+  if (Error error = placeState(state))
+    return error;
+  if (Error error = joinRegions(result, state))
     return error;
   if (Error error = checkPlacement(result))
     return error;

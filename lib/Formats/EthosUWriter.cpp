@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "EthosUContainer.h"
+#include "ResourceVariables.h"
 #include "TFLiteWriter.h"
 #include "carina/Support/Error.h"
 
@@ -23,7 +24,8 @@ public:
   Writer(const CompiledFile &file, const tflite::Model *source)
       : file(file), source(source), model(file.source, source) {}
 
-  Expected<std::vector<uint8_t>> write(bool withOrigins);
+  Expected<std::vector<uint8_t>> write(bool withOrigins,
+                                       ArrayRef<PlannedState> state);
 
 private:
   ArrayRef<uint8_t> keep(std::vector<uint8_t> bytes) {
@@ -54,18 +56,6 @@ private:
 };
 } // namespace
 
-static void describe(const TensorInfo &info, tflite::TensorT &tensor) {
-  tensor.name = info.name;
-  tensor.type = tflite::getTensorType(info.type);
-  tensor.shape.assign(info.shape.begin(), info.shape.end());
-  if (info.scales.empty())
-    return;
-  tensor.quantization = std::make_unique<tflite::QuantizationParametersT>();
-  tensor.quantization->scale = info.scales;
-  tensor.quantization->zero_point = info.zeroPoints;
-  tensor.quantization->quantized_dimension = info.quantizedDimension;
-}
-
 int32_t Writer::addRegion(StringRef name, int64_t bytes, uint32_t buffer) {
   auto [entry, isNew] = regions.try_emplace({name, bytes, buffer});
   if (isNew) {
@@ -95,7 +85,9 @@ std::vector<int32_t> Writer::getTensors(ArrayRef<size_t> positions) {
         tensor->shape_signature.clear();
       }
       entry->second = model.addTensor(*tensor);
-      if (offset)
+      // The plan leaves out the state's region, so that the runtime keeps it.
+      if (offset && (!isVariable || file.locate(file.tensors[position]).first ==
+                                        ethosu::ArenaRegions::kScratch))
         offsets[entry->second] = file.locate(file.tensors[position]).second;
     }
     list.push_back(entry->second);
@@ -124,10 +116,15 @@ Error Writer::addNpuOperator(const FileOperator &op,
     constants->second = addConstant("constants", program.constants.get());
   operands[kConstants] = constants->second;
   operands[kArena] = addScratch("scratch", program.getScratchBytes());
+  // A driver that owns a fast memory refuses a larger region 2, even unused.
+  bool mayHaveFastMemory =
+      program.accelerator->product != ethosu::Product::U55 ||
+      (file.system && file.system->hasDedicatedSram());
   operands[kFastScratch] =
-      program.fastScratchBytes == 0
+      program.fastScratchBytes == 0 && !mayHaveFastMemory
           ? operands[kArena]
-          : addScratch("scratch_fast", program.fastScratchBytes);
+          : addScratch("scratch_fast",
+                       std::max(program.fastScratchBytes, ethosu::kAlignment));
   llvm::append_range(operands, getTensors(op.inputs));
   model.addCustomOperator(kOperatorName, kOperatorOptions, operands,
                           getTensors(op.outputs));
@@ -185,13 +182,19 @@ void Writer::addPlan() {
   model.addMetadata(kPlanMetadata, keep(toBytes(plan)));
 }
 
-Expected<std::vector<uint8_t>> Writer::write(bool withOrigins) {
+Expected<std::vector<uint8_t>> Writer::write(bool withOrigins,
+                                             ArrayRef<PlannedState> state) {
+  tflite::ResourceVariableWriter variables(model);
+  for (const PlannedState &piece : state)
+    variables.read(piece.info, getTensors(piece.before));
   for (const FileOperator &op : file.operators) {
     if (!op.program)
       addCpuOperator(op);
     else if (Error error = addNpuOperator(op, *op.program))
       return error;
   }
+  for (auto [index, piece] : llvm::enumerate(state))
+    variables.assign(index, getTensors(piece.after).front());
   std::vector<int32_t> inputs = getTensors(file.inputs);
   model.finishGraph(inputs, getTensors(file.outputs));
   if (source) {
@@ -200,6 +203,7 @@ Expected<std::vector<uint8_t>> Writer::write(bool withOrigins) {
   } else if (!file.signatureKey.empty()) {
     addSignature();
   }
+  variables.addInitializer();
   addPlan();
   if (file.system)
     model.addMetadata(kSystemMetadata, keep(writeSystem(*file.system)));
@@ -208,8 +212,9 @@ Expected<std::vector<uint8_t>> Writer::write(bool withOrigins) {
   return model.finish();
 }
 
-Expected<std::vector<uint8_t>>
-carina::writeCompiledFile(const CompiledFile &file, bool withOrigins) {
+static Expected<std::vector<uint8_t>> write(const CompiledFile &file,
+                                            bool withOrigins,
+                                            ArrayRef<PlannedState> state) {
   // Leaves room for the command streams and the rest of the flatbuffer.
   constexpr int64_t maxRegionBytes = INT32_MAX - (32 << 20);
   for (const NpuProgram *program : file.getPrograms()) {
@@ -219,6 +224,10 @@ carina::writeCompiledFile(const CompiledFile &file, bool withOrigins) {
     if (largest > maxRegionBytes)
       return makeError("a region of {0} bytes is too large for a TFLite file",
                        largest);
+    if (program->regions.inputs && (program->regions.state || !state.empty()))
+      return makeError(
+          "a .tflite cannot have both state and separate regions "
+          "for inputs and outputs; use the output format raw or c");
   }
   if (Error error = checkPlacement(file))
     return error;
@@ -227,5 +236,27 @@ carina::writeCompiledFile(const CompiledFile &file, bool withOrigins) {
       file.getPrograms().size() != file.operators.size())
     if (Error error = tflite::readModel(file.source).moveInto(source))
       return error;
-  return Writer(file, source).write(withOrigins);
+  return Writer(file, source).write(withOrigins, state);
+}
+
+Expected<std::vector<uint8_t>>
+carina::writeCompiledFile(const CompiledFile &file, bool withOrigins) {
+  return write(file, withOrigins, {});
+}
+
+Expected<CompiledFile>
+carina::addResourceVariables(const CompiledFile &file,
+                             ArrayRef<PlannedState> state) {
+  // Read back, the new operators are CPU operators like any other.
+  auto bytes = write(file, /*withOrigins=*/false, state);
+  Expected<CompiledFile> result =
+      bytes ? readCompiledFile(*bytes) : bytes.takeError();
+  if (!result || !file.origins)
+    return result;
+  result->origins = file.origins;
+  result->origins->sourceOperators += int64_t(
+      result->operators.size() - file.operators.size() + 2 * state.size());
+  result->origins->cpuReasons.emplace_back(
+      "resource variables keep the state between inferences");
+  return result;
 }

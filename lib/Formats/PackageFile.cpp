@@ -25,7 +25,7 @@ uint64_t clpkg::computeChecksum(std::span<const uint8_t> file) {
   return XXH3_64bits(file.data(), file.size());
 }
 
-static uint64_t getElementBytes(ElementType type) {
+uint64_t clpkg::getElementBytes(ElementType type) {
   switch (type) {
   case ElementType::Bool:
   case ElementType::Int8:

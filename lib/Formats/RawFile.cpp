@@ -111,6 +111,8 @@ private:
 
   StringMap<ArrayRef<uint8_t>> arrays;
   CompiledFile file;
+  /// The variables that have a region of their own.
+  std::vector<size_t> state;
   std::string fault;
 };
 } // namespace
@@ -151,7 +153,9 @@ std::vector<size_t> Reader::addTensors(StringRef prefix) {
   std::vector<int64_t> shapes = getNumbers(prefix + "_shape", count * kRank),
                        sizes = getNumbers(prefix + "_elem_size", count),
                        offsets = getNumbers(prefix + "_offset", count),
-                       zeroPoints(count);
+                       zeroPoints(count), regions(count);
+  if (prefix == "variable")
+    regions = getNumbers(prefix + "_region", count);
   if (arrays.contains((prefix + "_zero_point").str()))
     zeroPoints = getNumbers(prefix + "_zero_point", count);
   for (size_t index = 0; index < count && fault.empty(); ++index) {
@@ -177,6 +181,8 @@ std::vector<size_t> Reader::addTensors(StringRef prefix) {
         offsets[index], isVariable);
     if (isVariable)
       tensor.info.zeroPoints = {zeroPoints[index]};
+    if (isVariable && regions[index] != ethosu::ArenaRegions::kScratch)
+      state.push_back(positions.back());
   }
   return positions;
 }
@@ -199,7 +205,7 @@ Expected<CompiledFile> Reader::read() {
     return createStringError(fault);
   if (Error error = container::readPayload(payload.bytes, program))
     return error;
-  if (Error error = container::joinRegions(file))
+  if (Error error = container::joinRegions(file, state))
     return error;
   if (Error error = checkPlacement(file))
     return error;

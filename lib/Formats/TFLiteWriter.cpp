@@ -36,6 +36,18 @@ static Expected<const T *> getEntry(const flatbuffers::Vector<Offset<T>> *list,
   return list->Get(index);
 }
 
+void tflite::describe(const TensorInfo &info, TensorT &tensor) {
+  tensor.name = info.name;
+  tensor.type = getTensorType(info.type);
+  tensor.shape.assign(info.shape.begin(), info.shape.end());
+  if (info.scales.empty())
+    return;
+  tensor.quantization = std::make_unique<QuantizationParametersT>();
+  tensor.quantization->scale = info.scales;
+  tensor.quantization->zero_point = info.zeroPoints;
+  tensor.quantization->quantized_dimension = info.quantizedDimension;
+}
+
 ModelWriter::ModelWriter(ArrayRef<uint8_t> file, const Model *source)
     : file(file), source(source),
       graph(source ? source->subgraphs()->Get(0) : nullptr) {
@@ -175,6 +187,20 @@ void ModelWriter::addCustomOperator(StringRef name, ArrayRef<uint8_t> options,
                                            &bytes));
 }
 
+void ModelWriter::addOperator(BuiltinOperator code,
+                              const std::vector<int32_t> &inputs,
+                              const std::vector<int32_t> &outputs,
+                              const BuiltinOptionsUnion &options) {
+  callsGraphs |= mayCallSubgraphs(code);
+  OperatorCodeT entry;
+  entry.builtin_code = code;
+  entry.deprecated_builtin_code = static_cast<int8_t>(
+      std::min(code, BuiltinOperator::PLACEHOLDER_FOR_GREATER_OP_CODES));
+  operators.push_back(CreateOperatorDirect(builder, addCode(entry), &inputs,
+                                           &outputs, options.type,
+                                           options.Pack(builder)));
+}
+
 Offset<void> ModelWriter::copyOptions(const void *table) {
   if (!table)
     return {};
@@ -232,10 +258,11 @@ void ModelWriter::copyOperator(int64_t index, TensorNumbers &numbers) {
 }
 
 void ModelWriter::finishGraph(const std::vector<int32_t> &inputs,
-                              const std::vector<int32_t> &outputs) {
+const std::vector<int32_t> &outputs, const char *name) {
+  if (!name)
+    name = graph && graph->name() ? graph->name()->c_str() : "main";
   graphs.push_back(CreateSubGraphDirect(
-      builder, &tensors, &inputs, &outputs, &operators,
-      graph && graph->name() ? graph->name()->c_str() : "main",
+      builder, &tensors, &inputs, &outputs, &operators, name,
       graph ? graph->debug_metadata_index() : -1));
   numTensors += tensors.size();
   tensors.clear();

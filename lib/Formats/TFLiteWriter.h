@@ -18,6 +18,9 @@ namespace carina::tflite {
 /// From the numbers of tensors in the source to those in the new model.
 using TensorNumbers = std::map<int32_t, int32_t>;
 
+/// Gives `tensor` the name, type, shape and quantisation of `info`.
+void describe(const TensorInfo &info, TensorT &tensor);
+
 /// Writes a model whose first subgraph mixes new operators and tensors with
 /// copies from the first subgraph of a source. If the source is damaged,
 /// `finish` says so.
@@ -32,6 +35,9 @@ public:
   void addCustomOperator(llvm::StringRef name, llvm::ArrayRef<uint8_t> options,
                          const std::vector<int32_t> &inputs,
                          const std::vector<int32_t> &outputs);
+  void addOperator(BuiltinOperator code, const std::vector<int32_t> &inputs,
+                   const std::vector<int32_t> &outputs,
+                   const BuiltinOptionsUnion &options = {});
   void addMetadata(llvm::StringRef name, llvm::ArrayRef<uint8_t> bytes);
   void addSignature(const SignatureDefT &signature);
 
@@ -47,13 +53,17 @@ public:
                                    TensorNumbers &numbers);
   void copyOperator(int64_t index, TensorNumbers &numbers);
 
-  /// Ends the subgraph.
+  /// Ends the subgraph. Without a name, it takes that of the one it copies.
   void finishGraph(const std::vector<int32_t> &inputs,
-                   const std::vector<int32_t> &outputs);
+                   const std::vector<int32_t> &outputs, const char *name = nullptr);
   /// Copies the signatures, the metadata other than what a compiler wrote, and
   /// the other subgraphs if a signature or a copied operator may call them.
   void copySurroundings(const TensorNumbers &numbers);
 
+  /// How many subgraphs `copySurroundings` leaves, if an operator calls one.
+  int32_t getNumSourceGraphs() const {
+    return source ? source->subgraphs()->size() : 1;
+  }
   size_t getNumGraphs() const { return graphs.size(); }
   /// The tensors of all finished subgraphs.
   size_t getNumTensors() const { return numTensors; }

@@ -23,18 +23,37 @@ using llvm::formatv;
 /// Goes up when a key of the JSON report goes or changes its meaning.
 static constexpr int kJsonVersion = 1;
 
+/// TFLite Micro's kernel plans two lists with an entry for each operand: its
+/// address and its size, which takes 8 bytes too on a 64-bit host.
+static int64_t getKernelScratchBytes(const FileOperator &op) {
+  constexpr size_t kFixedOperands = 4;
+  size_t operands = kFixedOperands + op.inputs.size() + op.outputs.size();
+  return 2 * int64_t(llvm::alignTo(operands * sizeof(uint64_t),
+                                   ethosu::kAlignment));
+}
+
 llvm::Expected<Report> carina::makeReport(const CompiledFile &file,
                                           const ethosu::System &system,
                                           int64_t fileBytes, Rules rules) {
   Report report = {&file.getAccelerator(), system};
-  const auto &ioRegions = file.getPrograms().front()->ioRegions;
-  report.arenaBytes = ioRegions ? ioRegions->inputs : file.getArenaBytes();
-  report.hasSeparateIo = ioRegions.has_value();
+  const ethosu::ArenaRegions &regions = file.getPrograms().front()->regions;
+  report.arenaBytes = regions.inputs.value_or(file.getArenaBytes());
+  report.stateBytes = regions.getStateBytes(file.getArenaBytes());
+  report.stateRegion = regions.getStateRegion();
+  report.hasSeparateIo = regions.inputs.has_value();
   report.fileBytes = fileBytes;
   report.sourceOperators = file.origins ? file.origins->sourceOperators : 0;
   for (const FileOperator &op : file.operators)
-    if (!op.program)
+    if (op.program)
+      report.kernelScratchBytes =
+          std::max(report.kernelScratchBytes, getKernelScratchBytes(op));
+    else
       report.cpuOperators.push_back(op.name);
+  for (std::string &name : file.getOperatorsElsewhere())
+    if (name == "ethos-u")
+      ++report.npuOperatorsElsewhere;
+    else
+      report.cpuOperators.push_back(std::move(name));
   report.npuOperators = file.getPrograms().size();
   llvm::DenseSet<const uint8_t *> seen;
   llvm::DenseSet<llvm::ArrayRef<uint8_t>> constants;
@@ -45,6 +64,8 @@ llvm::Expected<Report> carina::makeReport(const CompiledFile &file,
     if (estimate->usesFastScratch)
       report.fastScratchBytes =
           std::max(report.fastScratchBytes, program->fastScratchBytes);
+    report.listedFastScratchBytes =
+        std::max(report.listedFastScratchBytes, program->fastScratchBytes);
     report.estimate.append(std::move(*estimate));
     report.commandBytes += program->commands.size() * sizeof(uint32_t);
     // Operators may share their constants.
@@ -53,6 +74,12 @@ llvm::Expected<Report> carina::makeReport(const CompiledFile &file,
       report.constantBytes += std::ssize(program->constants);
   }
   return report;
+}
+
+int64_t Report::getArenaToProvide() const {
+  if (!needsInterpreter)
+    return arenaBytes;
+  return std::max(arenaBytes - stateBytes, listedFastScratchBytes) + stateBytes;
 }
 
 int64_t Report::countMacs() const {
@@ -137,7 +164,7 @@ void Report::printSummary(llvm::raw_ostream &os) const {
   };
   os << formatv("{0}, {1}, {2}\n", accelerator->name, system.name,
                 system.memoryMode);
-  printSize("Arena", arenaBytes, ethosu::Region::Arena);
+  printSize("Arena", getArenaToProvide(), ethosu::Region::Arena);
   if (fastScratchBytes)
     printSize("Fast scratch", fastScratchBytes, ethosu::Region::FastScratch);
   printSize("Constants", constantBytes, ethosu::Region::Constants);
@@ -156,14 +183,32 @@ void Report::printSummary(llvm::raw_ostream &os) const {
                 estimate.kernelOperations, estimate.dmaTransfers);
   if (npuOperators > 1)
     os << formatv(" in {0} programs", npuOperators);
+  if (npuOperatorsElsewhere)
+    os << formatv("; {0} more programs in other subgraphs are not costed",
+                  npuOperatorsElsewhere);
   os << formatv("\n{0,-14}{1}\n", "On the CPU",
                 cpuOperators.empty()
                     ? "nothing"
                     : countNames(cpuOperators) + ", not costed");
 
-  std::vector<std::string> needs{
-      formatv("an arena of {0:N} bytes, aligned to 16{1}", arenaBytes,
-              needsInterpreter ? ", plus the interpreter's own records" : "")};
+  std::vector<std::string> needs;
+  if (needsInterpreter)
+    needs.push_back(formatv("an arena of {0:N} bytes, aligned to 16, plus {1} "
+                            "for the kernel ethos-u ({2:N} in all) and the "
+                            "interpreter's own records",
+                            getArenaToProvide(), kernelScratchBytes,
+                            getArenaToProvide() + kernelScratchBytes));
+  else
+    needs.push_back(formatv("an arena of {0:N} bytes, aligned to 16",
+                            arenaBytes - stateBytes));
+  if (stateBytes && !needsInterpreter)
+    needs.push_back(formatv("{0:N} bytes for the state, as region {1}",
+                            stateBytes, stateRegion));
+  if (stateBytes && system.regionPorts[1] != 0)
+    needs.push_back(
+        formatv("a driver whose NPU_REGIONCFG_{0}, for the state, is "
+                "as its NPU_REGIONCFG_1",
+                stateRegion));
   if (fastScratchBytes)
     needs.push_back(
         formatv("{0:N} bytes of fast memory for the driver", fastScratchBytes));
@@ -221,7 +266,8 @@ llvm::json::Object Report::toJson() const {
       {"system_config", toUtf8(system.name)},
       {"memory_mode", toUtf8(system.memoryMode)},
       {"clock_hz", std::llround(system.coreClock)},
-      {"arena_bytes", arenaBytes},
+      {"arena_bytes", getArenaToProvide()},
+      {"state_bytes", stateBytes},
       {"fast_scratch_bytes", fastScratchBytes},
       {"sram_bytes", getSramBytes()},
       {"constant_bytes", constantBytes},
@@ -238,7 +284,7 @@ llvm::json::Object Report::toJson() const {
       {"kernel_operations", estimate.kernelOperations},
       {"dma_transfers", estimate.dmaTransfers},
       {"source_operators", sourceOperators},
-      {"npu_operators", npuOperators},
+      {"npu_operators", npuOperators + npuOperatorsElsewhere},
       {"cpu_operators", cpuOperators.size()},
       {"cpu_operator_names",
        llvm::json::Array(llvm::map_range(cpuOperators, toUtf8))}};

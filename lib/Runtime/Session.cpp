@@ -287,10 +287,16 @@ static std::vector<Buffer> withState(std::span<const Buffer> buffers,
 void Session::reset() {
   state.clear();
   for (const clpkg::Tensor *tensor : *file->index->state()) {
-    bool hasZeroPoint = tensor->type() == clpkg::ElementType::Int8 &&
-                        tensor->zero_points()->size() != 0;
-    state.emplace_back(clpkg::getByteSize(*tensor),
-                       hasZeroPoint ? tensor->zero_points()->Get(0) : 0);
+    using enum clpkg::ElementType;
+    bool isFloat = tensor->type() == Float32 || tensor->type() == Float16;
+    uint64_t element = isFloat || tensor->zero_points()->size() == 0
+                           ? 0
+                           : tensor->zero_points()->Get(0);
+    size_t elementBytes = clpkg::getElementBytes(tensor->type());
+    std::vector<uint8_t> &bytes =
+        state.emplace_back(clpkg::getByteSize(*tensor));
+    for (size_t index = 0; index < bytes.size(); ++index)
+      bytes[index] = element >> 8 * (index % elementBytes);
   }
 }
 

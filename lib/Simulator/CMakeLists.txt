@@ -11,6 +11,7 @@ carina_add_library(CarinaSimulator
   PlanRules.cpp
   Profile.cpp
   Program.cpp
+  RuntimeRules.cpp
   Simulator.cpp
   Timeline.cpp
   Weights.cpp

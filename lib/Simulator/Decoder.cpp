@@ -38,8 +38,8 @@ constexpr MapRegisters kOfm = {
 class Decoder {
 public:
   explicit Decoder(const NpuProgram &program)
-      : accelerator(*program.accelerator), ioRegions(program.ioRegions),
-        registers(accelerator) {}
+      : accelerator(*program.accelerator), regions(program.regions),
+        arenaBytes(program.arenaBytes), registers(accelerator) {}
 
   Error decode(const Command &command, std::vector<Step> &steps);
 
@@ -50,12 +50,16 @@ private:
                            max);
   }
   Space getSpace(Opcode opcode, int64_t region);
-  /// Where the region of the inputs or of the outputs starts in the arena.
+  /// Where the state's, the inputs' or the outputs' region starts in the arena.
   std::optional<int64_t> getStart(int64_t region) const {
-    if (!ioRegions || region < 3 || region > 4)
-      return std::nullopt;
-    return region == 3 ? ioRegions->inputs : ioRegions->outputs;
+    if (!regions.inputs)
+      return region == 3 ? regions.state : std::nullopt;
+    return region == 3   ? regions.inputs
+           : region == 4 ? regions.outputs
+           : region == 5 ? regions.state
+                         : std::nullopt;
   }
+  void checkStaysIn(Opcode opcode, int64_t region, Range bytes);
   IntegerType getType(Opcode precision);
   Rounding getRounding(Opcode precision);
   Scale getScale(Opcode opcode);
@@ -74,7 +78,8 @@ private:
   DmaOp readDma();
 
   const Accelerator &accelerator;
-  std::optional<ethosu::IoRegions> ioRegions;
+  ethosu::ArenaRegions regions;
+  int64_t arenaBytes;
   RegisterFile registers;
 };
 } // namespace
@@ -87,6 +92,23 @@ Space Decoder::getSpace(Opcode opcode, int64_t region) {
   registers.fail("{0} names region {1}, which the file does not define",
                  getOpcodeName(opcode), region);
   return Space::Constants;
+}
+
+/// The rules see one arena, but its regions are apart in memory.
+void Decoder::checkStaysIn(Opcode opcode, int64_t region, Range bytes) {
+  int64_t start = getStart(region).value_or(0), end = arenaBytes;
+  if (region != 1 && !getStart(region))
+    return;
+  for (std::optional<int64_t> other :
+       {regions.state, regions.inputs, regions.outputs})
+    if (other > start)
+      end = std::min(end, *other);
+  if ((bytes.begin < start && start > 0) ||
+      (bytes.end > end && end < arenaBytes))
+    registers.fail("{0} names region {1} of {2} bytes, but bytes {3}..{4} of "
+                   "it are used",
+                   getOpcodeName(opcode), region, end - start,
+                   bytes.begin - start, bytes.end - start - 1);
 }
 
 IntegerType Decoder::getType(Opcode precision) {
@@ -128,6 +150,11 @@ FeatureMap Decoder::getMap(const MapRegisters &names, Opcode precision,
     map.strideC = registers.getStride(names.strideC);
   else
     map.strideX = registers.getStride(names.strideX);
+  if (regions.state || regions.inputs)
+    for (int tile = 0; tile < std::ssize(map.bases); ++tile)
+      if (std::optional<Box> box = map.getTile(tile))
+        checkStaysIn(names.region, registers.get(names.region),
+                     map.getBounds(*box));
   return map;
 }
 
@@ -345,6 +372,10 @@ DmaOp::Side Decoder::readDmaSide(DmaOp &op, Opcode region, Opcode address) {
     op.rows = registers.get(Dma0Size0);
     side.rowPitch += registers.getAddress(Dma0Skip0);
   }
+  if (side.space == Space::Arena)
+    checkStaysIn(region, kDmaRegion.get(bits),
+                 {side.address,
+                  side.address + (op.rows - 1) * side.rowPitch + op.rowBytes});
   return side;
 }
 

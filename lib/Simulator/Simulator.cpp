@@ -10,6 +10,8 @@
 #include "Rules.h"
 #include "carina/Support/Error.h"
 
+#include <cstring>
+
 using namespace carina;
 using namespace carina::sim;
 using llvm::ArrayRef;
@@ -24,6 +26,9 @@ public:
   /// Fails if a tensor is not what it was when it was last written.
   Expected<std::vector<Tensor>> read(ArrayRef<size_t> positions) const;
   Error runOperator(size_t index, Host host);
+  /// Fills with noise what TFLite Micro may give to a kernel's scratch while it
+  /// runs operator `index`, or without one to another model.
+  void scramble(std::optional<size_t> index);
 
   const CompiledFile file;
   Observer observer;
@@ -37,7 +42,11 @@ private:
   Error runProgram(const NpuProgram &program, ArrayRef<Step> stream);
 
   std::vector<std::vector<Step>> steps;
-  /// No run reads what it has not written, so runs can share the memory.
+  /// By tensor, the operator after which it is no longer needed.
+  std::vector<size_t> lastUses;
+  /// The scratch is alive until this one, as its input.
+  size_t lastNpuOperator = 0;
+  std::mt19937_64 noise;
   Memory memory;
   const uint8_t *loadedConstants = nullptr;
   WeightCache cache;
@@ -45,13 +54,55 @@ private:
   std::map<size_t, std::vector<uint8_t>> values;
 };
 
+/// TFLite Micro resets only an int8 variable to its zero point.
+static std::vector<uint8_t> makeResetValue(const TensorInfo &info) {
+  bool hasZeroPoint =
+      info.type == ElementType::Int8 && !info.zeroPoints.empty();
+  return std::vector<uint8_t>(getByteSize(info),
+                              hasZeroPoint ? info.zeroPoints.front() : 0);
+}
+
 Simulator::State::State(CompiledFile checked,
                         std::vector<std::vector<Step>> steps)
-    : file(std::move(checked)), steps(std::move(steps)) {
+    : file(std::move(checked)), steps(std::move(steps)),
+      lastUses(file.tensors.size()) {
   memory[Space::Arena].resize(file.getArenaBytes());
   for (auto [position, tensor] : llvm::enumerate(file.tensors))
     if (tensor.isVariable)
-      write(position, makeInitialState(tensor.info).bytes);
+      write(position, makeResetValue(tensor.info));
+  for (auto [index, op] : llvm::enumerate(file.operators)) {
+    for (size_t position : llvm::concat<const size_t>(op.inputs, op.outputs))
+      lastUses[position] = index;
+    if (op.program)
+      lastNpuOperator = index;
+  }
+  for (size_t position : file.outputs)
+    lastUses[position] = file.operators.size();
+}
+
+void Simulator::State::scramble(std::optional<size_t> index) {
+  auto fill = [&](Space space, int64_t begin, int64_t end) {
+    for (int64_t at = begin; at < end; at += sizeof(uint64_t)) {
+      uint64_t word = noise();
+      std::memcpy(&memory[space][at], &word,
+                  std::min<int64_t>(sizeof(word), end - at));
+    }
+  };
+  for (Space space : {Space::FastScratch, Space::Shram})
+    fill(space, 0, std::ssize(memory[space]));
+
+  // A planned variable is spared here, and refused by `checkRuntimeRules`.
+  std::vector<Range> kept;
+  for (auto [tensor, last] : llvm::zip_equal(file.tensors, lastUses))
+    if (tensor.offset && (tensor.isVariable || (index && last >= *index)))
+      kept.push_back({*tensor.offset, *tensor.offset + getByteSize(tensor.info)});
+  if (index && *index <= lastNpuOperator)
+    kept.push_back({0, file.operators[lastNpuOperator].program->arenaBytes});
+  int64_t start = 0;
+  Footprint footprint(Space::Arena, std::move(kept));
+  for (Range range : footprint.getRanges())
+    fill(Space::Arena, std::exchange(start, range.end), range.begin);
+  fill(Space::Arena, start, std::ssize(memory[Space::Arena]));
 }
 
 void Simulator::State::write(size_t position, ArrayRef<uint8_t> bytes) {
@@ -174,20 +225,19 @@ Expected<Simulator> Simulator::create(CompiledFile file) {
   return Simulator(std::make_unique<State>(std::move(file), std::move(*steps)));
 }
 
-Expected<std::vector<Tensor>> Simulator::run(ArrayRef<Tensor> inputs, Host host,
-                                             std::optional<size_t> stopAt) {
+Expected<std::vector<Tensor>> Simulator::run(ArrayRef<Tensor> inputs, Host host) {
   const CompiledFile &file = state->file;
   if (inputs.size() != file.inputs.size())
     return makeError("the model has {0} inputs, but {1} are given",
                      file.inputs.size(), inputs.size());
+  state->scramble(std::nullopt);
   for (auto [input, position] : llvm::zip(inputs, file.inputs)) {
     if (Error error = checkMatches(input, file.tensors[position].info))
       return error;
     state->write(position, input.bytes);
   }
-  for (auto [index, op] : llvm::enumerate(file.operators)) {
-    if (index == stopAt)
-      return state->read(op.inputs);
+  for (size_t index = 0; index < file.operators.size(); ++index) {
+    state->scramble(index);
     if (Error error = state->runOperator(index, host))
       return blame(file, index, std::move(error));
   }

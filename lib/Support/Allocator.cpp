@@ -299,10 +299,13 @@ static Allocation placeInTurn(llvm::ArrayRef<Request> requests) {
 Allocation carina::allocate(llvm::ArrayRef<Request> requests, int64_t enough) {
   std::vector<int64_t> heirs(requests.size());
   llvm::SmallVector<size_t> order;
+  int64_t apartBytes = 0;
   for (auto [index, request] : llvm::enumerate(requests)) {
     if (request.donor >= 0)
       heirs[request.donor] = request.first + 1;
-    if (request.size > 0)
+    if (request.isApart)
+      apartBytes += request.size;
+    else if (request.size > 0)
       order.push_back(index);
   }
   llvm::stable_sort(order, [&](size_t lhs, size_t rhs) {
@@ -323,10 +326,14 @@ Allocation carina::allocate(llvm::ArrayRef<Request> requests, int64_t enough) {
     if (request.donor >= 0)
       request.donor = positions[request.donor];
 
-  Allocation found =
-      isCrowded(sorted) ? placeInTurn(sorted) : Search(sorted).run(enough);
+  Allocation found = isCrowded(sorted)
+                         ? placeInTurn(sorted)
+                         : Search(sorted).run(enough - apartBytes);
   Allocation result{std::vector<int64_t>(requests.size()), found.size};
   for (auto [index, offset] : llvm::zip_equal(order, found.offsets))
     result.offsets[index] = offset;
+  for (auto [request, offset] : llvm::zip_equal(requests, result.offsets))
+    if (request.isApart)
+      offset = std::exchange(result.size, result.size + request.size);
   return result;
 }

@@ -8,6 +8,7 @@
 
 #include "carina/Support/Error.h"
 
+#include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/bit.h"
 #include "llvm/Support/MathExtras.h"
 
@@ -49,6 +50,17 @@ llvm::Error carina::checkScalesAndZeroPoints(const TensorInfo &info,
   return llvm::Error::success();
 }
 
+Tensor carina::makeInitialState(const TensorInfo &info) {
+  uint64_t element =
+      isFloat(info.type) || info.zeroPoints.empty() ? 0 : info.zeroPoints[0];
+  Tensor tensor = {info.type, info.shape,
+                   std::vector<uint8_t>(getByteSize(info))};
+  int64_t elementBytes = getElementBytes(info.type);
+  for (auto [index, byte] : llvm::enumerate(tensor.bytes))
+    byte = element >> 8 * (index % elementBytes);
+  return tensor;
+}
+
 /// The bits of an element, of which integers lie in `[low, low + span]`.
 static uint64_t makeElement(ElementType type, uint64_t low, uint64_t span,
                             uint64_t random) {
@@ -65,7 +77,8 @@ static uint64_t makeElement(ElementType type, uint64_t low, uint64_t span,
 Tensor carina::makeRandomTensor(const TensorInfo &info, int narrowing,
                                 std::mt19937_64 &random) {
   int64_t elementBytes = getElementBytes(info.type);
-  // Wider integers are accumulators, which would overflow at their full range.
+  // Wider integers are often accumulators, which only weak noise leaves
+  // defined.
   int bits = std::min<int>(8 * elementBytes, 16);
   int64_t min = info.type == ElementType::UInt8 ? 0 : -(1 << (bits - 1));
   int64_t count = int64_t{1} << (bits - narrowing);
@@ -73,10 +86,11 @@ Tensor carina::makeRandomTensor(const TensorInfo &info, int narrowing,
   int64_t low =
       std::clamp(zero, min + count / 2, min + (1 << bits) - count / 2) -
       count / 2;
+  uint64_t span = elementBytes > 2 && narrowing == 0 ? UINT64_MAX : count - 1;
 
   Tensor tensor = {info.type, info.shape};
   for (int64_t size = getByteSize(info); std::ssize(tensor.bytes) < size;) {
-    uint64_t element = makeElement(info.type, low, count - 1, random());
+    uint64_t element = makeElement(info.type, low, span, random());
     for (int64_t byte = 0; byte < elementBytes; ++byte)
       tensor.bytes.push_back(element >> 8 * byte);
   }

@@ -33,7 +33,12 @@ private:
   LogicalResult collectOffsets();
   /// A value has one tensor for each name that it goes by.
   size_t getTensor(Value value, FileTensor wanted);
-  LogicalResult addInterface();
+  void addInterface(const ModelInterface &interface);
+  /// Each piece of state: its argument and its result.
+  SmallVector<std::pair<Value, Value>> getStateValues(size_t count);
+  LogicalResult checkState(ArrayRef<TensorInfo> state);
+  LogicalResult addStateRegion(ArrayRef<TensorInfo> state);
+  std::vector<PlannedState> addPlannedState(ArrayRef<TensorInfo> state);
   LogicalResult nameIfUnnamed(Value value);
   LogicalResult readSource();
   void recordOrigins(ProgramOp program);
@@ -48,6 +53,8 @@ private:
   DenseMap<Value, int64_t> offsets;
   DenseMap<Location, int64_t> origins;
   DenseMap<Value, SmallVector<size_t, 1>> tensors;
+  /// The tensor that is the state's region, if there is one.
+  std::optional<size_t> stateRegion;
 };
 } // namespace
 
@@ -87,7 +94,7 @@ size_t Translator::getTensor(Value value, FileTensor wanted) {
   };
   for (size_t position : tensors[value]) {
     FileTensor &known = file.tensors[position];
-    if (!known.isVariable && getKey(known.info) == getKey(wanted.info) &&
+    if (getKey(known.info) == getKey(wanted.info) &&
         (!known.sourceIndex || known.sourceIndex == wanted.sourceIndex)) {
       known.sourceIndex = wanted.sourceIndex;
       return position;
@@ -99,29 +106,72 @@ size_t Translator::getTensor(Value value, FileTensor wanted) {
   return tensors[value].emplace_back(file.tensors.size() - 1);
 }
 
-LogicalResult Translator::addInterface() {
-  FailureOr<ModelInterface> interface = getModelInterface(function);
-  if (failed(interface))
-    return failure();
-  ValueRange arguments = function.getArguments();
+void Translator::addInterface(const ModelInterface &interface) {
   ValueRange results = function.front().getTerminator()->getOperands();
-  for (auto [info, argument] : llvm::zip(interface->inputs, arguments))
+  for (auto [info, argument] :
+       llvm::zip(interface.inputs, function.getArguments()))
     file.inputs.push_back(getTensor(argument, {info}));
-  for (auto [info, result] : llvm::zip(interface->outputs, results))
+  for (auto [info, result] : llvm::zip(interface.outputs, results))
     file.outputs.push_back(getTensor(result, {info}));
+}
 
-  size_t count = interface->state.size();
-  for (auto [info, before, after] :
-       llvm::zip_equal(interface->state, arguments.take_back(count),
-                       results.take_back(count))) {
-    if (!offsets.contains(before) ||
-        offsets.lookup_or(after, -1) != offsets.at(before))
+SmallVector<std::pair<Value, Value>> Translator::getStateValues(size_t count) {
+  SmallVector<std::pair<Value, Value>> values;
+  for (auto [before, after] : llvm::zip_equal(
+           function.getArguments().take_back(count),
+           function.front().getTerminator()->getOperands().take_back(count)))
+    values.emplace_back(before, after);
+  return values;
+}
+
+LogicalResult Translator::checkState(ArrayRef<TensorInfo> state) {
+  for (auto [info, values] :
+       llvm::zip_equal(state, getStateValues(state.size())))
+    if (!offsets.contains(values.first) ||
+        offsets.lookup_or(values.second, -1) != offsets.at(values.first))
       return emitError(function.getLoc())
              << "the state '" << info.name << "' must have one arena offset";
-    size_t position = getTensor(before, {info, {}, /*isVariable=*/true});
-    tensors[after].push_back(position);
-  }
   return success();
+}
+
+/// All state becomes one variable tensor of bytes.
+LogicalResult Translator::addStateRegion(ArrayRef<TensorInfo> state) {
+  ethosu::ArenaRegions regions = getArenaRegions(function);
+  auto arenaBytes =
+      int64_t((*function.getOps<ProgramOp>().begin()).getArenaBytes());
+  stateRegion = file.tensors.size();
+  for (auto [info, values] :
+       llvm::zip_equal(state, getStateValues(state.size()))) {
+    auto [before, after] = values;
+    if (regions.locate(offsets.at(before)).first != regions.getStateRegion() ||
+        !tensors[before].empty() || !tensors[after].empty())
+      return emitError(function.getLoc())
+             << "the state '" << info.name << "' must lie in the region at '"
+             << kStateOffsetAttrName << "', and only the NPU may use it";
+    tensors[before] = {*stateRegion};
+    tensors[after] = {*stateRegion};
+  }
+  file.tensors.push_back({{"state", ElementType::Int8,
+                           {regions.getStateBytes(arenaBytes)}, {1},
+                           {*getStateFill(function)}},
+                          regions.state, /*isVariable=*/true});
+  return success();
+}
+
+std::vector<PlannedState>
+Translator::addPlannedState(ArrayRef<TensorInfo> state) {
+  std::vector<PlannedState> planned;
+  for (auto [info, values] :
+       llvm::zip_equal(state, getStateValues(state.size()))) {
+    auto [before, after] = values;
+    if (tensors[before].empty())
+      getTensor(before, {info});
+    TensorInfo next = info;
+    next.name += "_next";
+    size_t last = getTensor(after, {next});
+    planned.push_back({info, ArrayRef(tensors[before]).vec(), last});
+  }
+  return planned;
 }
 
 LogicalResult Translator::nameIfUnnamed(Value value) {
@@ -174,11 +224,13 @@ LogicalResult Translator::describe(ProgramOp program, FileOperator &op) {
                 shared->second,
                 int64_t(program.getArenaBytes()),
                 int64_t(program.getFastScratchBytes()),
-                getIoRegions(function)};
+                getArenaRegions(function)};
   auto list = [&](size_t position, std::vector<size_t> &positions) {
     if (!llvm::is_contained(positions, position))
       positions.push_back(position);
   };
+  if (stateRegion)
+    op.inputs.push_back(*stateRegion);
   for (Value input : program.getInputs()) {
     if (failed(nameIfUnnamed(input)))
       return failure();
@@ -249,18 +301,29 @@ FailureOr<CompiledFile> Translator::translate() {
   file.origins.emplace();
   if (auto key = function->getAttrOfType<StringAttr>(kSignatureAttrName))
     file.signatureKey = key.str();
-  if (failed(readSource()) || failed(collectOffsets()) ||
-      failed(addInterface()))
+  if (failed(readSource()) || failed(collectOffsets()))
     return failure();
+  FailureOr<ModelInterface> interface = getModelInterface(function);
+  if (failed(interface) || failed(checkState(interface->state)))
+    return failure();
+  addInterface(*interface);
   // The CPU's operators come first, since they give tensors their names.
   auto ops = function.front().without_terminator();
   file.operators.resize(llvm::range_size(ops));
   for (auto [op, described] : llvm::zip_equal(ops, file.operators))
     if (isa<HostOp>(op) && failed(describe(cast<HostOp>(op), described)))
       return failure();
+  std::vector<PlannedState> planned;
+  if (!getArenaRegions(function).state)
+    planned = addPlannedState(interface->state);
+  else if (failed(addStateRegion(interface->state)))
+    return failure();
   for (auto [op, described] : llvm::zip_equal(ops, file.operators))
     if (isa<ProgramOp>(op) && failed(describe(cast<ProgramOp>(op), described)))
       return failure();
+  if (!planned.empty())
+    if (llvm::Error error = addResourceVariables(file, planned).moveInto(file))
+      return emitError(function.getLoc(), toString(std::move(error)));
   return std::move(file);
 }
 

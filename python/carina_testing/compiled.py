@@ -33,6 +33,12 @@ def report(model: Path, *flags: str) -> Any:
     return json.loads(run("carina", "report", model, "--json", *flags).stdout)
 
 
+def get_plan(objects: Any) -> Array:
+    """Each tensor's offset in the arena of an unpacked compiled file, or -1."""
+    (entry,) = (entry for entry in objects.metadata if entry.name == b"OfflineMemoryAllocation")
+    return np.asarray(objects.buffers[entry.buffer].data.view("<i4")[3:])
+
+
 @dataclass
 class Command:
     name: str

@@ -102,7 +102,10 @@ def test_a_custom_operator_is_kept_whole(tmp_path):
         "cannot run operator 1 (Mine)"
         in run("carina", "run", compiled, "--seed=0", status=1).stderr
     )
-    assert "up to Mine" in run("carina", "verify", compiled, "--against", model).stdout
+    assert (
+        "Not run: 1 CPU operator(s) (Mine)"
+        in run("carina", "verify", compiled, "--against", model).stdout
+    )
 
 
 def test_cpu_operators_pass_through_the_ir(tmp_path):

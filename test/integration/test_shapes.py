@@ -8,7 +8,7 @@ from tensorflow.lite.python import schema_py_generated as schema
 
 from carina_testing import cases, generated, generated_float, packages
 from carina_testing.builder import GraphWriter, Tensor, make_options
-from carina_testing.compiled import report, run_file
+from carina_testing.compiled import get_plan, report, run_file
 from carina_testing.operators import OperatorBuilder
 from carina_testing.reference import assert_close, load, pack, random_inputs, run_reference, unpack
 from carina_testing.tools import interpret, run
@@ -224,8 +224,7 @@ def test_a_shape_that_only_the_run_gives_stays_off_the_npu(tmp_path):
     assert report(compiled)["cpu_operator_names"] == ["TILE", "CONV_2D"]
 
     result = unpack(compiled)
-    (entry,) = (entry for entry in result.metadata if entry.name == b"OfflineMemoryAllocation")
-    plan = result.buffers[entry.buffer].data.view("<i4")[3:]
+    plan = get_plan(result)
     for operator in result.subgraphs[0].operators[1:]:
         (index,) = operator.outputs
         assert plan[index] == -1

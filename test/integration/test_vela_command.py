@@ -8,9 +8,8 @@ import numpy as np
 import pytest
 
 from carina_testing import generated, tools
-from carina_testing.compiled import report, run_file
-from carina_testing.operators import OperatorBuilder
-from carina_testing.reference import assert_close, random_inputs, run_reference, run_steps, unpack
+from carina_testing.compiled import get_plan, report, run_file
+from carina_testing.reference import random_inputs, run_reference, unpack
 from carina_testing.tools import run_command
 
 VELA = (sys.executable, "-m", "ethosu.vela")
@@ -137,16 +136,6 @@ def test_cop2_is_as_velas(form, flags, ours, model, tmp_path):
         np.testing.assert_array_equal(*words)
 
 
-def test_state_stays_in_the_scratch_beside_separate_regions(ours, tmp_path):
-    m = OperatorBuilder()
-    model = tmp_path / "state.tflite"
-    model.write_bytes(m.finish(m.conv(m.remember(m.input(1, 2, 1, 8), 4), 12, (5, 1))))
-    ours(model, *SEPARATE)
-    inputs = [np.stack([random_inputs(model, seed)[0] for seed in range(4)])]
-    found = run_file(tmp_path / "output/state_vela.tflite", inputs, tmp_path, "--steps=4")
-    assert_close(found, run_steps(model, inputs))
-
-
 @pytest.mark.parametrize("optimise", tools.OPTIMISE_MODES)
 def test_tensors_of_the_cpu_are_aligned(optimise, ours, tmp_path):
     model = generated.write_model("residual_blocks", tmp_path)
@@ -154,9 +143,7 @@ def test_tensors_of_the_cpu_are_aligned(optimise, ours, tmp_path):
     compiled = tmp_path / "output/residual_blocks_vela.tflite"
     check(compiled, model, tmp_path)
     assert report(compiled)["cpu_operator_names"] == ["ADD", "ADD"]
-    objects = unpack(compiled)
-    (plan,) = (entry for entry in objects.metadata if entry.name == b"OfflineMemoryAllocation")
-    offsets = objects.buffers[plan.buffer].data.view("<i4")[3:]
+    offsets = get_plan(unpack(compiled))
     assert np.count_nonzero(offsets > 0) > 2
     assert not np.any(offsets[offsets > 0] % 256)
 

@@ -54,12 +54,11 @@ void tool::warn(const llvm::Twine &message) {
   WithColor::warning() << message << "\n";
 }
 
-std::unique_ptr<Runnable> tool::loadRunnable(StringRef path,
-                                             llvm::ArrayRef<InputShape> shapes,
-                                             const Runnable *like) {
+std::unique_ptr<Runnable>
+tool::loadRunnable(StringRef path, llvm::ArrayRef<InputShape> shapes) {
   auto bytes = readFile(path);
   if (bytes)
-    return Runnable::create(*bytes, path, printMessage, shapes, like);
+    return Runnable::create(*bytes, path, printMessage, shapes);
   refuse(bytes.takeError());
   return nullptr;
 }

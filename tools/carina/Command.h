@@ -51,8 +51,7 @@ void warn(const llvm::Twine &message);
 
 /// `Runnable::create` for a file, with messages printed.
 std::unique_ptr<Runnable> loadRunnable(llvm::StringRef path,
-                                       llvm::ArrayRef<InputShape> shapes,
-                                       const Runnable *like = nullptr);
+                                       llvm::ArrayRef<InputShape> shapes);
 
 /// `--config`, `--system-config` and `--memory-mode`.
 class SystemOptions {

@@ -71,6 +71,8 @@ struct EthosUOptions {
         "The driver payload's format (default: COP1)");
     add("separate-io-regions", "",
         "Keep inputs and outputs outside the scratch");
+    add("resource-variables", "",
+        "Keep state in resource variables, as NXP's delegate needs");
     add("cpu-tensor-alignment", "BYTES",
         "Of the tensors that the CPU sees (default: 16)");
     add("ignore-ops", "OP,...", "TFLite operators to leave to the CPU");

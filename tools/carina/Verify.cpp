@@ -8,14 +8,18 @@
 #include "Packages.h"
 #include "ShapeOptions.h"
 #include "carina/Driver/Runnable.h"
+#include "carina/Simulator/RuntimeRules.h"
 #include "carina/Support/Error.h"
 #include "carina/Support/Files.h"
+#include "carina/Support/Names.h"
 #include "carina/Support/Npz.h"
 #include "carina/Support/TensorIO.h"
 
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Format.h"
 
 #include <cmath>
+#include <set>
 
 using namespace carina;
 using namespace carina::tool;
@@ -35,7 +39,8 @@ static cl::opt<std::string>
             cl::sub(command), cl::cat(getCategory()));
 static cl::opt<unsigned>
     runs("runs", cl::value_desc("N"), cl::init(4),
-         cl::desc("Run on the inputs of seeds 0 to N - 1 (default: 4)"),
+         cl::desc("Run on the inputs of seeds 0 to N - 1 (default: 4, or 16 on "
+                  "an Ethos-U if the model has state)"),
          cl::sub(command), cl::cat(getCategory()));
 static cl::opt<double>
     tolerance("tolerance", cl::value_desc("FRACTION"), cl::init(1e-4),
@@ -62,35 +67,62 @@ static std::string describeQuantisation(const TensorInfo &info) {
                        llvm::iterator_range(info.zeroPoints));
 }
 
-static Error compareInterfaces(llvm::StringRef role,
-                               ArrayRef<TensorInfo> actual,
-                               ArrayRef<TensorInfo> expected) {
+/// What messages call each input or output of a model that has `seams`.
+static std::vector<std::string> getLabels(const Runnable &model, bool isInput) {
+  std::vector<std::string> inner;
+  for (const Seam &seam : model.seams)
+    for (const Seam::Port &port : isInput ? seam.results : seam.operands)
+      inner.push_back(llvm::formatv("tensor '{0}', {1} of operator {2} ({3}),",
+                                    makePrintable(port.info.name),
+                                    isInput ? "a result" : "an operand",
+                                    seam.index, makePrintable(seam.name)));
+  std::vector<std::string> labels;
+  while (labels.size() + inner.size() <
+         (isInput ? model.inputs : model.outputs).size())
+    labels.push_back(
+        llvm::formatv("{0} {1}", isInput ? "input" : "output", labels.size()));
+  llvm::append_range(labels, inner);
+  return labels;
+}
+
+static Error compareInterfaces(const Runnable &compiled,
+                               const Runnable &reference, bool isInput) {
+  ArrayRef<TensorInfo> actual = isInput ? compiled.inputs : compiled.outputs,
+                       expected =
+                           isInput ? reference.inputs : reference.outputs;
   if (actual.size() != expected.size())
-    return makeError("it has {0} {1}s, but {2} has {3}", actual.size(), role,
+    return makeError("it has {0} {1}s{2}, but {3} has {4}", actual.size(),
+                     isInput ? "input" : "output",
+                     compiled.seams.empty() && reference.seams.empty()
+                         ? ""
+                         : ", with those at its CPU operators",
                      against, expected.size());
-  for (auto [index, own, other] : llvm::enumerate(actual, expected)) {
+  for (auto [label, own, other] :
+       llvm::zip_equal(getLabels(compiled, isInput), actual, expected)) {
     std::pair<std::string, std::string> properties[] = {
         {formatType(own.type, own.shape), formatType(other.type, other.shape)},
         {"named '" + own.name + "'", "named '" + other.name + "'"},
         {describeQuantisation(own), describeQuantisation(other)}};
     for (const auto &[is, shouldBe] : properties)
       if (is != shouldBe)
-        return makeError("{0} {1} is {2}, but in {3} it is {4}", role, index,
-                         is, against, shouldBe);
+        return makeError("{0} is {1}, but in {2} it is {3}", label, is, against,
+                         shouldBe);
   }
   return Error::success();
 }
 
-static Error compareResults(uint64_t seed, ArrayRef<Tensor> actual,
-                            ArrayRef<Tensor> expected, bool mayRound) {
-  for (auto [index, own, other] : llvm::enumerate(actual, expected)) {
+static Error compareResults(const Runnable &compiled, uint64_t seed,
+                            ArrayRef<Tensor> actual, ArrayRef<Tensor> expected,
+                            bool mayRound) {
+  for (auto [label, own, other] : llvm::zip_equal(
+           getLabels(compiled, /*isInput=*/false), actual, expected)) {
     std::vector<int64_t> differing = findDifferences(
         own, other, mayRound ? std::optional<double>(tolerance) : std::nullopt);
     if (!differing.empty())
-      return makeError("with seed {0}, {1} of the {2} elements of output {3} "
+      return makeError("with seed {0}, {1} of the {2} elements of {3} "
                        "differ: element {4} is {5}, but {6} gives {7}",
                        seed, differing.size(),
-                       own.bytes.size() / getElementBytes(own.type), index,
+                       own.bytes.size() / getElementBytes(own.type), label,
                        differing[0], formatElement(own, differing[0]), against,
                        formatElement(other, differing[0]));
   }
@@ -115,52 +147,200 @@ static void describeAsSource(CompiledFile &file) {
         own = info;
 }
 
-/// Every way in which the file runs. Empty on failure.
-static std::vector<std::unique_ptr<Runnable>> loadEngines(bool isPackage) {
-  if (isPackage)
-    return loadPackage(path,
-                       {"--device=" + device, "--device-class=" + deviceClass});
+namespace {
+class Verifier {
+public:
+  ExitStatus run();
+
+private:
+  bool loadEthosU(ArrayRef<uint8_t> source);
+  bool loadReference(ArrayRef<uint8_t> source);
+  /// Runs `model`, on ever smaller int32 and int64 inputs until that succeeds.
+  llvm::FailureOr<std::vector<Tensor>>
+  runNarrowing(Runnable &model, std::vector<Tensor> &inputs);
+  bool check(uint64_t seed);
+  void printSummary(unsigned count) const;
+  void printCoverage() const;
+
+  bool isPackage = isPackageFile(path);
+  /// Every way in which the file runs.
   std::vector<std::unique_ptr<Runnable>> engines;
+  std::unique_ptr<Runnable> reference;
+  size_t npuParts = 0, operatorsElsewhere = 0, narrowedSeeds = 0;
+  /// While it is set, it takes the messages that would be printed.
+  std::optional<std::vector<Message>> heldBack;
+  MessageHandler handler = [this](const Message &message) {
+    heldBack ? heldBack->push_back(message) : printMessage(message);
+  };
+};
+} // namespace
+
+bool Verifier::loadEthosU(ArrayRef<uint8_t> source) {
   auto bytes = readFile(path);
   auto file = bytes ? readCompiledFile(*bytes) : bytes.takeError();
   if (!file) {
     bytes ? refuse(path, file.takeError()) : refuse(file.takeError());
-    return engines;
+    return false;
   }
+  std::vector<std::string> elsewhere = file->getOperatorsElsewhere();
+  if (Error error =
+          llvm::is_contained(elsewhere, "ethos-u")
+              ? makeError("it has NPU parts outside its first subgraph, "
+                          "which cannot be checked")
+              : checkRuntimeRules(*file)) {
+    refuse(path, std::move(error));
+    return false;
+  }
+  npuParts = file->getPrograms().size();
+  operatorsElsewhere = elsewhere.size();
   if (isNpz(*bytes))
     describeAsSource(*file);
-  if (auto engine = Runnable::create(std::move(*file), path, printMessage,
-                                     /*mayStop=*/true))
+  // Only a source model can be opened anywhere.
+  bool isSource = tflite::hasIdentifier(source) && !isCompiledFile(source);
+  if (auto engine = Runnable::create(std::move(*file), path, handler,
+                                     isSource ? Runnable::Opening::Everywhere
+                                              : Runnable::Opening::AtObstacles))
     engines.push_back(std::move(engine));
-  return engines;
+  return !engines.empty();
 }
 
-static ExitStatus check(ArrayRef<std::unique_ptr<Runnable>> engines,
-                        Runnable *reference, uint64_t seed, bool isPackage) {
-  std::vector<Tensor> inputs = makeInputs(engines.front()->inputs, seed);
-  llvm::FailureOr<std::vector<Tensor>> expected;
+bool Verifier::loadReference(ArrayRef<uint8_t> source) {
+  const Runnable &compiled = *engines.front();
+  reference =
+      Runnable::create(source, against, handler, inputShapes, &compiled);
+  if (!reference)
+    return false;
+  for (bool isInput : {true, false}) {
+    if (Error error = compareInterfaces(compiled, *reference, isInput)) {
+      refuse(path, std::move(error));
+      return false;
+    }
+  }
+  return true;
+}
+
+llvm::FailureOr<std::vector<Tensor>>
+Verifier::runNarrowing(Runnable &model, std::vector<Tensor> &inputs) {
+  llvm::FailureOr<std::vector<Tensor>> results;
+  size_t attempts = 0;
+  do {
+    heldBack.emplace();
+    results = model.run(inputs);
+    ++attempts;
+  } while (failed(results) && narrowWideIntegers(inputs));
+  narrowedSeeds += attempts > 1;
+  llvm::for_each(*heldBack, printMessage);
+  heldBack.reset();
+  return results;
+}
+
+bool Verifier::check(uint64_t seed) {
+  Runnable &first = reference ? *reference : *engines.front();
+  std::vector<Tensor> inputs =
+      makeSpanningInputs(first.inputs, first.quantizedInputs, seed);
+  if (!reference)
+    return llvm::all_of(engines, [&](const std::unique_ptr<Runnable> &engine) {
+      return succeeded(isPackage ? engine->run(inputs)
+                                 : runNarrowing(*engine, inputs));
+    });
+  auto expected = runNarrowing(*reference, inputs);
+  if (failed(expected))
+    return false;
   for (const std::unique_ptr<Runnable> &engine : engines) {
     auto actual = engine->run(inputs);
     if (failed(actual))
-      return ExitStatus::Refused;
-    if (!reference)
-      continue;
-    if (failed(expected))
-      expected = reference->run(inputs);
-    if (failed(expected))
-      return ExitStatus::Refused;
-    Error error = compareResults(seed, *actual, *expected, isPackage);
+      return false;
+    Error error = compareResults(*engine, seed, *actual, *expected, isPackage);
     if (!error)
       continue;
     refuse(isPackage ? path + " on " + engine->describeEngine() : path,
            std::move(error));
-    if (auto first =
+    if (auto culprit =
             findFirstDifference(*engine, *reference, inputs, tolerance))
       printMessage({mlir::DiagnosticSeverity::Note,
-                    "the first result that differs is that of " + *first +
+                    "the first result that differs is that of " + *culprit +
                         ", or of what is fused with it"});
-    return ExitStatus::Refused;
+    return false;
   }
+  return true;
+}
+
+void Verifier::printSummary(unsigned count) const {
+  const Runnable &compiled = *engines.front();
+  bool isWhole = llvm::none_of(compiled.seams,
+                               [](const Seam &seam) { return seam.obstacle; });
+  bool isRounded =
+      isPackage && llvm::any_of(compiled.outputs, [](const TensorInfo &info) {
+        return isFloat(info.type);
+      });
+  for (const std::unique_ptr<Runnable> &engine : engines) {
+    llvm::outs() << path << " is legal on " << engine->describeEngine();
+    if (reference)
+      llvm::outs() << (isWhole ? " and equals "
+                               : ", and what could be run equals ")
+                   << against << " on " << count << " seeded input"
+                   << (count == 1 ? "" : "s");
+    if (reference && isRounded)
+      llvm::outs() << llvm::format(", within %g", tolerance.getValue());
+    llvm::outs() << "\n";
+  }
+}
+
+void Verifier::printCoverage() const {
+  const Runnable &compiled = *engines.front();
+  size_t operands = 0, obstacles = 0;
+  std::set<std::string> names;
+  for (const Seam &seam : compiled.seams) {
+    operands += seam.operands.size();
+    obstacles += seam.obstacle.has_value();
+    if (seam.obstacle)
+      names.insert(makePrintable(seam.name));
+  }
+  if (reference && !compiled.seams.empty())
+    llvm::outs() << llvm::formatv(
+        "Compared: {0} output(s) and {1} operand(s) of CPU operators, which "
+        "cover {2} NPU part(s)\n",
+        compiled.outputs.size() - operands, operands, npuParts);
+  if (obstacles)
+    llvm::outs() << llvm::formatv(
+        "Not run: {0} CPU operator(s) ({1}), whose results were seeded{2}\n",
+        obstacles, llvm::join(names, ", "),
+        reference ? " alike on both sides" : "");
+  if (operatorsElsewhere)
+    llvm::outs() << llvm::formatv(
+        "Not compared: {0} CPU operator(s) in other subgraphs\n",
+        operatorsElsewhere);
+  if (narrowedSeeds)
+    llvm::outs() << llvm::formatv(
+        "Narrowed: the int32 and int64 inputs of {0} seed(s), until the model "
+        "defined a result\n",
+        narrowedSeeds);
+}
+
+ExitStatus Verifier::run() {
+  std::vector<uint8_t> source;
+  if (against.getNumOccurrences())
+    if (Error error = readFile(against).moveInto(source))
+      return refuse(std::move(error));
+  if (isPackage)
+    engines = loadPackage(
+        path, {"--device=" + device, "--device-class=" + deviceClass});
+  if (isPackage ? engines.empty() : !loadEthosU(source))
+    return ExitStatus::Refused;
+  if (against.getNumOccurrences() && !loadReference(source))
+    return ExitStatus::Refused;
+
+  // State may take several inferences to reach an output.
+  constexpr unsigned kRunsWithState = 16;
+  unsigned count = !runs.getNumOccurrences() && !isPackage && reference &&
+                           reference->hasState()
+                       ? kRunsWithState
+                       : runs;
+  for (uint64_t seed = 0; seed < count; ++seed)
+    if (!check(seed))
+      return ExitStatus::Refused;
+  printSummary(count);
+  printCoverage();
   return ExitStatus::Success;
 }
 
@@ -171,45 +351,5 @@ static ExitStatus run() {
     return refuseUsage("'--tolerance' must not be negative");
   if (!llvm::is_contained<llvm::StringRef>({"auto", "cpu", "gpu"}, deviceClass))
     return refuseUsage("'--device-class' must be auto, cpu or gpu");
-  bool isPackage = isPackageFile(path);
-  std::vector<std::unique_ptr<Runnable>> engines = loadEngines(isPackage);
-  if (engines.empty())
-    return ExitStatus::Refused;
-  const Runnable &compiled = *engines.front();
-  std::unique_ptr<Runnable> reference;
-  if (compiled.obstacle)
-    warn(path + ": " + compiled.obstacle->message +
-         "; results are checked only as far as its inputs");
-  if (against.getNumOccurrences() && !compiled.outputs.empty()) {
-    reference = loadRunnable(against, inputShapes, &compiled);
-    if (!reference)
-      return ExitStatus::Refused;
-    if (Error error =
-            compareInterfaces("input", compiled.inputs, reference->inputs))
-      return refuse(path, std::move(error));
-    if (Error error =
-            compareInterfaces("output", compiled.outputs, reference->outputs))
-      return refuse(path, std::move(error));
-  }
-
-  for (uint64_t seed = 0; seed < runs; ++seed)
-    if (check(engines, reference.get(), seed, isPackage) != ExitStatus::Success)
-      return ExitStatus::Refused;
-
-  bool isRounded =
-      isPackage && llvm::any_of(compiled.outputs, [](const TensorInfo &info) {
-        return isFloat(info.type);
-      });
-  for (const std::unique_ptr<Runnable> &engine : engines) {
-    llvm::outs() << path << " is legal on " << engine->describeEngine();
-    if (reference)
-      llvm::outs() << " and equals " << against << " on " << runs
-                   << " seeded input" << (runs == 1 ? "" : "s");
-    if (reference && compiled.obstacle)
-      llvm::outs() << ", up to " << compiled.obstacle->name;
-    if (reference && isRounded)
-      llvm::outs() << llvm::format(", within %g", tolerance.getValue());
-    llvm::outs() << "\n";
-  }
-  return ExitStatus::Success;
+  return Verifier().run();
 }

@@ -59,6 +59,8 @@ struct CompileOptions {
   std::vector<std::string> ignoredOperators;
   int64_t tensorAlignment = ethosu::kAlignment;
   bool separatesIo = false;
+  /// Whether resource variables keep the state, and not a region of its own.
+  bool usesResourceVariables = false;
   int payloadVersion = 1;
   OutputFormat format = OutputFormat::TFLite;
   /// What C sources are named after.

@@ -8,6 +8,8 @@
 #define CARINA_DRIVER_RUNNABLE_H
 
 #include "carina/Driver/Messages.h"
+#include "carina/Driver/Seams.h"
+#include "carina/Driver/Seeds.h"
 #include "carina/Formats/CompiledFile.h"
 #include "carina/Import/ModelInterface.h"
 
@@ -48,17 +50,21 @@ class Runnable {
 public:
   virtual ~Runnable() = default;
 
-  /// Goes by the file's content. Null on failure. The model stops where `like`
-  /// does, and otherwise must run to its end. A source model takes `shapes`.
+  /// At which CPU operators a compiled file has `seams`.
+  enum class Opening { Nowhere, AtObstacles, Everywhere };
+
+  /// Goes by the file's content. Null on failure. The model is opened where
+  /// `like` is. A source model takes `shapes`.
   static std::unique_ptr<Runnable>
   create(llvm::ArrayRef<uint8_t> file, llvm::StringRef name,
          const MessageHandler &handler, llvm::ArrayRef<InputShape> shapes = {},
          const Runnable *like = nullptr);
-  /// On the simulator. The result may have an obstacle if it `mayStop`.
+  /// On the simulator. If it opens nowhere, each CPU operator must be able to
+  /// run.
   static std::unique_ptr<Runnable> create(CompiledFile file,
                                           llvm::StringRef name,
                                           const MessageHandler &handler,
-                                          bool mayStop = false);
+                                          Opening opening = Opening::Nowhere);
 
   /// One inference. The model's state carries over to the next.
   virtual llvm::FailureOr<std::vector<Tensor>>
@@ -77,14 +83,13 @@ public:
   /// Says what it runs on, as in "the TOSA interpreter".
   virtual std::string describeEngine() const = 0;
 
-  std::vector<TensorInfo> inputs, outputs;
+  virtual bool hasState() const { return false; }
 
-  struct Obstacle {
-    std::string name;
-    std::string message;
-  };
-  /// The first operator that cannot be run. Its inputs are then the `outputs`.
-  std::optional<Obstacle> obstacle;
+  /// The model's own, and then the results and the operands at its seams.
+  std::vector<TensorInfo> inputs, outputs;
+  Opening opening = Opening::Nowhere;
+  std::vector<Seam> seams;
+  QuantizedInputs quantizedInputs;
 };
 
 /// The first operator of `source` whose result `compiled` does not give.

@@ -7,7 +7,7 @@
 #ifndef CARINA_FORMATS_COMPILEDFILE_H
 #define CARINA_FORMATS_COMPILEDFILE_H
 
-#include "carina/EthosU/IoRegions.h"
+#include "carina/EthosU/ArenaRegions.h"
 #include "carina/EthosU/System.h"
 #include "carina/Formats/Origins.h"
 #include "carina/Support/SharedBytes.h"
@@ -22,25 +22,27 @@ struct NpuProgram {
   std::vector<uint32_t> commands;
   /// Region 0, which is as a rule the same for all operators of a file.
   SharedBytes constants;
-  /// The sizes of regions 1 and 2. The latter is 0 without a dedicated SRAM.
+  /// Region 1, the scratch, together with the `regions` that follow it.
   int64_t arenaBytes = 0;
+  /// Region 2. It is 0 without a dedicated SRAM.
   int64_t fastScratchBytes = 0;
-  /// Set if the arena ends with the inputs and outputs, as regions of their
-  /// own.
-  std::optional<ethosu::IoRegions> ioRegions;
+  ethosu::ArenaRegions regions;
+  /// Whether a .tflite that was read gives the scratch as region 2 as well.
+  bool listsScratchTwice = false;
   /// 1 for the driver's format COP1, and 2 for COP2.
   int payloadVersion = 1;
 
   /// The size of region 1.
   int64_t getScratchBytes() const {
-    return ioRegions ? ioRegions->inputs : arenaBytes;
+    return regions.getScratchBytes(arenaBytes);
   }
 };
 
 /// A tensor that is not constant, and that the runtime knows of.
 struct FileTensor {
   TensorInfo info;
-  /// Its place in the arena, unless the runtime is to find one.
+  /// Its place in the arena or in the regions that follow that, unless the
+  /// runtime is to find one.
   std::optional<int64_t> offset;
   /// Whether it keeps its value from one inference to the next.
   bool isVariable = false;
@@ -85,11 +87,10 @@ struct CompiledFile {
   /// The region of a tensor, and its offset there.
   std::pair<int64_t, int64_t> locate(const FileTensor &tensor) const;
   std::vector<size_t> getVariables() const;
+  /// The names of the operators in all subgraphs but the first.
+  std::vector<std::string> getOperatorsElsewhere() const;
   std::vector<TensorInfo> getInfos(llvm::ArrayRef<size_t> positions) const;
 };
-
-/// What TFLite Micro resets a variable to: an int8's zero point, or else zeros.
-Tensor makeInitialState(const TensorInfo &info);
 
 /// Fails unless the tensors of each `ethos-u` operator are aligned and inside
 /// its scratch region.
@@ -102,6 +103,23 @@ bool isCompiledFile(llvm::ArrayRef<uint8_t> file);
 llvm::Expected<CompiledFile> readCompiledFile(llvm::ArrayRef<uint8_t> file);
 llvm::Expected<std::vector<uint8_t>>
 writeCompiledFile(const CompiledFile &file, bool withOrigins = false);
+
+/// A piece of state that lies in the arena during an inference.
+struct PlannedState {
+  TensorInfo info;
+  /// The tensors that hold it at the start, and the one that does at the end.
+  std::vector<size_t> before;
+  size_t after = 0;
+};
+
+/// The names of the resource variables that Carina adds start with this.
+constexpr llvm::StringLiteral kOwnVariablePrefix = "carina_state_";
+
+/// Surrounds the operators with CPU operators that fetch the state from
+/// resource variables and put it back.
+llvm::Expected<CompiledFile>
+addResourceVariables(const CompiledFile &file,
+                     llvm::ArrayRef<PlannedState> state);
 
 } // namespace carina
 

@@ -43,6 +43,7 @@ uint64_t computeChecksum(std::span<const uint8_t> file);
 
 /// The size of a tensor of a checked file.
 uint64_t getByteSize(const Tensor &tensor);
+uint64_t getElementBytes(ElementType type);
 
 /// A view of a file whose checksum, offsets and indices are all sound.
 struct File {

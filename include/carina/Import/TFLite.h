@@ -30,6 +30,19 @@ mlir::OwningOpRef<mlir::ModuleOp>
 importTFLite(llvm::ArrayRef<uint8_t> file, llvm::StringRef fileName,
              mlir::MLIRContext *context, const TFLiteOptions &options = {});
 
+/// By the numbers of the first subgraph's tensors.
+struct TFLiteShapes {
+  /// The shapes that are not as the file declares them.
+  std::map<int32_t, std::vector<int64_t>> changed;
+  /// The tensors whose shapes are known only at run time.
+  llvm::DenseSet<int64_t> unknown;
+};
+
+/// What follows from a model's inputs, once they have the `given` shapes.
+mlir::FailureOr<TFLiteShapes>
+inferTFLiteShapes(llvm::ArrayRef<uint8_t> file, llvm::StringRef fileName,
+                  mlir::MLIRContext *context, llvm::ArrayRef<InputShape> given);
+
 /// Registers `--import-tflite`.
 void registerImportTFLiteTranslation();
 

@@ -32,7 +32,13 @@ struct CycleShares {
 struct Report {
   const ethosu::Accelerator *accelerator = nullptr;
   ethosu::System system;
+  /// The scratch and the state, and how much of that the state's region takes.
   int64_t arenaBytes = 0;
+  int64_t stateBytes = 0;
+  int64_t stateRegion = 0;
+  /// What TFLite Micro plans besides: region 2, and the kernel's own lists.
+  int64_t listedFastScratchBytes = 0;
+  int64_t kernelScratchBytes = 0;
   /// 0 if no stream uses the fast scratch, even if the file declares one.
   int64_t fastScratchBytes = 0;
   int64_t constantBytes = 0;
@@ -41,6 +47,9 @@ struct Report {
   /// Summed over the `ethos-u` operators. Time on the CPU is not included.
   StreamEstimate estimate;
   int64_t npuOperators = 0;
+  /// Those of other subgraphs, which nothing else here counts.
+  int64_t npuOperatorsElsewhere = 0;
+  /// Of all subgraphs.
   std::vector<std::string> cpuOperators;
 
   /// Known during a compile, or from debug information; else 0.
@@ -50,6 +59,9 @@ struct Report {
   bool needsInterpreter = true;
   bool hasSeparateIo = false;
 
+  /// An interpreter plans the fast scratch in the arena too, even where the
+  /// driver replaces it.
+  int64_t getArenaToProvide() const;
   int64_t countMacs() const;
   CycleShares getCycleShares() const;
   /// What `--sram-limit` bounds.

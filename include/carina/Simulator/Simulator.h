@@ -34,11 +34,10 @@ public:
 
   /// Runs one inference, which leaves its variables to the next. Also checks
   /// the weight and scale streams, that no accumulator overflows, and that no
-  /// tensor is overwritten while it is needed. With `stopAt`, returns the
-  /// inputs of the operator with that index instead of running it.
-  llvm::Expected<std::vector<Tensor>>
-  run(llvm::ArrayRef<Tensor> inputs, Host host = nullptr,
-      std::optional<size_t> stopAt = std::nullopt);
+  /// tensor is overwritten while it is needed. Before it and between its
+  /// operators, all memory that the runtime may reuse is filled with noise.
+  llvm::Expected<std::vector<Tensor>> run(llvm::ArrayRef<Tensor> inputs,
+                                          Host host = nullptr);
 
   /// From now on, shows `observer` what each kernel operation writes, as NHWC.
   using Observer = std::function<void(llvm::ArrayRef<int64_t>)>;

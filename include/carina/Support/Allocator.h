@@ -25,6 +25,9 @@ struct Request {
   /// above, or if that is negative, its first bytes in or below.
   int donor = -1;
   int64_t overlap = 0;
+  /// Whether it shares no byte with any other, and lies behind all that may.
+  /// Its size alone then keeps the next such buffer aligned.
+  bool isApart = false;
 
   bool isAliveAt(int64_t step) const { return first <= step && step <= last; }
   bool meets(const Request &other) const {

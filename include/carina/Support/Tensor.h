@@ -27,6 +27,10 @@ enum class ElementType {
 
 int64_t getElementBytes(ElementType type);
 
+inline bool isFloat(ElementType type) {
+  return type == ElementType::Float32 || type == ElementType::Float16;
+}
+
 /// The name that NumPy uses, such as "int8".
 llvm::StringRef getElementTypeName(ElementType type);
 

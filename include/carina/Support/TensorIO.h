@@ -48,10 +48,6 @@ std::vector<Tensor> getStep(llvm::ArrayRef<Tensor> tensors, int64_t step);
 /// yet.
 void appendStep(std::vector<Tensor> &tensors, llvm::ArrayRef<Tensor> step);
 
-inline bool isFloat(ElementType type) {
-  return type == ElementType::Float32 || type == ElementType::Float16;
-}
-
 /// The indices at which two tensors of one type and shape differ. Floats may be
 /// off by `tolerance` times the largest magnitude that is expected.
 std::vector<int64_t> findDifferences(const Tensor &actual,

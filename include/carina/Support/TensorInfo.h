@@ -50,8 +50,12 @@ llvm::Error checkMatches(const Tensor &tensor, const TensorInfo &info);
 llvm::Error checkScalesAndZeroPoints(const TensorInfo &info,
                                      llvm::StringRef label);
 
+/// What state holds before the first inference: its zero point, or zeros.
+Tensor makeInitialState(const TensorInfo &info);
+
 /// Uniform noise. Integers lie around the zero point, in their type's range
-/// halved `narrowing` times, which may be 0 to 7.
+/// halved `narrowing` times, which may be 0 to 7. Unless it is 0, the
+/// range of a wider type counts as that of int16.
 Tensor makeRandomTensor(const TensorInfo &info, int narrowing,
                         std::mt19937_64 &random);
 

@@ -76,6 +76,9 @@ mlir::LogicalResult replaceWithAssembly(mlir::PatternRewriter &rewriter,
 /// reads or writes them.
 void storeBoundaryTypes(mlir::func::FuncOp function);
 
+/// Lets all state start as one repeated byte, and records that byte.
+mlir::LogicalResult gatherState(mlir::func::FuncOp function);
+
 } // namespace carina::npu
 
 #endif // CARINA_LIB_CONVERSION_TOSATONPU_PATTERNS_H

@@ -14,6 +14,8 @@
 #include "carina/Dialect/Utils/Signature.h"
 #include "carina/Import/ModelInterface.h"
 
+#include "mlir/IR/TypeUtilities.h"
+
 using namespace mlir;
 using namespace carina;
 using namespace carina::npu;
@@ -61,6 +63,18 @@ void npu::storeBoundaryTypes(func::FuncOp function) {
   }
 
   Block &body = function.front();
+  // State has one type, even where it passes through no operation.
+  auto store = [](Value value) {
+    if (isa<BlockArgument>(value) &&
+        isa<IntegerType>(getElementTypeOrSelf(value)))
+      value.setType(getStoredType(value.getType()));
+  };
+  for (BlockArgument argument : body.getArguments())
+    if (function.getArgAttr(argument.getArgNumber(), kStateAttrName))
+      store(argument);
+  for (OpOperand &result : body.getTerminator()->getOpOperands())
+    if (function.getResultAttr(result.getOperandNumber(), kStateAttrName))
+      store(result.get());
   FunctionType seen = function.getFunctionType();
   function.setType(seen.clone(body.getArgumentTypes(),
                               body.getTerminator()->getOperandTypes()));

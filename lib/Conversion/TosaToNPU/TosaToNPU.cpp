@@ -131,6 +131,8 @@ static void warnOfOverflow(func::FuncOp function) {
 LogicalResult npu::convertFromTosa(func::FuncOp function,
                                    SmallVectorImpl<Refusal> &refusals) {
   warnOfOverflow(function);
+  if (failed(gatherState(function)))
+    return failure();
   ReasonListener listener;
   PatternRewriter rewriter(function.getContext());
   rewriter.setListener(&listener);

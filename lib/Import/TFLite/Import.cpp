@@ -69,6 +69,27 @@ static bool isCompiled(const Model &model) {
          });
 }
 
+static void warnOfOtherSubgraphs(const Model &model, Location loc) {
+  bool areKept = false;
+  for (const auto *entry :
+       toVector<const SignatureDef *>(model.signature_defs())) {
+    if (entry->subgraph_index() == 0)
+      continue;
+    areKept = true;
+    emitWarning(loc)
+        << "signature '" << toStringRef(entry->signature_key())
+        << "' is not compiled, since only the first subgraph is: a "
+           ".tflite keeps it for the CPU, and other formats leave it out";
+  }
+  for (const Operator *op : getOperators(*model.subgraphs()->Get(0)))
+    areKept |= mayCallSubgraphs(
+        findBuiltinOperator(model, *op).value_or(BuiltinOperator::CUSTOM));
+  if (int64_t others = getSize(model.subgraphs()) - 1; others && !areKept)
+    emitWarning(loc) << "the model has " << others
+                     << " more subgraph(s), which no signature names and no "
+                        "operator calls; they are left out";
+}
+
 LogicalResult ModelImporter::importInputs() {
   for (auto [position, index] :
        llvm::enumerate(toVector<int64_t>(subgraph.inputs()))) {
@@ -148,11 +169,11 @@ LogicalResult ModelImporter::importOrKeep(int64_t index) {
 }
 
 LogicalResult ModelImporter::importOperators() {
-  llvm::BitVector isAbsorbed =
-      tabulateFloatChains(model, graph, [&](int64_t index) {
-        return options.untranslated.contains(index);
-      });
-  Variables variables(file, model, graph, builder);
+  auto isExcluded = [&](int64_t index) {
+    return options.untranslated.contains(index);
+  };
+  llvm::BitVector isAbsorbed = tabulateFloatChains(model, graph, isExcluded);
+  Variables variables(file, model, graph, builder, isExcluded);
   for (int64_t index = 0; index < getSize(subgraph.operators()); ++index) {
     builder.setLoc(getOperatorLoc(builder.getContext(), model, index));
     if (!shapes.isFolded[index] && !isAbsorbed[index] &&
@@ -204,6 +225,7 @@ LogicalResult ModelImporter::import() {
            << kMaxTFLiteOperators << " are allowed";
   if (llvm::Error error = checkSurroundings(file, model))
     return emitError(fileLoc) << toString(std::move(error));
+  warnOfOtherSubgraphs(model, fileLoc);
   FailureOr<InferredShapes> inferred =
       inferShapes(model, graph, options.inputShapes, fileLoc);
   if (failed(inferred))

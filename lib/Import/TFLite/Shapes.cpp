@@ -86,7 +86,6 @@ private:
   /// Old converters do not, so there an empty shape is that of a scalar.
   bool marksRanks;
   bool hasGivenNotice = false;
-  DenseSet<int64_t> unknown;
   /// The tensors that depend on an input that the user has resized. Nothing
   /// that the file says about their shapes holds.
   DenseSet<int64_t> resized;
@@ -137,7 +136,7 @@ std::optional<Shape> ShapeInference::getShape(int32_t index) const {
     return known->second;
   const tflite::Tensor *entry = findEntry(index);
   Shape shape = entry ? toVector<int64_t>(entry->shape()) : Shape();
-  if (unknown.contains(index) || !isBounded(shape))
+  if (result.unknown.contains(index) || !isBounded(shape))
     return std::nullopt;
   return shape;
 }
@@ -151,7 +150,7 @@ void ShapeInference::setShape(int32_t index, const Shape &shape) {
 }
 
 void ShapeInference::setUnknown(int32_t index) {
-  unknown.insert(index);
+  result.unknown.insert(index);
   if (GraphTensor *tensor = graph.findTensor(index))
     tensor->hasUnknownShape = true;
 }
@@ -285,4 +284,20 @@ FailureOr<InferredShapes> tflite::inferShapes(const Model &model, Graph &graph,
     if (failed(inference.visit(index)))
       return failure();
   return std::move(inference.result);
+}
+
+FailureOr<TFLiteShapes> carina::inferTFLiteShapes(ArrayRef<uint8_t> file,
+                                                  StringRef fileName,
+                                                  MLIRContext *context,
+                                                  ArrayRef<InputShape> given) {
+  Location loc = FileLineColLoc::get(context, fileName, 0, 0);
+  llvm::Expected<const Model *> model = readModel(file);
+  if (!model)
+    return emitError(loc) << toString(model.takeError());
+  TosaBuilder unused(loc, context);
+  Graph graph(file, **model, unused);
+  FailureOr<InferredShapes> shapes = inferShapes(**model, graph, given, loc);
+  if (failed(shapes))
+    return failure();
+  return static_cast<TFLiteShapes &&>(*shapes);
 }

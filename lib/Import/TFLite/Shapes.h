@@ -13,15 +13,13 @@
 #define CARINA_LIB_IMPORT_TFLITE_SHAPES_H
 
 #include "Graph.h"
-#include "carina/Import/ModelInterface.h"
+#include "carina/Import/TFLite.h"
 
 #include "llvm/ADT/BitVector.h"
 
 namespace carina::tflite {
 
-struct InferredShapes {
-  /// By tensor, the shapes that are not as the file declares them.
-  std::map<int32_t, std::vector<int64_t>> changed;
+struct InferredShapes : TFLiteShapes {
   /// By operator: whether its result has become a constant.
   llvm::BitVector isFolded;
   /// By operator: whether its operands or declared results contradict each

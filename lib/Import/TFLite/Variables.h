@@ -13,11 +13,12 @@ namespace carina::tflite {
 
 /// Imports VAR_HANDLE, READ_VARIABLE, ASSIGN_VARIABLE and CALL_ONCE: all of
 /// them, or none. Each variable must be quantised, keep its type and shape, be
-/// set up by a constant if at all, and be known to no further subgraph.
+/// set up by a constant if at all, and be known to no further subgraph. None of
+/// the operators may be `excluded`.
 class Variables {
 public:
   Variables(llvm::ArrayRef<uint8_t> file, const Model &model, Graph &graph,
-            TosaBuilder &builder);
+            TosaBuilder &builder, llvm::function_ref<bool(int64_t)> excluded);
 
   /// Returns whether operator `index` was one of these, and is imported now.
   bool import(int64_t index);

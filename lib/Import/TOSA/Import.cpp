@@ -94,6 +94,11 @@ LogicalResult carina::normalizeTosa(ModuleOp module,
   if (failed(function) || failed(checkOperations(*function)) ||
       failed(checkSignature(*function)))
     return failure();
+  for (auto other : module.getOps<func::FuncOp>())
+    if (other != *function && other.isPublic() && !other.isExternal())
+      emitWarning(other.getLoc())
+          << "@" << other.getName() << " is left out, since only @"
+          << function->getName() << " is compiled";
   adoptAttributes(*function);
   convertConstants(*function);
   return failure(failed(convertVariables(*function)) ||

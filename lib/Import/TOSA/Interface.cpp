@@ -6,6 +6,7 @@
 
 #include "Steps.h"
 #include "carina/Import/ModelInterface.h"
+#include "carina/Import/TosaBuilder.h"
 
 #include "mlir/Dialect/Tosa/IR/TosaOps.h"
 #include "llvm/ADT/MapVector.h"
@@ -81,41 +82,84 @@ void carina::adoptAttributes(func::FuncOp function) {
 // Variables
 //===----------------------------------------------------------------------===//
 
-/// State starts at its zero point, so that has to be the initial value.
-static FailureOr<DictionaryAttr> getStateAttrs(tosa::VariableOp variable) {
-  TensorInfo info{.name = variable.getName().str()};
-  if (Attribute initial = variable.getInitialValueAttr()) {
-    auto splat = dyn_cast<SplatElementsAttr>(initial);
-    Type type = splat ? splat.getElementType() : variable.getType();
-    if (splat && type.isInteger() && type.getIntOrFloatBitWidth() <= 32) {
-      info.scales = {1};
-      info.zeroPoints = {splat.getSplatValue<APInt>().getSExtValue()};
-    } else if (!splat || !isa<FloatType>(type) ||
-               !splat.getSplatValue<APFloat>().isZero()) {
-      return emitError(variable.getLoc())
-             << "variable '" << info.name << "' must start with one integer in "
-             << "all its elements, or with zeros";
-    }
+/// State starts at its zero point. Nothing if that cannot be `initial`.
+static std::optional<int64_t> getAsZeroPoint(Attribute initial) {
+  auto splat = dyn_cast<SplatElementsAttr>(initial);
+  if (!splat || !splat.getElementType().isIntOrFloat())
+    return std::nullopt;
+  Type type = splat.getElementType();
+  if (isa<FloatType>(type))
+    return splat.getSplatValue<APFloat>().isPosZero() ? std::optional(0)
+                                                      : std::nullopt;
+  APInt value = splat.getSplatValue<APInt>();
+  return type.isUnsignedInteger() || type.isInteger(1)
+             ? std::optional<int64_t>(value.tryZExtValue())
+             : value.trySExtValue();
+}
+
+/// Appends an argument and a result, but does not return it yet.
+static Value addState(func::FuncOp function, Location loc, StringRef name,
+                      Type type, int64_t zeroPoint = 0) {
+  TensorInfo info{.name = name.str()};
+  if (zeroPoint != 0) {
+    info.scales = {1};
+    info.zeroPoints = {zeroPoint};
   }
-  NamedAttrList attrs(getInterfaceAttrs(variable.getContext(), info));
-  attrs.set(kStateAttrName, UnitAttr::get(variable.getContext()));
-  return attrs.getDictionary(variable.getContext());
+  NamedAttrList list(getInterfaceAttrs(loc.getContext(), info));
+  list.set(kStateAttrName, UnitAttr::get(loc.getContext()));
+  DictionaryAttr attrs = list.getDictionary(loc.getContext());
+  (void)function.insertArgument(function.getNumArguments(), type, attrs, loc);
+  (void)function.insertResult(function.getNumResults(), type, attrs);
+  return function.getArguments().back();
+}
+
+/// Adds state for `variables`, and gives the value that each has when an
+/// inference starts. Returns whether one more piece of state follows theirs:
+/// a flag that is false in the first inference.
+static FailureOr<bool> addStates(func::FuncOp function,
+                                 ArrayRef<tosa::VariableOp> variables,
+                                 llvm::StringMap<Value> &values) {
+  SmallVector<tosa::VariableOp> uneven;
+  for (tosa::VariableOp variable : variables) {
+    RankedTensorType type = tosa::getVariableType(variable);
+    Attribute initial = variable.getInitialValueAttr();
+    std::optional<int64_t> zeroPoint = initial ? getAsZeroPoint(initial) : 0;
+    auto elements = dyn_cast_if_present<ElementsAttr>(initial);
+    if (initial && (!elements || elements.getType() != type))
+      return emitError(variable.getLoc())
+             << "variable '" << variable.getName()
+             << "' must start with a value of type " << type;
+    if (!zeroPoint)
+      uneven.push_back(variable);
+    values[variable.getName()] =
+        addState(function, variable.getLoc(), variable.getName(), type,
+                 zeroPoint.value_or(0));
+  }
+  if (uneven.empty())
+    return false;
+
+  TosaBuilder builder(function.getLoc(), function.getBody());
+  Value started = addState(function, function.getLoc(), "started",
+                           RankedTensorType::get(1, builder.getI1Type()));
+  for (tosa::VariableOp variable : uneven) {
+    builder.setLoc(variable.getLoc());
+    Value &value = values[variable.getName()];
+    Value condition =
+        builder.reshape(started, SmallVector<int64_t>(getRank(value), 1));
+    value = builder.select(
+        condition, value,
+        builder.constant(cast<ElementsAttr>(variable.getInitialValueAttr())));
+  }
+  return true;
 }
 
 LogicalResult carina::convertVariables(func::FuncOp function) {
   auto variables = llvm::to_vector(
       function->getParentOfType<ModuleOp>().getOps<tosa::VariableOp>());
   llvm::StringMap<Value> current;
-  for (tosa::VariableOp variable : variables) {
-    RankedTensorType type = tosa::getVariableType(variable);
-    FailureOr<DictionaryAttr> attrs = getStateAttrs(variable);
-    if (failed(attrs) ||
-        failed(function.insertArgument(function.getNumArguments(), type, *attrs,
-                                       variable.getLoc())) ||
-        failed(function.insertResult(function.getNumResults(), type, *attrs)))
-      return failure();
-    current[variable.getName()] = function.getArguments().back();
-  }
+  FailureOr<bool> hasFlag = addStates(function, variables, current);
+  if (failed(hasFlag))
+    return failure();
 
   for (Operation &op : llvm::make_early_inc_range(function.getOps())) {
     if (auto write = dyn_cast<tosa::VariableWriteOp>(op)) {
@@ -134,6 +178,11 @@ LogicalResult carina::convertVariables(func::FuncOp function) {
   for (tosa::VariableOp variable : variables) {
     results.getOperandsMutable().append(current[variable.getName()]);
     variable.erase();
+  }
+  if (*hasFlag) {
+    TosaBuilder builder(function.getLoc(), results);
+    results.getOperandsMutable().append(builder.constant(DenseElementsAttr::get(
+        RankedTensorType::get(1, builder.getI1Type()), true)));
   }
   return success();
 }

@@ -50,6 +50,14 @@ DenseMap<Value, Value> npu::getStateUpdates(func::FuncOp function) {
   return updates;
 }
 
+bool npu::holdsState(Value buffer) {
+  auto input = buffer.getDefiningOp<InputOp>();
+  auto argument =
+      input ? dyn_cast<BlockArgument>(input.getTensor()) : BlockArgument();
+  return argument && cast<func::FuncOp>(argument.getOwner()->getParentOp())
+                         .getArgAttr(argument.getArgNumber(), kStateAttrName);
+}
+
 static bool canBeWrittenAsPiece(Value piece) {
   if (auto cascade = piece.getDefiningOp<CascadeOp>())
     piece = cascade.getBody()->getTerminator()->getOperand(0);
@@ -69,6 +77,11 @@ static bool canOverwriteState(Value update, Value state) {
 SmallVector<OpOperand *> npu::findUsesThatNeedCopies(func::FuncOp function) {
   SmallVector<OpOperand *> uses;
   DenseSet<Value> results;
+  // The CPU cannot reach into the state's region.
+  DenseSet<Value> hidden;
+  if (getStateFill(function))
+    for (auto [update, argument] : getStateUpdates(function))
+      hidden.insert_range(std::array{update, argument});
   for (Operation &op : function.getOps()) {
     if (!isa<AssembleOp, HostOp, func::ReturnOp>(op))
       continue;
@@ -77,6 +90,10 @@ SmallVector<OpOperand *> npu::findUsesThatNeedCopies(func::FuncOp function) {
       bool needsCopy = value.getDefiningOp<arith::ConstantOp>();
       if (isa<AssembleOp>(op))
         needsCopy = !canBeWrittenAsPiece(value);
+      // An update that is made elsewhere is itself copied, further down.
+      else if (isa<HostOp>(op))
+        needsCopy |= hidden.contains(value) &&
+                     (isa<BlockArgument>(value) || value.getDefiningOp<PassOp>());
       // What the NPU cannot copy is listed twice in the compiled model.
       else if (isa<func::ReturnOp>(op) && hasNativeElements(value.getType()))
         needsCopy |= isa<BlockArgument>(value) || !results.insert(value).second;

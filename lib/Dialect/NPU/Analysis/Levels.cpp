@@ -192,11 +192,34 @@ static LogicalResult verifyOverlap(AllocOp alloc, ArrayRef<Operation *> steps) {
   return success();
 }
 
+/// Checks that each buffer of the arena lies wholly in the region that it
+/// belongs to, as far as the state goes.
+static LogicalResult verifyStateRegion(func::FuncOp function) {
+  if (!getStateFill(function))
+    return success();
+  ArenaRegions regions = getArenaRegions(function);
+  for (auto op : function.getOps<PlacedOpInterface>()) {
+    BufferType type = op.getBuffer().getType();
+    if (type.getSpace() != MemorySpace::Arena || type.getStorageBytes() == 0)
+      continue;
+    bool isState = holdsState(op.getBuffer());
+    for (int64_t byte : {int64_t{0}, type.getStorageBytes() - 1})
+      if (isState != (regions.locate(*op.getOffset() + byte).first ==
+                      regions.getStateRegion()))
+        return emitError(op.getLoc())
+               << "the state, and nothing else, must lie in the region at '"
+               << kStateOffsetAttrName << "'";
+  }
+  return success();
+}
+
 static LogicalResult verifyOffsets(func::FuncOp function) {
   for (auto op : function.getOps<PlacedOpInterface>())
     if (!op.getOffset())
       return emitError(op.getLoc())
              << "this buffer has no offset (see npu-allocate)";
+  if (failed(verifyStateRegion(function)))
+    return failure();
 
   Liveness liveness(function);
   for (MemorySpace space :

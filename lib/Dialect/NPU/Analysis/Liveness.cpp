@@ -57,6 +57,8 @@ npu::Liveness::Liveness(func::FuncOp function) {
       request.alignment =
           llvm::PowerOf2Ceil(std::max(request.size, ethosu::kTableSlotBytes));
 
+    request.isApart = getStateFill(function) && holdsState(op.getBuffer());
+
     Value tensor = getTensor(op);
     if (tensor)
       request.alignment = getTensorAlignment(function);

@@ -93,11 +93,24 @@ int64_t npu::getTensorAlignment(Operation *function) {
   return attr ? attr.getInt() : ethosu::kAlignment;
 }
 
-std::optional<ethosu::IoRegions> npu::getIoRegions(Operation *function) {
-  auto attr = function->getAttrOfType<DenseI64ArrayAttr>(kSeparateIoAttrName);
-  if (!attr || attr.empty())
+std::optional<int8_t> npu::getStateFill(Operation *function) {
+  auto fill = function->getAttrOfType<IntegerAttr>(kStateFillAttrName);
+  if (!fill || function->hasAttr(kResourceVariablesAttrName))
     return std::nullopt;
-  return ethosu::IoRegions{attr[0], attr[1]};
+  return int8_t(fill.getInt());
+}
+
+ethosu::ArenaRegions npu::getArenaRegions(Operation *function) {
+  ethosu::ArenaRegions regions;
+  if (auto state = function->getAttrOfType<IntegerAttr>(kStateOffsetAttrName);
+      state && getStateFill(function))
+    regions.state = state.getInt();
+  if (auto io = function->getAttrOfType<DenseI64ArrayAttr>(kSeparateIoAttrName);
+      io && !io.empty()) {
+    regions.inputs = io[0];
+    regions.outputs = io[1];
+  }
+  return regions;
 }
 
 LogicalResult NPUDialect::verifyOperationAttribute(Operation *op,
@@ -117,7 +130,15 @@ LogicalResult NPUDialect::verifyOperationAttribute(Operation *op,
              << "' must be an array of no offsets, or of two in order";
     return success();
   }
-  if (!llvm::is_contained<StringRef>({kVersionAttrName, kSramBudgetAttrName,
+  if (name == kResourceVariablesAttrName)
+    return success();
+  if (name == kStateFillAttrName) {
+    auto fill = dyn_cast<IntegerAttr>(attr.getValue());
+    if (!fill || !fill.getType().isSignlessInteger(8))
+      return op->emitError() << "'" << name << "' must be an i8";
+    return success();
+  }
+  if (!llvm::is_contained<StringRef>({kVersionAttrName, kStateOffsetAttrName, kSramBudgetAttrName,
                                       kSramLimitAttrName, kLeastSramAttrName,
                                       kTensorAlignmentAttrName},
                                      name))

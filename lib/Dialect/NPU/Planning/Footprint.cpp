@@ -74,8 +74,10 @@ Player::Player(const Network &network, llvm::ArrayRef<LayerPlan> plans,
 
 int Player::addBuffer(int64_t bytes, int64_t first, int tensor) {
   footprint.requests.push_back({bytes, std::max<int64_t>(first, 0), step});
-  if (tensor >= 0)
+  if (tensor >= 0) {
     footprint.requests.back().alignment = network.tensors[tensor].alignment;
+    footprint.requests.back().isApart = network.tensors[tensor].isApart;
+  }
   footprint.tensors.push_back(tensor);
   return footprint.requests.size() - 1;
 }

@@ -37,6 +37,13 @@ static LogicalResult placeBuffers(func::FuncOp function,
                                   const LiveBuffers &buffers, int64_t capacity,
                                   StringRef memory) {
   Allocation allocation = allocate(buffers.requests);
+  if (auto state =
+          llvm::find_if(buffers.requests, std::mem_fn(&Request::isApart));
+      state != buffers.requests.end())
+    function->setAttr(
+        kStateOffsetAttrName,
+        Builder(function).getI64IntegerAttr(
+            allocation.offsets[state - buffers.requests.begin()]));
   for (auto [op, offset] : llvm::zip_equal(buffers.ops, allocation.offsets))
     PlacedOpInterface(op).setOffset(offset);
   if (allocation.size <= capacity)

@@ -30,6 +30,9 @@ Problem::Problem(func::FuncOp function, WeightEncodings &encodings)
     network.tensors[getVisibleTensor(result, -1)].isOutput = true;
   for (Value tensor : getSeparateTensors(function))
     network.tensors[indices.at(tensor)].isSeparate = true;
+  for (Value state : llvm::make_second_range(stateUpdates))
+    network.tensors[indices.at(state)].isApart =
+        getStateFill(function).has_value();
   for (Network::Tensor &tensor : network.tensors)
     if (tensor.isVisible)
       tensor.alignment = getTensorAlignment(function);

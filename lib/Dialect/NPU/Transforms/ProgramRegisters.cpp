@@ -119,7 +119,7 @@ static void buildProgram(ArrayRef<Operation *> ops, Operation *end,
       memories.arenaBytes, memories.fastScratchBytes, memories.constants);
   builder.createBlock(&program.getRegion());
   RegisterWriter writer(lookUpTarget(end)->getHardware(),
-                        getIoRegions(end->getParentOp()));
+                        getArenaRegions(end->getParentOp()));
   for (Operation *op : ops)
     if (SmallVector<Command> commands = writer.getCommands(op);
         !commands.empty())

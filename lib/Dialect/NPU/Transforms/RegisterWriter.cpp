@@ -35,8 +35,8 @@ struct RegisterWriter::MapRegisters {
   }
 
 RegisterWriter::RegisterWriter(const Accelerator &accelerator,
-                               std::optional<IoRegions> ioRegions)
-    : accelerator(accelerator), ioRegions(ioRegions) {
+                               ArenaRegions regions)
+    : accelerator(accelerator), regions(regions) {
   if (accelerator.product == Product::U65)
     set(ParallelMode, accelerator.cores - 1);
 }
@@ -62,8 +62,9 @@ void RegisterWriter::setMap(const MapRegisters &registers,
   Placement placement(map);
   int64_t region = to_underlying(getRegion(type.getSpace()));
   int64_t base = placement.getAddress();
-  if (ioRegions && type.getSpace() == MemorySpace::Arena)
-    std::tie(region, base) = ioRegions->locate(base);
+  if (type.getSpace() == MemorySpace::Arena)
+    std::tie(region, base) = regions.locate(base);
+  int64_t start = placement.getAddress() - base;
   set(registers.region, region);
   set(registers.precision,
       precision | registers.size.put(llvm::Log2_64(type.getBits() / 8)) |
@@ -76,7 +77,7 @@ void RegisterWriter::setMap(const MapRegisters &registers,
   set(registers.height0, rows - 1);
   setLong(registers.bases[0], base);
   if (rows < placement.getShape().height)
-    setLong(registers.bases[2], placement.getAddress(rows));
+    setLong(registers.bases[2], placement.getAddress(rows) - start);
 
   // A U65 has 40-bit strides, whose top byte is in the parameter.
   auto setStride = [&](Opcode opcode, int64_t bytes) {

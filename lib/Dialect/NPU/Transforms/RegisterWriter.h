@@ -17,7 +17,7 @@ namespace carina::npu {
 class RegisterWriter {
 public:
   RegisterWriter(const ethosu::Accelerator &accelerator,
-                 std::optional<ethosu::IoRegions> ioRegions);
+                 ethosu::ArenaRegions regions);
 
   /// The commands that perform `op`; none if it only names a buffer.
   llvm::SmallVector<Command> getCommands(mlir::Operation *op);
@@ -41,7 +41,7 @@ private:
   void start(DmaOp op);
 
   const ethosu::Accelerator &accelerator;
-  std::optional<ethosu::IoRegions> ioRegions;
+  ethosu::ArenaRegions regions;
   llvm::SmallVector<Command> commands;
   llvm::DenseSet<ethosu::Opcode> defined;
 };

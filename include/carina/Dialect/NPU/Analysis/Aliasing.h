@@ -24,6 +24,9 @@ mlir::LogicalResult verifyState(mlir::func::FuncOp function);
 llvm::DenseMap<mlir::Value, mlir::Value>
 getStateUpdates(mlir::func::FuncOp function);
 
+/// Whether `buffer` is that of a piece of state.
+bool holdsState(mlir::Value buffer);
+
 /// The arguments and results that have regions of their own: none, or all but
 /// the state.
 llvm::DenseSet<mlir::Value> getSeparateTensors(mlir::func::FuncOp function);

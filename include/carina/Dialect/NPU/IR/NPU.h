@@ -10,7 +10,7 @@
 #include "carina/Dialect/NPU/IR/Access.h"
 #include "carina/Dialect/NPU/IR/Limits.h"
 #include "carina/Dialect/NPU/IR/NPUEnums.h"
-#include "carina/EthosU/IoRegions.h"
+#include "carina/EthosU/ArenaRegions.h"
 
 #include "mlir/Bytecode/BytecodeOpInterface.h"
 #include "mlir/IR/BuiltinTypes.h"
@@ -43,8 +43,17 @@ constexpr llvm::StringLiteral kLeastSramAttrName = "npu.least_sram";
 /// A function attribute: the alignment of the tensors that the CPU sees.
 constexpr llvm::StringLiteral kTensorAlignmentAttrName = "npu.tensor_alignment";
 /// A function attribute that gives inputs and outputs regions of their own. It
-/// is an array, which allocation fills with the two offsets of `IoRegions`.
+/// is an array, which allocation fills with their two offsets.
 constexpr llvm::StringLiteral kSeparateIoAttrName = "npu.separate_io";
+/// Function attributes: the byte that all state starts as, if there is one, and
+/// where allocation has put the state's region.
+constexpr llvm::StringLiteral kStateFillAttrName = "npu.state_fill";
+constexpr llvm::StringLiteral kStateOffsetAttrName = "npu.state_offset";
+/// A function attribute that keeps the state in the arena all the same. Resource
+/// variables then hold it between inferences.
+constexpr llvm::StringLiteral kResourceVariablesAttrName = "npu.resource_variables";
+/// Marks the state that differs from that byte after the first inference.
+constexpr llvm::StringLiteral kStartedAttrName = "npu.started";
 /// An argument attribute at the command level: its place in the arena.
 constexpr llvm::StringLiteral kOffsetAttrName = "npu.offset";
 
@@ -52,8 +61,10 @@ constexpr llvm::StringLiteral kOffsetAttrName = "npu.offset";
 mlir::FailureOr<TargetAttr> lookUpTarget(mlir::Operation *op);
 
 int64_t getTensorAlignment(mlir::Operation *function);
-/// Nothing if the function has none, or before allocation.
-std::optional<ethosu::IoRegions> getIoRegions(mlir::Operation *function);
+/// Nothing unless the function's state has a region of its own.
+std::optional<int8_t> getStateFill(mlir::Operation *function);
+/// Empty before allocation.
+ethosu::ArenaRegions getArenaRegions(mlir::Operation *function);
 
 /// The most that the hardware's size registers hold.
 constexpr int64_t kMaxMapExtent = limits::kDimension.most;

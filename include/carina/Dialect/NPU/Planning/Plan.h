@@ -44,6 +44,8 @@ struct Network {
     bool isUsedByRows = true;
     /// Whether it has a region of its own, and so takes none of the arena.
     bool isSeparate = false;
+    /// Whether it is in the state's region, which counts to the arena.
+    bool isApart = false;
     int64_t alignment = ethosu::kAlignment;
   };
 
