@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from tensorflow.lite.python import schema_py_generated as schema
 
-from carina_testing import cases, packages
+from carina_testing import cases, generated_float, packages
 from carina_testing.compiled import get_plan, report, run_file
 from carina_testing.operators import OperatorBuilder
 from carina_testing.reference import assert_close, random_inputs, run_steps, unpack
@@ -70,6 +70,14 @@ def test_converted_models(name, route, tmp_path):
 @pytest.mark.parametrize("route", ROUTES)
 def test_state_that_starts_as_several_bytes(route, tmp_path):
     model = write_mixed(tmp_path)
+    inputs = make_steps(model)
+    assert_close(run_route(route, model, inputs, tmp_path), run_steps(model, inputs))
+
+
+@pytest.mark.parametrize("route", ["interpreter", "opencl"])
+@pytest.mark.parametrize("name", [name for name in generated_float.NAMES if "lstm" in name])
+def test_a_float_lstm_keeps_its_state(name, route, tmp_path):
+    model = generated_float.write_model(name, tmp_path)
     inputs = make_steps(model)
     assert_close(run_route(route, model, inputs, tmp_path), run_steps(model, inputs))
 

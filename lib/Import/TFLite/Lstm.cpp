@@ -33,6 +33,8 @@ public:
 private:
   LogicalResult checkConstant(size_t index, ArrayRef<int64_t> shape,
                               bool isOptional = false);
+  /// Null after an error.
+  State *getState(Input index, int64_t batch, int64_t size);
   Value stack(Input first, ArrayRef<int64_t> rowShape);
   Value project(Value input, Value weights, Value bias = {});
   Value activate(Value value);
@@ -45,7 +47,6 @@ private:
   /// Without weights of its own, the input gate is 1 less the forget gate.
   int64_t firstGate;
   int64_t cells = 0, outputs = 0;
-  /// Null stands for the zeros that they start as.
   Value cell, hidden;
 };
 } // namespace
@@ -103,6 +104,22 @@ LogicalResult LstmBuilder::check() {
       succeeded(op.checkOutputShape({input[0], input[1], outputs})));
 }
 
+State *LstmBuilder::getState(Input index, int64_t batch, int64_t size) {
+  GraphTensor &tensor =
+      *op.graph.findTensor(op.getOperator().inputs()->Get(index));
+  // The batch that it is declared with may be a placeholder.
+  if (tensor.getRank() == 2 && tensor.shape[1] == size)
+    tensor.shape[0] = batch;
+  if (tensor.type == ElementType::Float32)
+    if (State &state = op.graph.getState(tensor);
+        llvm::product_of(getShape(state.value)) == batch * size)
+      return &state;
+  op.emitError() << "tensor " << tensor.label << " is "
+                 << formatType(tensor.type, tensor.shape) << ", expected "
+                 << formatType(ElementType::Float32, {batch, size});
+  return nullptr;
+}
+
 /// The constants of all gates, one after the other.
 Value LstmBuilder::stack(Input first, ArrayRef<int64_t> rowShape) {
   std::vector<float> values;
@@ -145,20 +162,18 @@ void LstmBuilder::step(Value sums) {
   };
   auto getGate = [&](Gate gate, Input peephole) {
     Value sum = getSum(gate);
-    if (cell && op.hasInput(peephole))
+    if (op.hasInput(peephole))
       sum = builder.binary<tosa::AddOp>(
           sum, builder.multiply(cell, op.getValueOfRank(peephole, 4)));
     return builder.unary<tosa::SigmoidOp>(sum);
   };
   bool isCoupled = firstGate != InputGate;
-  Value forget =
-      cell || isCoupled ? getGate(ForgetGate, ForgetPeephole) : Value();
+  Value forget = getGate(ForgetGate, ForgetPeephole);
   Value admit =
       isCoupled ? builder.binary<tosa::SubOp>(builder.splat(1, forget), forget)
                 : getGate(InputGate, InputPeephole);
   Value next = builder.multiply(admit, activate(getSum(CellGate)));
-  if (cell)
-    next = builder.binary<tosa::AddOp>(next, builder.multiply(forget, cell));
+  next = builder.binary<tosa::AddOp>(next, builder.multiply(forget, cell));
   cell = clip(next, options.cell_clip());
 
   Value emit = getGate(OutputGate, OutputPeephole);
@@ -177,14 +192,24 @@ LogicalResult LstmBuilder::build() {
   Value recurrent = stack(RecurrentWeights, {1, 1, outputs});
   Value projected = project(input, weights, stack(Biases, {}));
   int64_t timeAxis = options.time_major() ? 1 : 2;
+  SmallVector<int64_t> shape(getShape(input));
+  shape[timeAxis] = 1;
+  int64_t batch = shape[1] * shape[2];
+  State *hiddenState = getState(HiddenState, batch, outputs);
+  State *cellState = hiddenState ? getState(CellState, batch, cells) : nullptr;
+  if (!cellState)
+    return failure();
+  hidden =
+      builder.reshape(hiddenState->value, {1, shape[1], shape[2], outputs});
+  cell = builder.reshape(cellState->value, {1, shape[1], shape[2], cells});
   SmallVector<Value> results;
   for (int64_t time = 0; time < getShape(input)[timeAxis]; ++time) {
     Value sums = builder.sliceAxis(projected, timeAxis, time, 1);
-    if (hidden)
-      sums = builder.binary<tosa::AddOp>(project(hidden, recurrent), sums);
-    step(sums);
+    step(builder.binary<tosa::AddOp>(project(hidden, recurrent), sums));
     results.push_back(hidden);
   }
+  hiddenState->value = builder.reshape(hidden, hiddenState->info.shape);
+  cellState->value = builder.reshape(cell, cellState->info.shape);
   return op.finish(builder.concatenate(results, timeAxis), op.output.shape);
 }
 
