@@ -162,7 +162,8 @@ Error carina::checkOutputPaths(ArrayRef<StringRef> outputs,
       continue;
     for (StringRef other : outputs.take_front(index))
       if (output == "-" ? other == "-" : isSameFile(output, other))
-        return makeError("two results would be written to {0}", output);
+        return makeError("two results would overwrite each other in {0}",
+                         output);
     for (StringRef input : inputs)
       if (output != "-" &&
           isSameFile(output, input == "-" ? "/dev/stdin" : input))
