@@ -89,5 +89,9 @@ bool carina::narrowWideIntegers(llvm::MutableArrayRef<Tensor> inputs) {
            : bits > 8 ? value >> 2
                       : std::abs(value) / 2;
   });
+  // A mask may choose between an index and one that is out of range.
+  for (Tensor &input : inputs)
+    if (input.type == ElementType::Bool && bits > 0 && bits <= 8)
+      llvm::fill(input.bytes, 0);
   return bits > 0;
 }

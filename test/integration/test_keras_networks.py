@@ -15,10 +15,14 @@ WITH_CPU_OPERATORS = 1
 SEEDS = {
     0: ("int16", OPERATORS.MEAN),
     WITH_CPU_OPERATORS: ("int16", OPERATORS.LOCAL_RESPONSE_NORMALIZATION),
+    4: ("open batch", OPERATORS.SPACE_TO_BATCH_ND),
     16: ("open batch", OPERATORS.EXPAND_DIMS),
     20: ("int16", OPERATORS.READ_VARIABLE),
+    27: ("variables", OPERATORS.FLOOR_MOD),
+    31: ("batch of 1", OPERATORS.SELECT_V2),
     49: ("variables", OPERATORS.UNIDIRECTIONAL_SEQUENCE_LSTM),
     58: ("int8 with uint8 ends", OPERATORS.READ_VARIABLE),
+    119: ("two signatures", OPERATORS.FULLY_CONNECTED),
     176: ("float", OPERATORS.CONV_2D),
 }
 

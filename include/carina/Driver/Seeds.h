@@ -24,7 +24,8 @@ std::vector<Tensor> makeSpanningInputs(llvm::ArrayRef<TensorInfo> infos,
                                        uint64_t seed);
 
 /// Takes the int32 and int64 inputs one step closer to 0, for a model whose
-/// sums or indices cannot take their whole range. False if they are there.
+/// sums or indices cannot take their whole range. Near 0, booleans become
+/// false too. Returns false if the integers were all 0.
 bool narrowWideIntegers(llvm::MutableArrayRef<Tensor> inputs);
 
 } // namespace carina
