@@ -34,8 +34,12 @@ def ConvertTosaToNPUPass : Pass<"convert-tosa-to-npu", "::mlir::func::FuncOp"> {
 
     An argument or result whose elements the NPU lacks takes the type in which
     they are stored, and keeps its own in the attribute `carina.type`.
+
+    All state is made to start as one repeated byte, `npu.state_fill`. State with
+    another zero point is put right by the first inference.
   }];
-  let dependentDialects = ["::carina::npu::NPUDialect"];
+  let dependentDialects = ["::mlir::tosa::TosaDialect",
+                           "::carina::npu::NPUDialect"];
 }
 
 #endif // CARINA_CONVERSION_PASSES_TD
