@@ -14,7 +14,6 @@ carina_add_library(CarinaTosaToNPU MLIR
   TosaToNPU/MapBuilder.cpp
   TosaToNPU/Patterns.cpp
   TosaToNPU/Pools.cpp
-  TosaToNPU/Ranges.cpp
   TosaToNPU/Reductions.cpp
   TosaToNPU/Resize.cpp
   TosaToNPU/Scaling.cpp

@@ -18,6 +18,7 @@ carina_add_library(CarinaImport MLIR
   TFLite/Operands.cpp
   TFLite/OperatorTable.cpp
   TFLite/Operators.cpp
+  TFLite/Overflow.cpp
   TFLite/PolynomialActivation.cpp
   TFLite/Product.cpp
   TFLite/Quantize.cpp

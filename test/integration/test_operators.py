@@ -18,10 +18,11 @@ from carina_testing.reference import (
 from carina_testing.tools import ACCELERATORS, OPTIMISE_MODES, Target, compile_with_carina
 from carina_testing.vela import compile_with_vela
 
-# These need the CPU, as they do with Vela.
+# These need the CPU.
 NOT_ON_NPU = {
     "uint8": {"bilinear_uneven"},
     "int16": {"bilinear_uneven", "sin_in_floats", "chain_in_floats", "attention"}
+    | {"elu", "gelu", "hard_swish"}
     | {name for name in generated.NAMES if name.startswith("matmul")},
 }
 CASES = [
@@ -62,9 +63,7 @@ def test_other_types(case, accelerator, tmp_path):
         stand_in = run_as_int8 if kind == "uint8" else run_in_floats
         (ours,), (theirs,) = run_file(compiled, inputs, tmp_path), stand_in(model, inputs)
         assert len(np.unique(theirs)) > 1
-        # A 16-bit table cuts hard-swish's corners.
         steps = {"uint8": int(kind == "int16"), "int16": 8}.get(ours.dtype.name, 0)
-        steps = 64 if name == "hard_swish" else steps
         assert (
             np.quantile(np.abs(ours.astype(int) - theirs), 0.95 if name == "rsqrt" else 1) <= steps
         )

@@ -14,15 +14,14 @@ from carina_testing.tools import ACCELERATORS, OPTIMISE_MODES, Target, compile_w
 from carina_testing.tosa_reference import run_tosa_reference, serialise_tosa
 
 PROGRAMS = Path(sys.executable).parent
-# What the hardware cannot compute exactly. Each is refused, or for overflow warned of.
+# What the hardware cannot compute exactly. Each is refused.
 REFUSED = re.compile(
     r"(bitwise_(and|or|xor)|gather|scatter|intdiv)_i\d+|logical_right_shift_i32|matmul_i16"
 )
-OVERFLOWING = {"mul_i32", "logical_left_shift_i32"}
 INTEGER_CASES = [
     name for name in tosa_cases.NAMES + tosa_cases.INT16_NAMES if not re.search(r"f(16|32)", name)
 ]
-EXACT_CASES = [n for n in INTEGER_CASES if not REFUSED.fullmatch(n) and n not in OVERFLOWING]
+EXACT_CASES = [n for n in INTEGER_CASES if not REFUSED.fullmatch(n)]
 GROUPS = 12
 
 
@@ -49,10 +48,9 @@ def test_every_integer_operator(group, accelerator, tmp_path):
 @pytest.mark.parametrize("name", sorted(set(INTEGER_CASES) - set(EXACT_CASES)))
 def test_what_is_not_exact_is_named(name, tmp_path):
     function, _ = tosa_cases.write_case(name, tmp_path)
-    flags, overflows = ("--target=ethos-u55-128", "-o", tmp_path / "out"), name in OVERFLOWING
-    message = tools.run("carina", "compile", function, *flags, status=int(not overflows)).stderr
-    assert f"'tosa.{name.rpartition('_')[0]}'" in message
-    assert ("may overflow" if overflows else "the NPU cannot run") in message
+    flags = ("--target=ethos-u55-128", "-o", tmp_path / "out")
+    message = tools.run("carina", "compile", function, *flags, status=1).stderr
+    assert f"the NPU cannot run 'tosa.{name.rpartition('_')[0]}'" in message
 
 
 @pytest.mark.parametrize("element", ["ui8", "!quant.uniform<u8:f32, 0.5:128>"])

@@ -9,7 +9,9 @@ from carina_testing.tools import ACCELERATORS, OPTIMISE_MODES
 
 GROUPS = 8
 # Nothing of these is left for the NPU, so they are refused.
-NEEDS_CPU = re.compile(r"bilinear_uneven-(uint8|int16)|(\w+_in_floats|matmul\w*)-int16")
+NEEDS_CPU = re.compile(
+    r"bilinear_uneven-(uint8|int16)|(\w+_in_floats|matmul\w*|g?elu|hard_swish)-int16"
+)
 STOP = re.compile(
     r"remark: .*the interpreter stops at '(npu-program-registers|clgpu-outline-kernels)'"
 )

@@ -28,9 +28,9 @@ def ConvertTosaToNPUPass : Pass<"convert-tosa-to-npu", "::mlir::func::FuncOp"> {
     compute exactly the same. One that the NPU cannot run is an error, which
     names the limit that it breaks. Constants become `arith.constant`.
 
-    TOSA lets a 32-bit product or left shift wrap around, and the NPU does not.
-    So there is a warning if one may overflow, unless it has the
-    attribute `carina.no_overflow`.
+    TOSA lets a 32-bit product or left shift wrap around, and the NPU may not.
+    So one takes several operations, unless bounds on its operands show that it
+    fits, or it has the attribute `carina.no_overflow`.
 
     An argument or result whose elements the NPU lacks takes the type in which
     they are stored, and keeps its own in the attribute `carina.type`.

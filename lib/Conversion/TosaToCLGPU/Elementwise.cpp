@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Converter.h"
+#include "carina/Dialect/Utils/Ranges.h"
 #include "carina/Dialect/Utils/TosaRules.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -126,9 +127,17 @@ Number ElementBuilder::buildProduct(tosa::MulOp mul) {
     if (std::optional<Number> divisor = getFused(side))
       return get(1 - side) / *divisor;
   return binary([&](Number lhs, Number rhs) {
-    if (lhs.isFloat() || converter.getInteger(mul.getShift()) == 0)
+    if (lhs.isFloat())
       return lhs * rhs;
-    return converter.scale(lhs, rhs, converter.scalar(mul.getShift()));
+    if (converter.getInteger(mul.getShift()) != 0)
+      return converter.scale(lhs, rhs, converter.scalar(mul.getShift()));
+    // TOSA wraps around, but in OpenCL C an overflow is undefined.
+    std::optional<carina::Range> range = carina::getExactRange(mul);
+    if (!range || range->fits(32))
+      return lhs * rhs;
+    Type wide = IntegerType::get(mul.getContext(), 64);
+    return (lhs.resize(wide) * rhs.resize(wide))
+        .resize(getComputeType(mul.getType().getElementType()));
   });
 }
 

@@ -5,7 +5,8 @@
 //===----------------------------------------------------------------------===//
 
 #include "MapBuilder.h"
-#include "Ranges.h"
+#include "carina/Dialect/Utils/Ranges.h"
+#include "carina/Import/ModelInterface.h"
 
 using namespace mlir;
 using namespace carina;
@@ -26,6 +27,36 @@ static LogicalResult convertPlain(OpT op, PatternRewriter &rewriter) {
       });
 }
 
+/// Whether a 32-bit product or left shift may wrap around. What the hardware
+/// does then is not known, so it is kept from happening.
+static bool mayWrap(Operation *op) {
+  if (getElementBits(op->getOperand(0)) != 32 ||
+      op->hasAttr(kNoOverflowAttrName))
+    return false;
+  std::optional<Range> range = getExactRange(op);
+  return !range || !range->fits(32);
+}
+
+/// The low 32 bits of a product, from the signed halves of its operands.
+static Value multiplyWrapping(MapBuilder &builder, Value lhs, Value rhs) {
+  Value sixteen = builder.constant(16);
+  auto split = [&](Value value) {
+    Value high = builder.binary(KernelKind::Shr, value, sixteen);
+    return std::pair(high, builder.keepLowBits(value, 16));
+  };
+  auto [leftHigh, leftLow] = split(lhs);
+  auto [rightHigh, rightLow] = split(rhs);
+  Value low = builder.multiply(leftLow, rightLow);
+  Value high = builder.keepLowBits(builder.multiply(leftHigh, rightLow), 16);
+  high = builder.add(high, builder.multiply(leftLow, rightHigh));
+  // What the lower half has beyond 16 unsigned bits goes to the upper half.
+  Value carry =
+      builder.binary(KernelKind::Sub, low, builder.constant(1 << 15), 16);
+  low = builder.subtract(low, builder.binary(KernelKind::Shl, carry, sixteen));
+  high = builder.keepLowBits(builder.add(high, carry), 16);
+  return builder.add(builder.binary(KernelKind::Shl, high, sixteen), low);
+}
+
 static LogicalResult convertMul(tosa::MulOp op, PatternRewriter &rewriter) {
   if (failed(checkBits(rewriter, op, op.getInput1(), {8, 16, 32})) ||
       failed(checkBits(rewriter, op, op, 32)))
@@ -34,9 +65,18 @@ static LogicalResult convertMul(tosa::MulOp op, PatternRewriter &rewriter) {
   if (!shift || *shift < 0 || *shift > 63)
     return rewriter.notifyMatchFailure(
         op, "its shift must be a constant between 0 and 63");
+  // With a shift, TOSA requires that a product fits.
+  bool wraps = *shift == 0 && mayWrap(op);
+  int64_t factor = wraps ? getInteger(op.getInput2()).value_or(0) : 0;
   return replaceElementwise(
       rewriter, op, op->getOperands().drop_back(),
       [&](MapBuilder &builder, ValueRange maps) {
+        if (factor > 0 && llvm::isPowerOf2_64(factor))
+          return builder.multiply(
+              builder.keepLowBits(maps[0], 32 - llvm::Log2_64(factor)),
+              maps[1]);
+        if (wraps)
+          return multiplyWrapping(builder, maps[0], maps[1]);
         Value lhs = *shift ? builder.widen(maps[0]) : maps[0];
         Value rhs = *shift ? builder.widen(maps[1]) : maps[1];
         return builder.binary(KernelKind::Mul, lhs, rhs, *shift);
@@ -138,10 +178,18 @@ static LogicalResult convertLeftShift(tosa::LogicalLeftShiftOp op,
                                       PatternRewriter &rewriter) {
   if (failed(checkBits(rewriter, op, op, {8, 16, 32})))
     return failure();
+  bool wraps = mayWrap(op);
+  std::optional<int64_t> known = getInteger(op.getInput2());
   return replaceElementwise(
       rewriter, op, op->getOperands(),
       [&](MapBuilder &builder, ValueRange maps) {
         Value value = builder.widen(maps[0]), shift = builder.widen(maps[1]);
+        if (wraps && known > 0 && known < 32)
+          value = builder.keepLowBits(value, 32 - *known);
+        else if (wraps)
+          value = builder.keepLowBits(
+              value, builder.subtract(builder.constant(32), shift),
+              builder.subtract(builder.constant(31), shift));
         return builder.truncate(builder.binary(KernelKind::Shl, value, shift),
                                 getElementBits(op));
       });

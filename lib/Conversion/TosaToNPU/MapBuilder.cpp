@@ -64,12 +64,19 @@ Value MapBuilder::narrow(Value input, unsigned bits, int64_t zeroPoint) {
 Value MapBuilder::truncate(Value input, unsigned bits) {
   if (getElementBits(input) <= bits)
     return narrow(input, bits);
-  input = widen(input);
+  return narrow(keepLowBits(widen(input), bits), bits);
+}
+
+Value MapBuilder::keepLowBits(Value input, Value bits, Value bitsLessOne) {
   // All of the excess at once could need 33 bits.
-  Value halfOfExcess =
-      multiply(binary(KernelKind::Shr, input, constant(int32_t(bits))),
-               constant(1 << (bits - 1)));
-  return narrow(subtract(subtract(input, halfOfExcess), halfOfExcess), bits);
+  Value halfOfExcess = binary(
+      KernelKind::Shl, binary(KernelKind::Shr, input, bits), bitsLessOne);
+  return subtract(subtract(input, halfOfExcess), halfOfExcess);
+}
+
+Value MapBuilder::keepLowBits(Value input, unsigned bits) {
+  Value count = constant(int32_t(bits));
+  return keepLowBits(input, count, constant(int32_t(bits) - 1));
 }
 
 Value MapBuilder::lookUp(Value input, function_ref<int8_t(int8_t)> function) {

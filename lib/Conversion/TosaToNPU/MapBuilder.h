@@ -42,6 +42,10 @@ public:
   mlir::Value narrow(mlir::Value input, unsigned bits, int64_t zeroPoint = 0);
   /// Keeps the low bits.
   mlir::Value truncate(mlir::Value input, unsigned bits);
+  /// The same as a signed number, which stays in a 32-bit map.
+  mlir::Value keepLowBits(mlir::Value input, unsigned bits);
+  mlir::Value keepLowBits(mlir::Value input, mlir::Value bits,
+                          mlir::Value bitsLessOne);
   /// `function` of an 8-bit map.
   mlir::Value lookUp(mlir::Value input,
                      llvm::function_ref<int8_t(int8_t)> function);

@@ -5,7 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "MapBuilder.h"
-#include "Ranges.h"
+#include "carina/Dialect/Utils/Ranges.h"
 
 using namespace mlir;
 using namespace carina;
@@ -251,8 +251,13 @@ static LogicalResult convertTable(tosa::TableOp op, PatternRewriter &rewriter) {
 static LogicalResult convertGather(tosa::GatherOp op,
                                    PatternRewriter &rewriter) {
   std::optional<SmallVector<int64_t>> values = getIntegers(op.getValues());
-  if (!values || values->size() > 256 ||
-      getShape(op.getValues())[1] != std::ssize(*values))
+  if (values && values->size() > 256 &&
+      getShape(op.getValues())[1] == std::ssize(*values))
+    return rewriter.notifyMatchFailure(op, [&](Diagnostic &reason) {
+      reason << "it needs a table of " << values->size()
+             << " values, but the NPU's hold at most 256";
+    });
+  if (!values || getShape(op.getValues())[1] != std::ssize(*values))
     return rewriter.notifyMatchFailure(
         op, "it gathers from something other than up to 256 constants");
   // The indices were flattened only for the gather's sake.

@@ -13,7 +13,6 @@
 #include "carina/Conversion/Passes.h"
 
 #include "Patterns.h"
-#include "Ranges.h"
 #include "carina/Dialect/Utils/Dialects.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -116,21 +115,8 @@ static LogicalResult checkTypes(PatternRewriter &rewriter, Operation *op) {
   return success();
 }
 
-static void warnOfOverflow(func::FuncOp function) {
-  auto ops = llvm::filter_to_vector(llvm::make_pointer_range(function.getOps()),
-                                    mayOverflow);
-  if (ops.empty())
-    return;
-  InFlightDiagnostic warning = emitWarning(ops.front()->getLoc());
-  warning << "'" << ops.front()->getName() << "' ";
-  if (ops.size() > 1)
-    warning << "and " << ops.size() - 1 << " more ";
-  warning << "may overflow 32 bits, and the NPU then does not wrap around";
-}
-
 LogicalResult npu::convertFromTosa(func::FuncOp function,
                                    SmallVectorImpl<Refusal> &refusals) {
-  warnOfOverflow(function);
   if (failed(gatherState(function)))
     return failure();
   ReasonListener listener;

@@ -2,6 +2,7 @@ carina_add_library(CarinaDialectUtils MLIR
   Constants.cpp
   Dialects.cpp
   Locations.cpp
+  Ranges.cpp
   Resources.cpp
   Signature.cpp
   TosaIdioms.cpp

@@ -5,7 +5,9 @@
 //===----------------------------------------------------------------------===//
 
 #include "../Int32Tensor.h"
+#include "Overflow.h"
 #include "Tables.h"
+#include "carina/Dialect/Utils/Ranges.h"
 
 #include <cmath>
 
@@ -48,7 +50,7 @@ static LogicalResult importBoundedRelu(OperatorImporter &op) {
 }
 
 static int64_t scaleSigned(int32_t x, FixedPointScale scale, float slope) {
-  return scaleRoundingTwice(slope < 0 ? -x : x, scale);
+  return scaleWrapping(slope < 0 ? -x : x, scale);
 }
 
 /// A line through zero whose slope is `below` to the left of it.
@@ -71,8 +73,8 @@ static LogicalResult importBend(OperatorImporter &op, float below,
   // Rounding may lift the gentler line over the other, so each value is tried.
   if (below >= 0 &&
       llvm::all_of(llvm::seq_inclusive(INT16_MIN, INT16_MAX), [&](int32_t x) {
-        return function(x) == std::max(scaleRoundingTwice(x, *left),
-                                       scaleRoundingTwice(x, *right));
+        return function(x) ==
+               std::max(scaleWrapping(x, *left), scaleWrapping(x, *right));
       })) {
     Value gentle = requantizeInput(op, input, *left);
     return op.finish(builder.extremum<tosa::MaximumOp>(
@@ -84,9 +86,13 @@ static LogicalResult importBend(OperatorImporter &op, float below,
   if (below == above)
     return op.finish(op.requantize(x.subtractFrom(0), *right));
   Int32Tensor negative = below < 0 ? x.atMost(0).abs() : x.atMost(0);
-  Int32Tensor sum(builder,
-                  builder.rescale(negative, builder.getI32Type(), *left, 0, 0));
-  sum = sum + builder.rescale(x.atLeast(0), builder.getI32Type(), *right, 0, 0);
+  Int32Tensor sum(
+      builder, rescaleWrapping(builder, negative, builder.getI32Type(), *left));
+  sum = sum +
+        rescaleWrapping(builder, x.atLeast(0), builder.getI32Type(), *right);
+  // A rescale by 1 takes only 30 bits.
+  if (!getRange(sum).fits(30))
+    sum = sum.atLeast(INT16_MIN).atMost(INT16_MAX);
   return op.finish(builder.narrow(sum, op.getElementType()));
 }
 
@@ -119,8 +125,8 @@ static LogicalResult importPrelu(OperatorImporter &op) {
         alpha.isUnsigned() ? alpha.data[0] : static_cast<int8_t>(alpha.data[0]);
     auto factor = static_cast<int32_t>(stored - alpha.zeroPoints[0]);
     return finishAsTable(op, [&](int32_t x) {
-      return x < 0 ? scaleRoundingTwice(x * factor, *left)
-                   : scaleRoundingTwice(x, *right);
+      return x < 0 ? scaleWrapping(x * factor, *left)
+                   : scaleWrapping(x, *right);
     });
   }
 

@@ -6,6 +6,7 @@
 
 #include "../Int32Tensor.h"
 #include "Operators.h"
+#include "Overflow.h"
 
 #include <cmath>
 
@@ -147,14 +148,16 @@ static LogicalResult importInteger(OperatorImporter &op) {
   Value lhs = getOperand(op, 0), rhs = getOperand(op, 1), result;
   if constexpr (std::is_same_v<OpTy, tosa::MulOp>)
     result = op.builder.multiply(lhs, rhs);
+  else if constexpr (std::is_same_v<OpTy, tosa::AddOp>)
+    result = addWrapping(op.builder, lhs, rhs);
   else
-    result = op.builder.binary<OpTy>(lhs, rhs);
+    result = subtractWrapping(op.builder, lhs, rhs);
   return op.finish(result, op.output.shape,
                    options->fused_activation_function());
 }
 
 static LogicalResult importIntegerNeg(OperatorImporter &op) {
-  return op.finish(op.builder.negate(op.getValue(0)));
+  return op.finish(negateWrapping(op.builder, op.getValue(0)));
 }
 
 ArrayRef<OperatorRule> tflite::getIntegerRules() {

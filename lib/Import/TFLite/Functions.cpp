@@ -4,6 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "../Int32Tensor.h"
 #include "Tables.h"
 
 #include <cmath>
@@ -11,18 +12,6 @@
 using namespace carina;
 using namespace carina::tflite;
 using namespace mlir;
-
-/// A rise between two points must fit 16 bits. The reference lets it wrap.
-static bool limitSlopes(MutableArrayRef<int16_t> points) {
-  bool hasChanged = false;
-  for (size_t index = points.size() - 1; index > 0; --index) {
-    int next = points[index];
-    auto limited = static_cast<int16_t>(
-        std::clamp<int>(points[index - 1], next - INT16_MAX, next - INT16_MIN));
-    hasChanged |= std::exchange(points[index - 1], limited) != limited;
-  }
-  return hasChanged;
-}
 
 static LogicalResult importTable(OperatorImporter &op,
                                  const RealFunction &function) {
@@ -32,12 +21,9 @@ static LogicalResult importTable(OperatorImporter &op,
     return finishAsTable(op, [&, gain = 1 / outputScale](int32_t x) {
       return std::round(function(inputScale * static_cast<float>(x)) * gain);
     });
-  SmallVector<int16_t> points =
-      samplePoints(function, inputScale, 0, outputScale);
-  if (limitSlopes(points))
-    op.emitWarning() << "its table jumps by more than 16 bits hold, so the "
-                        "results beside the jump differ from TFLite's";
-  return op.finish(interpolate(op.builder, op.getValue(0), points));
+  return op.finish(
+      interpolate(op.builder, op.getValue(0),
+                  samplePoints(function, inputScale, 0, outputScale)));
 }
 
 /// The reference tabulates these in both widths.
@@ -46,13 +32,26 @@ static LogicalResult importTabulated(OperatorImporter &op) {
   return importTable(op, getRealFunction(op.getOperator(), code));
 }
 
-/// For these it has no 16-bit kernel, and for most no 8-bit kernel either.
+/// For these it has no 16-bit kernel, and for most no 8-bit kernel either. So
+/// each value gets what the float kernel would give, and none is interpolated.
 template <BuiltinOperator code>
 static LogicalResult importFunction(OperatorImporter &op) {
-  if (op.output.getBits() == 16)
-    op.emitWarning() << "TFLite has no int16 kernel for it; it is interpolated "
-                        "between 513 points";
-  return importTabulated<code>(op);
+  if (op.output.getBits() == 8)
+    return importTabulated<code>(op);
+  RealFunction function = getRealFunction(op.getOperator(), code);
+  SmallVector<int16_t, 0> results;
+  for (int32_t x : llvm::seq_inclusive(INT16_MIN, INT16_MAX))
+    results.push_back(static_cast<int16_t>(op.output.encode(
+        std::round(function(op.getInput(0).getScale() * static_cast<float>(x)) /
+                   op.output.getScale()))));
+  TosaBuilder &builder = op.builder;
+  Value table = builder.constant(
+      RankedTensorType::get(std::ssize(results), builder.getI16Type()),
+      ArrayRef(reinterpret_cast<const uint8_t *>(results.data()),
+               results.size_in_bytes()));
+  Value index =
+      Int32Tensor(builder, builder.widen(op.getValue(0), 0)) - INT16_MIN;
+  return op.finish(builder.take(table, 0, index), op.getInput(0).shape);
 }
 
 template <BuiltinOperator code, LogicalResult (*import16)(OperatorImporter &)>

@@ -30,6 +30,17 @@ static std::string describeLimits(BuiltinOperator code) {
   using enum BuiltinOperator;
   switch (code) {
   case BATCH_MATMUL:
+  case CEIL:
+  case COS:
+  case ELU:
+  case FLOOR:
+  case GELU:
+  case HARD_SWISH:
+  case ROUND:
+  case SIGN:
+  case SIN:
+  case SQRT:
+  case SQUARE:
     return "On the NPU, 8 bits only";
   case CONCATENATION:
     return "No fused activation";

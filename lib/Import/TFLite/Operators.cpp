@@ -6,6 +6,7 @@
 
 #include "Operators.h"
 #include "../Int32Tensor.h"
+#include "Overflow.h"
 
 #include "mlir/Dialect/Traits.h"
 
@@ -17,10 +18,6 @@ using namespace mlir;
 
 InFlightDiagnostic OperatorImporter::emitError() {
   return mlir::emitError(fileLoc) << description << ": ";
-}
-
-InFlightDiagnostic OperatorImporter::emitWarning() {
-  return mlir::emitWarning(fileLoc) << description << ": ";
 }
 
 void OperatorImporter::reorderInputs(ArrayRef<size_t> order) {
@@ -109,7 +106,7 @@ FailureOr<FixedPointScale> OperatorImporter::quantize(double scale) {
 Value OperatorImporter::requantize(Value value,
                                    ArrayRef<FixedPointScale> scales,
                                    int64_t inputZp) {
-  return builder.rescale(value, getElementType(), scales, inputZp,
+  return rescaleWrapping(builder, value, getElementType(), scales, inputZp,
                          output.getZeroPoint());
 }
 

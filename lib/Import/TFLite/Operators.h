@@ -127,7 +127,6 @@ public:
 
   /// Starts a message with the operator's number, name and output.
   mlir::InFlightDiagnostic emitError();
-  mlir::InFlightDiagnostic emitWarning();
   /// An error for an operator that is valid, but cannot be translated.
   mlir::InFlightDiagnostic emitLimit() {
     graph.hasHitLimit = true;

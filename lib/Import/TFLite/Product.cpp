@@ -6,6 +6,8 @@
 
 #include "Product.h"
 
+#include "carina/Dialect/Utils/Ranges.h"
+
 using namespace carina;
 using namespace carina::tflite;
 using namespace mlir;
@@ -116,6 +118,21 @@ Value Product::getZeroPoint(const GraphTensor &operand) const {
                               operand.isNarrow() ? operand.getZeroPoint() : 0);
 }
 
+/// The reference wraps such a result around, which TOSA cannot do from 48 bits.
+static bool mayScaleBeyond32Bits(Value sums, ArrayRef<FixedPointScale> scales) {
+  SmallVector<int64_t> largest = getLargestSums(sums.getDefiningOp());
+  for (size_t index = 0; index < std::max(largest.size(), scales.size());
+       ++index) {
+    FixedPointScale scale = scales[index % scales.size()];
+    // The multiplier is rounded to 15 bits.
+    if (std::ldexp(double(largest[index % largest.size()]) *
+                       (double(scale.multiplier) + 32768),
+                   -scale.shift) >= INT32_MAX)
+      return true;
+  }
+  return false;
+}
+
 FailureOr<Value> Product::requantize(Value sums, Channels channels) const {
   if (!input.isNarrow())
     return sums;
@@ -141,5 +158,9 @@ FailureOr<Value> Product::requantize(Value sums, Channels channels) const {
              << " call for a factor of " << factor << ", which is 2^13 or more";
     scales.push_back(*scale);
   }
+  if (isWide && mayScaleBeyond32Bits(sums, scales))
+    return op.emitLimit()
+           << "its sums may exceed 32 bits in the scale of tensor "
+           << op.output.label;
   return op.requantize(sums, scales);
 }

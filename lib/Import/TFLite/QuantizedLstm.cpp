@@ -12,6 +12,7 @@
 
 #include "Lstm.h"
 #include "Operators.h"
+#include "Overflow.h"
 #include "PolynomialActivation.h"
 
 #include "carina/Dialect/Utils/Resources.h"
@@ -172,7 +173,7 @@ Value LstmBuilder::project(Value input, const Layer &layer, Type type) {
       builder, biasType.clone(shape), input, layer.weights, layer.bias, inputZp,
       builder.zeroPoint(builder.getI8Type()), pad, ones, ones,
       biasType.getElementType());
-  return builder.rescale(sums, type, layer.scales, 0, 0);
+  return rescaleWrapping(builder, sums, type, layer.scales);
 }
 
 SmallVector<Value> LstmBuilder::activate(Value input, int exponent,
@@ -192,8 +193,8 @@ SmallVector<Value> LstmBuilder::activate(Value input, int exponent,
 Value LstmBuilder::multiply(Value lhs, Value rhs, FixedPointScale scale,
                             Type type, int64_t zeroPoint) {
   Int32Tensor factor(builder, builder.widen(lhs, 0));
-  return builder.rescale(factor * builder.widen(rhs, 0), type, scale, 0,
-                         zeroPoint);
+  return rescaleWrapping(builder, factor * builder.widen(rhs, 0), type, scale,
+                         0, zeroPoint);
 }
 
 /// Saturates to 16 bits.

@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "../Int32Tensor.h"
+#include "Overflow.h"
 #include "Product.h"
 
 #include "mlir/Dialect/Traits.h"
@@ -66,6 +67,8 @@ static LogicalResult importReduction(OperatorImporter &op) {
 
   Value value = op.getValue(0);
   bool isWidened = op.isQuantized() && std::is_same_v<OpTy, ReduceSumOp>;
+  bool wraps = op.getInput(0).type == ElementType::Int32 &&
+               std::is_same_v<OpTy, ReduceSumOp>;
   if (isWidened)
     value = op.builder.widen(value, op.getInput(0).getZeroPoint());
   SmallVector<int64_t> shape;
@@ -75,7 +78,8 @@ static LogicalResult importReduction(OperatorImporter &op) {
     if (!isReduced || options->keep_dims())
       shape.push_back(isReduced ? 1 : size);
     if (isReduced) {
-      value = reduce<OpTy>(op.builder, value, axis);
+      value = wraps ? sumWrapping(op.builder, value, axis)
+                    : reduce<OpTy>(op.builder, value, axis);
       count *= size;
     }
   }

@@ -190,7 +190,7 @@ LogicalResult tflite::importSoftmax(OperatorImporter &op) {
   SmallVector<int32_t> table = getExpTable(step);
   Value probabilities =
       SoftmaxBuilder(op.builder, input.shape, table).build(op.getValue(0));
-  return op.finish(
-      op.requantize(probabilities, FixedPointScale::getPowerOfTwo(0)),
-      input.shape);
+  return op.finish(op.builder.narrow(probabilities, op.getElementType(),
+                                     op.output.getZeroPoint()),
+                   input.shape);
 }

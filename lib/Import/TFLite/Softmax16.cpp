@@ -10,7 +10,9 @@
 //===----------------------------------------------------------------------===//
 
 #include "../Int32Tensor.h"
+#include "Overflow.h"
 #include "Tables.h"
+#include "carina/Dialect/Utils/Ranges.h"
 
 #include <cmath>
 
@@ -51,7 +53,10 @@ LogicalResult tflite::importSoftmax16(OperatorImporter &op, double step) {
       builder.widen(tosa::ReduceMaxOp::create(builder, values, axis), 0));
   Int32Tensor distance = Int32Tensor(builder, builder.widen(values, 0)) - max;
   distance = {builder,
-              builder.rescale(distance, builder.getI32Type(), *scale, 0, 0)};
+              rescaleWrapping(builder, distance, builder.getI32Type(), *scale)};
+  // A rescale by 1 takes only 30 bits.
+  if (!getRange(distance).fits(29))
+    distance = distance.atLeast(-UINT16_MAX).atMost(0);
   Int32Tensor powers = apply([](double x) { return std::exp(x); }, 10,
                              INT16_MAX, distance + INT16_MAX);
 

@@ -6,6 +6,8 @@
 
 #include "Tables.h"
 
+#include "../Int32Tensor.h"
+
 #include <cmath>
 
 using namespace carina;
@@ -66,13 +68,42 @@ template SmallVector<int16_t>
 tflite::samplePoints(const std::function<double(double)> &, double, int32_t,
                      double);
 
+/// Interpolates with 7 fraction bits.
+static Int32Tensor interpolateFinely(TosaBuilder &builder, Value input,
+                                     ArrayRef<int16_t> points) {
+  Value table = builder.constant<int16_t>(std::ssize(points), points);
+  return {builder,
+          tosa::TableOp::create(
+              builder,
+              RankedTensorType::get(getShape(input), builder.getI32Type()),
+              input, table)};
+}
+
 Value tflite::interpolate(TosaBuilder &builder, Value input,
                           ArrayRef<int16_t> points) {
-  Value table = builder.constant<int16_t>(std::ssize(points), points);
-  Value fine = tosa::TableOp::create(
-      builder, RankedTensorType::get(getShape(input), builder.getI32Type()),
-      input, table);
-  return builder.rescale(fine, builder.getI16Type(),
-                         FixedPointScale::getPowerOfTwo(-7), 0, 0,
-                         tosa::RoundingMode::SINGLE_ROUND);
+  // The reference keeps the rise between two points in 16 bits, which changes
+  // one that is too large by 2^16. This counts such changes up to each point.
+  SmallVector<int16_t> wraps{0};
+  for (auto [point, next] : llvm::zip(points, points.drop_front())) {
+    int rise = next - point;
+    wraps.push_back(
+        int16_t(wraps.back() + (rise < INT16_MIN) - (rise > INT16_MAX)));
+  }
+  if (llvm::all_equal(wraps))
+    return builder.rescale(interpolateFinely(builder, input, points),
+                           builder.getI16Type(),
+                           FixedPointScale::getPowerOfTwo(-7), 0, 0,
+                           tosa::RoundingMode::SINGLE_ROUND);
+
+  // TOSA has no such rises, so the points are taken as halves and remainders.
+  SmallVector<int16_t> halves, remainders;
+  for (int16_t point : points) {
+    halves.push_back(int16_t(point >> 1));
+    remainders.push_back(int16_t(point & 1));
+  }
+  Int32Tensor fine = interpolateFinely(builder, input, halves) * 2;
+  fine =
+      (fine + interpolateFinely(builder, input, remainders)).shiftRounding(7);
+  return builder.convert(fine + interpolateFinely(builder, input, wraps) * 512,
+                         builder.getI16Type());
 }

@@ -20,7 +20,7 @@ func.func @arithmetic(%x: !wide, %y: !wide) -> !wide {
   // CHECK-NEXT: npu.elementwise<clz>
   %5 = tosa.clz %4 : (!wide) -> !wide
   // CHECK-NEXT: npu.elementwise<shl>
-  %6 = tosa.logical_left_shift %5, %y : (!wide, !wide) -> !wide
+  %6 = tosa.logical_left_shift %5, %y {carina.no_overflow} : (!wide, !wide) -> !wide
   // CHECK-NEXT: npu.elementwise<shr> {{.*}} rounding<natural>
   %7 = tosa.arithmetic_right_shift %6, %y {round = true} : (!wide, !wide) -> !wide
   // CHECK-NEXT: npu.elementwise<mul> {{.*}} shift 31 rounding<natural>

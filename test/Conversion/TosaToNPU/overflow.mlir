@@ -1,15 +1,31 @@
-// RUN: carina-opt %s --convert-tosa-to-npu --verify-diagnostics -o /dev/null
+// RUN: carina-opt %s --convert-tosa-to-npu | FileCheck %s
 
 !wide = tensor<4xi32>
 
-func.func @unbounded(%x: !wide) -> !wide {
-  %none = arith.constant dense<0> : tensor<1xi8>
-  // expected-warning @below {{'tosa.mul' and 1 more may overflow 32 bits, and the NPU then does not wrap around}}
-  %0 = tosa.mul %x, %x, %none : (!wide, !wide, tensor<1xi8>) -> !wide
-  %1 = tosa.logical_left_shift %0, %x : (!wide, !wide) -> !wide
-  return %1 : !wide
+// The bits that would be shifted out are taken off first.
+// CHECK-LABEL: @unbounded_shift
+// CHECK: npu.elementwise<shr>
+// CHECK: npu.elementwise<shl>
+// CHECK-COUNT-2: npu.elementwise<sub>
+// CHECK: npu.elementwise<shl>
+func.func @unbounded_shift(%x: !wide) -> !wide {
+  %by = arith.constant dense<16> : tensor<1xi32>
+  %0 = tosa.logical_left_shift %x, %by : (!wide, tensor<1xi32>) -> !wide
+  return %0 : !wide
 }
 
+// CHECK-LABEL: @unbounded_product
+// CHECK-COUNT-3: npu.elementwise<mul>
+func.func @unbounded_product(%x: !wide) -> !wide {
+  %none = arith.constant dense<0> : tensor<1xi8>
+  %0 = tosa.mul %x, %x, %none : (!wide, !wide, tensor<1xi8>) -> !wide
+  return %0 : !wide
+}
+
+// CHECK-LABEL: @bounded
+// CHECK-NOT: npu.elementwise
+// CHECK: npu.elementwise<mul>
+// CHECK-NOT: npu.elementwise
 func.func @bounded(%x: tensor<4xi16>) -> !wide {
   %none = arith.constant dense<0> : tensor<1xi8>
   %0 = tosa.cast %x : (tensor<4xi16>) -> !wide
@@ -17,6 +33,10 @@ func.func @bounded(%x: tensor<4xi16>) -> !wide {
   return %1 : !wide
 }
 
+// CHECK-LABEL: @promised
+// CHECK-NOT: npu.elementwise
+// CHECK: npu.elementwise<mul>
+// CHECK-NOT: npu.elementwise
 func.func @promised(%x: !wide) -> !wide {
   %none = arith.constant dense<0> : tensor<1xi8>
   %0 = tosa.mul %x, %x, %none {carina.no_overflow} : (!wide, !wide, tensor<1xi8>) -> !wide
