@@ -1,10 +1,11 @@
 carina_add_library(CarinaTargetEthosU MLIR
   EthosU.cpp
-  LINK CarinaFormats CarinaImport CarinaNPUDialect MLIRTranslateLib)
+  LINK CarinaFormats CarinaImport CarinaNPUDialect CarinaSimulator
+       MLIRTranslateLib)
 
 carina_add_library(CarinaTargetOpenCL MLIR
   OpenCL/Expressions.cpp
   OpenCL/KernelPrinter.cpp
   OpenCL/Translate.cpp
-  LINK CarinaCLGPUDialect CarinaDialectUtils CarinaFormats CarinaImport
+  LINK CarinaCLGPUAnalysis CarinaDialectUtils CarinaFormats CarinaImport
        MLIRSCFDialect MLIRTranslateLib MLIRVectorDialect)

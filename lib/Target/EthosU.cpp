@@ -12,6 +12,7 @@
 #include "carina/Formats/TFLiteFile.h"
 #include "carina/Import/CpuOperator.h"
 #include "carina/Import/ModelInterface.h"
+#include "carina/Simulator/Simulator.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tosa/IR/TosaOps.h"
@@ -344,6 +345,10 @@ static LogicalResult emitEthosU(ModuleOp module, raw_ostream &os) {
   llvm::Expected<std::vector<uint8_t>> bytes = writeCompiledFile(*file);
   if (!bytes)
     return emitError(module.getLoc(), toString(bytes.takeError()));
+  // Saved IR may have been edited since its waits, BLOCKDEP and SHRAM partition
+  // were derived.
+  if (llvm::Error error = Simulator::create(std::move(*file)).takeError())
+    return emitError(module.getLoc(), toString(std::move(error)));
   os << llvm::toStringRef(*bytes);
   return success();
 }

@@ -10,11 +10,6 @@
 // RUN: %{one} --npu-bufferize | %{check}
 // RUN: %{two} --npu-bufferize --npu-double-buffer --npu-allocate | %{check}
 
-// Once there are streams, it is they that count.
-// RUN: %{one} | sed 's/bias(dense<\[1, 0, -1\]>/bias(dense<50>/; s/by \[1, 1, 3\]/by [7, 7, 7]/' > %t.stale
-// RUN: grep 'dense<50>' %t.stale && grep 'by \[7, 7, 7\]' %t.stale
-// RUN: cat %t.stale | %{check}
-
 // The maxima are 3, 3 and 4. The sums are 10, -3 and 2, and 12, -4 and 5.
 // CHECK: output 0: int8[2, 1, 3] = 11 0 7 13 -1 16
 func.func @main() -> tensor<2x1x3xi8> {

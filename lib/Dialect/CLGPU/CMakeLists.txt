@@ -7,7 +7,8 @@ carina_add_library(CarinaCLGPUDialect MLIR
 carina_add_library(CarinaCLGPUAnalysis MLIR
   Analysis/IndexSpace.cpp
   Analysis/Levels.cpp
-  LINK CarinaCLGPUDialect MLIRIR)
+  Analysis/Liveness.cpp
+  LINK CarinaCLGPUDialect CarinaSupport MLIRIR)
 
 carina_add_library(CarinaCLGPUUtils MLIR
   Utils/FoldConstants.cpp

@@ -16,6 +16,7 @@ carina_add_library(CarinaNPUDialect MLIR
   IR/Builders.cpp
   IR/Canonicalize.cpp
   IR/CommandOps.cpp
+  IR/Encoding.cpp
   IR/Fusion.cpp
   IR/GraphOps.cpp
   IR/NPUAttrs.cpp

@@ -4,6 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "carina/Dialect/CLGPU/Analysis/Liveness.h"
 #include "carina/Dialect/CLGPU/IR/CLGPU.h"
 #include "carina/Dialect/Utils/Constants.h"
 #include "carina/Dialect/Utils/Locations.h"
@@ -159,6 +160,8 @@ LogicalResult PackageBuilder::addPlan(func::FuncOp function, PlanAttr attr,
   if (!arenaBytes || arenaBytes.getValue().isNegative() ||
       !function.getBody().hasOneBlock())
     return function.emitError("the plan has no arena (see clgpu-allocate)");
+  if (failed(verifyOffsets(function, arenaBytes.getInt())))
+    return failure();
   plan.deviceClass = attr.getDeviceClass() == DeviceClass::CPU
                          ? clpkg::DeviceClass::Cpu
                          : clpkg::DeviceClass::Gpu;

@@ -66,7 +66,8 @@ func.func @folded_stages(%x: !map) -> !half {
 // CHECK-NEXT: npu.compute<conv> %{{.*}} weights %[[FILL]] {{.*}} !npu.buffer<80xi8, constants>
 func.func @slices_through_one_buffer(%x: !map) -> !deep {
   %0 = npu.pass(%x : !map) -> !deep schedule<blocking = <[2, 2, 16]>, slice = 32, buffering = double, prefetch = true> storage<>
-      weights #npu.encoded_weights<dense<1> : tensor<112xi8>, bounds = [0, 48, 112]>
+      weights #npu.encoded_weights<dense<1> : tensor<112xi8>, bounds = [0, 48, 112],
+          for #npu.encoding<accelerator = "ethos-u55-128", block_depth = 16, outputs = 32, inputs = 16>, digest = 4135185787784565236>
       scales #npu.encoded_scales<dense<2> : tensor<400xi8>, bounds = [0, 320, 400]> {
   ^bb0(%in: !map):
     %r = npu.conv %in <> weights(dense<1> : tensor<40x1x1x16xi8>) bias(dense<0> : tensor<40xi32>) : !map -> !deep
@@ -81,7 +82,8 @@ func.func @slices_through_one_buffer(%x: !map) -> !deep {
 // CHECK: return
 func.func @stripes_share_their_weights(%x: !map) -> !deep {
   %0 = npu.pass(%x : !map) -> !deep schedule<blocking = <[2, 2, 16]>, stripe = 2, buffering = single> storage<>
-      weights #npu.encoded_weights<dense<1> : tensor<48xi8>, bounds = [0, 48]>
+      weights #npu.encoded_weights<dense<1> : tensor<48xi8>, bounds = [0, 48],
+          for #npu.encoding<accelerator = "ethos-u55-128", block_depth = 16, outputs = 40, inputs = 16>, digest = 10244399532417256907>
       scales #npu.encoded_scales<dense<2> : tensor<400xi8>, bounds = [0, 400]> {
   ^bb0(%in: !map):
     %r = npu.conv %in <> weights(dense<1> : tensor<40x1x1x16xi8>) bias(dense<0> : tensor<40xi32>) : !map -> !deep
@@ -198,30 +200,6 @@ func.func @in_place_too_early(%x: !map) -> (!map, !map) {
 func.func @not_encoded(%x: !map) -> !deep {
   // expected-error @below {{these weights are not encoded (see npu-encode-weights)}}
   %0 = npu.pass(%x : !map) -> !deep schedule<blocking = <[2, 2, 16]>> storage<> {
-  ^bb0(%in: !map):
-    %r = npu.conv %in <> weights(dense<1> : tensor<40x1x1x16xi8>) bias(dense<0> : tensor<40xi32>) : !map -> !deep
-    npu.yield %r : !deep
-  }
-  return %0 : !deep
-}
-
-func.func @encoded_for_other_slices(%x: !map) -> !deep {
-  // expected-error @below {{expected streams for 3 slice(s) on 1 core(s), but found 1}}
-  %0 = npu.pass(%x : !map) -> !deep schedule<blocking = <[2, 2, 16]>, slice = 16> storage<>
-      weights #npu.encoded_weights<dense<1> : tensor<48xi8>, bounds = [0, 48]>
-      scales #npu.encoded_scales<dense<2> : tensor<400xi8>, bounds = [0, 400]> {
-  ^bb0(%in: !map):
-    %r = npu.conv %in <> weights(dense<1> : tensor<40x1x1x16xi8>) bias(dense<0> : tensor<40xi32>) : !map -> !deep
-    npu.yield %r : !deep
-  }
-  return %0 : !deep
-}
-
-func.func @empty_stream(%x: !map) -> !deep {
-  // expected-error @below {{the first core's stream is empty}}
-  %0 = npu.pass(%x : !map) -> !deep schedule<blocking = <[2, 2, 16]>, slice = 32> storage<>
-      weights #npu.encoded_weights<dense<1> : tensor<48xi8>, bounds = [0, 48, 48]>
-      scales #npu.encoded_scales<dense<2> : tensor<400xi8>, bounds = [0, 320, 400]> {
   ^bb0(%in: !map):
     %r = npu.conv %in <> weights(dense<1> : tensor<40x1x1x16xi8>) bias(dense<0> : tensor<40xi32>) : !map -> !deep
     npu.yield %r : !deep

@@ -52,7 +52,7 @@ func.func @equal(%x: !in) -> (!out, !out) {
 // Each slice has its own streams: ten bytes of scales a channel, padded to 16.
 // CHECK-LABEL: @slices
 func.func @slices(%x: !in) -> tensor<4x4x20xi32> {
-  // CHECK: encoded_weights<{{[^,]*}}, bounds = [0, {{[0-9]+}}, {{[0-9]+}}]>
+  // CHECK: encoded_weights<{{[^,]*}}, bounds = [0, {{[0-9]+}}, {{[0-9]+}}], for #encoding
   // CHECK-SAME: encoded_scales<{{.*}}, bounds = [0, 160, 208]>
   %0 = npu.pass(%x : !in) -> tensor<4x4x20xi32> schedule<blocking = <[2, 2, 16]>, slice = 16> storage<> {
   ^bb0(%in: !in):

@@ -2,6 +2,8 @@
 // RUN: carina-opt %s --mlir-print-op-generic | carina-opt | FileCheck %s
 // RUN: carina-opt %s --emit-bytecode | carina-opt | FileCheck %s
 
+// CHECK: #encoding = #npu.encoding<accelerator = "ethos-u65-512", block_depth = 16, traversal = part_kernel, outputs = 2, inputs = 2>
+#encoding = #npu.encoding<accelerator = "ethos-u65-512", block_depth = 16, traversal = part_kernel, outputs = 2, inputs = 2>
 // CHECK: #target = #npu.target<accelerator = "ethos-u65-512", system_config = "Ethos_U65_High_End", memory_mode = "Small", config = "[Memory_Mode.Small]\0Ainherit=Memory_Mode.Dedicated_Sram\0A">
 #target = #npu.target<accelerator = "ethos-u65-512", system_config = "Ethos_U65_High_End", memory_mode = "Small", config = "[Memory_Mode.Small]\ninherit=Memory_Mode.Dedicated_Sram\n">
 
@@ -61,10 +63,10 @@ func.func @schedule(%x: !narrow) attributes {npu.sram_budget = 4096} {
       npu.yield %r : !narrow
     }
     // CHECK: schedule<blocking = <[2, 4, 16], part_kernel>, stripe = 2, slice = 16, buffering = double, prefetch = true> storage<>
-    // CHECK-SAME: weights #npu.encoded_weights<dense<1> : tensor<48xi8>, bounds = [0, 16, 48]>
+    // CHECK-SAME: weights #npu.encoded_weights<dense<1> : tensor<48xi8>, bounds = [0, 16, 48], for #encoding, digest = 4384640172355185504>
     // CHECK-SAME: scales #npu.encoded_scales<dense<2> : tensor<32xi8>, bounds = [0, 16, 32]>
     %2 = npu.pass(%1 : !narrow) -> !wide schedule<blocking = <[2, 4, 16], part_kernel>, stripe = 2, slice = 16, buffering = double, prefetch = true> storage<>
-        weights #npu.encoded_weights<dense<1> : tensor<48xi8>, bounds = [0, 16, 48]>
+        weights #npu.encoded_weights<dense<1> : tensor<48xi8>, bounds = [0, 16, 48], for #encoding, digest = 4384640172355185504>
         scales #npu.encoded_scales<dense<2> : tensor<32xi8>, bounds = [0, 16, 32]> {
     ^bb0(%in: !narrow):
       %r = npu.conv %in <> weights(dense<1> : tensor<2x1x1x2xi8>) bias(dense<0> : tensor<2xi32>) : !narrow -> !wide
@@ -103,7 +105,7 @@ func.func @buffers(%x: tensor<1024xi8>) {
   npu.kernel_wait 3
   // CHECK-NEXT: %[[ROW:.*]] = npu.alloc
   %row = npu.alloc : !row
-  // CHECK-NEXT: npu.compute<conv> %[[ROWS]] weights %[[BYTES]] scales %[[BYTES]] table %[[TABLE]] to %[[ROW]] window<kernel = [2, 1]> input<ifm_zp = -5> output<> blocking<[2, 2, 16], part_kernel> second_core [128, 80] blockdep 0 :
+  // CHECK-NEXT: npu.compute<conv> %[[ROWS]] weights %[[BYTES]] scales %[[BYTES]] table %[[TABLE]] to %[[ROW]] window<kernel = [2, 1]> input<ifm_zp = -5> output<> blocking<[2, 2, 16], part_kernel> second_core [128, 80] blockdep 0 {npu.encoding = #encoding1} :
   npu.compute<conv> %rows weights %bytes scales %bytes table %table to %row window<kernel = [2, 1]> input<ifm_zp = -5> output<> blocking<[2, 2, 16], part_kernel> blockdep 0 {second_core = array<i64: 128, 80>} : (!rows, !bytes, !bytes, !table, !row) -> ()
   // CHECK-NEXT: npu.compute<sub> %[[IN]], %[[ROW]] to %[[IN]] window<>
   // CHECK-SAME: input<ifm_zp = 1, ifm2_zp = -2, swap = true, mode = 2, scale = 4294967295, shift = 11, scale_b = 5, rounding = natural>

@@ -5,12 +5,10 @@
 //===----------------------------------------------------------------------===//
 
 #include "carina/Dialect/CLGPU/Analysis/Levels.h"
+#include "carina/Dialect/CLGPU/Analysis/Liveness.h"
 #include "carina/Dialect/CLGPU/IR/CLGPU.h"
 #include "carina/Dialect/CLGPU/Transforms/Passes.h"
 #include "carina/Dialect/Utils/Signature.h"
-#include "carina/Support/Allocator.h"
-
-#include "llvm/ADT/MapVector.h"
 
 namespace carina::clgpu {
 #define GEN_PASS_DEF_ALLOCATEPASS
@@ -21,34 +19,11 @@ using namespace mlir;
 using namespace carina;
 using namespace carina::clgpu;
 
-/// Each request begins with a margin, which is also the margin after whatever
-/// comes before it.
-static Request getRequest(Value buffer, int64_t step) {
-  auto type = cast<ShapedType>(buffer.getType());
-  int64_t bytes = type.getNumElements() * getStorageBytes(type);
-  return {kMarginBytes +
-              llvm::divideCeilSigned(bytes, kMarginBytes) * kMarginBytes,
-          step, step, kMarginBytes};
-}
-
 static LogicalResult allocatePlan(func::FuncOp function) {
-  llvm::MapVector<Value, Request> ranges;
-  for (BlockArgument input : function.getArguments()) {
-    if (!isStorable(input.getType()))
-      return function.emitError() << "cannot place " << input.getType();
-    ranges[input] = getRequest(input, 0);
-  }
-  int64_t step = 0;
-  for (Operation &op : function.getOps()) {
-    if (auto alloc = dyn_cast<AllocOp>(op))
-      ranges[alloc] = getRequest(alloc, step);
-    for (Value operand : op.getOperands())
-      if (auto *range = ranges.find(operand); range != ranges.end())
-        range->second.last = step;
-    step += isa<LaunchOp>(op);
-  }
-
-  auto requests = llvm::to_vector(llvm::make_second_range(ranges));
+  FailureOr<LiveBuffers> ranges = findLiveBuffers(function);
+  if (failed(ranges))
+    return failure();
+  auto requests = llvm::to_vector(ranges->values());
   Allocation allocation = allocate(requests);
   if (findCollision(requests, allocation.offsets))
     return function.emitError("internal error: two live buffers overlap");
@@ -68,7 +43,7 @@ static LogicalResult allocatePlan(func::FuncOp function) {
   editArgAttrs(function, [&](unsigned index, NamedAttrList &attrs) {
     attrs.set(kOffsetAttrName, getOffset(index));
   });
-  for (auto [index, buffer] : llvm::enumerate(ranges.keys()))
+  for (auto [index, buffer] : llvm::enumerate(ranges->keys()))
     if (auto alloc = buffer.getDefiningOp<AllocOp>())
       alloc.setOffsetAttr(getOffset(index));
   return success();

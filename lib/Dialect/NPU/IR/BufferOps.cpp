@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "carina/Dialect/NPU/IR/Fusion.h"
+#include "carina/Dialect/NPU/IR/Encoding.h"
 #include "carina/Dialect/Utils/Constants.h"
 #include "carina/EthosU/WeightStreams.h"
 
@@ -272,7 +272,7 @@ LogicalResult ComputeOp::verify() {
   if (!readsOnlyItsPlace &&
       getUnverifiedWhole(getIfm()) == getUnverifiedWhole(getOfm()))
     return emitOpError("cannot overwrite its own input");
-  return success();
+  return verifyEncoding(*this);
 }
 
 static MapFormat getFormat(TypedValue<BufferType> map) {

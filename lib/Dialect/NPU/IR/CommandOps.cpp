@@ -4,10 +4,10 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "carina/Dialect/NPU/IR/NPU.h"
+#include "carina/Dialect/NPU/IR/Encoding.h"
 #include "carina/Dialect/Utils/Constants.h"
 
-#include "CommandSyntax.h"
+#include "Syntax.h"
 
 #include "mlir/IR/Builders.h"
 
@@ -46,7 +46,7 @@ LogicalResult ProgramOp::verifyRegions() {
   if (body->empty() ||
       cast<IssueOp>(body->back()).getCommands().back().opcode != Opcode::Stop)
     return emitOpError("must end with STOP");
-  return success();
+  return verifyEncoding(*this);
 }
 
 //===----------------------------------------------------------------------===//

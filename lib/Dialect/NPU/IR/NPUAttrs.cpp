@@ -210,6 +210,14 @@ LogicalResult StorageAttr::verify(ErrorEmitter emitError, MemorySpace space,
   return verifyRange(emitError, "rolling", rolling, 0, kMaxMapExtent);
 }
 
+LogicalResult EncodingAttr::verify(ErrorEmitter emitError, StringRef, int64_t,
+                                   Traversal, int64_t, int64_t, int64_t,
+                                   DenseI64ArrayAttr kernel,
+                                   DenseI64ArrayAttr dilation) {
+  return success(succeeded(verifyList(emitError, "kernel", kernel, 2, 1)) &&
+                 succeeded(verifyList(emitError, "dilation", dilation, 2, 1)));
+}
+
 /// A resource's data comes after its uses in a file, so it is not checked here.
 static LogicalResult verifyStreams(ErrorEmitter emitError, ElementsAttr data,
                                    ArrayRef<int64_t> bounds) {
@@ -228,7 +236,8 @@ static LogicalResult verifyStreams(ErrorEmitter emitError, ElementsAttr data,
 
 LogicalResult EncodedWeightsAttr::verify(ErrorEmitter emitError,
                                          ElementsAttr data,
-                                         DenseI64ArrayAttr bounds) {
+                                         DenseI64ArrayAttr bounds, EncodingAttr,
+                                         uint64_t) {
   return verifyStreams(emitError, data, bounds);
 }
 

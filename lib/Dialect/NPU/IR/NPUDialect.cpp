@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "carina/Dialect/NPU/IR/NPU.h"
+#include "carina/Dialect/NPU/IR/Encoding.h"
 
 #include "mlir/Bytecode/BytecodeImplementation.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -18,14 +18,14 @@ using namespace carina::npu;
 #include "carina/Dialect/NPU/IR/NPUDialect.cpp.inc"
 
 namespace {
-/// Prints the target at the top of the module.
+/// Prints the target and the encodings at the top of the module.
 struct AliasInterface : OpAsmDialectInterface {
   using OpAsmDialectInterface::OpAsmDialectInterface;
 
   AliasResult getAlias(Attribute attr, raw_ostream &os) const override {
-    if (!isa<TargetAttr>(attr))
+    if (!isa<TargetAttr, EncodingAttr>(attr))
       return AliasResult::NoAlias;
-    os << "target";
+    os << (isa<TargetAttr>(attr) ? "target" : "encoding");
     return AliasResult::OverridableAlias;
   }
 };
@@ -37,7 +37,11 @@ struct BytecodeInterface : BytecodeDialectInterface {
       : BytecodeDialectInterface(dialect) {}
 
   /// These numbers are in saved files.
-  enum Code : uint64_t { EncodedWeights = 0, EncodedScales = 1 };
+  enum Code : uint64_t {
+    EncodedWeights = 0,
+    EncodedScales = 1,
+    RecordedWeights = 2
+  };
 
   template <typename AttrT>
   static LogicalResult write(Attribute attr, Code code,
@@ -53,6 +57,13 @@ struct BytecodeInterface : BytecodeDialectInterface {
 
   LogicalResult writeAttribute(Attribute attr,
                                DialectBytecodeWriter &writer) const override {
+    if (auto weights = dyn_cast<EncodedWeightsAttr>(attr);
+        weights && weights.getEncoding()) {
+      (void)write<EncodedWeightsAttr>(attr, RecordedWeights, writer);
+      writer.writeAttribute(weights.getEncoding());
+      writer.writeVarInt(weights.getDigest());
+      return success();
+    }
     return success(
         succeeded(write<EncodedWeightsAttr>(attr, EncodedWeights, writer)) ||
         succeeded(write<EncodedScalesAttr>(attr, EncodedScales, writer)));
@@ -66,9 +77,14 @@ struct BytecodeInterface : BytecodeDialectInterface {
         failed(reader.readAttribute(bounds)))
       return nullptr;
     auto emitError = [&] { return reader.emitError(); };
-    if (code == EncodedWeights)
+    EncodingAttr encoding;
+    uint64_t digest = 0;
+    if (code == RecordedWeights && (failed(reader.readAttribute(encoding)) ||
+                                    failed(reader.readVarInt(digest))))
+      return nullptr;
+    if (code == EncodedWeights || code == RecordedWeights)
       return EncodedWeightsAttr::getChecked(emitError, getContext(), data,
-                                            bounds);
+                                            bounds, encoding, digest);
     if (code == EncodedScales)
       return EncodedScalesAttr::getChecked(emitError, getContext(), data,
                                            bounds);
@@ -121,6 +137,11 @@ LogicalResult NPUDialect::verifyOperationAttribute(Operation *op,
       return op->emitError() << "'" << name << "' must be a #npu.target";
     return success();
   }
+  if (name == kEncodingAttrName) {
+    if (!isa<EncodingAttr>(attr.getValue()))
+      return op->emitError() << "'" << name << "' must be a #npu.encoding";
+    return success();
+  }
   if (name == kSeparateIoAttrName) {
     auto starts = dyn_cast<DenseI64ArrayAttr>(attr.getValue());
     if (!starts || !(starts.empty() || (starts.size() == 2 && 0 <= starts[0] &&
@@ -160,10 +181,16 @@ LogicalResult NPUDialect::verifyOperationAttribute(Operation *op,
   return success();
 }
 
-FailureOr<TargetAttr> npu::lookUpTarget(Operation *op) {
+TargetAttr npu::findTarget(Operation *op) {
   for (Operation *scope = op; scope; scope = scope->getParentOp())
     if (auto target = scope->getAttrOfType<TargetAttr>(kTargetAttrName))
       return target;
+  return nullptr;
+}
+
+FailureOr<TargetAttr> npu::lookUpTarget(Operation *op) {
+  if (TargetAttr target = findTarget(op))
+    return target;
   return emitError(op->getLoc()) << "the module has no '" << kTargetAttrName
                                  << "' attribute; run npu-set-target first";
 }

@@ -10,7 +10,7 @@
 
 #include "carina/Dialect/NPU/IR/NPU.h"
 
-#include "CommandSyntax.h"
+#include "Syntax.h"
 
 #include "mlir/IR/Builders.h"
 

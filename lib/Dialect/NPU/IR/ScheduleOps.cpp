@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "carina/Dialect/NPU/IR/Fusion.h"
+#include "carina/Dialect/NPU/IR/Encoding.h"
 #include "carina/Dialect/Utils/Constants.h"
 
 #include "llvm/ADT/SmallPtrSet.h"
@@ -121,7 +121,9 @@ LogicalResult PassOp::verifyRegions() {
     if (!hasData(getWeights()->getData()) || !hasData(getScales()->getData()))
       return emitOpError("has no data for its streams");
   }
-  return getSchedule() ? verifySchedule(*this, fusion) : success();
+  if (getSchedule() && failed(verifySchedule(*this, fusion)))
+    return failure();
+  return verifyEncoding(*this, fusion);
 }
 
 //===----------------------------------------------------------------------===//

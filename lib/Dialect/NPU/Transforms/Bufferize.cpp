@@ -8,7 +8,7 @@
 
 #include "TensorBuffers.h"
 #include "carina/Dialect/NPU/Analysis/Levels.h"
-#include "carina/Dialect/NPU/IR/Fusion.h"
+#include "carina/Dialect/NPU/IR/Encoding.h"
 
 #include "llvm/ADT/SetVector.h"
 
@@ -98,14 +98,6 @@ Bufferizer::getStreams(const PassState &state, AttrT attr) {
            << "these weights are not encoded (see npu-encode-weights)";
   ArrayRef<int64_t> bounds = attr.getBounds();
   size_t cores = accelerator.cores;
-  if (bounds.size() != state.slices.size() * cores + 1)
-    return emitError(loc) << "expected streams for " << state.slices.size()
-                          << " slice(s) on " << cores << " core(s), but found "
-                          << bounds.size() - 1;
-  for (size_t first = 0; first + 1 < bounds.size(); first += cores)
-    if (bounds[first] == bounds[first + 1])
-      return emitError(loc) << "the first core's stream is empty";
-
   Value constant = createConstant(loc, attr.getData());
   SmallVector<SliceStreams> slices;
   for (; bounds.size() > 1; bounds = bounds.drop_front(cores))
@@ -238,12 +230,14 @@ void Bufferizer::emitCompute(PassState &state, Span rows, size_t slice) {
   auto window = WindowAttr::get(builder.getContext(), fusion.window.getAxis(0),
                                 fusion.window.getAxis(1), pad);
 
-  ComputeOp::create(
+  auto compute = ComputeOp::create(
       builder, loc, fusion.kind, inputs[0], inputs[1], weights, scales, table,
       state.output.getView(builder, loc, {rows, columns, channels}), window,
       fusion.inputStage, fusion.outputStage,
       state.pass.getScheduleAttr().getBlocking(), secondCore,
       /*blockdep=*/nullptr);
+  if (weights)
+    compute->setDiscardableAttr(kEncodingAttrName, getNeededEncoding(compute));
 }
 
 /// Emits a cascade, or a single pass.

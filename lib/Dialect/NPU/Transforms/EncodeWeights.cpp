@@ -8,7 +8,7 @@
 
 #include "carina/Dialect/NPU/Analysis/Levels.h"
 #include "carina/Dialect/NPU/Analysis/WeightEncodings.h"
-#include "carina/Dialect/NPU/IR/Fusion.h"
+#include "carina/Dialect/NPU/IR/Encoding.h"
 #include "carina/Dialect/Utils/Constants.h"
 
 namespace carina::npu {
@@ -21,33 +21,6 @@ using namespace carina;
 using namespace carina::ethosu;
 using namespace carina::npu;
 
-static Streams encodeScales(const Accelerator &accelerator,
-                            const Fusion &fusion, int64_t slice) {
-  std::vector<ChannelScale> scales;
-  RescaleOp rescale = fusion.rescale;
-  ElementsAttr attr = cast<ConvOp>(fusion.core).getBias();
-  std::vector<int64_t> biases;
-  if (attr.getElementType().isInteger(64))
-    biases = getElements<int64_t>(attr);
-  else
-    llvm::append_range(biases, getElements<int32_t>(attr));
-  for (int64_t bias : biases) {
-    ChannelScale scale{bias};
-    if (rescale) {
-      size_t index = rescale.isPerChannel() ? scales.size() : 0;
-      scale.multiplier = rescale.getMultipliers()[index];
-      scale.shift = rescale.getShifts()[index];
-    }
-    scales.push_back(scale);
-  }
-  Streams streams;
-  for (Span channels : splitEvenly(scales.size(), slice))
-    for (int64_t core = 0; core < accelerator.cores; ++core)
-      streams.append(encodeScaleStream(accelerator, scales,
-                                       {channels.begin, channels.end, core}));
-  return streams;
-}
-
 namespace {
 /// Makes one resource for each distinct run of bytes.
 class BlobPool {
@@ -55,7 +28,7 @@ public:
   explicit BlobPool(MLIRContext *context) : context(context) {}
 
   template <typename AttrT>
-  AttrT get(const Streams &streams) {
+  AttrT get(const Streams &streams, auto... rest) {
     ElementsAttr blob = blobs.lookup(streams.bytes);
     if (!blob) {
       blob = getBlobAttr(context, AttrT::getMnemonic(), streams.bytes);
@@ -63,7 +36,7 @@ public:
       blobs[getBytes(blob, unused)] = blob;
     }
     return AttrT::get(context, blob,
-                      DenseI64ArrayAttr::get(context, streams.bounds));
+                      DenseI64ArrayAttr::get(context, streams.bounds), rest...);
   }
 
 private:
@@ -99,10 +72,17 @@ void EncodeWeightsPass::runOnOperation() {
          getWeightOrder(fusion.getKernel(), blocking.getShape().depth,
                         blocking.getTraversal()),
          schedule.getSlice()});
-    pass.setScalesAttr(pool.get<EncodedScalesAttr>(
-        encodeScales(accelerator, fusion, schedule.getSlice())));
   });
   for (auto [pass, streams] :
-       llvm::zip_equal(passes, encodings.getCache().encode(requests)))
-    pass.setWeightsAttr(pool.get<EncodedWeightsAttr>(*streams));
+       llvm::zip_equal(passes, encodings.getCache().encode(requests))) {
+    Fusion fusion = getFusion(pass);
+    auto scales = pool.get<EncodedScalesAttr>(
+        encodeScales(accelerator, fusion, pass.getScheduleAttr().getSlice()));
+    auto weights = pool.get<EncodedWeightsAttr>(
+        *streams, getNeededEncoding(pass, fusion), uint64_t(0));
+    pass.setScalesAttr(scales);
+    pass.setWeightsAttr(EncodedWeightsAttr::get(
+        &getContext(), weights.getData(), weights.getBounds(),
+        weights.getEncoding(), getDigest(fusion, weights, scales)));
+  }
 }

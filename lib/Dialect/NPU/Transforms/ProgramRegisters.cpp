@@ -9,6 +9,7 @@
 #include "RegisterWriter.h"
 #include "carina/Dialect/NPU/Analysis/Levels.h"
 #include "carina/Dialect/NPU/Analysis/Placement.h"
+#include "carina/Dialect/NPU/IR/Encoding.h"
 #include "carina/Dialect/Utils/Constants.h"
 #include "carina/Dialect/Utils/Signature.h"
 
@@ -120,10 +121,14 @@ static void buildProgram(ArrayRef<Operation *> ops, Operation *end,
   builder.createBlock(&program.getRegion());
   RegisterWriter writer(lookUpTarget(end)->getHardware(),
                         getArenaRegions(end->getParentOp()));
-  for (Operation *op : ops)
-    if (SmallVector<Command> commands = writer.getCommands(op);
-        !commands.empty())
-      IssueOp::create(builder, op->getLoc(), commands);
+  for (Operation *op : ops) {
+    SmallVector<Command> commands = writer.getCommands(op);
+    if (commands.empty())
+      continue;
+    auto issue = IssueOp::create(builder, op->getLoc(), commands);
+    if (auto compute = dyn_cast<ComputeOp>(op); compute && compute.getWeights())
+      issue->setDiscardableAttr(kEncodingAttrName, getNeededEncoding(compute));
+  }
   IssueOp::create(builder, loc, Command{Opcode::Stop, kStopMask});
   for (auto [output, result] : llvm::zip_equal(outputs, program.getOutputs()))
     output.replaceAllUsesWith(result);

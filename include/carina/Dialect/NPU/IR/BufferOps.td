@@ -134,7 +134,8 @@ def NPU_ComputeOp : NPU_Op<"compute", [AttrSizedOperandSegments]> {
     The IFM is exactly what the windows read, and the window's padding exactly
     what they overlap. With two cores, `second_core` says where the second
     one's streams begin within `weights` and `scales`. Without a `blockdep`,
-    the operation does not overlap the one before.
+    the operation does not overlap the one before. The attribute `npu.encoding`
+    says what the weights were encoded for, which the operation must still be.
 
     ```mlir
     npu.compute<depthwise> %in weights %w scales %s to %out
@@ -160,7 +161,8 @@ def NPU_ComputeOp : NPU_Op<"compute", [AttrSizedOperandSegments]> {
     (`table` $table^)? `to` $ofm
     `window` `` $window `input` `` $input `output` `` $output
     `blocking` `` $blocking
-    (`second_core` $second_core^)? (`blockdep` $blockdep^)? attr-dict
+    (`second_core` $second_core^)? (`blockdep` $blockdep^)?
+    `` custom<WithEncoding>(attr-dict)
     `:` functional-type(operands, results)
   }];
   let hasVerifier = 1;

@@ -38,7 +38,8 @@ def NPU_ProgramOp : NPU_Op<"program", [
 def NPU_IssueOp : NPU_Op<"issue", [HasParent<"ProgramOp">]> {
   let summary = "Register writes, and the operation or wait that follows them";
   let description = [{
-    A command has a parameter, or a data word and, in brackets, a parameter.
+    A command has a parameter, or a data word and, in brackets, a parameter. At a
+    convolution, the registers must agree with the attribute `npu.encoding`.
 
     ```mlir
     npu.issue OFM_BASE0 = 1024, OFM_SCALE = 1073741824 [31], POOL = 1

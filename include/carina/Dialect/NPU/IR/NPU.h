@@ -57,7 +57,9 @@ constexpr llvm::StringLiteral kStartedAttrName = "npu.started";
 /// An argument attribute at the command level: its place in the arena.
 constexpr llvm::StringLiteral kOffsetAttrName = "npu.offset";
 
-/// The target of the module around `op`. Emits an error if it has none.
+/// The target of the module around `op`, or null.
+TargetAttr findTarget(mlir::Operation *op);
+/// The same, with an error if it has none.
 mlir::FailureOr<TargetAttr> lookUpTarget(mlir::Operation *op);
 
 int64_t getTensorAlignment(mlir::Operation *function);

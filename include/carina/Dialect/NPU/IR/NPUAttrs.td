@@ -144,23 +144,52 @@ def NPU_StorageAttr : NPU_Attr<"Storage", "storage"> {
                         NPU_IntParam<>:$rolling);
 }
 
-class NPU_StreamsAttr<string name, string keyword> : NPU_Attr<name, keyword> {
+def NPU_EncodingAttr : NPU_Attr<"Encoding", "encoding"> {
+  let summary = "The configuration that a weight stream is made for";
   let description = [{
+    This is all that the order of the weights depends on. `outputs` counts the
+    channels of one depth slice. A depthwise convolution has no `inputs`.
+  }];
+  let parameters = (ins StringRefParameter<>:$accelerator,
+                        "int64_t":$block_depth,
+                        NPU_EnumParam<NPU_Traversal, "DepthFirst">:$traversal,
+                        "int64_t":$outputs, NPU_IntParam<>:$inputs,
+                        NPU_IntParam<"8">:$ifm_bits,
+                        NPU_ListParam<"1, 1">:$kernel,
+                        NPU_ListParam<"1, 1">:$dilation);
+}
+
+class NPU_StreamsAttr<string name, string keyword> : NPU_Attr<name, keyword> {
+  string layout = [{
     `data` holds one stream for each depth slice and, within it, for each core.
     `bounds` says where each begins and where the last one ends.
   }];
-  let parameters = (ins "::mlir::ElementsAttr":$data,
-                        "::mlir::DenseI64ArrayAttr":$bounds);
-  let assemblyFormat = "`<` $data `,` `bounds` `=` $bounds `>`";
+  dag streams = (ins "::mlir::ElementsAttr":$data,
+                     "::mlir::DenseI64ArrayAttr":$bounds);
 }
 
 def NPU_EncodedWeightsAttr
     : NPU_StreamsAttr<"EncodedWeights", "encoded_weights"> {
   let summary = "Weights as MLW bitstreams";
+  let description = layout # [{
+    `digest` is a hash of the weights, biases and scales, and of the streams of
+    both kinds. The pass's verifier compares it and `encoding` with the pass.
+    Without them, it decodes the streams and compares their values.
+  }];
+  let parameters = !con(streams,
+      (ins OptionalParameter<"EncodingAttr">:$encoding,
+           DefaultValuedParameter<"uint64_t", "0">:$digest));
+  let assemblyFormat = [{
+    `<` $data `,` `bounds` `=` $bounds
+    (`,` `for` qualified($encoding)^ `,` `digest` `=` $digest)? `>`
+  }];
 }
 
 def NPU_EncodedScalesAttr : NPU_StreamsAttr<"EncodedScales", "encoded_scales"> {
   let summary = "Biases, multipliers and shifts as the hardware reads them";
+  let description = layout;
+  let parameters = streams;
+  let assemblyFormat = "`<` $data `,` `bounds` `=` $bounds `>`";
 }
 
 def NPU_InputStageAttr : NPU_Attr<"InputStage", "input_stage"> {

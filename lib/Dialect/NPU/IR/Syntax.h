@@ -1,0 +1,26 @@
+//===- Syntax.h - Custom parts of assembly formats --------------*- C++ -*-===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef CARINA_LIB_DIALECT_NPU_IR_SYNTAX_H
+#define CARINA_LIB_DIALECT_NPU_IR_SYNTAX_H
+
+#include "carina/Dialect/NPU/IR/NPU.h"
+
+namespace carina::npu {
+
+mlir::ParseResult parseCommands(mlir::OpAsmParser &parser,
+                                mlir::DenseI64ArrayAttr &packed);
+void printCommands(mlir::OpAsmPrinter &printer, mlir::Operation *op,
+                   mlir::DenseI64ArrayAttr packed);
+
+mlir::ParseResult parseWithEncoding(mlir::OpAsmParser &parser,
+                                    mlir::NamedAttrList &attributes);
+void printWithEncoding(mlir::OpAsmPrinter &printer, ComputeOp op,
+                       mlir::DictionaryAttr);
+
+} // namespace carina::npu
+
+#endif // CARINA_LIB_DIALECT_NPU_IR_SYNTAX_H
