@@ -304,6 +304,39 @@ def _scale(b: TosaBuilder, element: str, to: str, **options: Any) -> Value:
     return _rescale(b, _operand(b, element), to, shift, **options)
 
 
+def _widen(b: TosaBuilder, x: Value, factor: int) -> Value:
+    exponent = factor.bit_length()
+    scale = [b.constant("i32", factor << 31 - exponent), b.constant("i8", 31 - exponent)]
+    return b.op(
+        "rescale",
+        [x, *scale, b.zero_point(x.element), b.zero_point("i32")],
+        x.shape,
+        "i32",
+        scale32=True,
+        rounding_mode="#tosa.rounding_mode<SINGLE_ROUND>",
+        per_channel=False,
+        input_unsigned=False,
+        output_unsigned=False,
+    )
+
+
+def _weighted(
+    b: TosaBuilder, element: str, name: str, factors: tuple[int, int], first: Shape = _SHAPE
+) -> Value:
+    """A sum or difference of whole multiples, in the type of its operands."""
+    left = _widen(b, b.input(element, first), factors[0])
+    right = _widen(b, b.input(element, _SHAPE), factors[1])
+    return _rescale(b, b.op(name, [left, right], _SHAPE), element, sum(factors).bit_length() - 1)
+
+
+def _total(b: TosaBuilder, element: str, shape: Shape, axes: Shape) -> Value:
+    """A sum over narrow values that stays in 32 bits."""
+    x = _widen(b, b.input(element, shape), 1)
+    for axis in axes:
+        x = _reduce(b, "i32", "reduce_sum", axis, x)
+    return x
+
+
 def _reduce(
     b: TosaBuilder, element: str, name: str, axis: int, x: Value | None = None, **extra: Attribute
 ) -> Value:
@@ -385,6 +418,14 @@ def _add_elementwise_operators() -> None:
             _add(f"cast_to_{to}_from", source, _cast, to)
     for to in _INTEGERS.split():
         _add(f"rescale_to_{to}_from", _INTEGERS, _scale, to)
+    for factor in (1, 100, 2000):
+        _add(f"widen_by_{factor}", "i8 i16", lambda b, t, n: _widen(b, _operand(b, t), n), factor)
+    for name in ("add", "sub"):
+        _add(f"{name}_weighted", "i8 i16", _weighted, name, (3, 5))
+        _add(f"{name}_weighted_broadcast", "i8", _weighted, name, (700, 90), (1, 1, 7))
+    _add("add_weighted_heavily", "i8", _weighted, "add", (40001, 9))
+    _add("total", "i8 i16", _total, (1, 5, 6, 7), (1, 2))
+    _add("total_of_many", "i8 i16", _total, (1, 70, 67, 2), (1, 2))
     _add("rescale_twice", "i32", _scale, "i8", twice=True, per_channel=True)
     _add("rescale_scale16", _INTEGERS, _scale, "i16", scale32=False, per_channel=True)
     for side, to in itertools.product(["input", "output"], ["i8", "i16"]):

@@ -58,4 +58,5 @@ carina_add_library(CarinaNPUTransforms MLIR
   Transforms/SetTarget.cpp
   Transforms/SimplifySums.cpp
   Transforms/TensorBuffers.cpp
+  Transforms/WidePools.cpp
   LINK CarinaNPUAnalysis CarinaSupport MLIRPass MLIRTransformUtils)

@@ -18,10 +18,12 @@ from tensorflow.lite.python import schema_py_generated as schema
 
 from carina_testing import packages, reference, tools
 from carina_testing.compiled import run_file
+from carina_testing.evidence import find_unsupported
 from carina_testing.packages import Plan
 from carina_testing.random_networks.generator import generate
 from carina_testing.random_networks.oracle import NoReferenceError, run_reference
 from carina_testing.reference import Array
+from carina_testing.settings import classify
 
 _STEPS = 2
 _SYSTEMS = {
@@ -49,7 +51,10 @@ DRIVERS = {
     "Oclgrind": packages.OCLGRIND | {"OCLGRIND_NUM_THREADS": "1"},
 }
 # Where TFLite's kernels shift a value out of its 32 bits.
-OVERFLOWS = r"'tosa.rescale' op requires (inputs|scaled values) .*|a factor of .* 2\^\d+ or more"
+OVERFLOWS = (
+    r"'tosa.rescale' op requires (inputs|scaled values) .*|a factor of .* 2\^\d+ or more"
+    r"|its sums may exceed 32 bits"
+)
 _ALL_IGNORED = r"can run none of the model's operators(\n.*--ignore-ops names it)+\s*$"
 _OPERATORS = schema.BuiltinOperator
 _WITH_WEIGHTS = (
@@ -216,6 +221,7 @@ class _Checker:
         used = figures["fast_scratch_bytes" if is_dedicated else "arena_bytes"]
         assert limit is None or used <= limit, f"it takes {used} bytes under a limit of {limit}"
         self.compare(run_file(compiled, self.inputs, self.folder, f"--steps={_STEPS}"))
+        assert not (kinds := find_unsupported(classify(compiled))), f"no evidence for {kinds}"
         self.counts["Ethos-U files"] += 1
         self.counts["Ethos-U files with CPU operators"] += figures["cpu_operators"] > 0
 

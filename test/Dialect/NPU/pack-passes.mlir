@@ -119,6 +119,7 @@ func.func @clamp_after_a_table(%x: !narrow) -> !narrow {
 // An average over padding must have a unit scale.
 // CHECK-LABEL: @rescale_after_a_padded_average
 // CHECK: npu.pool<average>
+// CHECK-NEXT: npu.rescale {{.*}} by [1] shift [0] {{.*}} -> tensor<4x4x2xi8>
 // CHECK-NEXT: npu.yield
 func.func @rescale_after_a_padded_average(%x: !narrow) -> !narrow {
   %0 = npu.pool<average> %x <kernel = [3, 3], pad = [1, 1, 1, 1]> : !narrow -> !wide
@@ -163,11 +164,38 @@ func.func @elided() -> tensor<4xi8> {
 // CHECK: npu.elementwise<mul>
 // CHECK-NEXT: npu.rescale
 // CHECK-NEXT: npu.yield
-// CHECK: npu.pool<sum>
+// CHECK: npu.elementwise<add>
 // CHECK: npu.table
 func.func @scaled_product_into_wide_table(%x: tensor<4x4x2xi8>) -> tensor<4x4x2xi32> {
   %0 = npu.elementwise<mul> %x, %x : tensor<4x4x2xi8>, tensor<4x4x2xi8> -> tensor<4x4x2xi32>
   %1 = npu.rescale %0 by [5] shift [9] : tensor<4x4x2xi32> -> tensor<4x4x2xi8>
   %2 = npu.table %1 entries(dense<1> : tensor<256xi32>) : tensor<4x4x2xi8> -> tensor<4x4x2xi32>
   return %2 : tensor<4x4x2xi32>
+}
+
+// -----
+
+!narrow = tensor<4x4x2xi8>
+!wide = tensor<4x4x2xi32>
+
+// No pool writes 32 bits.
+// CHECK-LABEL: @wide_pools
+// CHECK-NOT: npu.pool<sum>
+// CHECK: npu.elementwise<add>
+// CHECK: npu.elementwise<mul>
+// CHECK: npu.conv %{{.*}} <> weights
+// CHECK-NEXT: npu.rescale {{.*}} by [3] shift [1]
+// CHECK: npu.conv %{{.*}} <kernel = [4, 4]> input_zp 5 weights(dense<1> : tensor<4x4x2xi8>)
+// CHECK: npu.pool<max>
+// CHECK-NEXT: npu.yield
+// CHECK: npu.elementwise<add>
+// CHECK: npu.table
+func.func @wide_pools(%x: !narrow) -> (!wide, !wide, !wide, tensor<1x1x2xi32>, !wide) {
+  %0 = npu.rescale %x by [1] shift [0] : !narrow -> !wide
+  %1 = npu.rescale %x by [100] shift [0] : !narrow -> !wide
+  %2 = npu.rescale %x by [3] shift [1] : !narrow -> !wide
+  %3 = npu.pool<sum> %x <kernel = [4, 4]> input_zp 5 : !narrow -> tensor<1x1x2xi32>
+  %4 = npu.pool<max> %x <> : !narrow -> !narrow
+  %5 = npu.table %4 entries(dense<1> : tensor<256xi32>) : !narrow -> !wide
+  return %0, %1, %2, %3, %5 : !wide, !wide, !wide, tensor<1x1x2xi32>, !wide
 }

@@ -39,10 +39,10 @@ func.func @may_be_in_a_cascade(%x: tensor<64x64x3xi8>) -> tensor<32x32x16xi32> {
 
 // The operands' factors are as 3 to 4.
 // CHECK-LABEL: @sum
-// CHECK: %[[A:.*]] = npu.rescale %arg0 by [24576] shift [0] input_zp 7
-// CHECK: %[[B:.*]] = npu.rescale %arg1 by [32768] shift [0]
+// CHECK: %[[A:.*]] = npu.rescale %arg0 by [12288] shift [0] input_zp 7
+// CHECK: %[[B:.*]] = npu.rescale %arg1 by [16384] shift [0]
 // CHECK: %[[SUM:.*]] = npu.elementwise<add> %[[A]], %[[B]]
-// CHECK: npu.rescale %[[SUM]] by [1098017566] shift [46]
+// CHECK: npu.rescale %[[SUM]] by [1098017566] shift [45]
 func.func @sum(%a: !narrow, %b: !narrow) -> !narrow {
   %0 = npu.rescale %a by [1073741824] shift [10] input_zp 7 : !narrow -> !wide
   %1 = npu.rescale %0 by [1610612736] shift [32] : !wide -> !wide

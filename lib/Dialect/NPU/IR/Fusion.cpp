@@ -17,6 +17,17 @@ bool npu::isCore(Operation *op) {
   return isa<ConvOp, PoolOp, ReduceSumOp, ElementwiseOp, LeakyReluOp>(op);
 }
 
+/// Packing keeps to what is known to work, which a saved pass may go beyond.
+static bool isPackedAlready(Operation *core) {
+  return isa<PassOp>(core->getParentOp());
+}
+
+/// Only an average pool is known to take or give unsigned 16-bit values.
+static bool canBeUnsigned(const Fusion &fusion, Value map) {
+  return getElementBits(map) == 8 || fusion.kind == KernelKind::AveragePool ||
+         isPackedAlready(fusion.core);
+}
+
 //===----------------------------------------------------------------------===//
 // Before the core
 //===----------------------------------------------------------------------===//
@@ -49,8 +60,9 @@ static Fusion::Input getPlainInput(Value operand) {
 
 /// Reads the inputs as unsigned if all of them have their sign flipped.
 static void takeSignFlips(Fusion &fusion) {
-  if (!llvm::all_of(fusion.inputs, [](Fusion::Input &input) {
-        return input.source.getDefiningOp<FlipSignOp>();
+  if (!llvm::all_of(fusion.inputs, [&](Fusion::Input &input) {
+        return input.source.getDefiningOp<FlipSignOp>() &&
+               canBeUnsigned(fusion, input.source);
       }))
     return;
   for (Fusion::Input &input : fusion.inputs) {
@@ -136,7 +148,12 @@ static InputStageAttr getWideningStage(ElementwiseOp op, WidenedInput a,
     return nullptr;
   if (op.getKind() != KernelKind::Add && op.getKind() != KernelKind::Sub)
     return isPlain(a, 1) && isPlain(b, 1) ? get(0, 1, 0, 1) : nullptr;
-  if (!a.second && !b.second && std::max(a.factor, b.factor) <= UINT16_MAX)
+  // Sources disagree on which factor belongs to which operand after a swap.
+  int64_t largest = std::max(a.factor, b.factor);
+  bool isKnown =
+      largest <= kMaxOperandFactor && (!swap || a.factor == b.factor);
+  if (!a.second && !b.second &&
+      (isPackedAlready(op) ? largest <= UINT16_MAX : isKnown))
     return get(0, a.factor, 0, b.factor);
 
   // The hardware shifts an operand up by this much before it rescales it.
@@ -235,7 +252,9 @@ static void takeOutputOps(Fusion &fusion) {
   fusion.table = takeNext<TableOp>(fusion, [&](TableOp table) {
     return !scales || getElementBits(table) < 32;
   });
-  bool isUnsigned = !fusion.table && takeNext<FlipSignOp>(fusion);
+  bool isUnsigned = !fusion.table &&
+                    canBeUnsigned(fusion, fusion.getResult()) &&
+                    takeNext<FlipSignOp>(fusion);
   int64_t half = isUnsigned ? -llvm::minIntN(bits) : 0;
   while (takeNext<ReshapeOp>(fusion))
     ;

@@ -6,6 +6,7 @@
 
 #include "Carriers.h"
 
+#include "WidePools.h"
 #include "carina/Dialect/NPU/IR/Builders.h"
 #include "carina/Dialect/Utils/Constants.h"
 
@@ -171,6 +172,11 @@ LogicalResult npu::addCarrier(RewriterBase &rewriter, Operation *op) {
   if (auto pad = dyn_cast<PadOp>(op)) {
     if (!padRowByRow(rewriter, pad))
       carryPad(rewriter, pad);
+    return success();
+  }
+  if (auto table = dyn_cast<TableOp>(op);
+      table && getElementBits(table) == 32) {
+    carryWideTable(rewriter, table);
     return success();
   }
   // A copy can read through an extract. It ends in a rescale, which any other

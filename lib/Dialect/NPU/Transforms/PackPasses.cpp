@@ -13,6 +13,7 @@
 #include "carina/Dialect/NPU/Transforms/Passes.h"
 
 #include "Carriers.h"
+#include "WidePools.h"
 #include "carina/Dialect/NPU/Analysis/Aliasing.h"
 #include "carina/Dialect/NPU/Analysis/Levels.h"
 #include "carina/Dialect/NPU/IR/Fusion.h"
@@ -98,6 +99,10 @@ static LogicalResult pack(RewriterBase &rewriter, Operation *last) {
       return emitError(fusion.core->getLoc())
              << "the NPU cannot store 48-bit values: they must go straight "
                 "into one rescale";
+    if (isa<PoolOp>(fusion.core) && getElementBits(fusion.getResult()) == 32) {
+      replaceWidePool(rewriter, fusion);
+      return success();
+    }
     if (fusion.getResult() == last->getResult(0)) {
       outline(rewriter, fusion);
       return success();

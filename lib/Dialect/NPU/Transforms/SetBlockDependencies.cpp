@@ -93,6 +93,10 @@ static int64_t getSafeOverlap(const Accelerator &accelerator,
       getIfmBlock(accelerator, kernel, op.getBlocking().getShape()).depth,
       256 / kernel.ifmFormat.bits};
   Placement written(previous.getOfm());
+  // When the hardware reads a broadcast operand is not known.
+  if (op.getIfm2() && kernel.ifm2 != kernel.ofm &&
+      overlap(Placement(op.getIfm2()).getRanges(), written.getRanges()))
+    return 0;
   BlockGrid blocks(previous);
   int64_t safe = kMaxBlockDependency;
   for (Value input : {op.getIfm(), op.getIfm2()}) {

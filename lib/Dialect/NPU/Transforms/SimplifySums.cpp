@@ -5,13 +5,14 @@
 //===----------------------------------------------------------------------===//
 //
 // TFLite scales one operand of a sum by a 31-bit fraction, which costs the
-// hardware half as much again as two 16-bit factors do. Two 8-bit operands have
+// hardware half as much again as two whole factors do. Two 8-bit operands have
 // few enough combinations to try whether such factors give the same results.
 //
 //===----------------------------------------------------------------------===//
 
 #include "Reformulate.h"
 
+#include "carina/Dialect/NPU/IR/Fusion.h"
 #include "carina/Support/FixedPoint.h"
 
 #include <cmath>
@@ -88,11 +89,12 @@ std::optional<Term> Term::match(Value operand) {
   return term.factor > 0 ? std::optional(term) : std::nullopt;
 }
 
-/// Pairs of 16-bit factors whose ratio is close to that of `a` and `b`.
+/// Pairs of whole factors whose ratio is close to that of `a` and `b`.
 static SmallVector<Factors> findCloseFactors(double a, double b) {
   std::vector<std::pair<double, int64_t>> errors;
   double ratio = std::min(a, b) / std::max(a, b);
-  for (int64_t larger = UINT16_MAX / 2; larger <= UINT16_MAX; ++larger) {
+  for (int64_t larger = kMaxOperandFactor / 2; larger <= kMaxOperandFactor;
+       ++larger) {
     double smaller = double(larger) * ratio;
     errors.emplace_back(std::abs(smaller - std::rint(smaller)), larger);
   }
@@ -125,15 +127,41 @@ static bool giveSameResults(const Term &a, const Term &b, int64_t sign,
   return true;
 }
 
+/// The middle of the scales with which one rounding gives every result, if it
+/// seems that there are any.
+static std::optional<FixedPointScale> fitScale(const Term &a, const Term &b,
+                                               int64_t sign, const Scaling &old,
+                                               Factors factors) {
+  double least = 0, most = 1;
+  for (int64_t i = 0; i < 256 && least < most; ++i) {
+    int64_t first = (i + INT8_MIN - a.zeroPoint) * factors[0];
+    for (int64_t j = 0; j < 256; ++j) {
+      int64_t sum = first + sign * (j + INT8_MIN - b.zeroPoint) * factors[1];
+      int64_t result = old.apply(a.values[i] + sign * b.values[j]);
+      if (sum == 0 || !llvm::isInt<8>(result))
+        continue;
+      auto steps =
+          double(sum < 0 ? old.outputZp - result : result - old.outputZp);
+      least = std::max(least, (steps - 0.5) / double(std::abs(sum)));
+      most = std::min(most, (steps + 0.5) / double(std::abs(sum)));
+    }
+  }
+  return least < most ? quantizeScale((least + most) / 2) : std::nullopt;
+}
+
 void npu::simplifySum(RewriterBase &rewriter, RescaleOp op) {
   auto sum = op.getInput().getDefiningOp<ElementwiseOp>();
   if (!sum || !sum->hasOneUse() || sum.getShift() || getElementBits(op) != 8 ||
       !Scaling::canHold(op) ||
       (sum.getKind() != KernelKind::Add && sum.getKind() != KernelKind::Sub))
     return;
+  // Only the second operand can be broadcast and have a factor of its own.
+  bool swaps = sum.getOperand(0).getType() != sum.getType();
+  if (swaps && sum.getKind() == KernelKind::Sub)
+    return;
   std::optional<Term> a = Term::match(sum.getOperand(0));
   std::optional<Term> b = Term::match(sum.getOperand(1));
-  if (!a || !b || std::max(a->factor, b->factor) <= UINT16_MAX)
+  if (!a || !b || std::max(a->factor, b->factor) <= kMaxOperandFactor)
     return;
 
   Scaling old(op), trial = old;
@@ -146,13 +174,17 @@ void npu::simplifySum(RewriterBase &rewriter, RescaleOp op) {
     trial.scale = *scale;
     // A second rounding reaches further with smaller factors, so one may be
     // closer.
+    int64_t sign = sum.getKind() == KernelKind::Add ? 1 : -1;
     auto matches = [&](bool roundsTwice) {
       trial.roundsTwice = roundsTwice;
-      return giveSameResults(*a, *b, sum.getKind() == KernelKind::Add ? 1 : -1,
-                             old, factors, trial);
+      return giveSameResults(*a, *b, sign, old, factors, trial);
     };
-    if (!matches(false) && !matches(true))
-      continue;
+    if (!matches(false) && !matches(true)) {
+      scale = fitScale(*a, *b, sign, old, factors);
+      trial.scale = scale.value_or(trial.scale);
+      if (!scale || !matches(false))
+        continue;
+    }
 
     rewriter.setInsertionPoint(sum);
     for (auto [operand, term, factor] :
@@ -161,6 +193,8 @@ void npu::simplifySum(RewriterBase &rewriter, RescaleOp op) {
           rewriter, sum.getLoc(), operand.get().getType(), term->source,
           int32_t(factor), ArrayRef<int8_t>(int8_t(0)), Rounding::Double,
           term->zeroPoint, 0));
+    if (swaps)
+      sum->setOperands({sum.getOperand(1), sum.getOperand(0)});
     op.setRounding(trial.roundsTwice ? Rounding::Double : Rounding::Natural);
     op.setMultipliers(scale->multiplier);
     op.setShifts(ArrayRef<int8_t>(int8_t(scale->shift)));

@@ -16,6 +16,10 @@
 
 namespace carina::npu {
 
+/// The largest whole factor for an operand of a sum. Its register has 16 bits,
+/// but Vela takes them as signed.
+constexpr int64_t kMaxOperandFactor = INT16_MAX;
+
 /// A core operation, and its neighbours that the hardware performs with it.
 struct Fusion {
   struct Input {
