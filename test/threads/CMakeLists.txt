@@ -27,4 +27,6 @@ if(CARINA_HAS_TSAN AND NOT CARINA_SANITIZE)
     PRIVATE ${CARINA_OPENCL_INCLUDE_DIR})
   target_compile_options(threads-sessions-tsan PRIVATE -fsanitize=thread -O0 -g1)
   target_link_options(threads-sessions-tsan PRIVATE -fsanitize=thread)
+  # The linter reads these sources once.
+  set_target_properties(threads-sessions-tsan PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 endif()
