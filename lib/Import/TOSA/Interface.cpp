@@ -8,6 +8,7 @@
 #include "carina/Import/ModelInterface.h"
 #include "carina/Import/TosaBuilder.h"
 
+#include "mlir/Dialect/Quant/IR/QuantTypes.h"
 #include "mlir/Dialect/Tosa/IR/TosaOps.h"
 #include "llvm/ADT/MapVector.h"
 
@@ -123,12 +124,22 @@ static FailureOr<bool> addStates(func::FuncOp function,
   for (tosa::VariableOp variable : variables) {
     RankedTensorType type = tosa::getVariableType(variable);
     Attribute initial = variable.getInitialValueAttr();
-    std::optional<int64_t> zeroPoint = initial ? getAsZeroPoint(initial) : 0;
+    // A quantised type brings its own zero point, and MLIR has no numbers of
+    // it.
+    auto quantized = dyn_cast<quant::QuantizedType>(type.getElementType());
     auto elements = dyn_cast_if_present<ElementsAttr>(initial);
-    if (initial && (!elements || elements.getType() != type))
+    bool fits = elements && !isa<DenseStringElementsAttr>(elements) &&
+                (elements.getType() == type ||
+                 (quantized && elements.getType() ==
+                                   type.clone(quantized.getStorageType())));
+    if (initial && !fits)
       return emitError(variable.getLoc())
              << "variable '" << variable.getName()
-             << "' must start with a value of type " << type;
+             << "' must start with numbers of type "
+             << (quantized ? type.clone(quantized.getStorageType()) : type);
+    std::optional<int64_t> zeroPoint = 0;
+    if (initial)
+      zeroPoint = quantized ? std::nullopt : getAsZeroPoint(initial);
     if (!zeroPoint)
       uneven.push_back(variable);
     values[variable.getName()] =
@@ -146,9 +157,10 @@ static FailureOr<bool> addStates(func::FuncOp function,
     Value &value = values[variable.getName()];
     Value condition =
         builder.reshape(started, SmallVector<int64_t>(getRank(value), 1));
-    value = builder.select(
-        condition, value,
-        builder.constant(cast<ElementsAttr>(variable.getInitialValueAttr())));
+    Value first = tosa::ConstOp::create(
+        builder, value.getType(),
+        cast<ElementsAttr>(variable.getInitialValueAttr()));
+    value = builder.select(condition, value, first);
   }
   return true;
 }
