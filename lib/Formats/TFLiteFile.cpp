@@ -127,6 +127,25 @@ bool tflite::mayCallSubgraphs(BuiltinOperator code) {
                             code);
 }
 
+std::optional<int32_t> tflite::findSharedVariable(const Model &model,
+                                                  const Operator &op) {
+  const SubGraph &graph = *model.subgraphs()->Get(0);
+  for (int32_t index : toVector<int32_t>(op.inputs())) {
+    if (index < 0 || index >= getSize(graph.tensors()) ||
+        !graph.tensors()->Get(index)->is_variable())
+      continue;
+    auto count = [&](const flatbuffers::Vector<int32_t> *list) {
+      return list ? std::count(list->begin(), list->end(), index) : 0;
+    };
+    int64_t uses = count(graph.inputs()) + count(graph.outputs());
+    for (const Operator *other : *graph.operators())
+      uses += count(other->inputs()) + count(other->outputs());
+    if (uses > 1)
+      return index;
+  }
+  return std::nullopt;
+}
+
 Expected<ArrayRef<uint8_t>> tflite::getBufferData(ArrayRef<uint8_t> file,
                                                   const Model &model,
                                                   uint32_t index) {

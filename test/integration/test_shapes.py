@@ -221,6 +221,7 @@ def test_a_shape_that_only_the_run_gives_stays_off_the_npu(tmp_path):
     content = with_placeholders(m.finish(m.conv(tiled, 5)))
     _, compiled, messages = compile_model(content, tmp_path)
     assert "the shape of tensor 'tile_5' is known only at run time" in messages
+    assert messages.count("which TFLite Micro does not resize") == 1
     assert report(compiled)["cpu_operator_names"] == ["TILE", "CONV_2D"]
 
     result = unpack(compiled)
@@ -241,6 +242,22 @@ def test_input_shape_reaches_past_a_cpu_operator(tmp_path):
     inputs = random_inputs(pack(resized))
     assert_close(run_file(compiled, inputs, tmp_path), run_reference(pack(resized), inputs))
     run("carina", "verify", compiled, "--against", model, "--input-shape=1x90x3x3")
+
+
+@pytest.mark.parametrize("name", ["RESHAPE", "BROADCAST_TO", "CONCATENATION"])
+def test_a_cpu_operator_that_cannot_take_the_given_shape(name, tmp_path):
+    m = OperatorBuilder()
+    x = m.conv(m.input(1, 4, 4, 3), 4)
+    other = m.constant(1, 4, 4, 1, quantization=x.quantization)
+    y = {
+        "RESHAPE": lambda: m.reshape(x, 1, 64),
+        "BROADCAST_TO": lambda: m.move(name, x.sample, x, x.shape),
+        "CONCATENATION": lambda: m.concatenate(3, x, other),
+    }[name]()
+    flags = ["--input-shape=1x3x3x3", f"--ignore-ops={name}"]
+    _, _, messages = compile_model(m.finish(y), tmp_path, *flags, status=1)
+    assert f"operator 1 ({name}" in messages
+    assert "the shapes of its inputs do not fit" in messages
 
 
 def test_a_fixed_size_that_contradicts_the_inputs_is_refused(tmp_path):

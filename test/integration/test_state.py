@@ -126,6 +126,45 @@ def test_any_initial_value(kind, route, tmp_path):
     assert_close(run_route(route, model, inputs, tmp_path), expected)
 
 
+def test_a_quantised_variable(tmp_path):
+    element = "!quant.uniform<i8:f32, 0.1:5>"
+    model = tmp_path / "model.mlir"
+    model.write_text(f"""
+"tosa.variable"() <{{sym_name = "v", var_shape = dense<4> : tensor<1xindex>, type = {element},
+  initial_value = dense<9> : tensor<4xi8>}}> : () -> ()
+func.func @main(%x: tensor<4x{element}>) -> tensor<4x{element}> {{
+  %v = tosa.variable_read @v : tensor<4x{element}>
+  tosa.variable_write @v, %x : tensor<4x{element}>
+  return %v : tensor<4x{element}>
+}}""")
+    steps = np.int8([[1, 2, 3, 4], [5, 6, 7, 8]])
+    assert_close(run_route("region", model, [steps], tmp_path), [np.int8([[9] * 4, steps[0]])])
+
+
+def test_a_variable_tensor_that_two_operators_use_stays_on_the_cpu(tmp_path):
+    m, model = OperatorBuilder(), tmp_path / "model.tflite"
+    y = m.lstm(m.relu(m.input(1, 3, 8)), 6)
+    hidden = type(y)(m._graph.operators[-1].inputs[18], y.sample[:, 0], y.quantization)
+    model.write_bytes(m.finish(y, m.add(hidden, hidden)))
+    compiled = compile_model(model, tmp_path, NPU)
+    assert report(compiled)["cpu_operator_names"] == ["UNIDIRECTIONAL_SEQUENCE_LSTM", "ADD"]
+    operators = unpack(compiled).subgraphs[0].operators
+    assert operators[1].inputs[18] == operators[2].inputs[0]
+    assert "shares a variable" in run("carina", "run", compiled, "--seed=0", status=1).stderr
+    run("carina", "verify", compiled, "--against", model)
+
+
+@pytest.mark.parametrize("flags", [[], ["--ignore-ops=UNIDIRECTIONAL_SEQUENCE_LSTM"]])
+def test_state_takes_the_batch_that_is_given(flags, tmp_path):
+    m, model = OperatorBuilder(), tmp_path / "model.tflite"
+    model.write_bytes(m.finish(m.lstm(m.relu(m.input(1, 3, 8)), 6)))
+    compiled = compile_model(model, tmp_path, NPU, "--input-shape=2x3x8", *flags)
+    (first,) = make_steps(model)
+    alone = [run_steps(model, [steps])[0] for steps in (first, first[::-1])]
+    both = [np.concatenate([first, first[::-1]], 1)]
+    assert_close(run_file(compiled, both, tmp_path, f"--steps={STEPS}"), [np.concatenate(alone, 1)])
+
+
 def test_the_state_is_one_variable_that_the_plan_leaves_out(tmp_path):
     """TFLite Micro gives such a tensor memory of its own, and input 4 becomes region 3."""
     compiled = compile_model(write_mixed(tmp_path), tmp_path, NPU)

@@ -62,6 +62,11 @@ std::string getOperatorName(const OperatorCode &code);
 /// False only for the operators that are known not to.
 bool mayCallSubgraphs(BuiltinOperator code);
 
+/// A variable tensor of `op` that the first subgraph uses elsewhere too. Such
+/// operators must all see the same memory, so none can be taken by itself.
+std::optional<int32_t> findSharedVariable(const Model &model,
+                                          const Operator &op);
+
 /// The bytes of buffer `index`, inside the flatbuffer or behind it.
 llvm::Expected<llvm::ArrayRef<uint8_t>>
 getBufferData(llvm::ArrayRef<uint8_t> file, const Model &model, uint32_t index);

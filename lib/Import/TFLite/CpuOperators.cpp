@@ -79,6 +79,18 @@ LogicalResult CpuOperators::keep(int64_t index, StringRef reason) {
   CpuOperator{std::ssize(excerpt.operators), inputs, outputs,
               isOrdered || written.empty(), reason.str()}
       .attachTo(custom);
+  // Only where the uncertainty starts, since all that follows shares it.
+  if (llvm::all_of(operands, [](Value operand) {
+        return cast<ShapedType>(operand.getType()).hasStaticShape();
+      }))
+    for (const GraphTensor *tensor : written)
+      if (tensor->hasUnknownShape && !tensor->shape.empty())
+        emitWarning(fileLoc)
+            << describeOperator(model, index) << ": the shape of tensor "
+            << tensor->label
+            << " is known only at run time; it keeps the source's placeholder "
+            << formatShape(tensor->shape)
+            << ", which TFLite Micro does not resize";
   excerpt.operators.push_back(index);
   for (auto [tensor, result] : llvm::zip_equal(written, custom.getResults()))
     tensor->value = result;

@@ -105,11 +105,7 @@ LogicalResult LstmBuilder::check() {
 }
 
 State *LstmBuilder::getState(Input index, int64_t batch, int64_t size) {
-  GraphTensor &tensor =
-      *op.graph.findTensor(op.getOperator().inputs()->Get(index));
-  // The batch that it is declared with may be a placeholder.
-  if (tensor.getRank() == 2 && tensor.shape[1] == size)
-    tensor.shape[0] = batch;
+  const GraphTensor &tensor = op.getInput(index);
   if (tensor.type == ElementType::Float32)
     if (State &state = op.graph.getState(tensor);
         llvm::product_of(getShape(state.value)) == batch * size)

@@ -299,6 +299,9 @@ LogicalResult tflite::importOperator(const Model &model, int64_t index,
     return report(outputs.takeError());
   if (Error error = checkDataTypes(*rule, kind, *inputs, *outputs))
     return report(std::move(error));
+  if (std::optional<int32_t> shared = findSharedVariable(model, op))
+    return report(makeUnsupported("the variable {0} is used elsewhere too",
+                                  graph.findTensor(*shared)->label));
   OperatorImporter importer(op, graph, builder, fileLoc, description, *inputs,
                             *outputs);
   return rule->import(importer);

@@ -116,6 +116,15 @@ static Shape broadcastAll(ShapeQuery &query) {
   return shape;
 }
 
+static Shape broadcastTo(ShapeQuery &query) {
+  Shape shape = query.getValues(1);
+  if (query.outcome == ShapeQuery::Inferred &&
+      query.require(
+          llvm::none_of(shape, [](int64_t size) { return size < 0; })))
+    query.require(broadcast(query, query.getShape(0), shape) == shape);
+  return shape;
+}
+
 static Shape reduce(ShapeQuery &query) {
   const auto *options = query.op.builtin_options_as_ReducerOptions();
   Shape shape = query.getShape(0);
@@ -180,6 +189,9 @@ static Shape convolve(ShapeQuery &query) {
   if (!options)
     return {};
   Shape input = query.getShape(0, 4), weights = query.getShape(1, 4);
+  // There are whole groups, or a whole number of filters for each channel.
+  channelAxis == 0 ? divideExactly(query, input[3], weights[3])
+                   : divideExactly(query, weights[3], input[3]);
   return {input[0],
           slide(query, input[1], options->padding(), weights[1],
                 options->stride_h(), options->dilation_h_factor()),
@@ -193,6 +205,7 @@ static Shape convolveVolume(ShapeQuery &query) {
   if (!options)
     return {};
   Shape input = query.getShape(0, 5), weights = query.getShape(1, 5);
+  query.require(input[4] == weights[3]);
   return {input[0],
           slide(query, input[1], options->padding(), weights[0],
                 options->stride_d(), options->dilation_d_factor()),
@@ -227,6 +240,7 @@ static Shape connectFully(ShapeQuery &query) {
   if (!options || !options->keep_num_dims())
     return {divideExactly(query, llvm::product_of(shape), weights[1]),
             weights[0]};
+  query.require(shape.back() == weights[1]);
   shape.back() = weights[0];
   return shape;
 }
@@ -236,6 +250,8 @@ static Shape multiplyMatrices(ShapeQuery &query) {
   ArrayRef<int64_t> lhs = query.getShape(0), rhs = query.getShape(1);
   if (!query.require(lhs.size() >= 2 && rhs.size() >= 2))
     return {};
+  query.require(lhs.take_back(2)[!(options && options->adj_x())] ==
+                rhs.take_back(2)[options && options->adj_y()]);
   return join(broadcast(query, lhs.drop_back(2), rhs.drop_back(2)),
               {lhs.take_back(2)[options && options->adj_x()],
                rhs.take_back(2)[!(options && options->adj_y())]});
@@ -245,8 +261,13 @@ static Shape multiplyMatrices(ShapeQuery &query) {
 static Shape runRecurrently(ShapeQuery &query) {
   if (!query.require(!query.declared.empty()))
     return {};
-  return join(ArrayRef<int64_t>(getAxes(query, 0)).drop_back(),
-              query.declared.back());
+  Shape leading = getAxes(query, 0);
+  leading.pop_back();
+  for (int32_t input : toVector<int32_t>(query.op.inputs()))
+    if (const GraphTensor *state = query.graph.findTensor(input);
+        state && state->isVariable && state->getRank() == 2)
+      query.require(llvm::is_contained(leading, state->shape.front()));
+  return join(leading, query.declared.back());
 }
 
 //===----------------------------------------------------------------------===//
@@ -269,14 +290,16 @@ static Shape reshape(ShapeQuery &query) {
     shape = query.declared;
     query.outcome = ShapeQuery::Inferred;
   }
-  auto open = llvm::find(shape, -1);
-  if (open == shape.end())
-    return shape;
   int64_t left = llvm::product_of(query.getShape(0));
-  *open = 1;
-  for (int64_t size : shape)
-    left = divideExactly(query, left, size);
-  *open = left;
+  if (left == 0)
+    return shape;
+  auto open = llvm::find(shape, -1);
+  for (const int64_t &size : shape)
+    if (&size != std::to_address(open))
+      left = divideExactly(query, left, size);
+  if (open != shape.end())
+    *open = std::exchange(left, 1);
+  query.require(left == 1);
   return shape;
 }
 
@@ -288,7 +311,8 @@ static Shape squeeze(ShapeQuery &query) {
     return shape;
   }
   for (int64_t axis : *options->squeeze_dims())
-    shape[query.resolveAxis(axis, shape.size())] = -1;
+    query.require(
+        std::exchange(shape[query.resolveAxis(axis, shape.size())], -1) <= 1);
   llvm::erase(shape, -1);
   return shape;
 }
@@ -315,21 +339,30 @@ static Shape findExtreme(ShapeQuery &query) {
 
 static Shape pack(ShapeQuery &query) {
   const auto *options = query.op.builtin_options_as_PackOptions();
+  query.require(llvm::all_equal(query.inputs));
   return insertAxis(query, options ? options->axis() : 0,
                     std::ssize(query.inputs));
 }
 
 static Shape unpack(ShapeQuery &query) {
   const auto *options = query.op.builtin_options_as_UnpackOptions();
-  return removeAxis(query, options ? options->axis() : 0);
+  int64_t axis = options ? options->axis() : 0;
+  Shape input = getAxes(query, 0);
+  query.require(input[query.resolveAxis(axis, input.size())] ==
+                getSize(query.op.outputs()));
+  return removeAxis(query, axis);
 }
 
 static Shape concatenate(ShapeQuery &query) {
   const auto *options = query.op.builtin_options_as_ConcatenationOptions();
   Shape shape = getAxes(query, 0);
   size_t axis = query.resolveAxis(options ? options->axis() : 0, shape.size());
-  for (size_t input = 1; input < query.inputs.size(); ++input)
-    shape[axis] += query.getShape(input, shape.size())[axis];
+  for (size_t input = 1; input < query.inputs.size(); ++input) {
+    Shape part = query.getShape(input, shape.size());
+    shape[axis] += part[axis];
+    part[axis] = shape[axis];
+    query.require(part == shape);
+  }
   return shape;
 }
 
@@ -347,6 +380,7 @@ static Shape splitBySizes(ShapeQuery &query) {
       shape[query.resolveAxis(query.getValues(2, 1)[0], shape.size())];
   if (!query.require(query.position < sizes.size()))
     return {};
+  query.require(llvm::is_contained(sizes, -1) || llvm::sum_of(sizes) == size);
   int64_t given = sizes[query.position];
   size = given == -1 ? size - (llvm::sum_of(sizes) + 1) : given;
   return shape;
@@ -376,11 +410,18 @@ static Shape pad(ShapeQuery &query) {
 
 static Shape slice(ShapeQuery &query) {
   Shape input = query.getShape(0), shape = query.getValues(2, input.size());
-  if (!llvm::is_contained(shape, -1))
+  if (query.outcome != ShapeQuery::Inferred)
     return shape;
   Shape start = query.getValues(1, input.size());
-  for (auto [size, first, whole] : llvm::zip_equal(shape, start, input))
+  // A start that is computed matters only to a size that is left open.
+  if (query.outcome == ShapeQuery::Dynamic && !llvm::is_contained(shape, -1)) {
+    query.outcome = ShapeQuery::Inferred;
+    llvm::fill(start, 0);
+  }
+  for (auto [size, first, whole] : llvm::zip_equal(shape, start, input)) {
     size = size == -1 ? whole - first : size;
+    query.require(first + size <= whole);
+  }
   return shape;
 }
 
@@ -509,13 +550,14 @@ ShapeRule tflite::findShapeRule(BuiltinOperator code) {
       {readShape<0>,
        {CONV_3D_TRANSPOSE, FILL, RANDOM_STANDARD_NORMAL, RANDOM_UNIFORM,
         TRANSPOSE_CONV}},
-      {readShape<1>, {BROADCAST_TO, SPARSE_TO_DENSE}},
+      {readShape<1>, {SPARSE_TO_DENSE}},
       {readShape<2>, {SCATTER_ND}},
       {reduce,
        {MEAN, REDUCE_ALL, REDUCE_ANY, REDUCE_MAX, REDUCE_MIN, REDUCE_PROD, SUM}},
       {runRecurrently,
        {BIDIRECTIONAL_SEQUENCE_LSTM, BIDIRECTIONAL_SEQUENCE_RNN, LSTM, RNN,
         SVDF, UNIDIRECTIONAL_SEQUENCE_LSTM, UNIDIRECTIONAL_SEQUENCE_RNN}},
+      {broadcastTo, {BROADCAST_TO}},
       {concatenate, {CONCATENATION}},
       {connectFully, {FULLY_CONNECTED}},
       {convolve<Conv2DOptions, 0>, {CONV_2D}},

@@ -77,6 +77,7 @@ private:
   LogicalResult checkIsFixed(int32_t input);
   /// Returns whether `shape` can be that of the tensor.
   bool adopt(int32_t index, const Shape &shape, bool isResized);
+  void resizeState(const Operator &op);
   LogicalResult inferResults(int64_t index, BuiltinOperator code);
 
   const Model &model;
@@ -214,6 +215,22 @@ bool ShapeInference::adopt(int32_t index, const Shape &shape, bool isResized) {
   return true;
 }
 
+/// An LSTM's variables have a row for each sequence of its input.
+void ShapeInference::resizeState(const Operator &op) {
+  const auto *options =
+      op.builtin_options_as_UnidirectionalSequenceLSTMOptions();
+  std::vector<int32_t> inputs = toVector<int32_t>(op.inputs());
+  if (!options || inputs.empty() || !result.changed.contains(inputs.front()))
+    return;
+  const Shape &sequences = result.changed.at(inputs.front());
+  for (int32_t input : inputs)
+    if (const GraphTensor *state = graph.findTensor(input);
+        state && state->isVariable && state->getRank() == 2 &&
+        sequences.size() == 3)
+      adopt(input, {sequences[options->time_major()], state->shape.back()},
+            /*isResized=*/true);
+}
+
 LogicalResult ShapeInference::inferResults(int64_t index,
                                            BuiltinOperator code) {
   const Operator &op = *subgraph.operators()->Get(index);
@@ -266,6 +283,7 @@ LogicalResult ShapeInference::visit(int64_t index) {
   std::optional<BuiltinOperator> code = findBuiltinOperator(model, op);
   if (!code)
     return success();
+  resizeState(op);
   if (failed(inferResults(index, *code)))
     return failure();
   result.isFolded[index] =
