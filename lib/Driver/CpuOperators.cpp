@@ -45,6 +45,12 @@ Error CpuOperators::prepare(size_t index) {
   Expected<std::vector<uint8_t>> model = extractModel(file.source, excerpt);
   if (!model)
     return model.takeError();
+  if (!source)
+    source = cantFail(tflite::readModel(file.source));
+  if (findSharedVariable(
+          *source,
+          *source->subgraphs()->Get(0)->operators()->Get(op.sourceIndex)))
+    return makeError("it shares a variable with another operator");
   if (!context)
     context = createContext([](const Message &) {});
   if (Error error = captureFailure(*context, [&] {
@@ -69,4 +75,14 @@ Expected<std::vector<Tensor>> CpuOperators::run(size_t index,
       }))
     return error;
   return std::move(*outputs);
+}
+
+Runnable::State CpuOperators::getState() const {
+  Runnable::State pieces;
+  for (const auto &[name, bytes] : variables.getValues())
+    pieces.emplace_back(name.second, bytes);
+  for (const auto &[index, model] : models)
+    if (model)
+      llvm::append_range(pieces, model->getState().value_or(Runnable::State()));
+  return pieces;
 }

@@ -31,8 +31,11 @@ public:
   llvm::Expected<std::vector<Tensor>> run(size_t index,
                                           llvm::ArrayRef<Tensor> inputs);
 
+  Runnable::State getState() const;
+
 private:
   const CompiledFile &file;
+  const tflite::Model *source = nullptr;
   HostVariables variables;
   std::shared_ptr<mlir::MLIRContext> context;
   std::map<size_t, std::unique_ptr<SourceModel>> models;

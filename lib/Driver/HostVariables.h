@@ -29,9 +29,13 @@ public:
   llvm::Expected<std::vector<Tensor>> run(const FileOperator &op,
                                           llvm::ArrayRef<Tensor> inputs);
 
-private:
   /// A container and a name.
   using Name = std::pair<std::string, std::string>;
+  const std::map<Name, std::vector<uint8_t>> &getValues() const {
+    return values;
+  }
+
+private:
   /// By the number of a handle in its subgraph.
   using Handles = std::map<int32_t, Name>;
 

@@ -29,6 +29,7 @@ public:
 
   FailureOr<std::vector<Tensor>> run(ArrayRef<Tensor> values) override;
   std::vector<Intermediate> trace(ArrayRef<Tensor> values) override;
+  std::optional<State> getState() const override;
   std::string describeEngine() const override {
     return "a simulated " + simulator.getFile().getAccelerator().name.str();
   }
@@ -137,6 +138,16 @@ FailureOr<std::vector<Tensor>> CompiledModel::run(ArrayRef<Tensor> values) {
   }
   llvm::move(*results, seen.begin());
   return seen;
+}
+
+auto CompiledModel::getState() const -> std::optional<State> {
+  State pieces = cpu.getState();
+  const CompiledFile &file = simulator.getFile();
+  for (size_t position : file.getVariables())
+    if (file.tensors[position].offset)
+      pieces.emplace_back(file.tensors[position].info.name,
+                          simulator.getVariable(position));
+  return pieces;
 }
 
 std::vector<Intermediate> CompiledModel::trace(ArrayRef<Tensor> values) {

@@ -32,6 +32,40 @@ static std::vector<std::string> getTensorNames(const tflite::Model &model,
   return names;
 }
 
+/// For each input of `op`. It is empty unless that is a constant.
+static std::vector<ArrayRef<uint8_t>> getData(ArrayRef<uint8_t> file,
+                                              const tflite::Model &model,
+                                              const tflite::Operator &op) {
+  const auto *tensors = getGraph(model).tensors();
+  std::vector<ArrayRef<uint8_t>> data(tflite::getSize(op.inputs()));
+  for (auto [index, bytes] :
+       llvm::zip_equal(toVector<int32_t>(op.inputs()), data))
+    if (index >= 0 && index < tflite::getSize(tensors))
+      bytes = llvm::expectedToOptional(
+                  getBufferData(file, model, tensors->Get(index)->buffer()))
+                  .value_or(ArrayRef<uint8_t>());
+  return data;
+}
+
+static std::vector<llvm::hash_code>
+getTraits(const tflite::Model &model, const tflite::Operator &op,
+          const std::map<int32_t, std::vector<int64_t>> &shapes = {}) {
+  std::vector<llvm::hash_code> traits;
+  for (const auto *list : {op.inputs(), op.outputs()}) {
+    for (int32_t index : toVector<int32_t>(list)) {
+      TensorInfo info = llvm::expectedToOptional(getTensorInfo(model, index))
+                            .value_or(TensorInfo());
+      traits.push_back(llvm::hash_combine(
+          info.type,
+          ArrayRef(shapes.contains(index) ? shapes.at(index) : info.shape),
+          ArrayRef(info.zeroPoints),
+          info.scales.empty() ? 0
+                              : llvm::bit_cast<uint32_t>(info.scales.front())));
+    }
+  }
+  return traits;
+}
+
 static bool touchesNpu(const CompiledFile &file, size_t tensor,
                        bool isOperand) {
   return llvm::any_of(file.operators, [&](const FileOperator &op) {
@@ -41,11 +75,13 @@ static bool touchesNpu(const CompiledFile &file, size_t tensor,
 }
 
 /// The arrays among `indices`, of which `listed` has those that are computed.
+/// Operands come with their `data`.
 static std::vector<Seam::Port> findPorts(const CompiledFile &file,
                                          const tflite::Model &model,
                                          ArrayRef<int32_t> indices,
                                          ArrayRef<size_t> listed,
-                                         bool areOperands) {
+                                         ArrayRef<ArrayRef<uint8_t>> data) {
+  bool areOperands = !data.empty();
   std::vector<Seam::Port> ports;
   for (auto [position, index] : llvm::enumerate(indices)) {
     auto info = llvm::expectedToOptional(getTensorInfo(model, index));
@@ -55,13 +91,12 @@ static std::vector<Seam::Port> findPorts(const CompiledFile &file,
     const auto *slot = llvm::find_if(listed, [&, index = index](size_t tensor) {
       return file.tensors[tensor].sourceIndex == index;
     });
-    auto data = llvm::expectedToOptional(getBufferData(
-        file.source, model, getGraph(model).tensors()->Get(index)->buffer()));
     if (slot != listed.end()) {
       port.slot = slot - listed.begin();
       port.touchesNpu = touchesNpu(file, *slot, areOperands);
-    } else if (areOperands && data && std::ssize(*data) == getByteSize(*info)) {
-      port.constant = *data;
+    } else if (areOperands &&
+               std::ssize(data[position]) == getByteSize(*info)) {
+      port.constant = data[position];
     } else {
       continue;
     }
@@ -77,12 +112,14 @@ Seam carina::describeSeam(const CompiledFile &file, const tflite::Model &source,
       *getGraph(source).operators()->Get(op.sourceIndex);
   Seam seam{index, op.name, getTensorNames(source, original),
             std::move(obstacle)};
+  seam.data = getData(file.source, source, original);
+  seam.traits = getTraits(source, original);
   seam.operands = findPorts(file, source, toVector<int32_t>(original.inputs()),
-                            op.inputs, /*areOperands=*/true);
+                            op.inputs, seam.data);
   if (seam.obstacle)
     seam.results =
         findPorts(file, source, toVector<int32_t>(original.outputs()),
-                  op.outputs, /*areOperands=*/false);
+                  op.outputs, /*data=*/{});
   else
     llvm::erase_if(seam.operands,
                    [](const Seam::Port &port) { return !port.touchesNpu; });
@@ -109,6 +146,14 @@ findAncestors(ArrayRef<const tflite::Operator *> operators,
   }
   std::ranges::reverse(ancestors);
   return ancestors;
+}
+
+template <typename T>
+static int64_t countEqual(const std::vector<T> &lhs,
+                          const std::vector<T> &rhs) {
+  return llvm::count_if(llvm::zip(lhs, rhs), [](const auto &pair) {
+    return std::get<0>(pair) == std::get<1>(pair);
+  });
 }
 
 /// Appends the tensors at `ports`. False if the operator has too few.
@@ -149,7 +194,13 @@ FailureOr<std::vector<uint8_t>> carina::openAtSeams(ArrayRef<uint8_t> file,
                           .shapes = inferred->changed};
   std::set<int64_t> removed;
   for (const Seam &seam : seams) {
-    auto [match, end] = unmatched.equal_range({seam.name, seam.tensorNames});
+    auto [first, end] = unmatched.equal_range({seam.name, seam.tensorNames});
+    auto countAlike = [&](const auto &candidate) {
+      const tflite::Operator &op = *operators[candidate.second];
+      return countEqual(seam.data, getData(file, model, op)) +
+             countEqual(seam.traits, getTraits(model, op, inferred->changed));
+    };
+    auto match = std::ranges::max_element(first, end, {}, countAlike);
     const tflite::Operator *op =
         match == end ? nullptr : operators[match->second];
     if (!op || !appendPorts(seam.operands, op->inputs(), excerpt.outputs) ||
@@ -158,6 +209,18 @@ FailureOr<std::vector<uint8_t>> carina::openAtSeams(ArrayRef<uint8_t> file,
                             << llvm::join(seam.tensorNames, "', '")
                             << "' like the compiled file's operator "
                             << seam.index << ", so the two cannot be compared";
+    // Constants that are no plain arrays, such as 4-bit weights, have no port.
+    std::vector<ArrayRef<uint8_t>> data = getData(file, model, *op);
+    for (auto [position, own] : llvm::enumerate(seam.data))
+      if (seam.obstacle && (position >= data.size() || own != data[position]) &&
+          !llvm::is_contained(
+              llvm::map_range(seam.operands,
+                              std::mem_fn(&Seam::Port::position)),
+              position))
+        return emitError(loc)
+               << "input " << position << " of the compiled file's operator "
+               << seam.index << " (" << seam.name
+               << ") has other data than here";
     for (const Seam::Port &result : seam.results)
       if (result.touchesNpu &&
           inferred->unknown.contains(op->outputs()->Get(result.position)))

@@ -24,7 +24,8 @@ LogicalResult SourceModel::describeInterface() {
     return failure();
   inputs = std::move(interface->inputs);
   outputs = std::move(interface->outputs);
-  for (const TensorInfo &info : interface->state)
+  stateInfos = std::move(interface->state);
+  for (const TensorInfo &info : stateInfos)
     state.push_back(makeInitialState(info));
   return success();
 }
@@ -108,4 +109,11 @@ FailureOr<std::vector<Tensor>> SourceModel::run(ArrayRef<Tensor> values) {
   state.assign(results->begin() + outputs.size(), results->end());
   results->resize(outputs.size());
   return results;
+}
+
+auto SourceModel::getState() const -> std::optional<State> {
+  State pieces;
+  for (auto [info, value] : llvm::zip_equal(stateInfos, state))
+    pieces.emplace_back(info.name, value.bytes);
+  return pieces;
 }

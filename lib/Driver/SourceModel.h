@@ -29,7 +29,7 @@ public:
   void takeSnapshots(llvm::ArrayRef<Tensor> values,
                      llvm::function_ref<bool(Snapshot)> visit) override;
   std::string describeEngine() const override { return "the TOSA interpreter"; }
-  bool hasState() const override { return !state.empty(); }
+  std::optional<State> getState() const override;
 
 private:
   llvm::LogicalResult describeInterface();
@@ -37,6 +37,7 @@ private:
   std::shared_ptr<mlir::MLIRContext> context;
   mlir::OwningOpRef<mlir::ModuleOp> module;
   mlir::func::FuncOp function;
+  std::vector<TensorInfo> stateInfos;
   std::vector<Tensor> state;
 };
 

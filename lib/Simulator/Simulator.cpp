@@ -25,6 +25,9 @@ public:
   void write(size_t position, ArrayRef<uint8_t> bytes);
   /// Fails if a tensor is not what it was when it was last written.
   Expected<std::vector<Tensor>> read(ArrayRef<size_t> positions) const;
+  ArrayRef<uint8_t> getValue(size_t position) const {
+    return values.at(position);
+  }
   Error runOperator(size_t index, Host host);
   /// Fills with noise what TFLite Micro may give to a kernel's scratch while it
   /// runs operator `index`, or without one to another model.
@@ -95,7 +98,8 @@ void Simulator::State::scramble(std::optional<size_t> index) {
   std::vector<Range> kept;
   for (auto [tensor, last] : llvm::zip_equal(file.tensors, lastUses))
     if (tensor.offset && (tensor.isVariable || (index && last >= *index)))
-      kept.push_back({*tensor.offset, *tensor.offset + getByteSize(tensor.info)});
+      kept.push_back(
+          {*tensor.offset, *tensor.offset + getByteSize(tensor.info)});
   if (index && *index <= lastNpuOperator)
     kept.push_back({0, file.operators[lastNpuOperator].program->arenaBytes});
   int64_t start = 0;
@@ -214,6 +218,10 @@ Simulator::~Simulator() = default;
 
 const CompiledFile &Simulator::getFile() const { return state->file; }
 
+ArrayRef<uint8_t> Simulator::getVariable(size_t position) const {
+  return state->getValue(position);
+}
+
 void Simulator::observe(Observer observer) {
   state->observer = std::move(observer);
 }
@@ -225,7 +233,8 @@ Expected<Simulator> Simulator::create(CompiledFile file) {
   return Simulator(std::make_unique<State>(std::move(file), std::move(*steps)));
 }
 
-Expected<std::vector<Tensor>> Simulator::run(ArrayRef<Tensor> inputs, Host host) {
+Expected<std::vector<Tensor>> Simulator::run(ArrayRef<Tensor> inputs,
+                                             Host host) {
   const CompiledFile &file = state->file;
   if (inputs.size() != file.inputs.size())
     return makeError("the model has {0} inputs, but {1} are given",

@@ -125,6 +125,50 @@ def zero_constants(compiled):
     compiled.write_bytes(pack_aligned(objects))
 
 
+def test_a_converted_head_with_zeroed_constants(tmp_path):
+    model = cases.model("pose-head")
+    compiled = compile_model(model, tmp_path)
+    assert "Not run: " in verify(compiled, model)
+    zero_constants(compiled)
+    verify(compiled, model, status=1)
+
+
+def test_weights_that_are_no_plain_array(tmp_path):
+    model = write_with_obstacles(tmp_path)
+    objects = unpack(model)
+    graph = objects.subgraphs[0]
+    weights = graph.tensors[graph.operators[1].inputs[1]]
+    weights.type, weights.shape = schema.TensorType.INT4, [40]
+    model.write_bytes(pack(objects))
+    compiled = compile_model(model, tmp_path)
+    verify(compiled, model)
+    objects.buffers[weights.buffer].data = np.zeros(20, np.uint8)
+    model.write_bytes(pack(objects))
+    assert "operator 1 (Mine) has other data" in verify(compiled, model, status=1)
+
+
+def test_tensors_without_names(tmp_path):
+    m, model = OperatorBuilder(), tmp_path / "model.tflite"
+    objects = unpack(m.finish(m.conv(m.conv(m.conv(m.input(1, 70, 2, 4), 8), 4, (65, 1)), 4)))
+    for tensor in objects.subgraphs[0].tensors:
+        tensor.name = None
+    model.write_bytes(pack(objects))
+    assert "1 operand(s) of CPU operators" in verify(compile_model(model, tmp_path), model)
+
+
+def test_a_result_that_only_late_inferences_show(tmp_path):
+    m, model = OperatorBuilder(), tmp_path / "model.tflite"
+    past = m.remember(m.conv(m.input(1, 1, 1, 8), 8, 1), 30)
+    model.write_bytes(m.finish(m.slice(past, (0, 1, 1), (0, 1, 1), (0, 1, 1), (0, 8, 1))))
+    compiled, other = compile_model(model, tmp_path), unpack(model)
+    assert "Compared: the state" in verify(compiled, model)
+    assert "Not compared: the state" in verify(compiled, compiled)
+    (weights,) = (t for t in other.subgraphs[0].tensors if t.name.startswith(b"weights"))
+    other.buffers[weights.buffer].data = other.buffers[weights.buffer].data[::-1].copy()
+    model.write_bytes(pack(other))
+    assert "its state does not hold" in verify(compiled, model, status=1)
+
+
 @pytest.mark.matrix(3, name=ZOO, target=("ethos-u55-128", "ethos-u65-256"))
 def test_public_model(name, target, public_model, tmp_path):
     model = public_model(name, "zoo")

@@ -129,6 +129,23 @@ static Error compareResults(const Runnable &compiled, uint64_t seed,
   return Error::success();
 }
 
+/// A file does not say where each piece of state lies, but it is aligned.
+static Error compareState(uint64_t seed, const Runnable::State &actual,
+                          const Runnable::State &expected) {
+  for (const auto &[name, wanted] : expected) {
+    bool isFound = false;
+    for (ArrayRef<uint8_t> held : llvm::make_second_range(actual))
+      for (size_t at = 0; !isFound && at + wanted.size() <= held.size();
+           at += ethosu::kAlignment)
+        isFound = held.slice(at, wanted.size()) == wanted;
+    if (!isFound)
+      return makeError(
+          "after seed {0}, its state does not hold what '{1}' of {2} does",
+          seed, makePrintable(name), against);
+  }
+  return Error::success();
+}
+
 /// A raw archive has only sizes, so it takes the rest from the source.
 static void describeAsSource(CompiledFile &file) {
   // Messages come when the source is loaded again.
@@ -166,6 +183,8 @@ private:
   /// Every way in which the file runs.
   std::vector<std::unique_ptr<Runnable>> engines;
   std::unique_ptr<Runnable> reference;
+  /// Whether the reference has state, and whether that itself is compared.
+  bool hasState = false, seesState = false;
   size_t npuParts = 0, operatorsElsewhere = 0, narrowedSeeds = 0;
   /// While it is set, it takes the messages that would be printed.
   std::optional<std::vector<Message>> heldBack;
@@ -210,6 +229,9 @@ bool Verifier::loadReference(ArrayRef<uint8_t> source) {
       Runnable::create(source, against, handler, inputShapes, &compiled);
   if (!reference)
     return false;
+  hasState = !reference->getState()->empty();
+  // Two compiled files may lay it out differently.
+  seesState = hasState && !isPackage && !isCompiledFile(source);
   for (bool isInput : {true, false}) {
     if (Error error = compareInterfaces(compiled, *reference, isInput)) {
       refuse(path, std::move(error));
@@ -251,6 +273,8 @@ bool Verifier::check(uint64_t seed) {
     if (failed(actual))
       return false;
     Error error = compareResults(*engine, seed, *actual, *expected, isPackage);
+    if (!error && seesState)
+      error = compareState(seed, *engine->getState(), *reference->getState());
     if (!error)
       continue;
     refuse(isPackage ? path + " on " + engine->describeEngine() : path,
@@ -301,6 +325,10 @@ void Verifier::printCoverage() const {
         "Compared: {0} output(s) and {1} operand(s) of CPU operators, which "
         "cover {2} NPU part(s)\n",
         compiled.outputs.size() - operands, operands, npuParts);
+  if (hasState)
+    llvm::outs() << (seesState ? "Compared: the state, after each inference\n"
+                               : "Not compared: the state, except as it "
+                                 "reached the outputs\n");
   if (obstacles)
     llvm::outs() << llvm::formatv(
         "Not run: {0} CPU operator(s) ({1}), whose results were seeded{2}\n",
@@ -332,8 +360,7 @@ ExitStatus Verifier::run() {
 
   // State may take several inferences to reach an output.
   constexpr unsigned kRunsWithState = 16;
-  unsigned count = !runs.getNumOccurrences() && !isPackage && reference &&
-                           reference->hasState()
+  unsigned count = !runs.getNumOccurrences() && !isPackage && hasState
                        ? kRunsWithState
                        : runs;
   for (uint64_t seed = 0; seed < count; ++seed)

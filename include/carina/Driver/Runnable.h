@@ -83,7 +83,10 @@ public:
   /// Says what it runs on, as in "the TOSA interpreter".
   virtual std::string describeEngine() const = 0;
 
-  virtual bool hasState() const { return false; }
+  /// What lasts until the next inference, by name. A compiled file may hold
+  /// several pieces in one. Nothing if the engine does not show it.
+  using State = std::vector<std::pair<std::string, llvm::ArrayRef<uint8_t>>>;
+  virtual std::optional<State> getState() const { return std::nullopt; }
 
   /// The model's own, and then the results and the operands at its seams.
   std::vector<TensorInfo> inputs, outputs;

@@ -40,6 +40,10 @@ struct Seam {
   /// Why it cannot be run. If it can, the NPU's results are its only ports.
   std::optional<std::string> obstacle;
   std::vector<Port> operands, results;
+  /// The data of each input, and a hash of each tensor's type and quantisation.
+  /// They tell it from other operators of the same names.
+  std::vector<llvm::ArrayRef<uint8_t>> data;
+  std::vector<llvm::hash_code> traits;
 };
 
 /// Describes the CPU operator `index` of a file that was read from a .tflite.

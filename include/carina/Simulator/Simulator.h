@@ -39,6 +39,9 @@ public:
   llvm::Expected<std::vector<Tensor>> run(llvm::ArrayRef<Tensor> inputs,
                                           Host host = nullptr);
 
+  /// What a variable of the file, by its position, holds now.
+  llvm::ArrayRef<uint8_t> getVariable(size_t position) const;
+
   /// From now on, shows `observer` what each kernel operation writes, as NHWC.
   using Observer = std::function<void(llvm::ArrayRef<int64_t>)>;
   void observe(Observer observer);

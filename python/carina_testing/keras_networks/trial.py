@@ -108,6 +108,9 @@ class _Checker:
             if has_cpu_operators and re.search(r"(?s)with 1, .*operator \d+ \([A-Z]", str(error)):
                 return Verdict.RIGHT_IN_HALVES
             raise
+        except AssertionError as error:
+            where = "only in `carina run`, not in halves" if has_cpu_operators else "on the NPU"
+            raise AssertionError(f"it differs {where}\n{error}") from None
         return Verdict.RIGHT
 
     def verify(self, compiled: Path) -> subprocess.CompletedProcess[str]:
