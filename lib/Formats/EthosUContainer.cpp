@@ -95,7 +95,8 @@ container::writePayload(const NpuProgram &program) {
     std::vector<uint32_t> words = makeCop2Header(length);
     words[kConfig] = program.accelerator->getConfigWord();
     words[kId] = kIdWord;
-    words[kRegionUse] = program.regions.inputs ? kSeparateRegions : kSharedRegions;
+    words[kRegionUse] =
+        program.regions.inputs ? kSeparateRegions : kSharedRegions;
     words[kFastScratchBytes] = program.fastScratchBytes;
     append_range(words, program.commands);
     return toBytes(words);

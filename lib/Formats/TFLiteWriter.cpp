@@ -258,12 +258,13 @@ void ModelWriter::copyOperator(int64_t index, TensorNumbers &numbers) {
 }
 
 void ModelWriter::finishGraph(const std::vector<int32_t> &inputs,
-const std::vector<int32_t> &outputs, const char *name) {
+                              const std::vector<int32_t> &outputs,
+                              const char *name) {
   if (!name)
     name = graph && graph->name() ? graph->name()->c_str() : "main";
-  graphs.push_back(CreateSubGraphDirect(
-      builder, &tensors, &inputs, &outputs, &operators, name,
-      graph ? graph->debug_metadata_index() : -1));
+  graphs.push_back(
+      CreateSubGraphDirect(builder, &tensors, &inputs, &outputs, &operators,
+                           name, graph ? graph->debug_metadata_index() : -1));
   numTensors += tensors.size();
   tensors.clear();
   operators.clear();

@@ -55,7 +55,8 @@ public:
 
   /// Ends the subgraph. Without a name, it takes that of the one it copies.
   void finishGraph(const std::vector<int32_t> &inputs,
-                   const std::vector<int32_t> &outputs, const char *name = nullptr);
+                   const std::vector<int32_t> &outputs,
+                   const char *name = nullptr);
   /// Copies the signatures, the metadata other than what a compiler wrote, and
   /// the other subgraphs if a signature or a copied operator may call them.
   void copySurroundings(const TensorNumbers &numbers);

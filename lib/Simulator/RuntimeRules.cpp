@@ -31,13 +31,12 @@ static Error checkFastMemory(const CompiledFile &file) {
     int64_t bytes = program->listsScratchTwice ? program->getScratchBytes()
                                                : program->fastScratchBytes;
     if (bytes > *file.system->arenaCacheBytes)
-      return makeError("the driver refuses it: region 2 {0} {1} bytes, but the "
-                       "fast memory of {2} has {3}",
-                       program->listsScratchTwice
-                           ? "is the whole scratch again, with"
-                           : "has",
-                       bytes, file.system->memoryMode,
-                       *file.system->arenaCacheBytes);
+      return makeError(
+          "the driver refuses it: region 2 {0} {1} bytes, but the "
+          "fast memory of {2} has {3}",
+          program->listsScratchTwice ? "is the whole scratch again, with"
+                                     : "has",
+          bytes, file.system->memoryMode, *file.system->arenaCacheBytes);
   }
   return Error::success();
 }

@@ -152,10 +152,13 @@ LogicalResult Translator::addStateRegion(ArrayRef<TensorInfo> state) {
     tensors[before] = {*stateRegion};
     tensors[after] = {*stateRegion};
   }
-  file.tensors.push_back({{"state", ElementType::Int8,
-                           {regions.getStateBytes(arenaBytes)}, {1},
+  file.tensors.push_back({{"state",
+                           ElementType::Int8,
+                           {regions.getStateBytes(arenaBytes)},
+                           {1},
                            {*getStateFill(function)}},
-                          regions.state, /*isVariable=*/true});
+                          regions.state,
+                          /*isVariable=*/true});
   return success();
 }
 

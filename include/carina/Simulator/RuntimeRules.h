@@ -17,5 +17,4 @@ llvm::Error checkRuntimeRules(const CompiledFile &file);
 
 } // namespace carina
 
-
 #endif // CARINA_SIMULATOR_RUNTIMERULES_H

@@ -74,7 +74,9 @@ void Starter::addFlag() {
                                 dictionary, function.getLoc());
   (void)function.insertResult(function.getNumResults(), next.getType(),
                               dictionary);
-  cast<func::ReturnOp>(function.front().back()).getOperandsMutable().append(next);
+  cast<func::ReturnOp>(function.front().back())
+      .getOperandsMutable()
+      .append(next);
   flag = function.getArguments().back();
 }
 
@@ -100,8 +102,8 @@ void Starter::start(BlockArgument state, const TensorInfo &info) {
   if (element.isInteger(8)) {
     // This is one operation of the NPU, where a selection is several.
     int8_t first = *getFirstByte(info);
-    Value bound =
-        builder.reshape(choose(first, first > fill ? INT8_MIN : INT8_MAX), ones);
+    Value bound = builder.reshape(
+        choose(first, first > fill ? INT8_MIN : INT8_MAX), ones);
     value = first > fill ? builder.extremum<tosa::MaximumOp>(state, bound)
                          : builder.extremum<tosa::MinimumOp>(state, bound);
   } else {

@@ -16,16 +16,18 @@ using namespace carina::tflite;
 using namespace mlir;
 
 Variables::Variables(ArrayRef<uint8_t> file, const Model &model, Graph &graph,
-TosaBuilder &builder, function_ref<bool(int64_t)> excluded)
+                     TosaBuilder &builder, function_ref<bool(int64_t)> excluded)
     : model(model), graph(graph), builder(builder),
       areSupported(analyse(file)) {
   static_cast<TensorInfo &>(started) = {
       "started", ElementType::Int8, {1}, {1}, {0}};
   using enum BuiltinOperator;
-  for (auto [index, op] : llvm::enumerate(getOperators(*model.subgraphs()->Get(0))))
+  for (auto [index, op] :
+       llvm::enumerate(getOperators(*model.subgraphs()->Get(0))))
     if (excluded(int64_t(index)) &&
-        llvm::is_contained({ASSIGN_VARIABLE, CALL_ONCE, READ_VARIABLE, VAR_HANDLE},
-                           findBuiltinOperator(model, *op)))
+        llvm::is_contained(
+            {ASSIGN_VARIABLE, CALL_ONCE, READ_VARIABLE, VAR_HANDLE},
+            findBuiltinOperator(model, *op)))
       areSupported = false;
 }
 

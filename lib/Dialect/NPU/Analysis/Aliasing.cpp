@@ -92,8 +92,8 @@ SmallVector<OpOperand *> npu::findUsesThatNeedCopies(func::FuncOp function) {
         needsCopy = !canBeWrittenAsPiece(value);
       // An update that is made elsewhere is itself copied, further down.
       else if (isa<HostOp>(op))
-        needsCopy |= hidden.contains(value) &&
-                     (isa<BlockArgument>(value) || value.getDefiningOp<PassOp>());
+        needsCopy |= hidden.contains(value) && (isa<BlockArgument>(value) ||
+                                                value.getDefiningOp<PassOp>());
       // What the NPU cannot copy is listed twice in the compiled model.
       else if (isa<func::ReturnOp>(op) && hasNativeElements(value.getType()))
         needsCopy |= isa<BlockArgument>(value) || !results.insert(value).second;

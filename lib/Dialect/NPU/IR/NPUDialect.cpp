@@ -159,10 +159,10 @@ LogicalResult NPUDialect::verifyOperationAttribute(Operation *op,
       return op->emitError() << "'" << name << "' must be an i8";
     return success();
   }
-  if (!llvm::is_contained<StringRef>({kVersionAttrName, kStateOffsetAttrName, kSramBudgetAttrName,
-                                      kSramLimitAttrName, kLeastSramAttrName,
-                                      kTensorAlignmentAttrName},
-                                     name))
+  if (!llvm::is_contained<StringRef>(
+          {kVersionAttrName, kStateOffsetAttrName, kSramBudgetAttrName,
+           kSramLimitAttrName, kLeastSramAttrName, kTensorAlignmentAttrName},
+          name))
     return op->emitError() << "unknown attribute '" << name << "'";
 
   auto number = dyn_cast<IntegerAttr>(attr.getValue());

@@ -49,9 +49,10 @@ constexpr llvm::StringLiteral kSeparateIoAttrName = "npu.separate_io";
 /// where allocation has put the state's region.
 constexpr llvm::StringLiteral kStateFillAttrName = "npu.state_fill";
 constexpr llvm::StringLiteral kStateOffsetAttrName = "npu.state_offset";
-/// A function attribute that keeps the state in the arena all the same. Resource
-/// variables then hold it between inferences.
-constexpr llvm::StringLiteral kResourceVariablesAttrName = "npu.resource_variables";
+/// A function attribute that keeps the state in the arena all the same.
+/// Resource variables then hold it between inferences.
+constexpr llvm::StringLiteral kResourceVariablesAttrName =
+    "npu.resource_variables";
 /// Marks the state that differs from that byte after the first inference.
 constexpr llvm::StringLiteral kStartedAttrName = "npu.started";
 /// An argument attribute at the command level: its place in the arena.
