@@ -44,3 +44,51 @@ func.func @wide(%x: tensor<4xi64>) -> tensor<4xi64> {
   %0 = tosa.add %x, %x : (tensor<4xi64>, tensor<4xi64>) -> tensor<4xi64>
   return %0 : tensor<4xi64>
 }
+
+// -----
+
+func.func @too_many_elements(%x: tensor<1xi8>) -> tensor<536870912xi8> {
+  %multiples = tosa.const_shape {values = dense<[536870912]> : tensor<1xindex>} : () -> !tosa.shape<1>
+  // expected-error @below {{the OpenCL target cannot hold 'tensor<536870912xi8>'}}
+  %0 = tosa.tile %x, %multiples : (tensor<1xi8>, !tosa.shape<1>) -> tensor<536870912xi8>
+  return %0 : tensor<536870912xi8>
+}
+
+// -----
+
+// expected-error @below {{it needs static shapes of rank 12 or less}}
+func.func @too_many_axes(%x: tensor<1x1x1x1x1x1x1x1x1x1x1x1x1xi8>) {
+  return
+}
+
+// -----
+
+func.func @elided() -> tensor<4xi8> {
+  // expected-error @below {{the constant's data is missing or not dense}}
+  %0 = "tosa.const"() {values = dense_resource<missing> : tensor<4xi8>} : () -> tensor<4xi8>
+  return %0 : tensor<4xi8>
+}
+
+// -----
+
+// expected-error @below {{shapes must be constant}}
+func.func @shape_argument(%shape: !tosa.shape<1>) {
+  return
+}
+
+// -----
+
+// expected-error @below {{the function must return tensors}}
+func.func @shape_result() -> !tosa.shape<1> {
+  %0 = tosa.const_shape {values = dense<4> : tensor<1xindex>} : () -> !tosa.shape<1>
+  return %0 : !tosa.shape<1>
+}
+
+// -----
+
+// expected-error @below {{the function must have exactly one block}}
+func.func @two_blocks() {
+  return
+^unreached:
+  return
+}

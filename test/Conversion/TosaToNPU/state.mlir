@@ -31,3 +31,20 @@ func.func @mixed(
     -> (tensor<4xi8>, tensor<64xi8>, tensor<4xi8> {carina.state}, tensor<64xi8> {carina.state}) {
   return %a, %b, %x, %y : tensor<4xi8>, tensor<64xi8>, tensor<4xi8>, tensor<64xi8>
 }
+
+// -----
+
+// 16-bit state that starts otherwise selects its zero point the first time.
+
+// CHECK-LABEL: func @selected
+// CHECK-SAME:  npu.started
+// CHECK-SAME:  npu.state_fill = 0 : i8
+// CHECK:       arith.constant dense<3> : tensor<{{.*}}xi16>
+// CHECK-COUNT-2: npu.elementwise<mul>
+// CHECK:       npu.elementwise<add>
+func.func @selected(
+    %x: tensor<4xi16>,
+    %a: tensor<4xi16> {carina.state, carina.scales = array<f32: 1.0>, carina.zero_points = array<i64: 3>})
+    -> (tensor<4xi16>, tensor<4xi16> {carina.state}) {
+  return %a, %x : tensor<4xi16>, tensor<4xi16>
+}
