@@ -32,3 +32,20 @@ if(zstd MATCHES "\\.so")
   install(FILES ${zstd} TYPE LIB RENAME libzstd.so.1
     COMPONENT Bundled EXCLUDE_FROM_ALL)
 endif()
+
+# The licences of what NOTICE says is in the wheel, from Debian's packages.
+set(names LLVM FlatBuffers xxHash OpenCL Zstandard)
+set(packages llvm-${LLVM_VERSION_MAJOR}-dev libflatbuffers-dev libxxhash-dev
+  opencl-c-headers libzstd-dev)
+foreach(name package IN ZIP_LISTS names packages)
+  string(TOUPPER CARINA_${name}_LICENSE license)
+  set(${license} /usr/share/doc/${package}/copyright
+    CACHE FILEPATH "The licence of ${name}, for the wheel")
+  if(SKBUILD AND NOT EXISTS "${${license}}")
+    message(FATAL_ERROR "The wheel must carry the licence of ${name}, but "
+      "${${license}} does not exist. Set ${license} to its file.")
+  endif()
+  file(REAL_PATH "${${license}}" text)
+  install(FILES "${text}" DESTINATION ${CMAKE_INSTALL_DOCDIR}/licenses
+    RENAME ${name}.txt COMPONENT Bundled EXCLUDE_FROM_ALL)
+endforeach()

@@ -5,6 +5,7 @@ import os
 import pickle
 import subprocess
 import sys
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -46,6 +47,17 @@ def test_a_clean_environment_gets_the_programs(wheel, model, tmp_path, monkeypat
             assert name.startswith(SYSTEM_LIBRARIES) or "site-packages" in line, (
                 f"{binary.name} needs {line}"
             )
+
+
+def test_the_wheel_carries_its_licences(wheel):
+    with zipfile.ZipFile(wheel) as archive:
+        texts = {Path(n).stem: archive.read(n) for n in archive.namelist() if "/licenses/" in n}
+    for name in ("LICENSE", "NOTICE"):
+        assert texts.pop(name) == (SOURCE_DIR / name).read_bytes()
+    assert set(texts) == {"LLVM", "FlatBuffers", "xxHash", "OpenCL", "Zstandard"}
+    for name, text in texts.items():
+        assert name in (SOURCE_DIR / "NOTICE").read_text()
+        assert b"copyright" in text.lower()
 
 
 @pytest.mark.parametrize("target", [NPU, "opencl"])
