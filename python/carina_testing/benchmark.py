@@ -14,7 +14,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
-from statistics import geometric_mean
+from statistics import median
 
 from carina_testing import calibration, tools, weights
 from carina_testing.comparison import Figures, Metric, Row, format_columns, format_table
@@ -186,10 +186,10 @@ def summarise(title: str, metric: Metric, rows: Sequence[Row]) -> list[str]:
     ratios = {row.name: ratio for row in rows if (ratio := row.ratio(metric))}
     name = f"{title}: {metric.title.removesuffix(' KiB')}"
     if len(ratios) < 2:
-        return [name, *(f"{ratio:.3f}" for ratio in ratios.values() or [0]), "-", "-"]
+        return [name, *(f"{ratio:.3f}" for ratio in ratios.values() or [0]), "-"]
     ordered = sorted(ratios.values())
     worst = f"{max(ratios, key=ratios.__getitem__)} {ordered[-1]:.3f}"
-    return [name, f"{geometric_mean(ordered):.3f}", f"{geometric_mean(ordered[1:]):.3f}", worst]
+    return [name, f"{median(ordered):.3f}", worst]
 
 
 def run_benchmark(options: argparse.Namespace) -> None:
@@ -205,7 +205,7 @@ def run_benchmark(options: argparse.Namespace) -> None:
         print(f"\n{format_table(ENCODER, rows, options.markdown)}")
         return
 
-    summary = [["Carina ÷ Vela", "Geometric mean", "Without the best", "Worst"]]
+    summary = [["Carina ÷ Vela", "Median", "Worst"]]
     for comparison in choose_comparisons(options, target):
         setting = " ".join([comparison.target.accelerator, *comparison.target.system_flags()])
         print(f"\n{'### ' * options.markdown}{comparison.title}\n\n{setting}", flush=True)

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+from statistics import median
 
 import pytest
 
@@ -46,9 +47,10 @@ def test_the_readmes_commands(shell, tmp_path):
     assert "equals model.tflite" in "".join(map(shell, uses))
 
 
-def test_the_tutorial(shell):
+@pytest.mark.parametrize("page", ["tutorial.md", "cascade.md"])
+def test_the_walk_throughs(shell, page):
     """Other blocks are excerpts from the output of the `sh` block before them."""
-    blocks = get_blocks(SOURCE_DIR / "docs/tutorial.md")
+    blocks = get_blocks(SOURCE_DIR / "docs" / page)
     for kind, text in blocks:
         if kind == "sh":
             output = shell(text)
@@ -83,7 +85,46 @@ def test_the_reference_has_every_option():
         assert options <= set(re.findall(r"--?[a-z][a-z-]*", section[1])), command
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def get_tables(page):
+    """The rows of each table, with its heading first."""
+    tables = re.findall(r"(?:^\|.*\n)+", page.read_text(), re.MULTILINE)
+    return [
+        [[cell.strip() for cell in row.split("|")[1:-1]] for row in rows if "--- " not in row]
+        for rows in (table.replace("-:", "- ").splitlines() for table in tables)
+    ]
+
+
+def test_the_summaries_follow_from_the_tables():
+    tables = get_tables(SOURCE_DIR / "docs/benchmarks.md")
+
+    def get_ratios(measure, kind=""):
+        """For each table of `measure`, the ratio that follows it, by model."""
+        for heading, *rows in tables:
+            if measure in heading and "Ratio" in heading:
+                column = heading.index("Ratio", heading.index(measure))
+                models = (row for row in rows if row[1] and row[0].endswith(kind))
+                yield {row[0].removesuffix(kind): float(row[column]) for row in models}
+
+    size_arena, free_arena = get_ratios("Arena KiB")
+    size, u55, u65, free = get_ratios("Cycles")
+    file, time, memory = (next(get_ratios(m)) for m in ("File KiB", "Compile ms", "Compile MiB"))
+    opencl = [next(get_ratios("XNNPACK", kind)) for kind in (", float", ", int8")]
+    for page, measures in [
+        (tables, [size_arena, size, u55, u65, free, free_arena, file, time, memory, *opencl]),
+        (get_tables(PAGES[0]), [size_arena, size, u55, file, time, *opencl]),
+    ]:
+        summary = [row for heading, *rows in page if "Median" in heading for row in rows]
+        for (name, typical, worst, *model), ratios in zip(summary, measures, strict=True):
+            expected = median(ratios.values()), max(ratios.values())
+            assert (float(typical), float(worst)) == pytest.approx(expected, abs=0.0051), name
+            assert model in ([], [max(ratios, key=ratios.get)]), name
+
+
+@pytest.mark.parametrize(
+    "page",
+    [*PAGES, SOURCE_DIR / "CHANGELOG.md", SOURCE_DIR / "CONTRIBUTING.md"],
+    ids=lambda page: page.name,
+)
 def test_links_lead_somewhere(page):
     prose = re.sub(r"```.*?```|`[^`]*`", "", page.read_text(), flags=re.DOTALL)
     for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):

@@ -4,7 +4,7 @@ import argparse
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from statistics import geometric_mean, median
+from statistics import median
 from typing import NamedTuple
 
 import numpy as np
@@ -13,16 +13,6 @@ from carina_testing import packages, reference, tools
 from carina_testing.opencl_benchmark.common import bench, print_rows
 from carina_testing.opencl_benchmark.memory import get_needed_bytes
 from carina_testing.reference import Array
-
-GROUPS = {
-    "Mean of group A": (
-        "deeplabv3",
-        "face_detection_f16",
-        "palm_detection_f16",
-        "prisma_unet_f16",
-    ),
-    "Mean of group B": ("resnet8", "vww", "conformer"),
-}
 
 
 class Measurement(NamedTuple):
@@ -82,8 +72,5 @@ def run(options: argparse.Namespace, folder: Path) -> None:
     rows = [["Model", "Error", "Latency", "XNNPACK", "Ratio", "Two threads", "Memory"]]
     for name, (error, figures) in results.items():
         rows.append([name, f"{error:.0e}" if error else "0", *(f"{n:.2f}" for n in figures)])
-    for title, names in GROUPS.items():
-        ratios = zip(*(results[f"{name}, float"].figures[2:] for name in names), strict=True)
-        rows.append([title, "", "", "", *(f"{geometric_mean(n):.2f}" for n in ratios)])
     print("\nPublic models without their final softmax; milliseconds of CPU time")
     print_rows(rows, options.markdown)
