@@ -19,7 +19,7 @@ SEEDS = {
     16: ("open batch", OPERATORS.EXPAND_DIMS),
     20: ("int16", OPERATORS.READ_VARIABLE),
     27: ("variables", OPERATORS.FLOOR_MOD),
-    31: ("batch of 1", OPERATORS.SELECT_V2),
+    31: ("batch of 1", OPERATORS.SELECT),
     49: ("variables", OPERATORS.UNIDIRECTIONAL_SEQUENCE_LSTM),
     58: ("int8 with uint8 ends", OPERATORS.READ_VARIABLE),
     119: ("two signatures", OPERATORS.FULLY_CONNECTED),

@@ -7,9 +7,9 @@ func.func private @race(%out: !clgpu.ptr<f32, out>, %in: !clgpu.ptr<f32, in>) at
   return
 }
 
-func.func @main(%x: tensor<4xf32> {clgpu.offset = 64}) -> memref<4xf32>
-    attributes {clgpu.plan = #clgpu.plan<cpu, specialised>, clgpu.arena_bytes = 256} {
-  %y = clgpu.alloc at 128 : memref<4xf32>
+func.func @main(%x: tensor<4xf32> {clgpu.offset = 128}) -> memref<4xf32>
+    attributes {clgpu.plan = #clgpu.plan<cpu, specialised>, clgpu.arena_bytes = 640} {
+  %y = clgpu.alloc at 384 : memref<4xf32>
   clgpu.launch @race(%y, %x) starts [0, 0] grid [4, 1, 1] group [1, 1, 1] : memref<4xf32>, tensor<4xf32>
   return %y : memref<4xf32>
 }
