@@ -131,6 +131,18 @@ static LogicalResult checkWideIntegers(Operation *op) {
                          << " is not defined on integers of more than 32 bits";
 }
 
+/// Arithmetic would saturate and wrap as if the result were signed.
+static LogicalResult checkUnsignedResult(Operation *op) {
+  if (!getElementTypeOrSelf(op->getResult(0)).isUnsignedInteger() ||
+      isa<tosa::ClampOp, tosa::ConcatOp, tosa::GatherOp, tosa::IdentityOp,
+          tosa::PadOp, tosa::RescaleOp, tosa::ReshapeOp, tosa::ReverseOp,
+          tosa::ScatterOp, tosa::SelectOp, tosa::SliceOp, tosa::TileOp,
+          tosa::TransposeOp>(op))
+    return success();
+  return op->emitError() << op->getName()
+                         << " cannot compute an unsigned result; use a rescale";
+}
+
 static FailureOr<Value> convert(Operation *op, const IRMapping &mapping) {
   for (Type type : op->getResultTypes())
     if (failed(checkType(op, type)))
@@ -139,7 +151,7 @@ static FailureOr<Value> convert(Operation *op, const IRMapping &mapping) {
     ElementsAttr elements;
     if (matchPattern(op, m_Constant(&elements)))
       return convertConstant(op, elements);
-    if (failed(checkWideIntegers(op)))
+    if (failed(checkWideIntegers(op)) || failed(checkUnsignedResult(op)))
       return failure();
     Converter converter(op, mapping);
     for (auto kind :
@@ -149,6 +161,9 @@ static FailureOr<Value> convert(Operation *op, const IRMapping &mapping) {
           failed(result) || *result)
         return result;
   }
+  if (auto custom = dyn_cast<tosa::CustomOp>(op))
+    return op->emitError() << "the OpenCL target has no custom operator '"
+                           << custom.getOperatorName() << "'";
   return op->emitError() << op->getName() << " is not in TOSA's integer or "
                          << "floating-point profile, which the OpenCL target "
                             "compiles";

@@ -92,3 +92,19 @@ func.func @two_blocks() {
 ^unreached:
   return
 }
+
+// -----
+
+func.func @unsigned_result(%x: tensor<4xf32>) -> tensor<4xui8> {
+  // expected-error @below {{tosa.cast cannot compute an unsigned result; use a rescale}}
+  %0 = tosa.cast %x : (tensor<4xf32>) -> tensor<4xui8>
+  return %0 : tensor<4xui8>
+}
+
+// -----
+
+func.func @custom(%x: tensor<4xf32>) -> tensor<4xf32> {
+  // expected-error @below {{the OpenCL target has no custom operator 'sort'}}
+  %0 = tosa.custom %x {operator_name = "sort", domain_name = "test", implementation_attrs = ""} : (tensor<4xf32>) -> tensor<4xf32>
+  return %0 : tensor<4xf32>
+}
