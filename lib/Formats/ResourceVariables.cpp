@@ -30,7 +30,7 @@ void ResourceVariableWriter::read(const TensorInfo &info,
     CallOnceOptionsT options;
     options.init_subgraph_index = model.getNumSourceGraphs();
     BuiltinOptionsUnion packed;
-    packed.Set(std::move(options));
+    packed.Set(options);
     model.addOperator(BuiltinOperator::CALL_ONCE, {}, {}, packed);
   }
   handles.push_back(addHandle(handles.size()));

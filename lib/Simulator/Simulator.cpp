@@ -68,7 +68,7 @@ static std::vector<uint8_t> makeResetValue(const TensorInfo &info) {
 Simulator::State::State(CompiledFile checked,
                         std::vector<std::vector<Step>> steps)
     : file(std::move(checked)), steps(std::move(steps)),
-      lastUses(file.tensors.size()) {
+      lastUses(file.tensors.size()), noise(file.getArenaBytes()) {
   memory[Space::Arena].resize(file.getArenaBytes());
   for (auto [position, tensor] : llvm::enumerate(file.tensors))
     if (tensor.isVariable)

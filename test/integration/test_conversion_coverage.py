@@ -25,8 +25,8 @@ def list_npu_operators():
 def list_clgpu_operators():
     """No command lists these, so they are the classes that the conversion names."""
     source = read_all("lib/Conversion/TosaToCLGPU", "*.cpp")
-    # Constants are matched by their trait.
-    return ["Const", *re.findall(r"\btosa::(\w+)Op\b", source)]
+    # Constants are matched by their trait, and a custom operator is named only to be refused.
+    return {"Const", *re.findall(r"\btosa::(\w+)Op\b", source)} - {"Custom"}
 
 
 def normalise(name):
