@@ -4,7 +4,7 @@ carina_add_library(CarinaTosaToCLGPU MLIR
   TosaToCLGPU/Elementwise.cpp
   TosaToCLGPU/Reductions.cpp
   TosaToCLGPU/TosaToCLGPU.cpp
-  LINK CarinaCLGPUUtils MLIRFuncDialect MLIRPass MLIRTosaDialect)
+  LINK CarinaCLGPUUtils CarinaTosaUtils MLIRFuncDialect MLIRPass MLIRTosaDialect)
 
 carina_add_library(CarinaTosaToNPU MLIR
   TosaToNPU/Arithmetic.cpp
@@ -21,5 +21,5 @@ carina_add_library(CarinaTosaToNPU MLIR
   TosaToNPU/State.cpp
   TosaToNPU/StoredTypes.cpp
   TosaToNPU/TosaToNPU.cpp
-  LINK CarinaImport CarinaNPUDialect MLIRFuncDialect MLIRPass MLIRTosaDialect
+  LINK CarinaNPUDialect CarinaTosaUtils MLIRFuncDialect MLIRPass MLIRTosaDialect
        MLIRTransformUtils)

@@ -7,10 +7,10 @@
 #include "carina/Driver/Compile.h"
 
 #include "carina/Dialect/NPU/IR/NPU.h"
-#include "carina/Execution/PassVerifier.h"
 #include "carina/Formats/Firmware.h"
 #include "carina/Formats/TFLiteFile.h"
 #include "carina/Import/LoadModel.h"
+#include "carina/Interpreter/PassVerifier.h"
 #include "carina/Report/PackageReport.h"
 #include "carina/Report/Page.h"
 #include "carina/Support/Files.h"

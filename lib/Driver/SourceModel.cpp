@@ -6,9 +6,9 @@
 
 #include "SourceModel.h"
 
+#include "carina/Dialect/Model/ModelInterface.h"
 #include "carina/Dialect/Utils/Locations.h"
 #include "carina/Import/LoadModel.h"
-#include "carina/Import/ModelInterface.h"
 #include "carina/Import/TFLite.h"
 #include "carina/Interpreter/Interpreter.h"
 

@@ -1,8 +1,6 @@
 carina_add_library(CarinaImport MLIR
   Budget.cpp
-  CpuOperator.cpp
   LoadModel.cpp
-  ModelInterface.cpp
   TFLite/Activations.cpp
   TFLite/Arithmetic.cpp
   TFLite/Batches.cpp
@@ -46,9 +44,8 @@ carina_add_library(CarinaImport MLIR
   TOSA/Parse.cpp
   TOSA/Shapes.cpp
   TOSA/Verify.cpp
-  TosaBuilder.cpp
 
-  LINK CarinaDialectUtils CarinaFormats CarinaSupport MLIRArithDialect
+  LINK CarinaFormats CarinaTosaUtils MLIRArithDialect
   MLIRFuncDialect MLIRParser MLIRQuantDialect MLIRTensorDialect MLIRTosaDialect
   MLIRTranslateLib ${CMAKE_DL_LIBS}
 )

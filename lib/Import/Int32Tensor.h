@@ -7,7 +7,7 @@
 #ifndef CARINA_LIB_IMPORT_INT32TENSOR_H
 #define CARINA_LIB_IMPORT_INT32TENSOR_H
 
-#include "carina/Import/TosaBuilder.h"
+#include "carina/Dialect/Tosa/TosaBuilder.h"
 
 namespace carina {
 

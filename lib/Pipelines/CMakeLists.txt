@@ -4,6 +4,6 @@ carina_add_library(CarinaPipelines MLIR
   Fallback.cpp
   OpenCL.cpp
   Registration.cpp
-  LINK CarinaExecution CarinaReport CarinaCLGPUTransforms CarinaNPUTransforms CarinaTargetEthosU
+  LINK CarinaImport CarinaInterpreter CarinaReport CarinaCLGPUTransforms CarinaNPUTransforms CarinaTargetEthosU
        CarinaTargetOpenCL CarinaTosaToCLGPU CarinaTosaToNPU
        CarinaTransforms MLIRTransforms)

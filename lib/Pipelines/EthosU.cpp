@@ -7,11 +7,11 @@
 #include "carina/Pipelines/EthosU.h"
 
 #include "carina/Conversion/Passes.h"
+#include "carina/Dialect/Model/ModelInterface.h"
 #include "carina/Dialect/NPU/IR/NPU.h"
 #include "carina/Dialect/NPU/Transforms/Passes.h"
-#include "carina/Dialect/Utils/Dialects.h"
-#include "carina/Execution/PassVerifier.h"
-#include "carina/Import/ModelInterface.h"
+#include "carina/Dialect/Tosa/Dialects.h"
+#include "carina/Interpreter/PassVerifier.h"
 #include "carina/Target/EthosU.h"
 #include "carina/Transforms/Passes.h"
 

@@ -12,13 +12,13 @@
 #include "carina/Pipelines/EthosU.h"
 
 #include "carina/Conversion/Passes.h"
+#include "carina/Dialect/Model/CpuOperator.h"
 #include "carina/Dialect/NPU/IR/NPU.h"
 #include "carina/Dialect/Utils/Locations.h"
-#include "carina/Execution/PassVerifier.h"
 #include "carina/Formats/TFLiteFile.h"
-#include "carina/Import/CpuOperator.h"
 #include "carina/Import/LoadModel.h"
 #include "carina/Import/TFLite.h"
+#include "carina/Interpreter/PassVerifier.h"
 #include "carina/Transforms/Passes.h"
 
 #include "mlir/IR/TypeUtilities.h"

@@ -7,8 +7,8 @@
 #include "carina/Pipelines/OpenCL.h"
 
 #include "carina/Conversion/Passes.h"
-#include "carina/Execution/PassVerifier.h"
-#include "carina/Import/ModelInterface.h"
+#include "carina/Dialect/Model/ModelInterface.h"
+#include "carina/Interpreter/PassVerifier.h"
 #include "carina/Target/OpenCL.h"
 #include "carina/Transforms/Passes.h"
 

@@ -1,11 +1,11 @@
 carina_add_library(CarinaTargetEthosU MLIR
   EthosU.cpp
-  LINK CarinaFormats CarinaImport CarinaNPUDialect CarinaSimulator
+  LINK CarinaFormats CarinaModelDialect CarinaNPUDialect CarinaSimulator
        MLIRTranslateLib)
 
 carina_add_library(CarinaTargetOpenCL MLIR
   OpenCL/Expressions.cpp
   OpenCL/KernelPrinter.cpp
   OpenCL/Translate.cpp
-  LINK CarinaCLGPUAnalysis CarinaDialectUtils CarinaFormats CarinaImport
+  LINK CarinaCLGPUAnalysis CarinaDialectUtils CarinaFormats CarinaModelDialect
        MLIRSCFDialect MLIRTranslateLib MLIRVectorDialect)

@@ -6,12 +6,12 @@
 
 #include "carina/Target/EthosU.h"
 
+#include "carina/Dialect/Model/CpuOperator.h"
+#include "carina/Dialect/Model/ModelInterface.h"
 #include "carina/Dialect/NPU/IR/NPU.h"
 #include "carina/Dialect/Utils/Constants.h"
 #include "carina/Dialect/Utils/Locations.h"
 #include "carina/Formats/TFLiteFile.h"
-#include "carina/Import/CpuOperator.h"
-#include "carina/Import/ModelInterface.h"
 #include "carina/Simulator/Simulator.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"

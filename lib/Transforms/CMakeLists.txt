@@ -4,4 +4,4 @@ carina_add_library(CarinaTransforms MLIR
   Simplify.cpp
   SinkTransposes.cpp
   Tabulate.cpp
-  LINK CarinaDialectUtils CarinaImport CarinaInterpreter MLIRPass)
+  LINK CarinaTosaInterpreter MLIRPass)

@@ -5,7 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Rewrites.h"
-#include "carina/Dialect/Utils/TosaRules.h"
+#include "carina/Dialect/Tosa/TosaRules.h"
 
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Matchers.h"

@@ -7,7 +7,7 @@
 #ifndef CARINA_LIB_TRANSFORMS_REWRITES_H
 #define CARINA_LIB_TRANSFORMS_REWRITES_H
 
-#include "carina/Import/TosaBuilder.h"
+#include "carina/Dialect/Tosa/TosaBuilder.h"
 #include "carina/Support/Tensor.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"

@@ -7,8 +7,8 @@
 #include "carina/Transforms/Passes.h"
 
 #include "Rewrites.h"
+#include "carina/Dialect/Tosa/Dialects.h"
 #include "carina/Dialect/Utils/Constants.h"
-#include "carina/Dialect/Utils/Dialects.h"
 #include "carina/Interpreter/Interpreter.h"
 
 #include "mlir/IR/Matchers.h"

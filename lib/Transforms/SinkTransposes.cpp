@@ -11,7 +11,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Rewrites.h"
-#include "carina/Dialect/Utils/TosaRules.h"
+#include "carina/Dialect/Tosa/TosaRules.h"
 
 #include "mlir/Dialect/Tosa/Utils/ConversionUtils.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"

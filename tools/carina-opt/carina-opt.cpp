@@ -6,7 +6,7 @@
 
 #include "../Filter.h"
 #include "../Program.h"
-#include "carina/Execution/PassVerifier.h"
+#include "carina/Interpreter/PassVerifier.h"
 #include "carina/Pipelines/Registration.h"
 
 #include "mlir/IR/DialectRegistry.h"

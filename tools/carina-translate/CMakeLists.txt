@@ -1,6 +1,6 @@
 carina_add_executable(carina-translate MLIR
   carina-translate.cpp
 
-  LINK CarinaExecution CarinaImport CarinaTargetEthosU CarinaTargetOpenCL
+  LINK CarinaImport CarinaInterpreter CarinaTargetEthosU CarinaTargetOpenCL
        MLIRTranslateLib
 )

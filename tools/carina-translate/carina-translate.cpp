@@ -6,9 +6,9 @@
 
 #include "../Filter.h"
 #include "../Program.h"
-#include "carina/Execution/Executor.h"
 #include "carina/Import/TFLite.h"
 #include "carina/Import/Tosa.h"
+#include "carina/Interpreter/Executor.h"
 #include "carina/Target/EthosU.h"
 #include "carina/Target/OpenCL.h"
 

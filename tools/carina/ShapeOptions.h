@@ -8,7 +8,7 @@
 #define CARINA_TOOLS_CARINA_SHAPEOPTIONS_H
 
 #include "Command.h"
-#include "carina/Import/ModelInterface.h"
+#include "carina/Dialect/Model/ModelInterface.h"
 
 namespace carina::tool {
 

@@ -7,11 +7,11 @@
 #ifndef CARINA_DRIVER_RUNNABLE_H
 #define CARINA_DRIVER_RUNNABLE_H
 
+#include "carina/Dialect/Model/ModelInterface.h"
 #include "carina/Driver/Messages.h"
 #include "carina/Driver/Seams.h"
 #include "carina/Driver/Seeds.h"
 #include "carina/Formats/CompiledFile.h"
-#include "carina/Import/ModelInterface.h"
 
 #include "llvm/Support/LogicalResult.h"
 

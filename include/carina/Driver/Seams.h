@@ -14,9 +14,9 @@
 #ifndef CARINA_DRIVER_SEAMS_H
 #define CARINA_DRIVER_SEAMS_H
 
+#include "carina/Dialect/Model/ModelInterface.h"
 #include "carina/Formats/CompiledFile.h"
 #include "carina/Formats/TFLiteFile.h"
-#include "carina/Import/ModelInterface.h"
 
 namespace carina {
 

@@ -7,7 +7,7 @@
 #ifndef CARINA_IMPORT_TFLITE_H
 #define CARINA_IMPORT_TFLITE_H
 
-#include "carina/Import/ModelInterface.h"
+#include "carina/Dialect/Model/ModelInterface.h"
 
 #include "mlir/IR/OwningOpRef.h"
 

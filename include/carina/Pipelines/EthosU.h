@@ -7,9 +7,9 @@
 #ifndef CARINA_PIPELINES_ETHOSU_H
 #define CARINA_PIPELINES_ETHOSU_H
 
+#include "carina/Dialect/Model/ModelInterface.h"
 #include "carina/Dialect/NPU/Planning/Plan.h"
 #include "carina/Formats/CompiledFile.h"
-#include "carina/Import/ModelInterface.h"
 
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/Pass/PassManager.h"

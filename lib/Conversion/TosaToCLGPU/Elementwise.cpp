@@ -5,8 +5,8 @@
 //===----------------------------------------------------------------------===//
 
 #include "Converter.h"
-#include "carina/Dialect/Utils/Ranges.h"
-#include "carina/Dialect/Utils/TosaRules.h"
+#include "carina/Dialect/Tosa/Ranges.h"
+#include "carina/Dialect/Tosa/TosaRules.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/TypeUtilities.h"

@@ -7,8 +7,8 @@
 #include "Converter.h"
 
 #include "carina/Conversion/Passes.h"
+#include "carina/Dialect/Tosa/Dialects.h"
 #include "carina/Dialect/Utils/Constants.h"
-#include "carina/Dialect/Utils/Dialects.h"
 
 #include "mlir/IR/DialectResourceBlobManager.h"
 #include "mlir/IR/Matchers.h"

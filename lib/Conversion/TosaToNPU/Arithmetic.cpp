@@ -5,8 +5,8 @@
 //===----------------------------------------------------------------------===//
 
 #include "MapBuilder.h"
-#include "carina/Dialect/Utils/Ranges.h"
-#include "carina/Import/ModelInterface.h"
+#include "carina/Dialect/Model/ModelInterface.h"
+#include "carina/Dialect/Tosa/Ranges.h"
 
 using namespace mlir;
 using namespace carina;

@@ -6,7 +6,7 @@
 
 #include "Patterns.h"
 
-#include "carina/Import/CpuOperator.h"
+#include "carina/Dialect/Model/CpuOperator.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"

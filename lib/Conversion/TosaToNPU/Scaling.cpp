@@ -5,7 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "MapBuilder.h"
-#include "carina/Dialect/Utils/Ranges.h"
+#include "carina/Dialect/Tosa/Ranges.h"
 
 using namespace mlir;
 using namespace carina;

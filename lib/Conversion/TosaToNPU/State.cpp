@@ -13,8 +13,8 @@
 
 #include "Patterns.h"
 
-#include "carina/Import/ModelInterface.h"
-#include "carina/Import/TosaBuilder.h"
+#include "carina/Dialect/Model/ModelInterface.h"
+#include "carina/Dialect/Tosa/TosaBuilder.h"
 
 #include <map>
 

@@ -11,8 +11,8 @@
 
 #include "Patterns.h"
 
+#include "carina/Dialect/Model/ModelInterface.h"
 #include "carina/Dialect/Utils/Signature.h"
-#include "carina/Import/ModelInterface.h"
 
 #include "mlir/IR/TypeUtilities.h"
 

@@ -13,7 +13,7 @@
 #include "carina/Conversion/Passes.h"
 
 #include "Patterns.h"
-#include "carina/Dialect/Utils/Dialects.h"
+#include "carina/Dialect/Tosa/Dialects.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Rewrite/PatternApplicator.h"

@@ -32,7 +32,7 @@ carina_add_library(CarinaNPUAnalysis MLIR
   Analysis/Liveness.cpp
   Analysis/Placement.cpp
   Analysis/WeightEncodings.cpp
-  LINK CarinaImport CarinaNPUDialect MLIRFuncDialect)
+  LINK CarinaModelDialect CarinaNPUDialect MLIRFuncDialect)
 
 carina_add_library(CarinaNPUTransforms MLIR
   Transforms/Allocate.cpp
@@ -59,4 +59,4 @@ carina_add_library(CarinaNPUTransforms MLIR
   Transforms/SimplifySums.cpp
   Transforms/TensorBuffers.cpp
   Transforms/WidePools.cpp
-  LINK CarinaNPUAnalysis CarinaSupport MLIRPass MLIRTransformUtils)
+  LINK CarinaNPUAnalysis CarinaTosaUtils MLIRPass MLIRTransformUtils)

@@ -7,7 +7,7 @@
 #include "../Int32Tensor.h"
 #include "Overflow.h"
 #include "Tables.h"
-#include "carina/Dialect/Utils/Ranges.h"
+#include "carina/Dialect/Tosa/Ranges.h"
 
 #include <cmath>
 

@@ -7,8 +7,8 @@
 #include "CpuOperators.h"
 
 #include "Operators.h"
+#include "carina/Dialect/Model/CpuOperator.h"
 #include "carina/Dialect/Utils/Resources.h"
-#include "carina/Import/CpuOperator.h"
 
 #include "llvm/ADT/SmallPtrSet.h"
 

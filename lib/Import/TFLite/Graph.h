@@ -7,8 +7,8 @@
 #ifndef CARINA_LIB_IMPORT_TFLITE_GRAPH_H
 #define CARINA_LIB_IMPORT_TFLITE_GRAPH_H
 
+#include "carina/Dialect/Tosa/TosaBuilder.h"
 #include "carina/Formats/TFLiteFile.h"
-#include "carina/Import/TosaBuilder.h"
 #include "carina/Support/Error.h"
 
 #include <deque>

@@ -9,7 +9,7 @@
 #include "FloatChains.h"
 #include "Operators.h"
 #include "Variables.h"
-#include "carina/Import/ModelInterface.h"
+#include "carina/Dialect/Model/ModelInterface.h"
 #include "carina/Import/TFLite.h"
 #include "carina/Support/InputLimits.h"
 

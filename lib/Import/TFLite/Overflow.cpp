@@ -7,7 +7,7 @@
 #include "Overflow.h"
 
 #include "../Int32Tensor.h"
-#include "carina/Dialect/Utils/Ranges.h"
+#include "carina/Dialect/Tosa/Ranges.h"
 
 using namespace carina;
 using namespace carina::tflite;

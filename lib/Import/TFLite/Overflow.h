@@ -13,7 +13,7 @@
 #ifndef CARINA_LIB_IMPORT_TFLITE_OVERFLOW_H
 #define CARINA_LIB_IMPORT_TFLITE_OVERFLOW_H
 
-#include "carina/Import/TosaBuilder.h"
+#include "carina/Dialect/Tosa/TosaBuilder.h"
 
 namespace carina::tflite {
 

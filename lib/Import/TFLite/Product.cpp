@@ -6,7 +6,7 @@
 
 #include "Product.h"
 
-#include "carina/Dialect/Utils/Ranges.h"
+#include "carina/Dialect/Tosa/Ranges.h"
 
 using namespace carina;
 using namespace carina::tflite;

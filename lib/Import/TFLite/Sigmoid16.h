@@ -7,7 +7,7 @@
 #ifndef CARINA_LIB_IMPORT_TFLITE_SIGMOID16_H
 #define CARINA_LIB_IMPORT_TFLITE_SIGMOID16_H
 
-#include "carina/Import/TosaBuilder.h"
+#include "carina/Dialect/Tosa/TosaBuilder.h"
 
 namespace carina::tflite {
 

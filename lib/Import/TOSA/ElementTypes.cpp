@@ -10,9 +10,9 @@
 //===----------------------------------------------------------------------===//
 
 #include "Steps.h"
+#include "carina/Dialect/Model/ModelInterface.h"
+#include "carina/Dialect/Tosa/TosaBuilder.h"
 #include "carina/Dialect/Utils/Signature.h"
-#include "carina/Import/ModelInterface.h"
-#include "carina/Import/TosaBuilder.h"
 
 #include "mlir/Dialect/Quant/IR/QuantTypes.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"

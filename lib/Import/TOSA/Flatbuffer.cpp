@@ -10,8 +10,8 @@
 
 #include "../Budget.h"
 #include "Steps.h"
+#include "carina/Dialect/Model/ModelInterface.h"
 #include "carina/Formats/TosaFile.h"
-#include "carina/Import/ModelInterface.h"
 #include "carina/Support/Error.h"
 #include "carina/Support/InputLimits.h"
 

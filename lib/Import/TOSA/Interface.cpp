@@ -5,8 +5,8 @@
 //===----------------------------------------------------------------------===//
 
 #include "Steps.h"
-#include "carina/Import/ModelInterface.h"
-#include "carina/Import/TosaBuilder.h"
+#include "carina/Dialect/Model/ModelInterface.h"
+#include "carina/Dialect/Tosa/TosaBuilder.h"
 
 #include "mlir/Dialect/Quant/IR/QuantTypes.h"
 #include "mlir/Dialect/Tosa/IR/TosaOps.h"

@@ -5,9 +5,9 @@
 //===----------------------------------------------------------------------===//
 
 #include "Steps.h"
-#include "carina/Dialect/Utils/TosaRules.h"
-#include "carina/Import/ModelInterface.h"
-#include "carina/Import/TosaBuilder.h"
+#include "carina/Dialect/Model/ModelInterface.h"
+#include "carina/Dialect/Tosa/TosaBuilder.h"
+#include "carina/Dialect/Tosa/TosaRules.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Tosa/Utils/ConversionUtils.h"

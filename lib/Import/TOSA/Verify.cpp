@@ -9,8 +9,8 @@
 //===----------------------------------------------------------------------===//
 
 #include "Steps.h"
+#include "carina/Dialect/Tosa/TosaRules.h"
 #include "carina/Dialect/Utils/Constants.h"
-#include "carina/Dialect/Utils/TosaRules.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Quant/IR/QuantTypes.h"

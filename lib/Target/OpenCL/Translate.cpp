@@ -6,9 +6,9 @@
 
 #include "carina/Dialect/CLGPU/Analysis/Liveness.h"
 #include "carina/Dialect/CLGPU/IR/CLGPU.h"
+#include "carina/Dialect/Model/ModelInterface.h"
 #include "carina/Dialect/Utils/Constants.h"
 #include "carina/Dialect/Utils/Locations.h"
-#include "carina/Import/ModelInterface.h"
 #include "carina/Target/OpenCL.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"

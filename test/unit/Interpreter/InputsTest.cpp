@@ -8,8 +8,8 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "carina/Dialect/Model/ModelInterface.h"
 #include "carina/Import/LoadModel.h"
-#include "carina/Import/ModelInterface.h"
 #include "carina/Interpreter/Interpreter.h"
 
 #include "llvm/ADT/StringExtras.h"

@@ -6,8 +6,8 @@
 
 #include "carina/Dialect/NPU/Analysis/Aliasing.h"
 
+#include "carina/Dialect/Model/ModelInterface.h"
 #include "carina/Dialect/NPU/IR/Fusion.h"
-#include "carina/Import/ModelInterface.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 

@@ -11,9 +11,9 @@
 
 #include "carina/Dialect/NPU/Transforms/Passes.h"
 
+#include "carina/Dialect/Model/CpuOperator.h"
 #include "carina/Dialect/NPU/Analysis/Levels.h"
 #include "carina/Dialect/NPU/IR/NPU.h"
-#include "carina/Import/CpuOperator.h"
 
 namespace carina::npu {
 #define GEN_PASS_DEF_ORDEROPERATORSPASS

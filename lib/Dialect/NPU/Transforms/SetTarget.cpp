@@ -7,7 +7,7 @@
 #include "carina/Dialect/NPU/Transforms/Passes.h"
 
 #include "carina/Dialect/NPU/IR/NPU.h"
-#include "carina/Dialect/Utils/Dialects.h"
+#include "carina/Dialect/Tosa/Dialects.h"
 #include "carina/Support/Files.h"
 
 namespace carina::npu {

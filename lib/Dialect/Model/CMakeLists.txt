@@ -1,0 +1,4 @@
+carina_add_library(CarinaModelDialect MLIR
+  CpuOperator.cpp
+  ModelInterface.cpp
+  LINK CarinaDialectUtils MLIRFuncDialect)

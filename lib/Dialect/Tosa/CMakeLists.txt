@@ -1,0 +1,8 @@
+carina_add_library(CarinaTosaUtils MLIR
+  Dialects.cpp
+  Ranges.cpp
+  TosaBuilder.cpp
+  TosaIdioms.cpp
+  TosaTypes.cpp
+  TosaValues.cpp
+  LINK CarinaDialectUtils CarinaModelDialect MLIRTosaDialect)

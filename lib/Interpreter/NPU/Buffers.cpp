@@ -1,0 +1,127 @@
+//===- Buffers.cpp - Runs the buffer level --------------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#include "Buffers.h"
+
+using namespace carina;
+using namespace carina::interpreter;
+using namespace carina::npu;
+using namespace mlir;
+using ethosu::KernelKind;
+using llvm::Error;
+
+/// Scales the operands of a sum or difference, as `#npu.input_stage` says.
+static void scaleOperands(InputStageAttr stage, Array &a, Array &b) {
+  int64_t headroom = a.bits == 8 ? 20 : 15, mode = stage.getMode();
+  int64_t multiplier = stage.getScale(), shift = stage.getShift() + headroom;
+  ethosu::Rounding rounding = stage.getRounding();
+  for (auto [operand, ownMode, factor] :
+       {std::tuple(&a, 1, multiplier), {&b, 2, stage.getScaleB()}})
+    for (int64_t &value : operand->elements)
+      value = mode == 0 ? value * factor
+              : mode == ownMode
+                  ? scale(value << headroom, multiplier, shift, rounding)
+                  : value << (headroom - 1);
+}
+
+static Error combine(ComputeOp op, Memory &memory, Array &ifm, Array &ofm) {
+  InputStageAttr input = op.getInput();
+  OutputStageAttr output = op.getOutput();
+  Elementwise stage{op.getKind(), output.getScale(), output.getShift(),
+                    output.getRounding()};
+  if (!op.getIfm2())
+    return stage.apply(ifm, ifm, ofm);
+  Array ifm2 = memory.load(op.getIfm2(), input.getIsUnsigned());
+  addToAll(ifm2, -input.getIfm2Zp());
+  if (input.getSwap())
+    std::swap(ifm, ifm2);
+  if (op.getKind() == KernelKind::Add || op.getKind() == KernelKind::Sub)
+    scaleOperands(input, ifm, ifm2);
+  return stage.apply(ifm, ifm2, ofm);
+}
+
+static void reduce(ComputeOp op, const Array &ifm, Array &ofm) {
+  if (op.getKind() == KernelKind::ReduceSum)
+    sumChannels(ifm, ofm);
+  else
+    pool(ifm,
+         op.getKind() == KernelKind::MaxPool ? PoolKind::Max
+         : op.getWindow().hasPadding()       ? PoolKind::Average
+                                             : PoolKind::Sum,
+         op.getWindow(), ofm);
+  OutputStageAttr output = op.getOutput();
+  int64_t multiplier = output.getScale(), shift = output.getShift();
+  ethosu::Rounding rounding = output.getRounding();
+  for (int64_t &value : ofm.elements)
+    value = scale(value, multiplier, shift, rounding);
+}
+
+static EncodedConvolution describeConvolution(ComputeOp op, Memory &memory) {
+  auto split = [&](Value buffer,
+                   int index) -> SmallVector<ArrayRef<uint8_t>, 2> {
+    ArrayRef<uint8_t> bytes = memory.getBytes(buffer);
+    if (!op.getSecondCore())
+      return {bytes};
+    int64_t second = (*op.getSecondCore())[index];
+    return {bytes.take_front(second), bytes.drop_front(second)};
+  };
+  return {split(op.getWeights(), 0),
+          split(op.getScales(), 1),
+          op.getKind() == KernelKind::Depthwise,
+          op.getWindow(),
+          op.getBlocking(),
+          op.getOutput().getRounding()};
+}
+
+static void activate(ComputeOp op, Memory &memory, Array &ofm) {
+  if (ofm.bits == 32 && !op.getTable())
+    return saturate(ofm);
+  OutputStageAttr output = op.getOutput();
+  addToAll(ofm, output.getZp());
+  clampAll(ofm, output.getMin(), output.getMax());
+  // A table with 32-bit entries has an 8-bit index.
+  unsigned bits = ofm.bits == 16 ? 16 : 8;
+  if (output.getIsUnsigned() && !op.getTable())
+    return clampAll(ofm, 0, llvm::maxUIntN(bits));
+  clampAll(ofm, llvm::minIntN(bits), llvm::maxIntN(bits));
+  if (op.getTable())
+    lookUp(memory.getBytes(op.getTable()), ofm);
+}
+
+static Error compute(ComputeOp op, Memory &memory, StreamDecoder &decoder) {
+  auto accelerator = getAccelerator(op);
+  if (!accelerator)
+    return accelerator.takeError();
+  Array ifm = memory.load(op.getIfm(), op.getInput().getIsUnsigned());
+  addToAll(ifm, -op.getInput().getIfmZp());
+  BufferType type = op.getOfm().getType();
+  Array ofm(type.getShape(), type.getBits());
+
+  if (hasWeights(op.getKind())) {
+    if (Error error = decoder.convolve(
+            *accelerator, describeConvolution(op, memory), ifm, ofm))
+      return error;
+  } else if (!isElementwise(op.getKind())) {
+    reduce(op, ifm, ofm);
+  } else if (Error error = combine(op, memory, ifm, ofm)) {
+    return error;
+  }
+  activate(op, memory, ofm);
+  memory.store(ofm, op.getOfm());
+  if (!op.getTable() && accelerator->sharesTableBanks())
+    memory.spoilTables();
+  return Error::success();
+}
+
+Error runOnBuffers(Operation *op, Memory &memory, StreamDecoder &decoder) {
+  if (auto computation = dyn_cast<ComputeOp>(op))
+    return compute(computation, memory, decoder);
+  auto dma = cast<DmaOp>(op);
+  ArrayRef<uint8_t> source = memory.getBytes(dma.getSource());
+  std::memmove(memory.getBytes(dma.getDestination()).data(), source.data(),
+               source.size());
+  return Error::success();
+}

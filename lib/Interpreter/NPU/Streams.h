@@ -1,0 +1,44 @@
+//===- Streams.h - Convolves with encoded weights ---------------*- C++ -*-===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef CARINA_LIB_INTERPRETER_NPU_STREAMS_H
+#define CARINA_LIB_INTERPRETER_NPU_STREAMS_H
+
+#include "Arithmetic.h"
+
+#include <map>
+
+namespace carina::interpreter {
+
+/// The output channels of one hardware operation, with a stream for each core.
+struct EncodedConvolution {
+  llvm::SmallVector<llvm::ArrayRef<uint8_t>, 2> weights, scales;
+  bool isDepthwise;
+  npu::WindowAttr window;
+  npu::BlockingAttr blocking;
+  ethosu::Rounding rounding;
+};
+
+/// Stripes, and runs after later passes, meet the same streams again. So each
+/// is decoded once.
+class StreamDecoder {
+public:
+  /// As `convolve`, and then adds the biases and scales the sums.
+  llvm::Error convolve(const ethosu::Accelerator &accelerator,
+                       const EncodedConvolution &conv, const Array &input,
+                       Array &result);
+
+private:
+  /// By a hash of the streams and by all that decides their order.
+  std::map<std::vector<uint64_t>, std::vector<int16_t>> decoded;
+};
+
+/// The accelerator of the module around `op`.
+llvm::Expected<const ethosu::Accelerator &> getAccelerator(mlir::Operation *op);
+
+} // namespace carina::interpreter
+
+#endif // CARINA_LIB_INTERPRETER_NPU_STREAMS_H

@@ -1,0 +1,190 @@
+//===- Interpreter.cpp - Reference execution of TOSA ----------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#include "carina/Interpreter/Interpreter.h"
+
+#include "Evaluation.h"
+#include "carina/Dialect/Model/ModelInterface.h"
+
+#include "mlir/Dialect/Utils/IndexingUtils.h"
+
+using namespace carina;
+using namespace carina::interpreter;
+using namespace mlir;
+
+/// 2 GiB of the interpreter's 64-bit elements.
+static constexpr uint64_t kMaxElements = 1 << 28;
+
+LogicalResult Evaluation::checkShape(StringRef what, ArrayRef<int64_t> actual,
+                                     ArrayRef<int64_t> expected) const {
+  if (actual == expected)
+    return success();
+  return op->emitOpError() << "has a " << what << " of shape [" << actual
+                           << "], expected [" << expected << "]";
+}
+
+FailureOr<SmallVector<std::vector<int64_t>, 3>>
+Evaluation::broadcast(size_t count) const {
+  SmallVector<std::vector<int64_t>, 3> views;
+  for (const Array *input : operands.take_front(count)) {
+    Shape shape = input->shape, strides = computeStrides(shape);
+    for (auto [size, stride, target] :
+         llvm::zip(shape, strides, result.shape)) {
+      if (size == 1) {
+        size = target;
+        stride = 0;
+      }
+    }
+    if (failed(checkResultShape(shape)))
+      return failure();
+    views.push_back(readView(*input, shape, strides, 0));
+  }
+  return views;
+}
+
+/// Whether the kernels can take `type` as an operand or result of `op`.
+static bool isSupported(Type type, Operation *op) {
+  if (isa<tosa::shapeType>(type))
+    return true;
+  auto tensor = dyn_cast<RankedTensorType>(type);
+  if (!tensor || !tensor.hasStaticShape())
+    return false;
+  auto element = dyn_cast<IntegerType>(tensor.getElementType());
+  if (!element || !element.getWidth())
+    return isa<Float16Type, Float32Type>(tensor.getElementType());
+  if (element.isSignless() && element.getWidth() <= 32)
+    return true;
+  // TFLite's indices may have 64 bits.
+  if (element.isSignlessInteger(64) &&
+      isa<tosa::CastOp, tosa::ConcatOp, tosa::ConstOp, tosa::IdentityOp,
+          tosa::PadOp, tosa::ReshapeOp, tosa::ReverseOp, tosa::SliceOp,
+          tosa::TileOp, tosa::TransposeOp>(op))
+    return true;
+  if (op->hasTrait<OpTrait::ConstantLike>() ||
+      isa<tosa::RescaleOp, tosa::ReshapeOp, tosa::IdentityOp>(op))
+    return element.getWidth() <= 48;
+  return element.isSignlessInteger(48) &&
+         isa<tosa::Conv2DOp, tosa::Conv3DOp, tosa::DepthwiseConv2DOp,
+             tosa::MatMulOp, tosa::ResizeOp, tosa::TransposeConv2DOp>(op);
+}
+
+static FailureOr<Array> allocateResult(Operation *op) {
+  Type type = op->getResult(0).getType();
+  if (auto shape = dyn_cast<tosa::shapeType>(type))
+    return Array(shape.getRank(), 64);
+  auto tensor = cast<RankedTensorType>(type);
+  uint64_t count = 1;
+  for (uint64_t size : tensor.getShape())
+    count = llvm::SaturatingMultiply(count, size);
+  if (count > kMaxElements)
+    return op->emitOpError() << "has a result of type " << type
+                             << ", which is too large for the interpreter";
+  return Array(tensor.getShape(), tensor.getElementTypeBitWidth(),
+               isa<FloatType>(tensor.getElementType()));
+}
+
+FailureOr<Array> interpreter::evaluate(Operation *op,
+                                       ArrayRef<const Array *> operands) {
+  auto read = [&](unsigned index) {
+    return ArrayRef(operands[index]->elements);
+  };
+  if (failed(verifyTosaValues(op, read)) || failed(verifyTosaTypes(op)))
+    return failure();
+  auto emitUnsupported = [&] {
+    return op->emitOpError() << "is not supported by the interpreter";
+  };
+  if (op->getNumResults() != 1)
+    return emitUnsupported();
+  for (TypeRange types :
+       {TypeRange(op->getOperandTypes()), TypeRange(op->getResultTypes())})
+    for (Type type : types)
+      if (!isSupported(type, op))
+        return emitUnsupported() << " on " << type;
+
+  FailureOr<Array> result = allocateResult(op);
+  if (failed(result))
+    return failure();
+  Evaluation eval{op, operands, *result};
+  auto *elementwise = eval.involvesFloats() ? evaluateFloatElementwise
+                                            : evaluateIntegerElementwise;
+  for (auto *group : {evaluateDataMovement, elementwise, evaluatePooling,
+                      evaluateProduct, evaluateReduction, evaluateResize}) {
+    Outcome outcome = group(eval);
+    if (!outcome)
+      continue;
+    if (failed(*outcome) ||
+        (!result->isFloat &&
+         failed(eval.checkRange("results", result->elements, result->getMin(),
+                                result->getMax()))))
+      return failure();
+    return result;
+  }
+  return emitUnsupported();
+}
+
+static LogicalResult checkInputs(func::FuncOp function,
+                                 ArrayRef<Tensor> inputs) {
+  Location loc = function.getLoc();
+  if (inputs.size() != function.getNumArguments())
+    return emitError(loc) << "the model takes " << function.getNumArguments()
+                          << " inputs, but got " << inputs.size();
+  for (auto [index, input] : llvm::enumerate(inputs)) {
+    FailureOr<TensorInfo> info = getTensorInfo(
+        loc, dyn_cast<ShapedType>(function.getArgumentTypes()[index]),
+        function.getArgAttrDict(index), "input_" + Twine(index));
+    if (failed(info))
+      return failure();
+    if (llvm::Error error = checkMatches(input, *info))
+      return emitError(loc) << toString(std::move(error));
+  }
+  return success();
+}
+
+FailureOr<std::vector<Tensor>> carina::interpret(func::FuncOp function,
+                                                 ArrayRef<Tensor> inputs,
+                                                 ResultObserver observe) {
+  if (!function.getBody().hasOneBlock() ||
+      !isa<func::ReturnOp>(function.front().back()))
+    return emitError(function.getLoc())
+           << "the interpreter needs a function of one block that returns";
+  if (failed(checkInputs(function, inputs)))
+    return failure();
+
+  Block &body = function.front();
+  DenseMap<Value, Array> values;
+  for (auto [argument, input] : llvm::zip_equal(body.getArguments(), inputs))
+    values[argument] = Array::fromTensor(input);
+  DenseMap<Value, Operation *> lastUsers;
+  for (Operation &op : body)
+    for (Value operand : op.getOperands())
+      lastUsers[operand] = &op;
+
+  for (Operation &op : body.without_terminator()) {
+    SmallVector<const Array *> operands;
+    for (Value operand : op.getOperands())
+      operands.push_back(&values.at(operand));
+    FailureOr<Array> result = evaluate(&op, operands);
+    if (failed(result))
+      return failure();
+    if (observe)
+      observe(&op, result->elements);
+    for (Value operand : op.getOperands())
+      if (lastUsers[operand] == &op)
+        values.erase(operand);
+    values[op.getResult(0)] = std::move(*result);
+  }
+
+  std::vector<Tensor> outputs;
+  for (auto [index, value] : llvm::enumerate(body.back().getOperands())) {
+    FailureOr<TensorInfo> info = getTensorInfo(
+        function.getLoc(), dyn_cast<ShapedType>(value.getType()),
+        function.getResultAttrDict(index), "output_" + Twine(index));
+    if (failed(info))
+      return failure();
+    outputs.push_back(values.at(value).toTensor(info->type));
+  }
+  return outputs;
+}
