@@ -176,10 +176,10 @@ Expected<Array> Run::evaluate(Operation *op) {
   if (!isa_and_present<tosa::TosaDialect>(op->getDialect()))
     return refuse(op);
 
-  FailureOr<Array> result =
-      evaluate(op, llvm::map_to_vector(op->getOperands(), [&](Value operand) {
-                 return &std::as_const(values).at(operand);
-               }));
+  FailureOr<Array> result = interpreter::evaluate(
+      op, llvm::map_to_vector(op->getOperands(), [&](Value operand) {
+        return &std::as_const(values).at(operand);
+      }));
   if (succeeded(result))
     return std::move(*result);
   // Those messages that are not about the IR or its values name the culprit.

@@ -14,7 +14,7 @@
 
 // The transfer copies the last four constants to the result.
 // RUN: carina run %t/model.tflite --seed 0 --output-dir %t/results
-// RUN: python3 %S/../Interpreter/Inputs/print_outputs.py %t/results | FileCheck %s --check-prefix=RESULT
+// RUN: python3 %S/../Interpreter/TOSA/Inputs/print_outputs.py %t/results | FileCheck %s --check-prefix=RESULT
 // RESULT: 5 6 7 -8
 
 module attributes {npu.target = #npu.target<accelerator = "ethos-u55-128">} {

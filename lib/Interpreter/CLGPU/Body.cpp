@@ -284,8 +284,8 @@ bool Batch::run(Operation *op) {
   return true;
 }
 
-Error runRegion(Region &region, const Values &tensors,
-                ArrayRef<int64_t> arguments, YieldVisitor visit) {
+Error interpreter::runRegion(Region &region, const Values &tensors,
+                             ArrayRef<int64_t> arguments, YieldVisitor visit) {
   Block &body = region.front();
   SmallVector<int64_t> extents = clgpu::getExtents(region);
   uint64_t total = 1;

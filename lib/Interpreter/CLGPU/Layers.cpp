@@ -216,7 +216,8 @@ static void concatenate(ConcatOp op, const Values &values, Array &result) {
   }
 }
 
-Expected<Array> evaluateCLGPU(Operation *op, const Values &values) {
+Expected<Array> interpreter::evaluateCLGPU(Operation *op,
+                                           const Values &values) {
   if (!isa<Layer, ViewOp, ConcatOp>(op))
     return refuse(op);
   auto type = cast<ShapedType>(op->getResult(0).getType());

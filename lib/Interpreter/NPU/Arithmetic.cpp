@@ -15,18 +15,20 @@ using ethosu::KernelKind;
 using llvm::ArrayRef;
 using llvm::Error;
 
-void addToAll(Array &array, int64_t term) {
+void interpreter::addToAll(Array &array, int64_t term) {
   if (term != 0)
     for (int64_t &element : array.elements)
       element += term;
 }
 
-void clampAll(Array &array, int64_t min, int64_t max) {
+void interpreter::clampAll(Array &array, int64_t min, int64_t max) {
   for (int64_t &element : array.elements)
     element = std::min(std::max(element, min), max);
 }
 
-void saturate(Array &array) { clampAll(array, array.getMin(), array.getMax()); }
+void interpreter::saturate(Array &array) {
+  clampAll(array, array.getMin(), array.getMax());
+}
 
 namespace {
 /// A position of the kernel, and the pixel of the input that lies under it.
@@ -85,8 +87,9 @@ static void convolveIn(const Array &input, ArrayRef<int16_t> weights,
   });
 }
 
-void convolve(const Array &input, ArrayRef<int16_t> weights, bool isDepthwise,
-              npu::WindowAttr window, Array &result) {
+void interpreter::convolve(const Array &input, ArrayRef<int16_t> weights,
+                           bool isDepthwise, npu::WindowAttr window,
+                           Array &result) {
   int64_t depth = result.shape[2];
   if (isDepthwise)
     return slide(input, window, result, [&](ArrayRef<Tap> taps, int64_t *sums) {
@@ -107,8 +110,8 @@ void convolve(const Array &input, ArrayRef<int16_t> weights, bool isDepthwise,
     convolveIn<int32_t, int64_t>(input, weights, window, result);
 }
 
-void pool(const Array &input, npu::PoolKind kind, npu::WindowAttr window,
-          Array &result) {
+void interpreter::pool(const Array &input, npu::PoolKind kind,
+                       npu::WindowAttr window, Array &result) {
   int64_t depth = result.shape[2];
   bool isMax = kind == npu::PoolKind::Max;
   slide(input, window, result, [&](ArrayRef<Tap> taps, int64_t *values) {
@@ -129,7 +132,7 @@ void pool(const Array &input, npu::PoolKind kind, npu::WindowAttr window,
   });
 }
 
-void sumChannels(const Array &input, Array &result) {
+void interpreter::sumChannels(const Array &input, Array &result) {
   int64_t depth = input.shape[2];
   for (auto [pixel, sum] : llvm::enumerate(result.elements))
     sum = llvm::sum_of(ArrayRef(input.elements).slice(pixel * depth, depth));
@@ -191,7 +194,7 @@ Error Elementwise::apply(const Array &lhs, const Array &rhs,
   }
 }
 
-void lookUp(ArrayRef<uint8_t> table, Array &array) {
+void interpreter::lookUp(ArrayRef<uint8_t> table, Array &array) {
   using namespace llvm::support::endian;
   for (int64_t &element : array.elements) {
     if (array.bits == 8) {

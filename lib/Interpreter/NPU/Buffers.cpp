@@ -116,7 +116,8 @@ static Error compute(ComputeOp op, Memory &memory, StreamDecoder &decoder) {
   return Error::success();
 }
 
-Error runOnBuffers(Operation *op, Memory &memory, StreamDecoder &decoder) {
+Error interpreter::runOnBuffers(Operation *op, Memory &memory,
+                                StreamDecoder &decoder) {
   if (auto computation = dyn_cast<ComputeOp>(op))
     return compute(computation, memory, decoder);
   auto dma = cast<DmaOp>(op);

@@ -176,11 +176,12 @@ Error StreamDecoder::convolve(const ethosu::Accelerator &accelerator,
     if (Error error = decodeWeights(accelerator, conv, input, result.shape[2])
                           .moveInto(weights))
       return error;
-  convolve(input, weights, conv.isDepthwise, conv.window, result);
+  interpreter::convolve(input, weights, conv.isDepthwise, conv.window, result);
   return applyScales(conv, result);
 }
 
-Expected<const ethosu::Accelerator &> getAccelerator(mlir::Operation *op) {
+Expected<const ethosu::Accelerator &>
+interpreter::getAccelerator(mlir::Operation *op) {
   if (auto module = op->getParentOfType<mlir::ModuleOp>())
     if (auto target =
             module->getAttrOfType<npu::TargetAttr>(npu::kTargetAttrName))

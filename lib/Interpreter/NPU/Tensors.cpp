@@ -158,8 +158,8 @@ static Expected<Array> evaluateBody(Block &body, Values &values,
   return result;
 }
 
-Expected<Array> evaluateNPU(Operation *op, Values &values,
-                            StreamDecoder &decoder) {
+Expected<Array> interpreter::evaluateNPU(Operation *op, Values &values,
+                                         StreamDecoder &decoder) {
   if (auto cascade = dyn_cast<CascadeOp>(op))
     return evaluateBody(*cascade.getBody(), values, decoder);
   if (auto pass = dyn_cast<PassOp>(op)) {
