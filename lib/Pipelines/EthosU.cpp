@@ -10,7 +10,6 @@
 #include "carina/Dialect/Model/ModelInterface.h"
 #include "carina/Dialect/NPU/IR/NPU.h"
 #include "carina/Dialect/NPU/Transforms/Passes.h"
-#include "carina/Dialect/Tosa/Dialects.h"
 #include "carina/Interpreter/PassVerifier.h"
 #include "carina/Target/EthosU.h"
 #include "carina/Transforms/Passes.h"
@@ -48,7 +47,7 @@ void carina::buildTosaToEthosUPipeline(OpPassManager &passes,
                                        const PlannerOptions &options) {
   passes.addPass(createSymbolDCEPass());
   OpPassManager &function = passes.nest<func::FuncOp>();
-  function.addPass(createSimplifyTosaPass());
+  buildSimplifyTosaPipeline(function);
   function.addPass(createConvertTosaToNPUPass());
   addLoweringPasses(function, options);
 }
@@ -86,14 +85,12 @@ carina::compileToEthosU(ModuleOp module, const ethosu::Accelerator &accelerator,
                      return isa_and_present<NPUDialect>(op.getDialect());
                    }) &&
       entry->getOps<tosa::TosaOp>().empty();
-  if (!isConverted && failed(verifyUnconverted(*entry)))
-    return failure();
   // Floats between 8-bit values may turn out to be a table.
+  auto simplify = PassManager::on<func::FuncOp>(module.getContext());
+  buildSimplifyTosaPipeline(simplify);
   if (verifier)
-    verifier->runBefore(*entry);
-  if (!isConverted)
-    simplifyTosa(*entry);
-  if ((verifier && failed(verifier->runAfter("simplify-tosa", *entry))) ||
+    verifier->attachTo(simplify);
+  if ((!isConverted && failed(simplify.run(*entry))) ||
       failed(checkIsQuantized(*entry)))
     return failure();
   for (auto other : module.getOps<func::FuncOp>())

@@ -47,10 +47,11 @@ static FailureOr<bool> convertOnTrial(func::FuncOp function,
                    (succeeded(verify(function)) &&
                     succeeded(verifier->runAfter(pass, function))));
   };
+  auto simplify = PassManager::on<func::FuncOp>(function.getContext());
+  buildSimplifyTosaPipeline(simplify);
   if (verifier)
-    verifier->runBefore(function);
-  simplifyTosa(function);
-  if (failed(check("simplify-tosa")) ||
+    verifier->attachTo(simplify);
+  if (failed(simplify.run(function)) ||
       (succeeded(npu::convertFromTosa(function, refusals)) &&
        failed(check("convert-tosa-to-npu"))))
     return failure();

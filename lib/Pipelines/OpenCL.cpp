@@ -32,7 +32,7 @@ llvm::cl::ValuesClass carina::getWinogradValues() {
 static void addPlanningPasses(OpPassManager &passes,
                               const OpenCLOptions &options) {
   OpPassManager &model = passes.nest<func::FuncOp>();
-  model.addPass(createSimplifyTosaPass());
+  buildSimplifyTosaPipeline(model);
   model.addPass(createConvertTosaToCLGPUPass());
   model.addPass(createFusePass());
   if (options.winograd == Winograd::On ||

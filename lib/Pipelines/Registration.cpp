@@ -32,6 +32,7 @@ void carina::registerAllPasses() {
   registerConversionPasses();
   clgpu::registerCLGPUPasses();
   npu::registerNPUPasses();
+  registerSimplifyTosaPipeline();
   registerEthosUPipeline();
   registerOpenCLPipeline();
 }

@@ -1,7 +1,7 @@
 carina_add_library(CarinaTransforms MLIR
   FoldConstants.cpp
   PruneChannels.cpp
-  Simplify.cpp
+  Rewrites.cpp
   SinkTransposes.cpp
   Tabulate.cpp
   LINK CarinaTosaInterpreter MLIRPass)

@@ -4,14 +4,30 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "carina/Transforms/Passes.h"
+
 #include "Rewrites.h"
 #include "carina/Dialect/Tosa/TosaRules.h"
 
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Matchers.h"
 
+namespace carina {
+#define GEN_PASS_DEF_FOLDTOSACONSTANTSPASS
+#include "carina/Transforms/Passes.h.inc"
+} // namespace carina
+
 using namespace mlir;
 using namespace carina;
+
+namespace {
+struct FoldTosaConstantsPass
+    : carina::impl::FoldTosaConstantsPassBase<FoldTosaConstantsPass> {
+  void runOnOperation() override;
+};
+} // namespace
+
+constexpr Decline decline{FoldTosaConstantsPass::getArgumentName()};
 
 /// A broadcast is cheaper to run than to store.
 constexpr int64_t kMaxGrowth = 4;
@@ -34,27 +50,36 @@ static Value skipFused(Value tensor) {
   return isFusedWithUsers(op) ? op->getOperand(0) : tensor;
 }
 
+/// A reshape needs no folding, since its readers see through it.
+static bool computesOnConstants(Operation *op) {
+  return isa<tosa::TosaOp>(op) && op->getNumOperands() && op->getNumResults() &&
+         !isa<tosa::ReshapeOp, tosa::CustomOp>(op) &&
+         llvm::all_of(op->getOperands(), [](Value operand) {
+           return operand.getDefiningOp<tosa::ConstShapeOp>() ||
+                  (isa<TensorType>(operand.getType()) &&
+                   findConstant(skipFused(operand)));
+         });
+}
+
 /// If it is, this takes its cost out of `budget`.
 static bool isWorthFolding(Operation *op, int64_t &budget) {
-  if (!isa<tosa::TosaOp>(op) || op->getNumResults() != 1 ||
-      op->getNumOperands() == 0 || isa<tosa::ReshapeOp, tosa::CustomOp>(op) ||
-      isFusedWithUsers(op))
-    return false;
+  if (isFusedWithUsers(op))
+    return decline(op, "it is rounded only together with its readers");
   auto type = dyn_cast<RankedTensorType>(op->getResult(0).getType());
-  if (!type || type.getElementTypeBitWidth() % 8)
-    return false;
+  if (op->getNumResults() != 1 || !type || type.getElementTypeBitWidth() % 8)
+    return decline(op, "its result is not one tensor of whole bytes");
   int64_t elements = 0;
-  for (Value operand : op->getOperands()) {
-    if (operand.getDefiningOp<tosa::ConstShapeOp>())
-      continue;
-    if (!isa<TensorType>(operand.getType()) ||
-        !findConstant(skipFused(operand)))
-      return false;
-    elements += llvm::product_of(getShape(operand));
-  }
+  for (Value operand : op->getOperands())
+    if (isa<TensorType>(operand.getType()))
+      elements += llvm::product_of(getShape(operand));
   int64_t cost = std::max(elements, type.getNumElements());
-  if (cost > std::min(kMaxGrowth * elements, budget))
-    return false;
+  if (cost > kMaxGrowth * elements)
+    return decline(op, "it would store " + Twine(cost) + " elements for " +
+                           Twine(elements));
+  if (cost > budget)
+    return decline(op, "it takes " + Twine(cost) + " elements, and only " +
+                           Twine(budget) +
+                           " are left to fold in this function");
   budget -= cost;
   return true;
 }
@@ -70,13 +95,13 @@ static Value copyConstant(TosaBuilder &trial, Value value) {
   return trial.clone(*op, operands)->getResult(0);
 }
 
-void carina::foldConstants(Block &body) {
+static void foldConstants(Block &body) {
   int64_t budget = kSpareElements + kMaxRewrites * countStoredElements(body);
   for (Operation &op : llvm::make_early_inc_range(body)) {
-    if (!isWorthFolding(&op, budget))
+    if (!computesOnConstants(&op) || !isWorthFolding(&op, budget))
       continue;
     std::optional<Tensor> result =
-        evaluate(op.getLoc(), [&](TosaBuilder &trial) {
+        evaluate(&op, decline, [&](TosaBuilder &trial) {
           return copyConstant(trial, op.getResult(0));
         });
     if (!result)
@@ -86,4 +111,9 @@ void carina::foldConstants(Block &body) {
         cast<ShapedType>(op.getResult(0).getType()), result->bytes)));
     op.erase();
   }
+}
+
+void FoldTosaConstantsPass::runOnOperation() {
+  if (failed(rewriteBody(getOperation(), decline, foldConstants)))
+    signalPassFailure();
 }

@@ -10,6 +10,8 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "carina/Transforms/Passes.h"
+
 #include "Rewrites.h"
 #include "carina/Dialect/Utils/Constants.h"
 
@@ -17,8 +19,22 @@
 #include "llvm/ADT/BitVector.h"
 #include "llvm/ADT/TypeSwitch.h"
 
+namespace carina {
+#define GEN_PASS_DEF_PRUNETOSACHANNELSPASS
+#include "carina/Transforms/Passes.h.inc"
+} // namespace carina
+
 using namespace mlir;
 using namespace carina;
+
+namespace {
+struct PruneTosaChannelsPass
+    : carina::impl::PruneTosaChannelsPassBase<PruneTosaChannelsPass> {
+  void runOnOperation() override;
+};
+} // namespace
+
+constexpr Decline decline{PruneTosaChannelsPass::getArgumentName()};
 
 /// Hardware works on so many channels at once, so fewer save nothing.
 constexpr int64_t kChannelGroup = 8;
@@ -46,7 +62,7 @@ struct Link {
 } // namespace
 
 std::optional<Filter> Filter::match(tosa::Conv2DOp op) {
-  if (!op || !getElementTypeOrSelf(op.getWeight()).isInteger(8) ||
+  if (!getElementTypeOrSelf(op.getWeight()).isInteger(8) ||
       !getElementTypeOrSelf(op).isInteger(32) ||
       !llvm::all_of(op->getOperands().drop_front(), findConstant))
     return std::nullopt;
@@ -75,20 +91,28 @@ static bool keepsChannelsApart(Operation *op) {
 }
 
 static std::optional<Link> findLink(tosa::Conv2DOp first) {
+  auto stop = [&](const Twine &reason) {
+    decline(first, reason);
+    return std::nullopt;
+  };
   SmallVector<Operation *> between;
   for (Value value = first; value.hasOneUse();) {
     OpOperand &use = *value.use_begin();
     Operation *user = use.getOwner();
-    if (use.getOperandNumber() != 0)
-      break;
-    if (auto second = Filter::match(dyn_cast<tosa::Conv2DOp>(user)))
-      if (auto filter = Filter::match(first))
-        return Link{std::move(*filter), between, std::move(*second)};
-    if (!keepsChannelsApart(user))
-      break;
+    auto next = dyn_cast<tosa::Conv2DOp>(user);
+    if (use.getOperandNumber() != 0 || !(next || keepsChannelsApart(user)))
+      return stop("its channels reach '" + user->getName().getStringRef() +
+                  "', which needs them all");
+    if (next) {
+      if (auto second = Filter::match(next))
+        if (auto filter = Filter::match(first))
+          return Link{std::move(*filter), between, std::move(*second)};
+      return stop("it or the next convolution lacks constant 8-bit weights "
+                  "with 32-bit sums");
+    }
     value = between.emplace_back(user)->getResult(0);
   }
-  return std::nullopt;
+  return stop("its channels do not have exactly one reader");
 }
 
 /// The channels that the first convolution makes of its bias alone.
@@ -116,7 +140,7 @@ static llvm::BitVector findUnread(const Filter &filter, size_t channels) {
 
 /// What the second convolution reads if the first gives only its bias.
 static std::optional<Tensor> propagateBias(Link &link) {
-  return evaluate(link.first.op.getLoc(), [&](TosaBuilder &trial) {
+  return evaluate(link.first.op, decline, [&](TosaBuilder &trial) {
     std::vector<int32_t> sums;
     while (std::ssize(sums) < link.first.op.getType().getNumElements())
       llvm::append_range(sums, link.first.bias);
@@ -213,8 +237,13 @@ static void prune(Link &link) {
   llvm::BitVector unmade = findUnmade(link.first).reset(unread);
   llvm::BitVector useless = unread;
   useless |= unmade;
-  if (countDroppable(useless) <= 0)
+  if (countDroppable(useless) <= 0) {
+    decline(link.first.op, Twine(useless.count()) + " of " + Twine(channels) +
+                               " channels carry nothing, which saves no "
+                               "group of " +
+                               Twine(kChannelGroup));
     return;
+  }
 
   std::optional<Tensor> input =
       unmade.any() ? propagateBias(link) : std::nullopt;
@@ -224,18 +253,25 @@ static void prune(Link &link) {
 
   // Only the channels that really go may move into the bias.
   int64_t count = countDroppable(useless);
-  if (count <= 0)
-    return;
-  while (int64_t(useless.count()) > count)
+  while (count > 0 && int64_t(useless.count()) > count)
     useless.reset(useless.find_last());
-  for (unsigned channel : useless.set_bits())
-    if (unmade[channel] && !foldIntoBias(link.second, *input, channel))
-      return;
+  if (count <= 0 || !llvm::all_of(useless.set_bits(), [&](unsigned channel) {
+        return !unmade[channel] || foldIntoBias(link.second, *input, channel);
+      })) {
+    decline(link.first.op, "its constant channels cannot move into the next "
+                           "bias, for padding or overflow");
+    return;
+  }
   drop(link, useless);
 }
 
-void carina::pruneChannels(Block &body) {
+static void pruneChannels(Block &body) {
   for (auto conv : body.getOps<tosa::Conv2DOp>())
     if (std::optional<Link> link = findLink(conv))
       prune(*link);
+}
+
+void PruneTosaChannelsPass::runOnOperation() {
+  if (failed(rewriteBody(getOperation(), decline, pruneChannels)))
+    signalPassFailure();
 }

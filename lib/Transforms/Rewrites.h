@@ -1,4 +1,4 @@
-//===- Rewrites.h - The parts of simplify-tosa ------------------*- C++ -*-===//
+//===- Rewrites.h - What the passes on TOSA share ---------------*- C++ -*-===//
 //
 // SPDX-License-Identifier: Apache-2.0
 //
@@ -14,10 +14,20 @@
 
 namespace carina {
 
-void foldConstants(mlir::Block &body);
-void pruneChannels(mlir::Block &body);
-void sinkTransposes(mlir::Block &body);
-void tabulateFunctions(mlir::Block &body);
+/// Says why a pass leaves an operation as it is, as a remark that
+/// `--remarks-filter=simplify-tosa` shows. Otherwise no text is built.
+struct Decline {
+  /// Returns false, for a predicate to pass on.
+  bool operator()(mlir::Operation *op, const llvm::Twine &reason) const;
+
+  llvm::StringLiteral pass;
+};
+
+/// Calls `rewrite` and erases what it leaves unused. Declines a function with
+/// tensors that the interpreter cannot hold, and fails on invalid TOSA.
+mlir::LogicalResult
+rewriteBody(mlir::func::FuncOp function, const Decline &decline,
+            llvm::function_ref<void(mlir::Block &)> rewrite);
 
 /// The data of a constant, seen through reshapes; null if there is none.
 mlir::ElementsAttr findConstant(mlir::Value tensor);
@@ -26,9 +36,10 @@ mlir::ElementsAttr findConstant(mlir::Value tensor);
 /// Empty for other operations, and for a rescale by channel.
 mlir::OperandRange getElementwiseOperands(mlir::Operation *op);
 
-/// Runs what `build` makes on the interpreter. Nothing if that fails.
+/// Runs what `build` makes on the interpreter. If that fails, it declines `op`
+/// with the interpreter's reason.
 std::optional<Tensor>
-evaluate(mlir::Location loc,
+evaluate(mlir::Operation *op, const Decline &decline,
          llvm::function_ref<mlir::Value(TosaBuilder &)> build);
 
 } // namespace carina

@@ -10,14 +10,30 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "carina/Transforms/Passes.h"
+
 #include "Rewrites.h"
 #include "carina/Dialect/Tosa/TosaRules.h"
 
 #include "mlir/Dialect/Tosa/Utils/ConversionUtils.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 
+namespace carina {
+#define GEN_PASS_DEF_SINKTOSATRANSPOSESPASS
+#include "carina/Transforms/Passes.h.inc"
+} // namespace carina
+
 using namespace mlir;
 using namespace carina;
+
+namespace {
+struct SinkTosaTransposesPass
+    : carina::impl::SinkTosaTransposesPassBase<SinkTosaTransposesPass> {
+  void runOnOperation() override;
+};
+} // namespace
+
+constexpr Decline decline{SinkTosaTransposesPass::getArgumentName()};
 
 namespace {
 /// A value is `source` transposed by `order`.
@@ -43,6 +59,7 @@ public:
 
 private:
   void compose(tosa::TransposeOp op);
+  bool canHaveTwin(Operation *op, OperandRange data, const Transposed &like);
   Value createTwin(Operation *op, OperandRange data, const Transposed &like);
 
   DenseMap<Value, Transposed> known;
@@ -107,18 +124,35 @@ static OperandRange getDataOperands(Operation *op) {
   return getElementwiseOperands(op);
 }
 
+bool Sinker::canHaveTwin(Operation *op, OperandRange data,
+                         const Transposed &like) {
+  for (Value operand : data) {
+    auto other = known.find(operand);
+    if (other == known.end() && !findConstant(operand))
+      return decline(op, "an operand is neither transposed nor constant");
+    if (other != known.end() && other->second.order != like.order)
+      return decline(op, "its operands are transposed in different orders");
+  }
+  return true;
+}
+
 void Sinker::visit(Operation *op) {
   if (auto transpose = dyn_cast<tosa::TransposeOp>(op))
     return compose(transpose);
   OperandRange data = getDataOperands(op);
   auto first = llvm::find_if(data, [&](Value v) { return known.contains(v); });
-  if (first == data.end())
+  if (first == data.end()) {
+    // The transpose of a constant is for folding to remove.
+    if (llvm::any_of(op->getOperands(), [&](Value v) {
+          return known.contains(v) && !findConstant(known[v].source);
+        }))
+      decline(op, "no transpose moves through '" +
+                      op->getName().getStringRef() + "'");
     return;
+  }
   Transposed result = known[*first];
-  for (Value operand : data)
-    if (known.contains(operand) ? known[operand].order != result.order
-                                : !findConstant(operand))
-      return;
+  if (!canHaveTwin(op, data, result))
+    return;
 
   result.source = createTwin(op, data, result);
   Value value = op->getResult(0);
@@ -132,8 +166,13 @@ void Sinker::visit(Operation *op) {
   known[value] = result;
 }
 
-void carina::sinkTransposes(Block &body) {
+static void sinkTransposes(Block &body) {
   Sinker sinker;
   for (Operation &op : body)
     sinker.visit(&op);
+}
+
+void SinkTosaTransposesPass::runOnOperation() {
+  if (failed(rewriteBody(getOperation(), decline, sinkTransposes)))
+    signalPassFailure();
 }

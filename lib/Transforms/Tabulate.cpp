@@ -4,14 +4,29 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Rewrites.h"
+#include "carina/Transforms/Passes.h"
 
+#include "Rewrites.h"
 #include "carina/Dialect/Utils/Constants.h"
 
 #include "mlir/IR/IRMapping.h"
 
+namespace carina {
+#define GEN_PASS_DEF_TABULATETOSAFUNCTIONSPASS
+#include "carina/Transforms/Passes.h.inc"
+} // namespace carina
+
 using namespace mlir;
 using namespace carina;
+
+namespace {
+struct TabulateTosaFunctionsPass
+    : carina::impl::TabulateTosaFunctionsPassBase<TabulateTosaFunctionsPass> {
+  void runOnOperation() override;
+};
+} // namespace
+
+constexpr Decline decline{TabulateTosaFunctionsPass::getArgumentName()};
 
 /// Bounds the work on a long chain, which then takes several tables.
 constexpr size_t kMaxOperations = 64;
@@ -95,39 +110,61 @@ static bool canBeTabulated(Operation *op) {
 
 static std::optional<Function>
 findFunction(Operation *op, const DenseMap<Value, Function> &functions) {
+  OperandRange data = getElementwiseOperands(op);
+  // Only the end of a function needs a reason, not all arithmetic.
+  auto stop = [&](const Twine &reason) {
+    if (!op->use_empty() &&
+        llvm::any_of(data, [&](Value v) { return functions.contains(v); }))
+      decline(op, reason);
+    return std::nullopt;
+  };
+  if (!canBeTabulated(op))
+    return stop("it is unsigned, or has a parameter that is not constant");
   Function function;
-  for (Value operand : getElementwiseOperands(op)) {
+  for (Value operand : data) {
     if (findUniform(operand))
       continue;
     // What is needed anyway had better be a start than be computed twice.
     Function part = functions.lookup(operand);
     if (!part.argument || !llvm::all_of(operand.getUsers(), canBeTabulated))
       part = {operand};
-    if (!hasBytes(part.argument) ||
-        getShape(operand) != getShape(op->getResult(0)) ||
-        (function.argument && function.argument != part.argument))
-      return std::nullopt;
+    if (!hasBytes(part.argument))
+      return stop(functions.contains(operand)
+                      ? "a wide operand has other readers, and is needed anyway"
+                      : "an operand does not follow from an 8-bit tensor");
+    if (getShape(operand) != getShape(op->getResult(0)))
+      return stop("it broadcasts an operand");
+    if (function.argument && function.argument != part.argument)
+      return stop("it depends on two tensors");
     function.argument = part.argument;
     for (Operation *step : part.ops)
       if (!llvm::is_contained(function.ops, step))
         function.ops.push_back(step);
   }
   function.ops.push_back(op);
-  if (!function.argument || function.ops.size() > kMaxOperations)
+  if (function.ops.size() > kMaxOperations)
+    return stop("a table takes at most " + Twine(kMaxOperations) +
+                " operations");
+  if (!function.argument)
     return std::nullopt;
   return function;
 }
 
 static bool isWorthATable(const Function &function) {
+  if (function.ops.size() == 1)
+    return false;
   auto givesBytes = [](Operation *op) { return hasBytes(op->getResult(0)); };
-  if (givesBytes(function.ops.back()))
-    return function.ops.size() > 1 &&
-           !llvm::all_of(function.ops, llvm::IsaPred<tosa::ClampOp>);
+  Operation *last = function.ops.back();
+  if (givesBytes(last))
+    return !llvm::all_of(function.ops, llvm::IsaPred<tosa::ClampOp>) ||
+           decline(last, "clamps are cheaper than a table");
+  if (!getElementTypeOrSelf(last->getResult(0)).isSignlessInteger(32))
+    return decline(last, "a table holds only integers of 8 or 32 bits");
   size_t wide = llvm::find_if(llvm::reverse(function.ops), givesBytes) -
                 function.ops.rbegin();
-  return getElementTypeOrSelf(function.ops.back()->getResult(0))
-             .isSignlessInteger(32) &&
-         wide > kMaxFreeWideOperations;
+  return wide > kMaxFreeWideOperations ||
+         decline(last, "up to " + Twine(kMaxFreeWideOperations) +
+                           " operations on 32 bits are cheaper than a table");
 }
 
 static Value buildOnAllValues(const Function &function, TosaBuilder &trial) {
@@ -156,7 +193,7 @@ static Value buildOnAllValues(const Function &function, TosaBuilder &trial) {
 static void replaceWithTable(const Function &function) {
   Operation *last = function.ops.back();
   std::optional<Tensor> table = evaluate(
-      last->getLoc(), std::bind_front(buildOnAllValues, std::cref(function)));
+      last, decline, std::bind_front(buildOnAllValues, std::cref(function)));
   if (!table)
     return;
   TosaBuilder builder(last->getLoc(), last);
@@ -175,15 +212,14 @@ static void replaceWithTable(const Function &function) {
       ValueRange(builder.reshape(result, type.getShape())));
 }
 
-void carina::tabulateFunctions(Block &body) {
+static void tabulateFunctions(Block &body) {
   for (auto subtraction : body.getOps<tosa::SubOp>())
     narrowDistance(subtraction);
   DenseMap<Value, Function> functions;
   SmallVector<Operation *> candidates;
   for (Operation &op : body) {
-    if (!canBeTabulated(&op))
-      continue;
-    candidates.push_back(&op);
+    if (canBeTabulated(&op))
+      candidates.push_back(&op);
     if (std::optional<Function> function = findFunction(&op, functions))
       functions[op.getResult(0)] = std::move(*function);
   }
@@ -196,4 +232,9 @@ void carina::tabulateFunctions(Block &body) {
     if (op->use_empty())
       op->erase();
   }
+}
+
+void TabulateTosaFunctionsPass::runOnOperation() {
+  if (failed(rewriteBody(getOperation(), decline, tabulateFunctions)))
+    signalPassFailure();
 }

@@ -1,4 +1,4 @@
-// DEFINE: %{run} = carina-opt --simplify-tosa | FileCheck %s
+// DEFINE: %{run} = carina-opt --prune-tosa-channels --remarks-filter=simplify-tosa 2>&1 | FileCheck %s
 
 // The last 8 of 16 channels are their bias, 3. The second convolution adds 8 * 3 * 2 to its own.
 // RUN: sed 's/PAD/0/g; s/SIZE/4/g' %s | %{run}
@@ -8,7 +8,21 @@
 
 // Padding is not 3, so there the bias would be wrong.
 // RUN: sed 's/PAD/1/g; s/SIZE/6/g' %s | %{run} --check-prefix=BORDER
+// BORDER: remark: {{.*}}its constant channels cannot move into the next bias
 // BORDER: tosa.conv2d {{.*}} -> tensor<1x4x4x16xi32>
+
+// RUN: sed 's/PAD/0/g; s/SIZE/4/g; s/070800/070809/' %s | %{run} --check-prefix=FEW
+// FEW: remark: {{.*}}7 of 16 channels carry nothing, which saves no group of 8
+// FEW: remark: {{.*}}its channels reach 'func.return', which needs them all
+// FEW: tosa.conv2d {{.*}} -> tensor<1x4x4x16xi32>
+
+// RUN: sed 's/PAD/0/g; s/SIZE/4/g; /%%second =/d; s/(%%x:/(%%second: tensor<1x1x1x16xi8>, %%x:/' %s | %{run} --check-prefix=VARIABLE
+// VARIABLE: remark: {{.*}}it or the next convolution lacks constant 8-bit weights
+// VARIABLE: tosa.conv2d {{.*}} -> tensor<1x4x4x16xi32>
+
+// RUN: sed 's/PAD/0/g; s/SIZE/4/g; s/^  %%one =/%%other = tosa.abs %%0 : (tensor<1x4x4x16xi32>) -> tensor<1x4x4x16xi32> &/' %s | %{run} --check-prefix=SHARED
+// SHARED: remark: {{.*}}its channels do not have exactly one reader
+// SHARED: tosa.conv2d {{.*}} -> tensor<1x4x4x16xi32>
 
 !zp = tensor<1xi8>
 

@@ -31,7 +31,10 @@ SYSTEMS = (
     Target("ethos-u65-512", "Ethos_U65_Client_Server", "Dedicated_Sram"),
 )
 PASSES = (
-    "simplify-tosa",
+    "sink-tosa-transposes",
+    "fold-tosa-constants",
+    "tabulate-tosa-functions",
+    "prune-tosa-channels",
     "convert-tosa-to-npu",
     "npu-order-operators",
     "npu-reformulate",

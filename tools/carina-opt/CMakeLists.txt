@@ -1,5 +1,6 @@
 carina_add_executable(carina-opt MLIR
   carina-opt.cpp
 
-  LINK CarinaPipelines MLIROptLib MLIRTransforms
+  LINK CarinaPipelines MLIRFuncInlinerExtension MLIROptLib MLIRTosaTransforms
+       MLIRTransforms
 )

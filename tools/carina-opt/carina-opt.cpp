@@ -9,6 +9,8 @@
 #include "carina/Interpreter/PassVerifier.h"
 #include "carina/Pipelines/Registration.h"
 
+#include "mlir/Dialect/Func/Extensions/InlinerExtension.h"
+#include "mlir/Dialect/Tosa/Transforms/Passes.h"
 #include "mlir/IR/DialectRegistry.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
@@ -42,10 +44,12 @@ int main(int argc, char **argv) {
   registerInlinerPass();
   registerStripDebugInfoPass();
   registerSymbolDCEPass();
+  tosa::registerTosaPasses();
   carina::registerAllPasses();
 
   DialectRegistry registry;
   carina::registerAllDialects(registry);
+  func::registerInlinerExtension(registry);
   auto [inputPath, outputPath] =
       registerAndParseCLIOptions(argc, argv, "Carina pass driver\n", registry);
 

@@ -16,8 +16,9 @@ namespace carina {
 #define GEN_PASS_REGISTRATION
 #include "carina/Transforms/Passes.h.inc"
 
-/// What `simplify-tosa` does.
-void simplifyTosa(mlir::func::FuncOp function);
+/// Adds the passes of `simplify-tosa` to those that run on a function.
+void buildSimplifyTosaPipeline(mlir::OpPassManager &function);
+void registerSimplifyTosaPipeline();
 
 } // namespace carina
 
