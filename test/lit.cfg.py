@@ -7,7 +7,7 @@ import lit.formats
 config.name = "Carina"
 config.test_format = lit.formats.ShTest()
 config.suffixes = [".mlir", ".test"]
-config.excludes = ["Inputs", "fuzz", "integration", "unit"]
+config.excludes = ["Inputs", "benchmarks", "fuzz", "integration", "support", "unit"]
 
 source_dir = Path(config.carina_source_dir)
 binary_dir = Path(config.carina_binary_dir)

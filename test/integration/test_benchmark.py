@@ -1,7 +1,7 @@
 """The arithmetic and the layout of the benchmark's tables."""
 
+from benchmarks.opencl.memory import count_needed_bytes
 from carina_testing.comparison import Metric, Row, format_table
-from carina_testing.opencl_benchmark.memory import count_needed_bytes
 
 
 def test_a_table_has_ratios_and_their_geometric_mean():

@@ -85,7 +85,7 @@ build() {
 
 # Puts the pinned Python packages first on the path.
 activate_venv() {
-  local requirements=$source_dir/python/requirements.txt
+  local requirements=$source_dir/test/requirements.txt
   local installed=$venv_dir/installed-requirements.txt
   if ! cmp -s "$requirements" "$installed" || [[ ! -x $venv_dir/bin/python ]]; then
     install_packages python3-venv
@@ -95,5 +95,5 @@ activate_venv() {
     cp "$requirements" "$installed"
   fi
   export PATH=$venv_dir/bin:$PATH
-  export PYTHONPATH=$source_dir/python${PYTHONPATH:+:$PYTHONPATH}
+  export PYTHONPATH=$source_dir/test/support:$source_dir/test${PYTHONPATH:+:$PYTHONPATH}
 }

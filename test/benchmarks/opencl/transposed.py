@@ -4,8 +4,8 @@ import argparse
 from pathlib import Path
 from statistics import median
 
+from benchmarks.opencl.common import bench, compile_checked, print_rows
 from carina_testing.float_builder import FloatBuilder
-from carina_testing.opencl_benchmark.common import bench, compile_checked, print_rows
 
 STRIDE = 2
 # The window, the input's height and width, and the channels in and out.

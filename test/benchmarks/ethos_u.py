@@ -16,9 +16,9 @@ from importlib.metadata import version
 from pathlib import Path
 from statistics import median
 
+from benchmarks.floors import find_floors
 from carina_testing import calibration, tools, weights
 from carina_testing.comparison import Figures, Metric, Row, format_columns, format_table
-from carina_testing.floors import find_floors
 from carina_testing.tools import Compilation, Target
 from carina_testing.vela import vela_compilation
 

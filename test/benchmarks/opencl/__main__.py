@@ -12,8 +12,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+from benchmarks.opencl import layers, models, start_up, transposed
 from carina_testing import tools
-from carina_testing.opencl_benchmark import layers, models, start_up, transposed
 
 PARTS = {
     "start-up": start_up.run,

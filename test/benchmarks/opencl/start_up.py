@@ -17,9 +17,9 @@ from statistics import median
 
 import numpy as np
 
+from benchmarks.opencl import networks, to_onnx
+from benchmarks.opencl.common import Figures, bench, launch, print_rows
 from carina_testing import packages, reference, tools
-from carina_testing.opencl_benchmark import networks, to_onnx
-from carina_testing.opencl_benchmark.common import Figures, bench, launch, print_rows
 from carina_testing.tools import Argument
 
 HERE = Path(__file__).parent

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-SOURCE_DIR = Path(__file__).resolve().parents[2]
+SOURCE_DIR = Path(__file__).resolve().parents[3]
 
 MODELS = ("kws", "resnet8", "vww", "anomaly", "person_detect", "mobilenet_v2")
 FLOAT_MODELS = (

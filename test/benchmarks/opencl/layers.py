@@ -5,8 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 from statistics import median
 
+from benchmarks.opencl.common import bench, compile_checked, print_rows
 from carina_testing.float_builder import FloatBuilder, Value
-from carina_testing.opencl_benchmark.common import bench, compile_checked, print_rows
 
 Layer = Callable[[FloatBuilder], Value]
 

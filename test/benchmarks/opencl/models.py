@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from benchmarks.opencl.common import bench, print_rows
+from benchmarks.opencl.memory import get_needed_bytes
 from carina_testing import packages, reference, tools
-from carina_testing.opencl_benchmark.common import bench, print_rows
-from carina_testing.opencl_benchmark.memory import get_needed_bytes
 from carina_testing.reference import Array
 
 

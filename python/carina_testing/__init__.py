@@ -1,1 +1,0 @@
-"""What Carina's end-to-end tests and its benchmark have in common."""

@@ -1,0 +1,1 @@
+"""What Carina's end-to-end tests and its benchmarks have in common."""
