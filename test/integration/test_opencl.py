@@ -188,7 +188,7 @@ def test_gemm_is_refused_where_windows_overlap(tmp_path):
 # What the GPU schedule can add
 
 
-@pytest.mark.matrix(2, family=["mali", "adreno", "desktop"], precision=["fp32", "fp16"])
+@pytest.mark.matrix(2, family=tools.GPU_FAMILIES, precision=["fp32", "fp16"])
 def test_tiles_for_a_make_of_gpu(family, precision, tmp_path):
     """The layer is large enough for the tiles not to shrink, and ends inside one."""
     m, model = FloatBuilder(), tmp_path / "large.tflite"

@@ -29,3 +29,30 @@ func.func @small(%x: tensor<1x7x7x8xf16>, %w: tensor<4x3x3x8x16xf16>) -> tensor<
   }
   return %y : tensor<1x7x7x64xf16>
 }
+
+// CHECK-LABEL: @floats
+// AUTO: <lanes = 4, vectors = 2, pixels = 4>
+// MALI: <lanes = 4, vectors = 1, pixels = 4>
+func.func @floats(%x: tensor<1x64x64x8xf32>, %w: tensor<4x3x3x8x16xf32>) -> tensor<1x64x64x64xf32>
+    attributes {clgpu.plan = #clgpu.plan<gpu, specialised>} {
+  %y = clgpu.conv standard %x, %w strides [1, 1] dilations [1, 1] padding [1, 1]
+      : tensor<1x64x64x8xf32>, tensor<4x3x3x8x16xf32> -> tensor<1x64x64x64xf32> {
+  ^bb0(%sum: f32):
+    clgpu.yield %sum : f32
+  }
+  return %y : tensor<1x64x64x64xf32>
+}
+
+// There are work-items enough for a tile, but few pixels.
+// CHECK-LABEL: @deep
+// AUTO: <lanes = 4, vectors = 1, pixels = 4>
+// MALI: <lanes = 4, vectors = 1, pixels = 1>
+func.func @deep(%x: tensor<1x7x7x8xf32>, %w: tensor<128x3x3x8x16xf32>) -> tensor<1x7x7x2048xf32>
+    attributes {clgpu.plan = #clgpu.plan<gpu, specialised>} {
+  %y = clgpu.conv standard %x, %w strides [1, 1] dilations [1, 1] padding [1, 1]
+      : tensor<1x7x7x8xf32>, tensor<128x3x3x8x16xf32> -> tensor<1x7x7x2048xf32> {
+  ^bb0(%sum: f32):
+    clgpu.yield %sum : f32
+  }
+  return %y : tensor<1x7x7x2048xf32>
+}

@@ -37,6 +37,13 @@ OTHER_MODELS = (
     "int8/wakeword_stateful",
     "int16/ds_cnn_small",
 )
+# The values of --gpu, other than the default.
+GPU_FAMILIES = tuple(
+    re.findall(
+        r'CARINA_GPU_FAMILY\(\w+, "(?!auto)([^"]+)"',
+        (SOURCE_DIR / "include/carina/Dialect/CLGPU/Transforms/GPUFamilies.def").read_text(),
+    )
+)
 ACCELERATORS = (
     "ethos-u55-32",
     "ethos-u55-64",

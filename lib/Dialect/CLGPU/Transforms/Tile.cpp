@@ -31,14 +31,6 @@ struct Tile {
 };
 } // namespace
 
-llvm::cl::ValuesClass carina::clgpu::getGPUFamilyValues() {
-  return llvm::cl::values(
-      clEnumValN(GPUFamily::Auto, "auto", "What suits any GPU"),
-      clEnumValN(GPUFamily::Mali, "mali", "Arm Mali"),
-      clEnumValN(GPUFamily::Adreno, "adreno", "Qualcomm Adreno"),
-      clEnumValN(GPUFamily::Desktop, "desktop", "AMD, Intel or NVIDIA"));
-}
-
 /// The lanes for an axis of `size`. A generic kernel always has them all.
 static int64_t chooseLanes(PlanAttr plan, int64_t size) {
   int64_t lanes = getWidestLanes(plan.getDeviceClass());
@@ -191,74 +183,54 @@ static Tile tileForCPU(ConvOp conv, PlanAttr plan) {
   return tile;
 }
 
-namespace {
-/// The largest tile for a make of GPU, which shrinks until a layer has
-/// `busyItems` work-items. Without `groupItems` the work-group is the plan's.
-struct GPUHabits {
-  int64_t pixels = 4, vectors = 2, busyItems = 4096, groupItems = 0;
-};
-} // namespace
-
-static GPUHabits getHabits(GPUFamily family, ConvOp conv) {
-  RankedTensorType input = conv.getInput().getType(), output = conv.getType();
-  switch (family) {
-  case GPUFamily::Auto:
-    break;
-  case GPUFamily::Mali:
-    // Few cores, whose registers hold twice as many halves.
-    if (!input.getElementType().isInteger() &&
-        output.getNumElements() / output.getDimSize(3) < 64)
-      return {.pixels = 1, .vectors = 1};
-    if (input.getElementType().isF16())
-      return {.pixels = 5, .busyItems = 1024};
-    return {.vectors = 1, .busyItems = 1024};
-  case GPUFamily::Adreno:
-    // A wave has up to 128 work-items.
-    return {.groupItems = 128};
-  case GPUFamily::Desktop:
-    return {.busyItems = 32768, .groupItems = 256};
-  }
-  return {};
+static GPUDescription::Tile getLargestTile(ConvOp conv,
+                                           const GPUDescription &gpu) {
+  Type element = conv.getInput().getType().getElementType();
+  RankedTensorType output = conv.getType();
+  if (!element.isInteger() &&
+      output.getNumElements() / output.getDimSize(3) < gpu.minTiledFloatPixels)
+    return {.pixels = 1, .vectors = 1};
+  return element.isF16() ? gpu.halfTile : gpu.tile;
 }
 
-static Tile tileForGPU(ConvOp conv, PlanAttr plan, GPUFamily family) {
+static Tile tileForGPU(ConvOp conv, PlanAttr plan, const GPUDescription &gpu) {
   int64_t channels = conv.getType().getDimSize(3), columns = countColumns(conv);
   Tile tile{chooseLanes(plan, channels), 1, 4};
   if (plan.getTier() == Tier::Generic)
     return tile;
-  GPUHabits habits = getHabits(family, conv);
+  GPUDescription::Tile largest = getLargestTile(conv, gpu);
   int64_t vectors = divideCeilSigned(channels, tile.lanes);
-  tile.pixels = habits.pixels;
+  tile.pixels = largest.pixels;
   if (conv.getKind() != ConvKind::Depthwise)
-    tile.vectors = std::min(habits.vectors, vectors);
+    tile.vectors = std::min(largest.vectors, vectors);
   auto leavesIdle = [&] {
     return conv.getType().getNumElements() /
                (tile.lanes * tile.vectors * tile.pixels) <
-           habits.busyItems;
+           gpu.busyItems;
   };
   if (leavesIdle())
     tile.vectors = 1;
   while (tile.pixels > 1 && (leavesIdle() || tile.pixels > columns))
     tile.pixels /= 2;
-  if (habits.groupItems) {
+  if (gpu.groupItems) {
     auto fit = [](int64_t count, int64_t part, int64_t limit) {
       return std::min<int64_t>(
           llvm::PowerOf2Ceil(divideCeilSigned(count, part)), limit);
     };
     tile.groupWidth = fit(vectors, tile.vectors, 16);
     tile.groupHeight =
-        fit(columns, tile.pixels, habits.groupItems / tile.groupWidth);
+        fit(columns, tile.pixels, gpu.groupItems / tile.groupWidth);
   }
   return tile;
 }
 
-static Tile chooseTile(Layer layer, PlanAttr plan, GPUFamily family) {
+static Tile chooseTile(Layer layer, PlanAttr plan, const GPUDescription &gpu) {
   auto conv = dyn_cast<ConvOp>(*layer);
   if (!conv)
     return tileLoops(layer, plan);
   return plan.getDeviceClass() == DeviceClass::CPU
              ? tileForCPU(conv, plan)
-             : tileForGPU(conv, plan, family);
+             : tileForGPU(conv, plan, gpu);
 }
 
 namespace {
@@ -273,7 +245,7 @@ struct TilePass : carina::clgpu::impl::TilePassBase<TilePass> {
     for (Layer layer : function.getOps<Layer>()) {
       if (layer.getTileAttr())
         continue;
-      Tile tile = chooseTile(layer, plan, family);
+      Tile tile = chooseTile(layer, plan, getGPUDescription(family));
       layer.setTileAttr(TileAttr::get(
           &getContext(), tile.lanes, tile.vectors, tile.pixels, tile.repeat,
           tile.acrossTerms, tile.groupWidth, tile.groupHeight));

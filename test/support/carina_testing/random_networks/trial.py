@@ -42,7 +42,7 @@ _RARE_NPU_OPTIONS = (
 )
 _OPENCL_CHOICES = {
     "transposed-method": ("direct", "upsample"),
-    "gpu": ("mali", "adreno", "desktop"),
+    "gpu": tools.GPU_FAMILIES,
     "winograd": ("on", "off"),
 }
 # PoCL then builds a kernel once, not once for each size of work-group.

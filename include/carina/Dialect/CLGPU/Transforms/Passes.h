@@ -7,6 +7,8 @@
 #ifndef CARINA_DIALECT_CLGPU_TRANSFORMS_PASSES_H
 #define CARINA_DIALECT_CLGPU_TRANSFORMS_PASSES_H
 
+#include "carina/Dialect/CLGPU/Transforms/GPUFamily.h"
+
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/Pass/Pass.h"
@@ -21,14 +23,10 @@ enum class DeviceClasses { Auto, CPU, GPU };
 /// The tiers that a package has plans of.
 enum class Tiers { Both, Generic, Specialised };
 
-/// The makes of GPU whose usual tiles are known.
-enum class GPUFamily { Auto, Mali, Adreno, Desktop };
-
 // The spellings of these in options.
 llvm::cl::ValuesClass getTransposedMethodValues();
 llvm::cl::ValuesClass getDeviceClassesValues();
 llvm::cl::ValuesClass getTiersValues();
-llvm::cl::ValuesClass getGPUFamilyValues();
 
 #define GEN_PASS_DECL
 #define GEN_PASS_REGISTRATION
