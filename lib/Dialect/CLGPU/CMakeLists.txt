@@ -22,7 +22,11 @@ carina_add_library(CarinaCLGPUUtils MLIR
 carina_add_library(CarinaCLGPUTransforms MLIR
   Kernels/Assembler.cpp
   Kernels/Bodies.cpp
-  Kernels/Convolution.cpp
+  Kernels/Convolution/ConvKernel.cpp
+  Kernels/Convolution/Dense.cpp
+  Kernels/Convolution/Depthwise.cpp
+  Kernels/Convolution/Finish.cpp
+  Kernels/Convolution/Grid.cpp
   Kernels/Evaluator.cpp
   Kernels/KernelBuilder.cpp
   Kernels/Loops.cpp

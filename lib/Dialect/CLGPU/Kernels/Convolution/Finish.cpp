@@ -1,0 +1,83 @@
+//===- Finish.cpp - From sums to stored results ---------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#include "../Generators.h"
+#include "ConvKernel.h"
+
+#include "mlir/Dialect/Math/IR/Math.h"
+
+using namespace mlir;
+using namespace carina;
+using namespace carina::clgpu;
+using llvm::divideCeilSigned;
+
+static void finishVector(ConvKernel &kernel, Number sum, Number column,
+                         Number channel) {
+  KernelBuilder &builder = kernel.builder;
+  int64_t lanes = kernel.lanes;
+  if (!builder.isGeneric())
+    return emitBodyAndStore(
+        builder, kernel.conv, kernel.output,
+        {{kernel.image, kernel.outputRow, column, channel}, 3, lanes}, sum);
+  Number pixel = (kernel.image * kernel.rows.outputs + kernel.outputRow) *
+                     kernel.columns.outputs +
+                 column;
+  builder.store(sum, kernel.output, pixel * kernel.outChannels + channel,
+                lanes > 1 ? Value(kernel.outChannels - channel) : nullptr);
+}
+
+/// Whether a body is about as quick as storing its sum and loading it again.
+static bool isShort(Region &body) {
+  constexpr size_t kMaxOperations = 14;
+  return body.front().getOperations().size() <= kMaxOperations &&
+         llvm::none_of(body.front(), [](Operation &op) {
+           return isa<ScaleOp>(op) || isa<math::MathDialect>(op.getDialect());
+         });
+}
+
+void clgpu::finishTile(ConvKernel &kernel, const Numbers &sums, Number column,
+                       Number channel) {
+  KernelBuilder &builder = kernel.builder;
+  const Axis<Number> &columns = kernel.columns;
+  const Axis<int64_t> &knownColumns = kernel.knownColumns;
+  int64_t lanes = kernel.lanes, pixels = kernel.pixels;
+  int64_t width = std::ssize(sums) / pixels;
+  bool spareColumns = builder.isGeneric() ||
+                      knownColumns.outputs % (pixels * knownColumns.phases);
+  bool spareVectors = builder.isGeneric() ||
+                      divideCeilSigned(kernel.knownChannels, lanes) % width;
+  auto finishIf = [&](bool mayBeSpare, Number isInside,
+                      function_ref<void()> finish) {
+    mayBeSpare ? builder.when(isInside, finish) : finish();
+  };
+  auto finishPixel = [&](Number pixel, function_ref<Number(int64_t)> getSum) {
+    Number x = column + pixel * columns.phases;
+    finishIf(spareColumns, x < columns.outputs, [&] {
+      for (int64_t vector : llvm::seq(width)) {
+        Number first = channel + vector * lanes;
+        finishIf(vector && spareVectors, first < kernel.outChannels,
+                 [&] { finishVector(kernel, getSum(vector), x, first); });
+      }
+    });
+  };
+
+  constexpr int64_t kMaxUnrolledSums = 4;
+  if (pixels == 1 || std::ssize(sums) <= kMaxUnrolledSums ||
+      (!builder.isGeneric() && isShort(kernel.conv.getBody()))) {
+    for (int64_t pixel : llvm::seq(pixels))
+      finishPixel(pixel, [&](int64_t i) { return sums[pixel * width + i]; });
+    return;
+  }
+  // A copy of a long body for each pixel would only take longer to compile.
+  Value spilled = builder.allocate(kernel.sumType, std::ssize(sums) * lanes);
+  for (auto [index, sum] : llvm::enumerate(sums))
+    builder.store(sum, spilled, index * lanes);
+  builder.loop(0, pixels, 1, [&](Number pixel) {
+    finishPixel(pixel, [&](int64_t i) {
+      return builder.load(spilled, (pixel * width + i) * lanes, lanes);
+    });
+  });
+}
