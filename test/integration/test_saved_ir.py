@@ -72,6 +72,7 @@ def test_released_tosa_gives_its_output(tmp_path):
 
 
 def test_released_launches_give_their_output(tmp_path):
+    assert "clgpu.ir_version" not in open_released("float.launches")
     package = tmp_path / "float.clpkg"
     run("carina-translate", "--emit-clpkg", RELEASED / "float.launches.mlirbc", "-o", package)
     check_output(package, "float", tmp_path)

@@ -7,6 +7,7 @@
 #include "Converter.h"
 
 #include "carina/Conversion/Passes.h"
+#include "carina/Dialect/CLGPU/IR/Version.h"
 #include "carina/Dialect/Tosa/Dialects.h"
 #include "carina/Dialect/Utils/Constants.h"
 
@@ -204,6 +205,7 @@ static LogicalResult convertFunction(func::FuncOp function) {
   for (Operation *op : llvm::reverse(originals))
     op->erase();
   cleanUp(function);
+  clgpu::setIrVersion(function);
   return success();
 }
 

@@ -26,7 +26,7 @@ func.func @const_48_bits() -> tensor<2xi48> {
 
 // A shape leaves nothing behind.
 // CHECK-LABEL: @const_shape(
-// CHECK-SAME: %[[X:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]:
 // CHECK-NEXT: return %[[X]]
 func.func @const_shape(%x: tensor<2x3xi8>) -> tensor<2x3xi8> {
   %same = tosa.const_shape {values = dense<[2, 3]> : tensor<2xindex>} : () -> !tosa.shape<2>

@@ -4,7 +4,7 @@
 
 // The padding is that of the top and the left.
 // CHECK-LABEL: @conv2d(
-// CHECK-SAME: %[[X:.*]]: {{.*}}, %[[W:.*]]: {{.*}}, %[[B:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]: {{.*}}, %[[W:[^:]+]]: {{.*}}, %[[B:[^:]+]]:
 // CHECK-NEXT: clgpu.conv standard %[[X]], %[[W]] strides [2, 1] dilations [1, 2] padding [0, 2] {input_zp = -5 : i64, weight_zp = 2 : i64}
 // CHECK-NEXT: ^bb0(%[[SUM:.*]]: i32):
 // CHECK-NEXT: %[[BIAS:.*]] = clgpu.read %[[B]][d3]
@@ -19,7 +19,7 @@ func.func @conv2d(%x: tensor<1x8x8x3xi8>, %w: tensor<4x3x2x3xi8>, %b: tensor<4xi
 
 // One bias serves all channels.
 // CHECK-LABEL: @depthwise_conv2d(
-// CHECK-SAME: %[[X:.*]]: {{.*}}, %[[W:.*]]: {{.*}}, %[[B:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]: {{.*}}, %[[W:[^:]+]]: {{.*}}, %[[B:[^:]+]]:
 // CHECK-NEXT: clgpu.conv depthwise %[[X]], %[[W]] strides [1, 1] dilations [1, 1] padding [0, 0]
 // CHECK-NEXT: ^bb0(%[[SUM:.*]]: f32):
 // CHECK-NEXT: %[[BIAS:.*]] = clgpu.read %[[B]][0]
@@ -32,7 +32,7 @@ func.func @depthwise_conv2d(%x: tensor<1x4x4x2xf32>, %w: tensor<3x3x2x3xf32>, %b
 }
 
 // CHECK-LABEL: @transpose_conv2d(
-// CHECK-SAME: %[[X:.*]]: {{.*}}, %[[W:.*]]: {{.*}}, %[[B:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]: {{.*}}, %[[W:[^:]+]]: {{.*}}, %[[B:[^:]+]]:
 // CHECK-NEXT: clgpu.conv transposed %[[X]], %[[W]] strides [2, 3] dilations [1, 1] padding [-1, 1]
 func.func @transpose_conv2d(%x: tensor<1x2x2x3xf32>, %w: tensor<4x3x3x3xf32>, %b: tensor<4xf32>) -> tensor<1x4x7x4xf32> {
   %zp = arith.constant dense<0.0> : tensor<1xf32>
@@ -42,7 +42,7 @@ func.func @transpose_conv2d(%x: tensor<1x2x2x3xf32>, %w: tensor<4x3x3x3xf32>, %b
 }
 
 // CHECK-LABEL: @conv3d(
-// CHECK-SAME: %[[X:.*]]: {{.*}}, %[[W:.*]]: {{.*}}, %[[B:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]: {{.*}}, %[[W:[^:]+]]: {{.*}}, %[[B:[^:]+]]:
 // CHECK-NEXT: clgpu.reduce addi over [2, 2, 2, 2]
 // CHECK-DAG: %[[VALUE:.*]] = clgpu.read %[[X]][0, d1 * 2 + d5, d6 * 2 + d2, d3 + d7, d8]
 // CHECK-DAG: %[[CM5:.*]] = arith.constant -5 :
@@ -64,7 +64,7 @@ func.func @conv3d(%x: tensor<1x4x4x4x2xi8>, %w: tensor<3x2x2x2x2xi8>, %b: tensor
 
 // Each matrix on the left is an image of one row.
 // CHECK-LABEL: @matmul(
-// CHECK-SAME: %[[A:.*]]: {{.*}}, %[[B:.*]]:
+// CHECK-SAME: %[[A:[^:]+]]: {{.*}}, %[[B:[^:]+]]:
 // CHECK-NEXT: %[[IMAGES:.*]] = clgpu.view %[[A]] : tensor<2x3x4xi8> -> tensor<2x1x3x4xi8>
 // CHECK-NEXT: %[[PRODUCT:.*]] = clgpu.conv matmul %[[IMAGES]], %[[B]] {{.*}} {input_zp = -5 : i64, weight_zp = 2 : i64}
 // CHECK: clgpu.view %[[PRODUCT]] : tensor<2x1x3x5xi32> -> tensor<2x3x5xi32>
@@ -108,7 +108,7 @@ func.func @pad_with_another_value(%x: tensor<1x2x3x2xi8>, %w: tensor<3x3x2x1xi8>
 
 // The slice only drops what no window reaches.
 // CHECK-LABEL: @cropped_input(
-// CHECK-SAME: %[[X:.*]]: {{.*}}, %[[W:.*]]: {{.*}}, %[[B:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]: {{.*}}, %[[W:[^:]+]]: {{.*}}, %[[B:[^:]+]]:
 // CHECK-NEXT: clgpu.conv standard %[[X]], %[[W]]
 func.func @cropped_input(%x: tensor<1x4x4x2xf32>, %w: tensor<2x2x2x2xf32>, %b: tensor<2xf32>) -> tensor<1x2x3x2xf32> {
   %zp = arith.constant dense<0.0> : tensor<1xf32>

@@ -1,7 +1,7 @@
 // RUN: carina-opt %s --convert-tosa-to-clgpu | FileCheck %s --implicit-check-not=tosa.
 
 // CHECK-LABEL: @identity(
-// CHECK-SAME: %[[X:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]:
 // CHECK-NEXT: return %[[X]]
 func.func @identity(%x: tensor<4xi8>) -> tensor<4xi8> {
   %0 = tosa.identity %x : (tensor<4xi8>) -> tensor<4xi8>
@@ -9,7 +9,7 @@ func.func @identity(%x: tensor<4xi8>) -> tensor<4xi8> {
 }
 
 // CHECK-LABEL: @reshape(
-// CHECK-SAME: %[[X:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]:
 // CHECK-NEXT: clgpu.view %[[X]] : tensor<2x3xi1> -> tensor<6xi1>
 func.func @reshape(%x: tensor<2x3xi1>) -> tensor<6xi1> {
   %flat = tosa.const_shape {values = dense<[6]> : tensor<1xindex>} : () -> !tosa.shape<1>
@@ -18,7 +18,7 @@ func.func @reshape(%x: tensor<2x3xi1>) -> tensor<6xi1> {
 }
 
 // CHECK-LABEL: @concat(
-// CHECK-SAME: %[[X:.*]]: {{.*}}, %[[Y:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]: {{.*}}, %[[Y:[^:]+]]:
 // CHECK-NEXT: clgpu.concat %[[X]], %[[Y]] along 1
 func.func @concat(%x: tensor<2x3xi8>, %y: tensor<2x1xi8>) -> tensor<2x4xi8> {
   %0 = tosa.concat %x, %y {axis = 1 : i32} : (tensor<2x3xi8>, tensor<2x1xi8>) -> tensor<2x4xi8>
@@ -34,7 +34,7 @@ func.func @nested_concatenations(%x: tensor<2xi8>, %y: tensor<3xi8>) -> tensor<7
 }
 
 // CHECK-LABEL: @pad(
-// CHECK-SAME: %[[X:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]:
 // CHECK: %[[CM5:.*]] = arith.constant -5 :
 // CHECK: %[[VALUE:.*]] = clgpu.read %[[X]][d0 - 1]
 // CHECK: %[[AT:.*]] = clgpu.index [d0 - 1]
@@ -52,7 +52,7 @@ func.func @pad(%x: tensor<4xi8>) -> tensor<7xi8> {
 }
 
 // CHECK-LABEL: @reverse(
-// CHECK-SAME: %[[X:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]:
 // CHECK: clgpu.read %[[X]][d0, -d1 + 3]
 func.func @reverse(%x: tensor<2x4xi8>) -> tensor<2x4xi8> {
   %0 = tosa.reverse %x {axis = 1 : i32} : (tensor<2x4xi8>) -> tensor<2x4xi8>
@@ -60,7 +60,7 @@ func.func @reverse(%x: tensor<2x4xi8>) -> tensor<2x4xi8> {
 }
 
 // CHECK-LABEL: @slice(
-// CHECK-SAME: %[[X:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]:
 // CHECK: clgpu.read %[[X]][d0 + 1, d1 + 2]
 func.func @slice(%x: tensor<4x5xi8>) -> tensor<2x3xi8> {
   %start = tosa.const_shape {values = dense<[1, 2]> : tensor<2xindex>} : () -> !tosa.shape<2>
@@ -70,7 +70,7 @@ func.func @slice(%x: tensor<4x5xi8>) -> tensor<2x3xi8> {
 }
 
 // CHECK-LABEL: @tile(
-// CHECK-SAME: %[[X:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]:
 // CHECK: clgpu.read %[[X]][d0, d1 mod 3]
 func.func @tile(%x: tensor<2x3xi8>) -> tensor<2x6xi8> {
   %multiples = tosa.const_shape {values = dense<[1, 2]> : tensor<2xindex>} : () -> !tosa.shape<2>
@@ -80,7 +80,7 @@ func.func @tile(%x: tensor<2x3xi8>) -> tensor<2x6xi8> {
 
 // Axis i of the result is axis perms[i] of the input.
 // CHECK-LABEL: @transpose(
-// CHECK-SAME: %[[X:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]:
 // CHECK: clgpu.read %[[X]][d2, d0, d1]
 func.func @transpose(%x: tensor<2x3x4xi8>) -> tensor<3x4x2xi8> {
   %0 = tosa.transpose %x {perms = array<i32: 1, 2, 0>} : (tensor<2x3x4xi8>) -> tensor<3x4x2xi8>
@@ -88,7 +88,7 @@ func.func @transpose(%x: tensor<2x3x4xi8>) -> tensor<3x4x2xi8> {
 }
 
 // CHECK-LABEL: @gather(
-// CHECK-SAME: %[[VALUES:.*]]: {{.*}}, %[[INDICES:.*]]:
+// CHECK-SAME: %[[VALUES:[^:]+]]: {{.*}}, %[[INDICES:[^:]+]]:
 // CHECK: %[[ROW:.*]] = clgpu.read %[[INDICES]][d0, d1]
 // CHECK: %[[C3:.*]] = arith.constant 3 :
 // CHECK: %[[OFFSET:.*]] = arith.muli %[[ROW]], %[[C3]]
@@ -100,7 +100,7 @@ func.func @gather(%values: tensor<2x5x3xi8>, %indices: tensor<2x4xi32>) -> tenso
 
 // Each row finds the update that names it, and keeps its values if none does.
 // CHECK-LABEL: @scatter(
-// CHECK-SAME: %[[VALUES:.*]]: {{.*}}, %[[INDICES:.*]]: {{.*}}, %[[UPDATES:.*]]:
+// CHECK-SAME: %[[VALUES:[^:]+]]: {{.*}}, %[[INDICES:[^:]+]]: {{.*}}, %[[UPDATES:[^:]+]]:
 // CHECK: %[[SOURCES:.*]] = clgpu.reduce maxs over [4] : tensor<2x5xi32>
 // CHECK: %[[NAMED:.*]] = clgpu.read %[[INDICES]][d0, d2]
 // CHECK: %[[ROW:.*]] = clgpu.index [d1]
@@ -123,7 +123,7 @@ func.func @scatter(%values: tensor<2x5x3xi8>, %indices: tensor<2x4xi32>, %update
 
 // The columns lie at 0, 1/2 and 1, and a half rounds up. One has 4 elements.
 // CHECK-LABEL: @resize(
-// CHECK-SAME: %[[X:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]:
 // CHECK: %[[OFFSETS:.*]] = arith.constant dense<[0, 4, 4]>
 // CHECK: %[[OFFSET:.*]] = clgpu.read %[[OFFSETS]][d2]
 // CHECK: %[[RESULT:.*]] = clgpu.read %[[X]][0, 0, 0, d3] + %[[OFFSET]]
@@ -137,7 +137,7 @@ func.func @resize(%x: tensor<1x1x2x4xi8>) -> tensor<1x1x3x4xi8> {
 
 // The two weights add up to the scale's numerator, which is not divided out.
 // CHECK-LABEL: @resize_bilinear(
-// CHECK-SAME: %[[X:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]:
 // CHECK-DAG: %[[LEFTS:.*]] = arith.constant dense<[0, 0, 4]>
 // CHECK-DAG: %[[WEIGHTS:.*]] = arith.constant dense<[0, 1, 0]>
 // CHECK: %[[WEIGHT:.*]] = clgpu.read %[[WEIGHTS]][d2]

@@ -23,7 +23,7 @@ func.func @broadcast(%a: tensor<3x1xf16>, %b: tensor<1x4xf16>) -> tensor<3x4xf16
 //===----------------------------------------------------------------------===//
 
 // CHECK-LABEL: @ceil(
-// CHECK-SAME: %[[X:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]:
 // CHECK: %[[A:.*]] = clgpu.read %[[X]][d0]
 // CHECK: %[[RESULT:.*]] = math.ceil %[[A]]
 // CHECK: clgpu.yield %[[RESULT]]
@@ -33,7 +33,7 @@ func.func @ceil(%x: !floats) -> !floats {
 }
 
 // CHECK-LABEL: @cos(
-// CHECK-SAME: %[[X:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]:
 // CHECK: %[[A:.*]] = clgpu.read %[[X]][d0]
 // CHECK: %[[RESULT:.*]] = math.cos %[[A]]
 // CHECK: clgpu.yield %[[RESULT]]
@@ -43,7 +43,7 @@ func.func @cos(%x: !floats) -> !floats {
 }
 
 // CHECK-LABEL: @erf(
-// CHECK-SAME: %[[X:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]:
 // CHECK: %[[A:.*]] = clgpu.read %[[X]][d0]
 // CHECK: %[[RESULT:.*]] = math.erf %[[A]]
 // CHECK: clgpu.yield %[[RESULT]]
@@ -53,7 +53,7 @@ func.func @erf(%x: !floats) -> !floats {
 }
 
 // CHECK-LABEL: @exp(
-// CHECK-SAME: %[[X:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]:
 // CHECK: %[[A:.*]] = clgpu.read %[[X]][d0]
 // CHECK: %[[RESULT:.*]] = math.exp %[[A]]
 // CHECK: clgpu.yield %[[RESULT]]
@@ -63,7 +63,7 @@ func.func @exp(%x: !floats) -> !floats {
 }
 
 // CHECK-LABEL: @floor(
-// CHECK-SAME: %[[X:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]:
 // CHECK: %[[A:.*]] = clgpu.read %[[X]][d0]
 // CHECK: %[[RESULT:.*]] = math.floor %[[A]]
 // CHECK: clgpu.yield %[[RESULT]]
@@ -73,7 +73,7 @@ func.func @floor(%x: !floats) -> !floats {
 }
 
 // CHECK-LABEL: @log(
-// CHECK-SAME: %[[X:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]:
 // CHECK: %[[A:.*]] = clgpu.read %[[X]][d0]
 // CHECK: %[[RESULT:.*]] = math.log %[[A]]
 // CHECK: clgpu.yield %[[RESULT]]
@@ -83,7 +83,7 @@ func.func @log(%x: !floats) -> !floats {
 }
 
 // CHECK-LABEL: @rsqrt(
-// CHECK-SAME: %[[X:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]:
 // CHECK: %[[A:.*]] = clgpu.read %[[X]][d0]
 // CHECK: %[[RESULT:.*]] = math.rsqrt %[[A]]
 // CHECK: clgpu.yield %[[RESULT]]
@@ -93,7 +93,7 @@ func.func @rsqrt(%x: !floats) -> !floats {
 }
 
 // CHECK-LABEL: @sin(
-// CHECK-SAME: %[[X:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]:
 // CHECK: %[[A:.*]] = clgpu.read %[[X]][d0]
 // CHECK: %[[RESULT:.*]] = math.sin %[[A]]
 // CHECK: clgpu.yield %[[RESULT]]
@@ -103,7 +103,7 @@ func.func @sin(%x: !floats) -> !floats {
 }
 
 // CHECK-LABEL: @tanh(
-// CHECK-SAME: %[[X:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]:
 // CHECK: %[[A:.*]] = clgpu.read %[[X]][d0]
 // CHECK: %[[RESULT:.*]] = math.tanh %[[A]]
 // CHECK: clgpu.yield %[[RESULT]]
@@ -113,7 +113,7 @@ func.func @tanh(%x: !floats) -> !floats {
 }
 
 // CHECK-LABEL: @abs(
-// CHECK-SAME: %[[X:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]:
 // CHECK: %[[A:.*]] = clgpu.read %[[X]][d0]
 // CHECK: %[[RESULT:.*]] = math.absf %[[A]]
 // CHECK: clgpu.yield %[[RESULT]]
@@ -123,7 +123,7 @@ func.func @abs(%x: !floats) -> !floats {
 }
 
 // CHECK-LABEL: @clz(
-// CHECK-SAME: %[[X:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]:
 // CHECK: %[[A:.*]] = clgpu.read %[[X]][d0]
 // CHECK: %[[RESULT:.*]] = math.ctlz %[[A]]
 // CHECK: clgpu.yield %[[RESULT]]
@@ -133,7 +133,7 @@ func.func @clz(%x: !words) -> !words {
 }
 
 // CHECK-LABEL: @bitwise_not(
-// CHECK-SAME: %[[X:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]:
 // CHECK: %[[A:.*]] = clgpu.read %[[X]][d0]
 // CHECK: %[[CM1:.*]] = arith.constant -1 :
 // CHECK: %[[RESULT:.*]] = arith.xori %[[A]], %[[CM1]]
@@ -144,7 +144,7 @@ func.func @bitwise_not(%x: !bytes) -> !bytes {
 }
 
 // CHECK-LABEL: @logical_not(
-// CHECK-SAME: %[[X:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]:
 // CHECK: %[[A:.*]] = clgpu.read %[[X]][d0]
 // CHECK: %[[C1:.*]] = arith.constant 1 :
 // CHECK: %[[RESULT:.*]] = arith.xori %[[A]], %[[C1]]
@@ -155,7 +155,7 @@ func.func @logical_not(%x: !bools) -> !bools {
 }
 
 // CHECK-LABEL: @reciprocal(
-// CHECK-SAME: %[[X:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]:
 // CHECK: %[[A:.*]] = clgpu.read %[[X]][d0]
 // CHECK: %[[C1_0:.*]] = arith.constant 1.000000e+00 :
 // CHECK: %[[RESULT:.*]] = arith.divf %[[C1_0]], %[[A]]
@@ -166,7 +166,7 @@ func.func @reciprocal(%x: !floats) -> !floats {
 }
 
 // CHECK-LABEL: @add(
-// CHECK-SAME: %[[X:.*]]: {{.*}}, %[[Y:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]: {{.*}}, %[[Y:[^:]+]]:
 // CHECK: %[[A:.*]] = clgpu.read %[[X]][d0]
 // CHECK: %[[B:.*]] = clgpu.read %[[Y]][d0]
 // CHECK: %[[RESULT:.*]] = arith.addi %[[A]], %[[B]]
@@ -177,7 +177,7 @@ func.func @add(%x: !words, %y: !words) -> !words {
 }
 
 // CHECK-LABEL: @add_floats(
-// CHECK-SAME: %[[X:.*]]: {{.*}}, %[[Y:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]: {{.*}}, %[[Y:[^:]+]]:
 // CHECK: %[[A:.*]] = clgpu.read %[[X]][d0]
 // CHECK: %[[B:.*]] = clgpu.read %[[Y]][d0]
 // CHECK: %[[RESULT:.*]] = arith.addf %[[A]], %[[B]]
@@ -188,7 +188,7 @@ func.func @add_floats(%x: !floats, %y: !floats) -> !floats {
 }
 
 // CHECK-LABEL: @sub(
-// CHECK-SAME: %[[X:.*]]: {{.*}}, %[[Y:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]: {{.*}}, %[[Y:[^:]+]]:
 // CHECK: %[[A:.*]] = clgpu.read %[[X]][d0]
 // CHECK: %[[B:.*]] = clgpu.read %[[Y]][d0]
 // CHECK: %[[RESULT:.*]] = arith.subi %[[A]], %[[B]]
@@ -199,7 +199,7 @@ func.func @sub(%x: !words, %y: !words) -> !words {
 }
 
 // CHECK-LABEL: @pow(
-// CHECK-SAME: %[[X:.*]]: {{.*}}, %[[Y:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]: {{.*}}, %[[Y:[^:]+]]:
 // CHECK: %[[A:.*]] = clgpu.read %[[X]][d0]
 // CHECK: %[[B:.*]] = clgpu.read %[[Y]][d0]
 // CHECK: %[[RESULT:.*]] = math.powf %[[A]], %[[B]]
@@ -210,7 +210,7 @@ func.func @pow(%x: !floats, %y: !floats) -> !floats {
 }
 
 // CHECK-LABEL: @bitwise_and(
-// CHECK-SAME: %[[X:.*]]: {{.*}}, %[[Y:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]: {{.*}}, %[[Y:[^:]+]]:
 // CHECK: %[[A:.*]] = clgpu.read %[[X]][d0]
 // CHECK: %[[B:.*]] = clgpu.read %[[Y]][d0]
 // CHECK: %[[RESULT:.*]] = arith.andi %[[A]], %[[B]]
@@ -221,7 +221,7 @@ func.func @bitwise_and(%x: !bytes, %y: !bytes) -> !bytes {
 }
 
 // CHECK-LABEL: @logical_and(
-// CHECK-SAME: %[[X:.*]]: {{.*}}, %[[Y:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]: {{.*}}, %[[Y:[^:]+]]:
 // CHECK: %[[A:.*]] = clgpu.read %[[X]][d0]
 // CHECK: %[[B:.*]] = clgpu.read %[[Y]][d0]
 // CHECK: %[[RESULT:.*]] = arith.andi %[[A]], %[[B]]
@@ -232,7 +232,7 @@ func.func @logical_and(%x: !bools, %y: !bools) -> !bools {
 }
 
 // CHECK-LABEL: @bitwise_or(
-// CHECK-SAME: %[[X:.*]]: {{.*}}, %[[Y:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]: {{.*}}, %[[Y:[^:]+]]:
 // CHECK: %[[A:.*]] = clgpu.read %[[X]][d0]
 // CHECK: %[[B:.*]] = clgpu.read %[[Y]][d0]
 // CHECK: %[[RESULT:.*]] = arith.ori %[[A]], %[[B]]
@@ -243,7 +243,7 @@ func.func @bitwise_or(%x: !bytes, %y: !bytes) -> !bytes {
 }
 
 // CHECK-LABEL: @logical_or(
-// CHECK-SAME: %[[X:.*]]: {{.*}}, %[[Y:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]: {{.*}}, %[[Y:[^:]+]]:
 // CHECK: %[[A:.*]] = clgpu.read %[[X]][d0]
 // CHECK: %[[B:.*]] = clgpu.read %[[Y]][d0]
 // CHECK: %[[RESULT:.*]] = arith.ori %[[A]], %[[B]]
@@ -254,7 +254,7 @@ func.func @logical_or(%x: !bools, %y: !bools) -> !bools {
 }
 
 // CHECK-LABEL: @bitwise_xor(
-// CHECK-SAME: %[[X:.*]]: {{.*}}, %[[Y:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]: {{.*}}, %[[Y:[^:]+]]:
 // CHECK: %[[A:.*]] = clgpu.read %[[X]][d0]
 // CHECK: %[[B:.*]] = clgpu.read %[[Y]][d0]
 // CHECK: %[[RESULT:.*]] = arith.xori %[[A]], %[[B]]
@@ -265,7 +265,7 @@ func.func @bitwise_xor(%x: !bytes, %y: !bytes) -> !bytes {
 }
 
 // CHECK-LABEL: @logical_xor(
-// CHECK-SAME: %[[X:.*]]: {{.*}}, %[[Y:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]: {{.*}}, %[[Y:[^:]+]]:
 // CHECK: %[[A:.*]] = clgpu.read %[[X]][d0]
 // CHECK: %[[B:.*]] = clgpu.read %[[Y]][d0]
 // CHECK: %[[RESULT:.*]] = arith.xori %[[A]], %[[B]]
@@ -276,7 +276,7 @@ func.func @logical_xor(%x: !bools, %y: !bools) -> !bools {
 }
 
 // CHECK-LABEL: @maximum(
-// CHECK-SAME: %[[X:.*]]: {{.*}}, %[[Y:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]: {{.*}}, %[[Y:[^:]+]]:
 // CHECK: %[[A:.*]] = clgpu.read %[[X]][d0]
 // CHECK: %[[B:.*]] = clgpu.read %[[Y]][d0]
 // CHECK: %[[RESULT:.*]] = arith.maxsi %[[A]], %[[B]]
@@ -287,7 +287,7 @@ func.func @maximum(%x: !words, %y: !words) -> !words {
 }
 
 // CHECK-LABEL: @maximum_propagates_nan(
-// CHECK-SAME: %[[X:.*]]: {{.*}}, %[[Y:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]: {{.*}}, %[[Y:[^:]+]]:
 // CHECK: %[[A:.*]] = clgpu.read %[[X]][d0]
 // CHECK: %[[B:.*]] = clgpu.read %[[Y]][d0]
 // CHECK: %[[RESULT:.*]] = arith.maximumf %[[A]], %[[B]]
@@ -298,7 +298,7 @@ func.func @maximum_propagates_nan(%x: !floats, %y: !floats) -> !floats {
 }
 
 // CHECK-LABEL: @maximum_ignores_nan(
-// CHECK-SAME: %[[X:.*]]: {{.*}}, %[[Y:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]: {{.*}}, %[[Y:[^:]+]]:
 // CHECK: %[[A:.*]] = clgpu.read %[[X]][d0]
 // CHECK: %[[B:.*]] = clgpu.read %[[Y]][d0]
 // CHECK: %[[RESULT:.*]] = arith.maxnumf %[[A]], %[[B]]
@@ -309,7 +309,7 @@ func.func @maximum_ignores_nan(%x: !floats, %y: !floats) -> !floats {
 }
 
 // CHECK-LABEL: @minimum(
-// CHECK-SAME: %[[X:.*]]: {{.*}}, %[[Y:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]: {{.*}}, %[[Y:[^:]+]]:
 // CHECK: %[[A:.*]] = clgpu.read %[[X]][d0]
 // CHECK: %[[B:.*]] = clgpu.read %[[Y]][d0]
 // CHECK: %[[RESULT:.*]] = arith.minsi %[[A]], %[[B]]
@@ -320,7 +320,7 @@ func.func @minimum(%x: !words, %y: !words) -> !words {
 }
 
 // CHECK-LABEL: @minimum_propagates_nan(
-// CHECK-SAME: %[[X:.*]]: {{.*}}, %[[Y:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]: {{.*}}, %[[Y:[^:]+]]:
 // CHECK: %[[A:.*]] = clgpu.read %[[X]][d0]
 // CHECK: %[[B:.*]] = clgpu.read %[[Y]][d0]
 // CHECK: %[[RESULT:.*]] = arith.minimumf %[[A]], %[[B]]
@@ -331,7 +331,7 @@ func.func @minimum_propagates_nan(%x: !floats, %y: !floats) -> !floats {
 }
 
 // CHECK-LABEL: @minimum_ignores_nan(
-// CHECK-SAME: %[[X:.*]]: {{.*}}, %[[Y:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]: {{.*}}, %[[Y:[^:]+]]:
 // CHECK: %[[A:.*]] = clgpu.read %[[X]][d0]
 // CHECK: %[[B:.*]] = clgpu.read %[[Y]][d0]
 // CHECK: %[[RESULT:.*]] = arith.minnumf %[[A]], %[[B]]
@@ -346,7 +346,7 @@ func.func @minimum_ignores_nan(%x: !floats, %y: !floats) -> !floats {
 //===----------------------------------------------------------------------===//
 
 // CHECK-LABEL: @equal(
-// CHECK-SAME: %[[X:.*]]: {{.*}}, %[[Y:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]: {{.*}}, %[[Y:[^:]+]]:
 // CHECK: %[[A:.*]] = clgpu.read %[[X]][d0]
 // CHECK: %[[B:.*]] = clgpu.read %[[Y]][d0]
 // CHECK: %[[HOLDS:.*]] = arith.cmpi eq, %[[A]], %[[B]]
@@ -360,7 +360,7 @@ func.func @equal(%x: !words, %y: !words) -> !bools {
 }
 
 // CHECK-LABEL: @greater(
-// CHECK-SAME: %[[X:.*]]: {{.*}}, %[[Y:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]: {{.*}}, %[[Y:[^:]+]]:
 // CHECK: %[[A:.*]] = clgpu.read %[[X]][d0]
 // CHECK: %[[B:.*]] = clgpu.read %[[Y]][d0]
 // CHECK: %[[HOLDS:.*]] = arith.cmpi slt, %[[B]], %[[A]]
@@ -375,7 +375,7 @@ func.func @greater(%x: !words, %y: !words) -> !bools {
 
 // A comparison with a NaN is false.
 // CHECK-LABEL: @greater_equal(
-// CHECK-SAME: %[[X:.*]]: {{.*}}, %[[Y:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]: {{.*}}, %[[Y:[^:]+]]:
 // CHECK: %[[A:.*]] = clgpu.read %[[X]][d0]
 // CHECK: %[[B:.*]] = clgpu.read %[[Y]][d0]
 // CHECK: %[[HOLDS:.*]] = arith.cmpf ole, %[[B]], %[[A]]
@@ -389,7 +389,7 @@ func.func @greater_equal(%x: !floats, %y: !floats) -> !bools {
 }
 
 // CHECK-LABEL: @select(
-// CHECK-SAME: %[[C:.*]]: {{.*}}, %[[X:.*]]: {{.*}}, %[[Y:.*]]:
+// CHECK-SAME: %[[C:[^:]+]]: {{.*}}, %[[X:[^:]+]]: {{.*}}, %[[Y:[^:]+]]:
 // CHECK: %[[CONDITION:.*]] = clgpu.read %[[C]][d0]
 // CHECK: %[[C0:.*]] = arith.constant 0 :
 // CHECK: %[[IS_FALSE:.*]] = arith.cmpi eq, %[[CONDITION]], %[[C0]]
@@ -406,7 +406,7 @@ func.func @select(%c: !bools, %x: !bytes, %y: !bytes) -> !bytes {
 //===----------------------------------------------------------------------===//
 
 // CHECK-LABEL: @abs_integers(
-// CHECK-SAME: %[[X:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]:
 // CHECK: %[[A:.*]] = clgpu.read %[[X]][d0]
 // CHECK: %[[C0:.*]] = arith.constant 0 :
 // CHECK: %[[NEGATED:.*]] = arith.subi %[[C0]], %[[A]]
@@ -418,7 +418,7 @@ func.func @abs_integers(%x: !words) -> !words {
 
 // The input's zero point minus the value, plus the output's, saturated.
 // CHECK-LABEL: @negate(
-// CHECK-SAME: %[[X:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]:
 // CHECK: %[[A:.*]] = clgpu.read %[[X]][d0]
 // CHECK: %[[C3:.*]] = arith.constant 3 :
 // CHECK: %[[NEGATED:.*]] = arith.subi %[[C3]], %[[A]]
@@ -436,7 +436,7 @@ func.func @negate(%x: !bytes) -> !bytes {
 }
 
 // CHECK-LABEL: @negate_floats(
-// CHECK-SAME: %[[X:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]:
 // CHECK: %[[A:.*]] = clgpu.read %[[X]][d0]
 // CHECK: arith.negf %[[A]]
 func.func @negate_floats(%x: !floats) -> !floats {
@@ -446,7 +446,7 @@ func.func @negate_floats(%x: !floats) -> !floats {
 }
 
 // CHECK-LABEL: @mul(
-// CHECK-SAME: %[[X:.*]]: {{.*}}, %[[Y:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]: {{.*}}, %[[Y:[^:]+]]:
 // CHECK: %[[A:.*]] = clgpu.read %[[X]][d0]
 // CHECK: %[[B:.*]] = clgpu.read %[[Y]][d0]
 // CHECK: arith.muli %[[A]], %[[B]] : i32
@@ -467,7 +467,7 @@ func.func @mul_wraps(%x: !words, %y: !words) -> !words {
 }
 
 // CHECK-LABEL: @mul_with_shift(
-// CHECK-SAME: %[[X:.*]]: {{.*}}, %[[Y:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]: {{.*}}, %[[Y:[^:]+]]:
 // CHECK: %[[A:.*]] = clgpu.read %[[X]][d0]
 // CHECK: %[[B:.*]] = clgpu.read %[[Y]][d0]
 // CHECK: %[[C31:.*]] = arith.constant 31 :
@@ -479,7 +479,7 @@ func.func @mul_with_shift(%x: !words, %y: !words) -> !words {
 }
 
 // CHECK-LABEL: @mul_by_reciprocal(
-// CHECK-SAME: %[[X:.*]]: {{.*}}, %[[Y:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]: {{.*}}, %[[Y:[^:]+]]:
 // CHECK-DAG: %[[A:.*]] = clgpu.read %[[X]][d0]
 // CHECK-DAG: %[[B:.*]] = clgpu.read %[[Y]][d0]
 // CHECK: arith.divf %[[A]], %[[B]]
@@ -491,7 +491,7 @@ func.func @mul_by_reciprocal(%x: !floats, %y: !floats) -> !floats {
 }
 
 // CHECK-LABEL: @reciprocal_of_rsqrt(
-// CHECK-SAME: %[[X:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]:
 // CHECK: %[[A:.*]] = clgpu.read %[[X]][d0]
 // CHECK-NEXT: %[[ROOT:.*]] = math.sqrt %[[A]]
 // CHECK-NEXT: clgpu.yield %[[ROOT]]
@@ -503,7 +503,7 @@ func.func @reciprocal_of_rsqrt(%x: !floats) -> !floats {
 
 // A division by 0 or -1 could trap, so a product stands in for those.
 // CHECK-LABEL: @intdiv(
-// CHECK-SAME: %[[X:.*]]: {{.*}}, %[[Y:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]: {{.*}}, %[[Y:[^:]+]]:
 // CHECK: %[[A:.*]] = clgpu.read %[[X]][d0]
 // CHECK: %[[B:.*]] = clgpu.read %[[Y]][d0]
 // CHECK-DAG: %[[CM1:.*]] = arith.constant -1 :
@@ -522,7 +522,7 @@ func.func @intdiv(%x: !words, %y: !words) -> !words {
 }
 
 // CHECK-LABEL: @sigmoid(
-// CHECK-SAME: %[[X:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]:
 // CHECK: %[[A:.*]] = clgpu.read %[[X]][d0]
 // CHECK: %[[NEGATED:.*]] = arith.negf %[[A]]
 // CHECK: %[[POWER:.*]] = math.exp %[[NEGATED]]
@@ -535,7 +535,7 @@ func.func @sigmoid(%x: !floats) -> !floats {
 }
 
 // CHECK-LABEL: @clamp(
-// CHECK-SAME: %[[X:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]:
 // CHECK: %[[A:.*]] = clgpu.read %[[X]][d0]
 // CHECK: %[[CM4:.*]] = arith.constant -4 :
 // CHECK: %[[RAISED:.*]] = arith.maxsi %[[A]], %[[CM4]]
@@ -547,7 +547,7 @@ func.func @clamp(%x: !bytes) -> !bytes {
 }
 
 // CHECK-LABEL: @clamp_propagates_nan(
-// CHECK-SAME: %[[X:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]:
 // CHECK: %[[A:.*]] = clgpu.read %[[X]][d0]
 // CHECK: %[[C1_0:.*]] = arith.constant 1.000000e+00 :
 // CHECK: %[[BELOW:.*]] = arith.cmpf olt, %[[A]], %[[C1_0]]
@@ -562,7 +562,7 @@ func.func @clamp_propagates_nan(%x: !floats) -> !floats {
 
 // A NaN becomes the lower limit.
 // CHECK-LABEL: @clamp_ignores_nan(
-// CHECK-SAME: %[[X:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]:
 // CHECK: %[[A:.*]] = clgpu.read %[[X]][d0]
 // CHECK: %[[C1_0:.*]] = arith.constant 1.000000e+00 :
 // CHECK: %[[KEPT:.*]] = arith.cmpf ole, %[[C1_0]], %[[A]]
@@ -577,7 +577,7 @@ func.func @clamp_ignores_nan(%x: !floats) -> !floats {
 //===----------------------------------------------------------------------===//
 
 // CHECK-LABEL: @arithmetic_right_shift(
-// CHECK-SAME: %[[X:.*]]: {{.*}}, %[[Y:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]: {{.*}}, %[[Y:[^:]+]]:
 // CHECK: %[[A:.*]] = clgpu.read %[[X]][d0]
 // CHECK: %[[B:.*]] = clgpu.read %[[Y]][d0]
 // CHECK: %[[RESULT:.*]] = arith.shrsi %[[A]], %[[B]]
@@ -589,7 +589,7 @@ func.func @arithmetic_right_shift(%x: !words, %y: !words) -> !words {
 
 // The last bit that is shifted out is added, if there is one.
 // CHECK-LABEL: @arithmetic_right_shift_rounds(
-// CHECK-SAME: %[[X:.*]]: {{.*}}, %[[Y:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]: {{.*}}, %[[Y:[^:]+]]:
 // CHECK: %[[A:.*]] = clgpu.read %[[X]][d0]
 // CHECK: %[[B:.*]] = clgpu.read %[[Y]][d0]
 // CHECK: %[[C0:.*]] = arith.constant 0 :
@@ -608,7 +608,7 @@ func.func @arithmetic_right_shift_rounds(%x: !words, %y: !words) -> !words {
 
 // Only the low 8 bits stay.
 // CHECK-LABEL: @logical_left_shift(
-// CHECK-SAME: %[[X:.*]]: {{.*}}, %[[Y:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]: {{.*}}, %[[Y:[^:]+]]:
 // CHECK: %[[A:.*]] = clgpu.read %[[X]][d0]
 // CHECK: %[[B:.*]] = clgpu.read %[[Y]][d0]
 // CHECK: %[[SHIFTED:.*]] = arith.shli %[[A]], %[[B]]
@@ -622,7 +622,7 @@ func.func @logical_left_shift(%x: !bytes, %y: !bytes) -> !bytes {
 
 // Zeros come in at bit 7, not at bit 31.
 // CHECK-LABEL: @logical_right_shift(
-// CHECK-SAME: %[[X:.*]]: {{.*}}, %[[Y:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]: {{.*}}, %[[Y:[^:]+]]:
 // CHECK: %[[A:.*]] = clgpu.read %[[X]][d0]
 // CHECK: %[[C255:.*]] = arith.constant 255 :
 // CHECK: %[[UNSIGNED:.*]] = arith.andi %[[A]], %[[C255]]
@@ -639,7 +639,7 @@ func.func @logical_right_shift(%x: !bytes, %y: !bytes) -> !bytes {
 
 // A narrower integer keeps the low bits, and does not saturate.
 // CHECK-LABEL: @cast(
-// CHECK-SAME: %[[X:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]:
 // CHECK: %[[A:.*]] = clgpu.read %[[X]][d0]
 // CHECK: %[[C16:.*]] = arith.constant 16 :
 // CHECK: %[[TOP:.*]] = arith.shli %[[A]], %[[C16]]
@@ -651,7 +651,7 @@ func.func @cast(%x: !words) -> !shorts {
 }
 
 // CHECK-LABEL: @cast_to_bool(
-// CHECK-SAME: %[[X:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]:
 // CHECK: %[[A:.*]] = clgpu.read %[[X]][d0]
 // CHECK: %[[C0:.*]] = arith.constant 0 :
 // CHECK: %[[IS_ZERO:.*]] = arith.cmpi eq, %[[A]], %[[C0]]
@@ -663,7 +663,7 @@ func.func @cast_to_bool(%x: !words) -> !bools {
 }
 
 // CHECK-LABEL: @cast_to_float(
-// CHECK-SAME: %[[X:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]:
 // CHECK: %[[A:.*]] = clgpu.read %[[X]][d0]
 // CHECK: arith.sitofp %[[A]]
 func.func @cast_to_float(%x: !bytes) -> !floats {
@@ -672,7 +672,7 @@ func.func @cast_to_float(%x: !bytes) -> !floats {
 }
 
 // CHECK-LABEL: @cast_from_float(
-// CHECK-SAME: %[[X:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]:
 // CHECK: %[[A:.*]] = clgpu.read %[[X]][d0]
 // CHECK: %[[ROUNDED:.*]] = math.roundeven %[[A]]
 // CHECK: %[[WHOLE:.*]] = arith.fptosi %[[ROUNDED]]
@@ -686,7 +686,7 @@ func.func @cast_from_float(%x: !floats) -> !bytes {
 }
 
 // CHECK-LABEL: @rescale(
-// CHECK-SAME: %[[X:.*]]: {{.*}}, %[[MULTIPLIERS:.*]]: {{.*}}, %[[SHIFTS:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]: {{.*}}, %[[MULTIPLIERS:[^:]+]]: {{.*}}, %[[SHIFTS:[^:]+]]:
 // CHECK: %[[A:.*]] = clgpu.read %[[X]][d0]
 // CHECK: %[[C3:.*]] = arith.constant 3 :
 // CHECK: %[[CENTRED:.*]] = arith.subi %[[A]], %[[C3]]
@@ -709,7 +709,7 @@ func.func @rescale(%x: !bytes, %multipliers: tensor<4xi32>, %shifts: tensor<4xi8
 
 // The zero point is unsigned too: the byte -56 is 200.
 // CHECK-LABEL: @rescale_from_unsigned(
-// CHECK-SAME: %[[X:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]:
 // CHECK: %[[A:.*]] = clgpu.read %[[X]][d0]
 // CHECK: %[[C255:.*]] = arith.constant 255 :
 // CHECK: %[[UNSIGNED:.*]] = arith.andi %[[A]], %[[C255]]
@@ -748,7 +748,7 @@ func.func @rescale_to_unsigned(%x: !bytes) -> !bytes {
 
 // TOSA's `apply_scale_16` adds 2^(shift - 1) before it shifts.
 // CHECK-LABEL: @rescale_48_bits(
-// CHECK-SAME: %[[X:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]:
 // CHECK: %[[A:.*]] = clgpu.read %[[X]][d0]
 // CHECK-DAG: %[[C7:.*]] = arith.constant 7 :
 // CHECK-DAG: %[[PRODUCT:.*]] = arith.muli %[[A]], %[[C7]] : i64
@@ -768,7 +768,7 @@ func.func @rescale_48_bits(%x: tensor<4xi48>) -> !words {
 }
 
 // CHECK-LABEL: @table(
-// CHECK-SAME: %[[X:.*]]: {{.*}}, %[[ENTRIES:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]: {{.*}}, %[[ENTRIES:[^:]+]]:
 // CHECK: %[[A:.*]] = clgpu.read %[[X]][d0]
 // CHECK: %[[RESULT:.*]] = clgpu.read %[[ENTRIES]][128] + %[[A]]
 // CHECK: clgpu.yield %[[RESULT]]
@@ -779,7 +779,7 @@ func.func @table(%x: !bytes, %entries: tensor<256xi8>) -> !bytes {
 
 // The top 9 bits select a segment, and the low 7 a point along it.
 // CHECK-LABEL: @table_interpolates(
-// CHECK-SAME: %[[X:.*]]: {{.*}}, %[[ENTRIES:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]: {{.*}}, %[[ENTRIES:[^:]+]]:
 // CHECK: %[[A:.*]] = clgpu.read %[[X]][d0]
 // CHECK: %[[C7:.*]] = arith.constant 7 :
 // CHECK: %[[SEGMENT:.*]] = arith.shrsi %[[A]], %[[C7]]

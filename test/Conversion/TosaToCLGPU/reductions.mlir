@@ -4,7 +4,7 @@
 
 // Booleans are 0 or 1.
 // CHECK-LABEL: @reduce_all(
-// CHECK-SAME: %[[X:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]:
 // CHECK-NEXT: clgpu.reduce mins over [3] : tensor<2x1xi1>
 // CHECK-NEXT: clgpu.read %[[X]][d0, d2]
 func.func @reduce_all(%x: tensor<2x3xi1>) -> tensor<2x1xi1> {
@@ -13,7 +13,7 @@ func.func @reduce_all(%x: tensor<2x3xi1>) -> tensor<2x1xi1> {
 }
 
 // CHECK-LABEL: @reduce_any(
-// CHECK-SAME: %[[X:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]:
 // CHECK-NEXT: clgpu.reduce maxs over [3] : tensor<2x1xi1>
 // CHECK-NEXT: clgpu.read %[[X]][d0, d2]
 func.func @reduce_any(%x: tensor<2x3xi1>) -> tensor<2x1xi1> {
@@ -22,7 +22,7 @@ func.func @reduce_any(%x: tensor<2x3xi1>) -> tensor<2x1xi1> {
 }
 
 // CHECK-LABEL: @reduce_max(
-// CHECK-SAME: %[[X:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]:
 // CHECK-NEXT: clgpu.reduce maxs over [3] : tensor<2x1xi8>
 // CHECK-NEXT: clgpu.read %[[X]][d0, d2]
 func.func @reduce_max(%x: tensor<2x3xi8>) -> tensor<2x1xi8> {
@@ -31,7 +31,7 @@ func.func @reduce_max(%x: tensor<2x3xi8>) -> tensor<2x1xi8> {
 }
 
 // CHECK-LABEL: @reduce_max_propagates_nan(
-// CHECK-SAME: %[[X:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]:
 // CHECK-NEXT: clgpu.reduce maximumf over [3] : tensor<2x1xf32>
 // CHECK-NEXT: clgpu.read %[[X]][d0, d2]
 func.func @reduce_max_propagates_nan(%x: tensor<2x3xf32>) -> tensor<2x1xf32> {
@@ -40,7 +40,7 @@ func.func @reduce_max_propagates_nan(%x: tensor<2x3xf32>) -> tensor<2x1xf32> {
 }
 
 // CHECK-LABEL: @reduce_min(
-// CHECK-SAME: %[[X:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]:
 // CHECK-NEXT: clgpu.reduce mins over [3] : tensor<2x1xi8>
 // CHECK-NEXT: clgpu.read %[[X]][d0, d2]
 func.func @reduce_min(%x: tensor<2x3xi8>) -> tensor<2x1xi8> {
@@ -49,7 +49,7 @@ func.func @reduce_min(%x: tensor<2x3xi8>) -> tensor<2x1xi8> {
 }
 
 // CHECK-LABEL: @reduce_min_ignores_nan(
-// CHECK-SAME: %[[X:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]:
 // CHECK-NEXT: clgpu.reduce minnumf over [3] : tensor<2x1xf32>
 // CHECK-NEXT: clgpu.read %[[X]][d0, d2]
 func.func @reduce_min_ignores_nan(%x: tensor<2x3xf32>) -> tensor<2x1xf32> {
@@ -58,7 +58,7 @@ func.func @reduce_min_ignores_nan(%x: tensor<2x3xf32>) -> tensor<2x1xf32> {
 }
 
 // CHECK-LABEL: @reduce_product(
-// CHECK-SAME: %[[X:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]:
 // CHECK-NEXT: clgpu.reduce mulf over [3] : tensor<2x1xf32>
 // CHECK-NEXT: clgpu.read %[[X]][d0, d2]
 func.func @reduce_product(%x: tensor<2x3xf32>) -> tensor<2x1xf32> {
@@ -67,7 +67,7 @@ func.func @reduce_product(%x: tensor<2x3xf32>) -> tensor<2x1xf32> {
 }
 
 // CHECK-LABEL: @reduce_sum(
-// CHECK-SAME: %[[X:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]:
 // CHECK-NEXT: clgpu.reduce addi over [3] : tensor<2x1xi32>
 // CHECK-NEXT: clgpu.read %[[X]][d0, d2]
 func.func @reduce_sum(%x: tensor<2x3xi32>) -> tensor<2x1xi32> {
@@ -76,7 +76,7 @@ func.func @reduce_sum(%x: tensor<2x3xi32>) -> tensor<2x1xi32> {
 }
 
 // CHECK-LABEL: @reduce_sum_floats(
-// CHECK-SAME: %[[X:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]:
 // CHECK-NEXT: clgpu.reduce addf over [3] : tensor<2x1xf32>
 // CHECK-NEXT: clgpu.read %[[X]][d0, d2]
 func.func @reduce_sum_floats(%x: tensor<2x3xf32>) -> tensor<2x1xf32> {
@@ -86,7 +86,7 @@ func.func @reduce_sum_floats(%x: tensor<2x3xf32>) -> tensor<2x1xf32> {
 
 // The least of the positions that hold the maximum.
 // CHECK-LABEL: @argmax(
-// CHECK-SAME: %[[X:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]:
 // CHECK: %[[MAXIMA:.*]] = clgpu.reduce maxs over [3]
 // CHECK: clgpu.reduce mins over [3]
 // CHECK: %[[VALUE:.*]] = clgpu.read %[[X]][d0, d1]
@@ -102,7 +102,7 @@ func.func @argmax(%x: tensor<2x3xi8>) -> tensor<2xi32> {
 
 // The first NaN counts as the maximum.
 // CHECK-LABEL: @argmax_propagates_nan(
-// CHECK-SAME: %[[X:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]:
 // CHECK: clgpu.reduce maximumf over [3]
 // CHECK: clgpu.reduce mins over [3]
 // CHECK: %[[VALUE:.*]] = clgpu.read %[[X]][d0, d1]
@@ -125,7 +125,7 @@ func.func @max_pool2d(%x: tensor<1x4x4x8xf32>) -> tensor<1x2x2x8xf32> {
 
 // Padding never wins.
 // CHECK-LABEL: @max_pool2d_padded(
-// CHECK-SAME: %[[X:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]:
 // CHECK: clgpu.reduce maxs over [2, 1]
 // CHECK: %[[CM2147483648:.*]] = arith.constant -2147483648 :
 // CHECK: %[[VALUE:.*]] = clgpu.read %[[X]][0, d1 + d4 - 1, d2, d3]
@@ -139,7 +139,7 @@ func.func @max_pool2d_padded(%x: tensor<1x2x2x4xi8>) -> tensor<1x2x2x4xi8> {
 // Padding does not count, so the first row has 2 taps and the second 4. TOSA's
 // reciprocal of 2^k is 2^30 + 1, with a shift of 30 + k.
 // CHECK-LABEL: @avg_pool2d(
-// CHECK-SAME: %[[X:.*]]:
+// CHECK-SAME: %[[X:[^:]+]]:
 // CHECK: %[[SHIFTS:.*]] = arith.constant dense<[31, 31, 32, 32]>
 // CHECK: clgpu.reduce addi over [2, 2]
 // CHECK: %[[C3:.*]] = arith.constant 3 :

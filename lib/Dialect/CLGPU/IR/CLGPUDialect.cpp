@@ -6,6 +6,8 @@
 
 #include "carina/Dialect/CLGPU/IR/CLGPU.h"
 
+#include "carina/Dialect/CLGPU/IR/Version.h"
+
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/DialectImplementation.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -51,8 +53,7 @@ static void printCoordinates(OpAsmPrinter &printer, Operation *,
 
 LogicalResult CLGPUDialect::verifyOperationAttribute(Operation *op,
                                                      NamedAttribute attr) {
-  constexpr int64_t kIrVersion = 1;
-  if (attr.getName() != "clgpu.ir_version" ||
+  if (attr.getName() != kVersionAttrName ||
       attr.getValue() == Builder(op).getI64IntegerAttr(kIrVersion))
     return success();
   return op->emitError() << "this IR has version " << attr.getValue()

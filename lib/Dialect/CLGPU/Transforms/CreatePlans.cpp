@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "carina/Dialect/CLGPU/Analysis/Levels.h"
+#include "carina/Dialect/CLGPU/IR/Version.h"
 #include "carina/Dialect/CLGPU/Transforms/Passes.h"
 #include "carina/Dialect/CLGPU/Utils/Layers.h"
 
@@ -76,6 +77,8 @@ struct CreatePlansPass : clgpu::impl::CreatePlansPassBase<CreatePlansPass> {
     func::FuncOp model = functions.front();
     if (failed(verifyLevel(model, Level::Layers)))
       return signalPassFailure();
+    model->removeAttr(kVersionAttrName);
+    setIrVersion(getOperation());
     SmallVector<DeviceClass> classes;
     // A device of neither class is more like a GPU, and takes the first.
     if (deviceClasses != DeviceClasses::CPU)
