@@ -35,28 +35,28 @@ carina_add_library(CarinaNPUAnalysis MLIR
   LINK CarinaModelDialect CarinaNPUDialect MLIRFuncDialect)
 
 carina_add_library(CarinaNPUTransforms MLIR
-  Transforms/Allocate.cpp
-  Transforms/Bufferize.cpp
-  Transforms/Carriers.cpp
-  Transforms/DeepenInputs.cpp
-  Transforms/DoubleBuffer.cpp
-  Transforms/DropRepeatedWrites.cpp
-  Transforms/EncodeWeights.cpp
-  Transforms/FormCascades.cpp
-  Transforms/InsertWaits.cpp
-  Transforms/LowerToCommands.cpp
-  Transforms/OrderOperators.cpp
-  Transforms/PackPasses.cpp
-  Transforms/Plan.cpp
-  Transforms/PrefetchWeights.cpp
-  Transforms/Problem.cpp
-  Transforms/ProgramRegisters.cpp
-  Transforms/PromoteScales.cpp
-  Transforms/Reformulate.cpp
-  Transforms/RegisterWriter.cpp
-  Transforms/SetBlockDependencies.cpp
+  Transforms/Buffers/Allocate.cpp
+  Transforms/Buffers/Bufferize.cpp
+  Transforms/Buffers/DoubleBuffer.cpp
+  Transforms/Buffers/PrefetchWeights.cpp
+  Transforms/Buffers/PromoteScales.cpp
+  Transforms/Buffers/TensorBuffers.cpp
+  Transforms/Commands/DropRepeatedWrites.cpp
+  Transforms/Commands/InsertWaits.cpp
+  Transforms/Commands/LowerToCommands.cpp
+  Transforms/Commands/ProgramRegisters.cpp
+  Transforms/Commands/RegisterWriter.cpp
+  Transforms/Commands/SetBlockDependencies.cpp
+  Transforms/Graph/Carriers.cpp
+  Transforms/Graph/DeepenInputs.cpp
+  Transforms/Graph/OrderOperators.cpp
+  Transforms/Graph/PackPasses.cpp
+  Transforms/Graph/Reformulate.cpp
+  Transforms/Graph/SimplifySums.cpp
+  Transforms/Graph/WidePools.cpp
+  Transforms/Schedule/EncodeWeights.cpp
+  Transforms/Schedule/FormCascades.cpp
+  Transforms/Schedule/Plan.cpp
+  Transforms/Schedule/Problem.cpp
   Transforms/SetTarget.cpp
-  Transforms/SimplifySums.cpp
-  Transforms/TensorBuffers.cpp
-  Transforms/WidePools.cpp
   LINK CarinaNPUAnalysis CarinaTosaUtils MLIRPass MLIRTransformUtils)

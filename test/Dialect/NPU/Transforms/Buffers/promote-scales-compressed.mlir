@@ -3,12 +3,12 @@
 // The budget holds both maps, the 4096 bytes of weights and 256 bytes more. The
 // 640 bytes of scales fit only if the weights shrink.
 
-// RUN: python3 %S/Inputs/random_weights.py %s 4096 4 | %{lower} | FileCheck %s --check-prefix=TWO-BITS
+// RUN: python3 %S/../../Inputs/random_weights.py %s 4096 4 | %{lower} | FileCheck %s --check-prefix=TWO-BITS
 // TWO-BITS: npu.dma {{.*}} to !npu.buffer<640xi8, arena>
 // TWO-BITS: npu.compute<conv> {{.*}} !npu.buffer<640xi8, arena>
 
 // With its sign, each of these takes eight bits.
-// RUN: python3 %S/Inputs/random_weights.py %s 4096 128 | %{lower} | FileCheck %s --check-prefix=EIGHT-BITS
+// RUN: python3 %S/../../Inputs/random_weights.py %s 4096 128 | %{lower} | FileCheck %s --check-prefix=EIGHT-BITS
 // EIGHT-BITS: npu.compute<conv> {{.*}} !npu.buffer<640xi8, constants>
 
 !map = tensor<8x8x64xi8>

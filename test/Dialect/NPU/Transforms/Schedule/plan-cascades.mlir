@@ -28,7 +28,7 @@
 // WHOLE-LIMIT: the smallest limit that it fits is 81920 bytes
 
 // A memory mode's size is only a wish.
-// RUN: carina-opt %s --npu-set-target="accelerator=ethos-u55-128 config=%S/Inputs/board.ini memory-mode=Tight" --npu-pack-passes --npu-plan=overlap=false 2>&1 | FileCheck %s --check-prefix=WISH
+// RUN: carina-opt %s --npu-set-target="accelerator=ethos-u55-128 config=%S/../../Inputs/board.ini memory-mode=Tight" --npu-pack-passes --npu-plan=overlap=false 2>&1 | FileCheck %s --check-prefix=WISH
 // WISH: warning: the model needs 30720 bytes of SRAM, more than the arena_cache_size of 20000
 
 // A dedicated SRAM meets any limit, since everything can go to the arena.

@@ -4,8 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef CARINA_LIB_DIALECT_NPU_TRANSFORMS_REFORMULATE_H
-#define CARINA_LIB_DIALECT_NPU_TRANSFORMS_REFORMULATE_H
+#ifndef CARINA_LIB_DIALECT_NPU_TRANSFORMS_GRAPH_REFORMULATE_H
+#define CARINA_LIB_DIALECT_NPU_TRANSFORMS_GRAPH_REFORMULATE_H
 
 #include "carina/Dialect/NPU/IR/NPU.h"
 
@@ -22,4 +22,4 @@ void deepenInput(mlir::RewriterBase &rewriter, ConvOp op, TargetAttr target);
 
 } // namespace carina::npu
 
-#endif // CARINA_LIB_DIALECT_NPU_TRANSFORMS_REFORMULATE_H
+#endif // CARINA_LIB_DIALECT_NPU_TRANSFORMS_GRAPH_REFORMULATE_H

@@ -9,8 +9,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef CARINA_LIB_DIALECT_NPU_TRANSFORMS_CARRIERS_H
-#define CARINA_LIB_DIALECT_NPU_TRANSFORMS_CARRIERS_H
+#ifndef CARINA_LIB_DIALECT_NPU_TRANSFORMS_GRAPH_CARRIERS_H
+#define CARINA_LIB_DIALECT_NPU_TRANSFORMS_GRAPH_CARRIERS_H
 
 #include "mlir/IR/PatternMatch.h"
 
@@ -26,4 +26,4 @@ mlir::LogicalResult addCarrier(mlir::RewriterBase &rewriter,
 
 } // namespace carina::npu
 
-#endif // CARINA_LIB_DIALECT_NPU_TRANSFORMS_CARRIERS_H
+#endif // CARINA_LIB_DIALECT_NPU_TRANSFORMS_GRAPH_CARRIERS_H

@@ -1,4 +1,4 @@
-// RUN: python3 %S/Inputs/random_weights.py %s 2048 256 | carina-opt --npu-set-target=accelerator=ethos-u55-128 --npu-encode-weights | FileCheck %s
+// RUN: python3 %S/../../Inputs/random_weights.py %s 2048 256 | carina-opt --npu-set-target=accelerator=ethos-u55-128 --npu-encode-weights | FileCheck %s
 
 !in = tensor<4x4x64xi8>
 !out = tensor<4x4x32xi32>

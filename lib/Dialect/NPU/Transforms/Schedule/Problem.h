@@ -4,8 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef CARINA_LIB_DIALECT_NPU_TRANSFORMS_PROBLEM_H
-#define CARINA_LIB_DIALECT_NPU_TRANSFORMS_PROBLEM_H
+#ifndef CARINA_LIB_DIALECT_NPU_TRANSFORMS_SCHEDULE_PROBLEM_H
+#define CARINA_LIB_DIALECT_NPU_TRANSFORMS_SCHEDULE_PROBLEM_H
 
 #include "carina/Dialect/NPU/Analysis/WeightEncodings.h"
 
@@ -39,4 +39,4 @@ private:
 
 } // namespace carina::npu
 
-#endif // CARINA_LIB_DIALECT_NPU_TRANSFORMS_PROBLEM_H
+#endif // CARINA_LIB_DIALECT_NPU_TRANSFORMS_SCHEDULE_PROBLEM_H

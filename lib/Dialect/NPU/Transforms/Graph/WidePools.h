@@ -9,8 +9,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef CARINA_LIB_DIALECT_NPU_TRANSFORMS_WIDEPOOLS_H
-#define CARINA_LIB_DIALECT_NPU_TRANSFORMS_WIDEPOOLS_H
+#ifndef CARINA_LIB_DIALECT_NPU_TRANSFORMS_GRAPH_WIDEPOOLS_H
+#define CARINA_LIB_DIALECT_NPU_TRANSFORMS_GRAPH_WIDEPOOLS_H
 
 #include "carina/Dialect/NPU/IR/Fusion.h"
 
@@ -26,4 +26,4 @@ void carryWideTable(mlir::RewriterBase &rewriter, TableOp table);
 
 } // namespace carina::npu
 
-#endif // CARINA_LIB_DIALECT_NPU_TRANSFORMS_WIDEPOOLS_H
+#endif // CARINA_LIB_DIALECT_NPU_TRANSFORMS_GRAPH_WIDEPOOLS_H

@@ -9,7 +9,7 @@
 // NAMED: #npu.target<accelerator = "ethos-u65-512", system_config = "Ethos_U65_Mid_End", memory_mode = "Sram_Only">
 
 // The IR carries what a file said, so that later passes don't need the file.
-// RUN: carina-opt %s --npu-set-target="accelerator=ethos-u55-128 config=%S/Inputs/board.ini memory-mode=Tight" | carina-opt | FileCheck %s --check-prefix=FILE
+// RUN: carina-opt %s --npu-set-target="accelerator=ethos-u55-128 config=%S/../Inputs/board.ini memory-mode=Tight" | carina-opt | FileCheck %s --check-prefix=FILE
 // FILE: memory_mode = "Tight", config = "{{.*}}arena_cache_size=20000
 
 // RUN: echo | not carina-opt --npu-set-target 2>&1 | FileCheck %s --check-prefix=NEEDED

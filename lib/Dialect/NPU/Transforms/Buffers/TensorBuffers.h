@@ -4,8 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef CARINA_LIB_DIALECT_NPU_TRANSFORMS_TENSORBUFFERS_H
-#define CARINA_LIB_DIALECT_NPU_TRANSFORMS_TENSORBUFFERS_H
+#ifndef CARINA_LIB_DIALECT_NPU_TRANSFORMS_BUFFERS_TENSORBUFFERS_H
+#define CARINA_LIB_DIALECT_NPU_TRANSFORMS_BUFFERS_TENSORBUFFERS_H
 
 #include "carina/Dialect/NPU/IR/Fusion.h"
 
@@ -65,4 +65,4 @@ private:
 
 } // namespace carina::npu
 
-#endif // CARINA_LIB_DIALECT_NPU_TRANSFORMS_TENSORBUFFERS_H
+#endif // CARINA_LIB_DIALECT_NPU_TRANSFORMS_BUFFERS_TENSORBUFFERS_H

@@ -1,4 +1,4 @@
-// RUN: python3 %S/Inputs/random_weights.py %s 65536 256 | carina-opt --npu-pack-passes -o %t
+// RUN: python3 %S/../../Inputs/random_weights.py %s 65536 256 | carina-opt --npu-pack-passes -o %t
 
 // The maps take 512 KiB, which leaves room for half of the weights.
 // RUN: carina-opt %t --npu-set-target=accelerator=ethos-u55-128 --npu-plan="sram-limit=557056 overlap=false" | FileCheck %s --check-prefix=DOUBLE
