@@ -37,8 +37,8 @@ static void addLoweringPasses(OpPassManager &function,
   function.addPass(createDoubleBufferPass());
   if (options.promoteScales)
     function.addPass(createPromoteScalesPass());
-  if (options.doubleBuffer && options.promoteScales)
-    function.addPass(createPrefetchWeightsPass());
+  if (options.doubleBuffer)
+    function.addPass(createPrefetchWeightsPass({options.promoteScales}));
   function.addPass(createAllocatePass());
   function.addPass(createLowerToCommandsPass());
 }

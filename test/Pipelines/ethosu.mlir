@@ -21,6 +21,9 @@
 // PROMOTED: SCALE_REGION = 1
 // RUN: carina-opt %s --tosa-to-ethosu-pipeline="accelerator=ethos-u55-128 promote-scales=false" | FileCheck %s --check-prefix=IN-PLACE --implicit-check-not=SCALE_REGION
 // IN-PLACE: SCALE_REGION = 0
+// That option stops nothing else.
+// RUN: carina-opt %s --tosa-to-ethosu-pipeline="accelerator=ethos-u55-128 promote-scales=false" --dump-pass-pipeline -o %t.unused 2>&1 | FileCheck %s --check-prefix=PREFETCHES
+// PREFETCHES: npu-double-buffer,{{[[:space:]]*}}npu-prefetch-weights{promote-scales=false}
 
 // A cascade needs the input, the result and three rows between: 8 + 16 + 6 KiB.
 // RUN: carina-opt %s --tosa-to-ethosu-pipeline="accelerator=ethos-u65-512 memory-mode=Shared_Sram optimise=Size sram-limit=30720 overlap=false" -o %t.small.mlir

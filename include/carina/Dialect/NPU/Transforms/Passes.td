@@ -134,6 +134,10 @@ def PrefetchWeightsPass : NPU_FunctionPass<"npu-prefetch-weights"> {
     `npu.sram_budget` may grow up to
     `npu.sram_limit`, or without one while doubling it saves 7% of the cycles.
   }];
+  let options = [
+    Option<"promoteScales", "promote-scales", "bool", "true",
+           "Also give a transfer to scales that are read in place">
+  ];
 }
 
 def AllocatePass : NPU_FunctionPass<"npu-allocate"> {

@@ -38,7 +38,7 @@ struct StreamValues {
 
 class Prefetching {
 public:
-  Prefetching(func::FuncOp function, TargetAttr target);
+  Prefetching(func::FuncOp function, TargetAttr target, bool promoteScales);
 
   const PrefetchProblem &getProblem() const { return problem; }
   std::vector<Request> getRequests(const Prefetches &prefetches) const;
@@ -133,7 +133,8 @@ void Prefetching::addStream(int64_t step, TypedValue<BufferType> read) {
        {before.cycles - after.cycles, before.fetchCycles - after.fetchCycles}});
 }
 
-Prefetching::Prefetching(func::FuncOp function, TargetAttr target)
+Prefetching::Prefetching(func::FuncOp function, TargetAttr target,
+                         bool promoteScales)
     : accelerator(target.getHardware()), system(target.getSystem()),
       sram(getSpace(system.getSramRegion())), liveness(function) {
   const LiveBuffers &buffers = liveness.getBuffers(sram);
@@ -152,9 +153,12 @@ Prefetching::Prefetching(func::FuncOp function, TargetAttr target)
     problem.steps.push_back(compute ? estimate(compute)
                                     : PrefetchProblem::Step{.isBarrier = true});
     problem.steps.back().endsTransfers = std::exchange(loadsTable, false);
-    if (compute && compute.getWeights())
-      for (auto stream : {compute.getWeights(), compute.getScales()})
-        addStream(step, stream);
+    if (compute && compute.getWeights()) {
+      addStream(step, compute.getWeights());
+      if (promoteScales ||
+          compute.getScales().getType().getSpace() != MemorySpace::Constants)
+        addStream(step, compute.getScales());
+    }
     for (Value operand : op.getOperands().take_front(compute ? 2 : 0)) {
       auto map = cast<TypedValue<BufferType>>(getWholeBuffer(operand));
       if (map.getType().isFeatureMap() && map.getDefiningOp<ConstantOp>())
@@ -300,6 +304,7 @@ static int64_t chooseBudget(const PrefetchProblem &problem, int64_t least,
 namespace {
 struct PrefetchWeightsPass
     : npu::impl::PrefetchWeightsPassBase<PrefetchWeightsPass> {
+  using Base::Base;
   void runOnOperation() override;
 };
 } // namespace
@@ -316,7 +321,7 @@ void PrefetchWeightsPass::runOnOperation() {
   mergeConstantMaps(function);
   if (!target.getHardware().sharesTableBanks())
     loadTablesEarly(function);
-  Prefetching prefetching(function, target);
+  Prefetching prefetching(function, target, promoteScales);
   const PrefetchProblem &problem = prefetching.getProblem();
   std::optional<int64_t> limit;
   if (auto attr = function->getAttrOfType<IntegerAttr>(kSramLimitAttrName))

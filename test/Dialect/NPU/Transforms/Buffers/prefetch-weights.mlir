@@ -1,4 +1,5 @@
 // RUN: carina-opt %s --npu-set-target=accelerator=ethos-u55-128 --npu-prefetch-weights --split-input-file --verify-diagnostics | FileCheck %s
+// RUN: carina-opt %s --npu-set-target=accelerator=ethos-u55-128 --npu-prefetch-weights=promote-scales=false --split-input-file --verify-diagnostics | FileCheck %s --check-prefix=IN-PLACE
 
 // Two slow pools leave the flash idle, and then a convolution waits for it.
 // The maps take 32 KiB, and the weights 16.
@@ -15,7 +16,10 @@
 // CHECK: npu.compute<max_pool>
 // CHECK-NEXT: npu.dma %{{.*}} to %[[COPY]]
 // CHECK: npu.compute<max_pool>
-// CHECK: npu.compute<conv> %{{.*}} weights %[[COPY]]
+// CHECK: npu.compute<conv> %{{.*}} weights %[[COPY]] {{.*}} !npu.buffer<16384xi8, arena>, !npu.buffer<160xi8, arena>
+// IN-PLACE-LABEL: @has_room
+// IN-PLACE: npu.compute<conv> {{.*}} !npu.buffer<16384xi8, arena>, !npu.buffer<160xi8, constants>
+// IN-PLACE-LABEL: @at_the_limit
 func.func @has_room(%x: !tensor) -> tensor<16xi8> attributes {npu.sram_budget = 32768, npu.sram_limit = 50000} {
   %in = npu.input %x : !tensor -> !map
   %middle = npu.alloc : !map
