@@ -33,7 +33,8 @@ void carina::printOperators(llvm::raw_ostream &os) {
 
   os << "\n## Limits of an Ethos-U\n\n"
         "| An operation's | At most | Holds for |\n| --- | ---: | --- |\n";
-  for (const npu::Limit &limit : npu::limits::kAll)
+  for (const ethosu::Limit &limit :
+       npu::listLimits(ethosu::Accelerator::getDefault()))
     os << llvm::formatv("| {0} | {1:N} | {2} |\n", limit.quantity, limit.most,
                         limit.scope);
 }

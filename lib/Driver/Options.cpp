@@ -122,7 +122,7 @@ static Error setTarget(CompileOptions &options, StringRef name) {
   if (options.isOpenCL || options.accelerator)
     return Error::success();
   auto names = llvm::map_range(ethosu::Accelerator::all(),
-                               [](auto &known) { return known.name; });
+                               [](auto *known) { return known->name; });
   return makeError("{0} '{1}'; the targets are {2}, {3}",
                    name.starts_with("ethos-u85")
                        ? "Ethos-U85 is not supported, so there is no target"

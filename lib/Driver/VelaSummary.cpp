@@ -64,9 +64,7 @@ std::string carina::formatVelaSummary(const Report &report, StringRef network) {
   table.add("experiment", "default");
   table.add("network", network);
   table.add("accelerator_configuration",
-            std::string(report.accelerator->product == Product::U55
-                            ? "Ethos_U55_"
-                            : "Ethos_U65_") +
+            report.accelerator->product.str() + "_" +
                 std::to_string(report.accelerator->macs));
   table.add("system_config", system.name);
   table.add("memory_mode", system.memoryMode);

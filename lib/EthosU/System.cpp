@@ -8,6 +8,7 @@
 
 #include "Config/Settings.h"
 #include "Config/StandardSystems.h"
+#include "carina/EthosU/Accelerator.h"
 
 #include "carina/Support/Error.h"
 #include "carina/Support/Locale.h"
@@ -187,12 +188,10 @@ Expected<System> ethosu::resolveSystem(const Accelerator &accelerator,
                                        llvm::ArrayRef<ConfigFile> files,
                                        std::vector<std::string> *warnings) {
   System system;
-  system.name = systemConfig.empty()
-                    ? getDefaultSystemConfig(accelerator.product)
-                    : systemConfig;
-  system.memoryMode = memoryMode.empty()
-                          ? getDefaultMemoryMode(accelerator.product)
-                          : memoryMode;
+  system.name =
+      systemConfig.empty() ? accelerator.defaultSystemConfig : systemConfig;
+  system.memoryMode =
+      memoryMode.empty() ? accelerator.defaultMemoryMode : memoryMode;
   SystemReader reader(warnings);
   if (Error error = reader.load(files))
     return error;

@@ -41,8 +41,8 @@ static constexpr uint32_t kCop1 = 0x31504F43, kCop2 = 0x32504F43;
 static constexpr uint32_t kConfigure = 1, kRunStream = 2, kNop = 5;
 /// A release number in the configuring action, which the driver only logs.
 static constexpr uint32_t kRelease = 1 << 20;
-/// Architecture 1.0.6, of which the driver compares the first two numbers.
-static constexpr uint32_t kIdWord = 0x10066001, kIdVersionMask = 0xFFF00000;
+/// The driver compares the first two numbers of the architecture.
+static constexpr uint32_t kIdVersionMask = 0xFFF00000;
 static constexpr size_t kMaxStreamWords = (16 << 20) / 4 - 1;
 
 namespace {
@@ -93,8 +93,8 @@ container::writePayload(const NpuProgram &program) {
   uint32_t length = program.commands.size();
   if (program.payloadVersion == 2 || program.regions.inputs) {
     std::vector<uint32_t> words = makeCop2Header(length);
-    words[kConfig] = program.accelerator->getConfigWord();
-    words[kId] = kIdWord;
+    words[kConfig] = program.accelerator->driver.configWord;
+    words[kId] = program.accelerator->driver.idWord;
     words[kRegionUse] =
         program.regions.inputs ? kSeparateRegions : kSharedRegions;
     words[kFastScratchBytes] = program.fastScratchBytes;
@@ -102,7 +102,8 @@ container::writePayload(const NpuProgram &program) {
     return toBytes(words);
   }
   std::vector<uint32_t> words = {kCop1, kConfigure | kRelease,
-                                 program.accelerator->getConfigWord(), kIdWord};
+                                 program.accelerator->driver.configWord,
+                                 program.accelerator->driver.idWord};
   // These bring the stream to a 16-byte boundary.
   words.insert(words.end(), 3, kNop);
   words.push_back(kRunStream | (length >> 16) << 8 | length << 16);
@@ -122,16 +123,18 @@ container::writeOnlyPayload(const CompiledFile &file, StringRef format) {
 }
 
 static Expected<const Accelerator *> identify(uint32_t config, uint32_t id) {
-  constexpr uint32_t productU85 = 2;
-  if (config >> 28 == productU85)
-    return makeError("the file is for Ethos-U85, which is not supported");
   const Accelerator *accelerator = Accelerator::fromConfigWord(config);
+  constexpr uint32_t productU85 = 2;
+  if (!accelerator && config >> 28 == productU85)
+    return makeError("the file is for Ethos-U85, which is not supported");
   if (!accelerator)
     return makeError("no accelerator has the configuration word {0:x8}",
                      config);
-  if ((id ^ kIdWord) & kIdVersionMask)
-    return makeError("the file is for architecture {0}.{1}, expected 1.0",
-                     id >> 28, id >> 20 & 0xFF);
+  uint32_t expected = accelerator->driver.idWord;
+  if ((id ^ expected) & kIdVersionMask)
+    return makeError("the file is for architecture {0}.{1}, expected {2}.{3}",
+                     id >> 28, id >> 20 & 0xFF, expected >> 28,
+                     expected >> 20 & 0xFF);
   return accelerator;
 }
 

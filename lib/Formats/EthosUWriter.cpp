@@ -117,9 +117,8 @@ Error Writer::addNpuOperator(const FileOperator &op,
   operands[kConstants] = constants->second;
   operands[kArena] = addScratch("scratch", program.getScratchBytes());
   // A driver that owns a fast memory refuses a larger region 2, even unused.
-  bool mayHaveFastMemory =
-      program.accelerator->product != ethosu::Product::U55 ||
-      (file.system && file.system->hasDedicatedSram());
+  bool mayHaveFastMemory = program.accelerator->driver.mayOwnFastMemory ||
+                           (file.system && file.system->hasDedicatedSram());
   operands[kFastScratch] =
       program.fastScratchBytes == 0 && !mayHaveFastMemory
           ? operands[kArena]

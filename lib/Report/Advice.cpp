@@ -18,8 +18,6 @@ using Kind = ProfiledBuffer::Kind;
 
 /// How many buffers, operators or layers a piece of advice names.
 constexpr size_t kListed = 3;
-/// The MACs take so many input channels at a time.
-constexpr int64_t kInputLanes = 8;
 
 std::string carina::formatBytes(int64_t bytes) {
   return bytes < 1024 ? formatv("{0} bytes", bytes).str()
@@ -184,8 +182,8 @@ void Adviser::findWastedChannels() {
     if (layer >= 0 && op.busy.mac >= op.busy.getBusy())
       macCycles[layer] += op.busy.mac;
 
-  int64_t outputLanes =
-      report.accelerator->microBlock.depth * report.accelerator->cores;
+  int64_t inputLanes = report.accelerator->inputLanes;
+  int64_t outputLanes = report.accelerator->outputLanes;
   auto getFill = [](int64_t count, int64_t group) {
     return double(count) / double(llvm::alignTo(count, group));
   };
@@ -194,12 +192,12 @@ void Adviser::findWastedChannels() {
     const std::string &name = analysis.getName(int64_t(index));
     bool isConv = layer.kind == ethosu::KernelKind::Conv;
     double fill = getFill(layer.output.depth, outputLanes) *
-                  (isConv ? getFill(layer.inputDepth, kInputLanes) : 1);
+                  (isConv ? getFill(layer.inputDepth, inputLanes) : 1);
     double lost = (1 - fill) * macCycles[index] / report.estimate.cycles;
     std::string mismatch =
         isConv ? formatv("goes from {0} to {1} channels, but the MACs work on "
                          "{2} inputs and {3} outputs at a time",
-                         layer.inputDepth, layer.output.depth, kInputLanes,
+                         layer.inputDepth, layer.output.depth, inputLanes,
                          outputLanes)
                      .str()
                : formatv("has a depth of {0}, but the MACs work on {1} "

@@ -1,20 +1,22 @@
 carina_add_library(CarinaSimulator
-  BlockRules.cpp
-  DataFlowRules.cpp
-  Decoder.cpp
   Disassembler.cpp
   FeatureMap.cpp
   Footprint.cpp
-  Kernels.cpp
-  OperationRules.cpp
-  OutputStage.cpp
   PlanRules.cpp
   Profile.cpp
   Program.cpp
   RuntimeRules.cpp
   Simulator.cpp
+  Stream.cpp
   Timeline.cpp
-  Weights.cpp
+  U55/BlockRules.cpp
+  U55/DataFlowRules.cpp
+  U55/Decoder.cpp
+  U55/Kernels.cpp
+  U55/OperationRules.cpp
+  U55/OutputStage.cpp
+  U55/Stream.cpp
+  U55/Weights.cpp
 
   LINK CarinaEthosU CarinaFormats CarinaSupport
 )

@@ -6,33 +6,13 @@
 
 #include "carina/Simulator/Disassembler.h"
 
-#include "Program.h"
+#include "Stream.h"
 
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace carina;
 using namespace carina::sim;
 using llvm::formatv;
-using llvm::StringRef;
-
-static std::string formatValue(const Accelerator &accelerator,
-                               const Command &command) {
-  std::string text = command.getName();
-  StringRef name = text;
-  if (name.ends_with("_SCALE"))
-    return formatv("{0} >> {1}", command.data.value_or(0), command.parameter);
-  if (command.data)
-    return std::to_string(
-        command.getWide(accelerator, name.contains("STRIDE")));
-  if (name.ends_with("PRECISION") || name.ends_with("BROADCAST") ||
-      (name.starts_with("DMA") && name.ends_with("REGION")) ||
-      llvm::is_contained({"KERNEL_STRIDE", "ACTIVATION", "STOP"}, name))
-    return formatv("{0:x4}", command.parameter);
-  bool isNumber = name.ends_with("ZERO_POINT") || name.ends_with("SCALAR") ||
-                  name.starts_with("ACTIVATION_");
-  return std::to_string(isNumber ? static_cast<int16_t>(command.parameter)
-                                 : command.parameter);
-}
 
 static std::string format(Shape shape) {
   return formatv("{0}x{1}x{2}", shape.height, shape.width, shape.depth);
@@ -72,15 +52,17 @@ std::string sim::summarise(const DmaOp &op) {
 
 llvm::Error carina::disassemble(const NpuProgram &program,
                                 llvm::raw_ostream &os) {
-  std::vector<Step> steps;
-  llvm::Error fault = decode(program, steps);
-  llvm::ArrayRef<Step> rest = steps;
-  for (const Command &command : splitCommands(program.commands)) {
+  auto decoded = Stream::decode(program);
+  if (!decoded)
+    return decoded.takeError();
+  const Stream &stream = **decoded;
+  llvm::ArrayRef<Step> rest = stream.getSteps();
+  for (const Command &command : stream.getCommands()) {
     // Operations stand out from the register writes that prepare them.
-    bool isRegister = ethosu::isRegister(Opcode{command.code});
+    bool isRegister = ethosu::Command{command.code}.isRegister();
     os << formatv("{0,6}  {1,-20} {2}", command.index,
                   (isRegister ? "  " : "") + command.getName(),
-                  formatValue(*program.accelerator, command));
+                  stream.formatValue(command));
     if (!rest.empty() && rest.front().command.index == command.index) {
       const auto &action = rest.consume_front().action;
       if (const auto *kernel = std::get_if<KernelOp>(&action))
@@ -90,5 +72,5 @@ llvm::Error carina::disassemble(const NpuProgram &program,
     }
     os << "\n";
   }
-  return fault;
+  return stream.checkDecoded();
 }

@@ -16,8 +16,9 @@
 
 namespace carina::sim {
 
-/// The regions that a compiled file defines, by number, and then SHRAM.
-enum class Space { Constants, Arena, FastScratch, Shram };
+/// The regions that a compiled file defines, by number, and then the memory
+/// within the NPU that a transfer can write.
+enum class Space { Constants, Arena, FastScratch, Internal };
 constexpr int kNumSpaces = 4;
 
 /// "the arena", for messages.

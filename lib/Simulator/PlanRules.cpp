@@ -5,7 +5,8 @@
 //===----------------------------------------------------------------------===//
 //
 // Only the arena lasts from one operator to the next. The driver may run
-// another model in between, which takes SHRAM and the dedicated SRAM.
+// another model in between, which takes the NPU's own memory and the dedicated
+// SRAM.
 //
 //===----------------------------------------------------------------------===//
 
@@ -40,7 +41,7 @@ public:
   explicit PlanChecker(const CompiledFile &file);
 
   Error checkNpuOperator(size_t index, const NpuProgram &program,
-                         std::vector<Step> &steps);
+                         std::unique_ptr<Stream> &stream);
   Error checkCpuOperator(const FileOperator &op);
   Error checkDefined(llvm::StringRef role, ArrayRef<size_t> positions) const;
 
@@ -82,23 +83,23 @@ Error PlanChecker::checkDefined(llvm::StringRef role,
 }
 
 Error PlanChecker::checkNpuOperator(size_t index, const NpuProgram &program,
-                                    std::vector<Step> &steps) {
+                                    std::unique_ptr<Stream> &stream) {
   if (program.accelerator != &file.getAccelerator())
     return makeError("it is for {0}, but the first is for {1}",
                      program.accelerator->name, file.getAccelerator().name);
-  if (Error error = decodeLegal(program).moveInto(steps))
+  if (Error error = Stream::decodeLegal(program).moveInto(stream))
     return error;
-  if (Error error = checkDataFlow(program, steps, defined))
+  if (Error error = stream->checkDataFlow(defined))
     return error;
   const FileOperator &op = file.operators[index];
   for (size_t output : op.outputs)
     if (lastWriters[output] == index)
       if (Error error = checkDefined("output", output))
-        return steps.back().command.blame(std::move(error));
+        return stream->getSteps().back().command.blame(std::move(error));
   for (size_t input : op.inputs)
     if (file.tensors[input].isVariable)
       if (Error error = checkDefined("variable", input))
-        return steps.back().command.blame(std::move(error));
+        return stream->getSteps().back().command.blame(std::move(error));
   return Error::success();
 }
 
@@ -128,20 +129,19 @@ Error PlanChecker::checkCpuOperator(const FileOperator &op) {
   return Error::success();
 }
 
-Expected<std::vector<std::vector<Step>>>
-sim::checkOperators(const CompiledFile &file) {
+Expected<DecodedStreams> sim::checkOperators(const CompiledFile &file) {
   if (Error error = checkPlacement(file))
     return error;
   if (file.getArenaBytes() > INT32_MAX)
     return makeError("the arena takes 2 GiB or more");
   PlanChecker checker(file);
-  std::vector<std::vector<Step>> steps(file.operators.size());
+  DecodedStreams streams(file.operators.size());
   for (auto [index, op] : llvm::enumerate(file.operators))
     if (Error error = op.program ? checker.checkNpuOperator(index, *op.program,
-                                                            steps[index])
+                                                            streams[index])
                                  : checker.checkCpuOperator(op))
       return blame(file, index, std::move(error));
   if (Error error = checker.checkDefined("output", file.outputs))
     return error;
-  return steps;
+  return streams;
 }

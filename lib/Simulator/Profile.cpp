@@ -6,7 +6,7 @@
 
 #include "carina/Simulator/Profile.h"
 
-#include "Rules.h"
+#include "Stream.h"
 
 #include "llvm/ADT/DenseSet.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -209,7 +209,7 @@ void Profiler::add(const KernelOp &op) {
     read(op.weights.getFootprint(), index);
     read(op.scales.getFootprint(), index);
     layer.bytesMoved += op.weights.countBytes() + op.scales.countBytes();
-    int64_t address = op.weights.cores.front().begin;
+    int64_t address = op.weights.ranges.front().begin;
     address += distances[getOwners(op.weights.space).at(address)];
     isNewSlice = streams.emplace(index, address).second;
     kernel.slice = address;
@@ -237,7 +237,7 @@ void Profiler::add(const KernelOp &op) {
 void Profiler::add(const DmaOp &op) {
   profile.operationLayers.push_back(-1);
   read(op.getFootprint(op.source), -1);
-  if (op.destination.space == Space::Shram)
+  if (op.destination.space == Space::Internal)
     return;
   bool isConstant = op.source.space == Space::Constants;
   int64_t buffer = addBuffer(isConstant ? Kind::Constants : Kind::Result,
@@ -263,11 +263,11 @@ llvm::Expected<Profile> Profiler::run() {
         writeTensor(position, Kind::Result);
       continue;
     }
-    auto steps = decodeLegal(*op.program);
-    if (!steps)
-      return steps.takeError();
+    auto stream = Stream::decodeLegal(*op.program);
+    if (!stream)
+      return stream.takeError();
     double last = end;
-    for (const Step &step : *steps) {
+    for (const Step &step : (*stream)->getSteps()) {
       const auto *kernel = std::get_if<KernelOp>(&step.action);
       const auto *dma = std::get_if<DmaOp>(&step.action);
       if (!kernel && !dma)

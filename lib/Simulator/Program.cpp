@@ -8,15 +8,11 @@
 
 #include "carina/Support/Error.h"
 
-#include "llvm/Support/MathExtras.h"
-
 using namespace carina;
 using namespace carina::sim;
 
 std::string Command::getName() const {
-  if (std::optional<Opcode> opcode = ethosu::lookUpOpcode(code))
-    return ethosu::getOpcodeName(*opcode).str();
-  return llvm::formatv("{0:x4}", code);
+  return name.empty() ? llvm::formatv("{0:x4}", code).str() : name.str();
 }
 
 std::string Command::describe() const {
@@ -27,37 +23,6 @@ llvm::Error Command::blame(llvm::Error error) const {
   if (!error)
     return error;
   return makeError("{0}: {1}", describe(), toString(std::move(error)));
-}
-
-int64_t Command::getWide(const Accelerator &accelerator, bool isSigned) const {
-  unsigned bits = accelerator.product == ethosu::Product::U55 ? 32 : 40;
-  uint64_t value = (uint64_t{parameter} << 32 | data.value_or(0)) &
-                   llvm::maskTrailingOnes<uint64_t>(bits);
-  return isSigned ? llvm::SignExtend64(value, bits) : value;
-}
-
-std::vector<Command> sim::splitCommands(llvm::ArrayRef<uint32_t> words) {
-  std::vector<Command> commands;
-  for (size_t position = 0; position < words.size();) {
-    Command command;
-    command.index = commands.size();
-    command.code = words[position];
-    command.parameter = words[position++] >> 16;
-    if (ethosu::isLong(Opcode{command.code}) && position < words.size())
-      command.data = words[position++];
-    command.endWord = position;
-    commands.push_back(command);
-  }
-  return commands;
-}
-
-int64_t KernelOp::getIfmBlockDepth() const {
-  if (!ethosu::readsAllChannels(kind))
-    return block.depth;
-  if (ifm.type.bits == 16)
-    return llvm::alignTo(std::min<int64_t>(ifm.shape.depth, 16), 4);
-  int64_t limit = traversal == ethosu::Traversal::PartKernel ? 16 : 32;
-  return llvm::alignTo(std::min(ifm.shape.depth, limit), 8);
 }
 
 llvm::SmallVector<std::pair<llvm::StringRef, const FeatureMap *>, 2>

@@ -13,7 +13,6 @@
 #define CARINA_LIB_SIMULATOR_PROGRAM_H
 
 #include "FeatureMap.h"
-#include "carina/EthosU/Registers.h"
 #include "carina/Formats/CompiledFile.h"
 
 #include <variant>
@@ -22,8 +21,6 @@ namespace carina::sim {
 
 using ethosu::Accelerator;
 using ethosu::KernelKind;
-using ethosu::Opcode;
-using ethosu::Rounding;
 
 /// One or two words of the stream.
 struct Command {
@@ -35,23 +32,15 @@ struct Command {
   /// Missing in a short command, and in a long one that is cut off.
   std::optional<uint32_t> data;
 
-  /// "CONV", or the code in hexadecimal if it means nothing.
+  /// Empty if the code means nothing.
+  llvm::StringRef name;
+
+  /// "CONV", or else the code in hexadecimal.
   std::string getName() const;
   /// "command 12 (CONV)", for messages.
   std::string describe() const;
   /// Puts `describe()` in front of an error.
   llvm::Error blame(llvm::Error error) const;
-  /// The value of an address or a stride register.
-  int64_t getWide(const Accelerator &accelerator, bool isSigned) const;
-};
-
-std::vector<Command> splitCommands(llvm::ArrayRef<uint32_t> words);
-
-struct Scale {
-  uint32_t multiplier = 1;
-  int64_t shift = 0;
-
-  bool isUnit() const { return shift < 32 && multiplier == 1u << shift; }
 };
 
 /// How the window moves along one axis of the upscaled IFM.
@@ -68,16 +57,16 @@ struct Window : ethosu::Axis {
   }
 };
 
-/// The weights or the scales of an operation, with a range for each core.
+/// The weights or the scales of an operation, with a range for each stream.
 struct Streams {
   Space space = Space::Constants;
-  llvm::SmallVector<Range, 2> cores;
+  llvm::SmallVector<Range, 2> ranges;
 
   int64_t countBytes() const {
-    return llvm::sum_of(llvm::map_range(cores, std::mem_fn(&Range::size)));
+    return llvm::sum_of(llvm::map_range(ranges, std::mem_fn(&Range::size)));
   }
   Footprint getFootprint() const {
-    return {space, {cores.begin(), cores.end()}};
+    return {space, {ranges.begin(), ranges.end()}};
   }
 };
 
@@ -89,40 +78,31 @@ struct Activation {
   IntegerType type;
   int64_t min = 0;
   int64_t max = 0;
-  /// Where the table is in SHRAM.
+  /// Where the table is.
   Range table;
 };
 
-/// The boundaries of an operation's buffers in SHRAM, in banks.
-struct Partition {
-  int64_t ifmEnd = 0;
-  int64_t ifm2Start = 0;
-  int64_t accumulatorStart = 0;
-};
-
+/// What the timeline and the profile need to know of a kernel operation.
 struct KernelOp {
   KernelKind kind = KernelKind::Conv;
   FeatureMap ifm, ofm;
   /// IFM2, unless it is a scalar or the operation is not binary.
   std::optional<FeatureMap> ifm2;
-  IntegerType ifm2Type;
+
   /// With the zero point subtracted.
   int64_t scalar = 0;
-  bool swapsOperands = false;
 
   Window y, x;
   ethosu::Upscale upscale = ethosu::Upscale::None;
   ethosu::Traversal traversal = ethosu::Traversal::DepthFirst;
   Streams weights, scales;
 
-  Scale ofmScale, operandScaleA, operandScaleB;
-  int64_t operandScaleMode = 0;
-  Rounding rounding = Rounding::Double;
-  Rounding operandRounding = Rounding::Double;
+  /// Whether a sum or difference scales an operand by a fraction.
+  bool scalesOperand = false;
   Activation activation;
 
   Shape block;
-  Partition partition;
+
   int64_t accumulatorBits = 32;
   int64_t blockDependency = 0;
 
@@ -138,8 +118,6 @@ struct KernelOp {
   bool usesBuiltinActivation() const {
     return activation.function != Activation::Function::None && !usesTable();
   }
-  /// The channels of the IFM that SHRAM holds at a time.
-  int64_t getIfmBlockDepth() const;
   /// IFM and IFM2 where they are in memory, each with its name.
   llvm::SmallVector<std::pair<llvm::StringRef, const FeatureMap *>, 2>
   getInputs() const;
@@ -171,10 +149,12 @@ struct Wait {
 
 struct Stop {};
 
-struct Step {
+template <typename KernelT>
+struct StepOf {
   Command command;
-  std::variant<KernelOp, DmaOp, Wait, Stop> action;
+  std::variant<KernelT, DmaOp, Wait, Stop> action;
 };
+using Step = StepOf<KernelOp>;
 
 /// The name of a kind as in the hardware's documents, such as "MAX_POOL".
 llvm::StringRef getName(KernelKind kind);
@@ -182,10 +162,6 @@ llvm::StringRef getName(KernelKind kind);
 /// An operation in one line.
 std::string summarise(const KernelOp &op);
 std::string summarise(const DmaOp &op);
-
-/// Appends the steps of the stream to `steps`, up to the first command that is
-/// malformed or reads a register that is unset or out of range.
-llvm::Error decode(const NpuProgram &program, std::vector<Step> &steps);
 
 } // namespace carina::sim
 

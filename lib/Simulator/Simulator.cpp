@@ -6,7 +6,6 @@
 
 #include "carina/Simulator/Simulator.h"
 
-#include "Kernels.h"
 #include "Rules.h"
 #include "carina/Support/Error.h"
 
@@ -20,7 +19,7 @@ using llvm::Expected;
 
 class Simulator::State {
 public:
-  State(CompiledFile checked, std::vector<std::vector<Step>> steps);
+  State(CompiledFile checked, DecodedStreams streams);
 
   void write(size_t position, ArrayRef<uint8_t> bytes);
   /// Fails if a tensor is not what it was when it was last written.
@@ -42,9 +41,9 @@ private:
     return memory.read(Space::Arena,
                        {offset, offset + getByteSize(tensor.info)});
   }
-  Error runProgram(const NpuProgram &program, ArrayRef<Step> stream);
+  Error runProgram(const NpuProgram &program, Stream &stream);
 
-  std::vector<std::vector<Step>> steps;
+  DecodedStreams streams;
   /// By tensor, the operator after which it is no longer needed.
   std::vector<size_t> lastUses;
   /// The scratch is alive until this one, as its input.
@@ -52,7 +51,7 @@ private:
   std::mt19937_64 noise;
   Memory memory;
   const uint8_t *loadedConstants = nullptr;
-  WeightCache cache;
+
   /// What was last written to each tensor, by its position.
   std::map<size_t, std::vector<uint8_t>> values;
 };
@@ -65,9 +64,8 @@ static std::vector<uint8_t> makeResetValue(const TensorInfo &info) {
                               hasZeroPoint ? info.zeroPoints.front() : 0);
 }
 
-Simulator::State::State(CompiledFile checked,
-                        std::vector<std::vector<Step>> steps)
-    : file(std::move(checked)), steps(std::move(steps)),
+Simulator::State::State(CompiledFile checked, DecodedStreams streams)
+    : file(std::move(checked)), streams(std::move(streams)),
       lastUses(file.tensors.size()), noise(file.getArenaBytes()) {
   memory[Space::Arena].resize(file.getArenaBytes());
   for (auto [position, tensor] : llvm::enumerate(file.tensors))
@@ -91,7 +89,7 @@ void Simulator::State::scramble(std::optional<size_t> index) {
                   std::min<int64_t>(sizeof(word), end - at));
     }
   };
-  for (Space space : {Space::FastScratch, Space::Shram})
+  for (Space space : {Space::FastScratch, Space::Internal})
     fill(space, 0, std::ssize(memory[space]));
 
   // A planned variable is spared here, and refused by `checkRuntimeRules`.
@@ -136,15 +134,6 @@ Simulator::State::read(ArrayRef<size_t> positions) const {
   return tensors;
 }
 
-static void transfer(const DmaOp &op, Memory &memory) {
-  const auto &[source, destination, rows, rowBytes] = op;
-  for (int64_t row = 0; row < rows; ++row)
-    std::copy_n(&memory[source.space][source.address + row * source.rowPitch],
-                rowBytes,
-                &memory[destination.space]
-                       [destination.address + row * destination.rowPitch]);
-}
-
 static std::vector<int64_t> readValues(const FeatureMap &map, Memory &memory) {
   std::vector<int64_t> values;
   int64_t bytes = map.type.getBytes();
@@ -162,25 +151,14 @@ static std::vector<int64_t> readValues(const FeatureMap &map, Memory &memory) {
   return values;
 }
 
-Error Simulator::State::runProgram(const NpuProgram &program,
-                                   ArrayRef<Step> stream) {
+Error Simulator::State::runProgram(const NpuProgram &program, Stream &stream) {
   if (std::exchange(loadedConstants, program.constants.data()) !=
       program.constants.data())
     memory[Space::Constants] = program.constants.get();
-  for (Space space : {Space::FastScratch, Space::Shram})
-    memory[space].resize(getSize(program, space));
-  for (const auto &[command, action] : stream) {
-    if (const auto *dma = std::get_if<DmaOp>(&action))
-      transfer(*dma, memory);
-    const auto *kernel = std::get_if<KernelOp>(&action);
-    if (!kernel)
-      continue;
-    if (Error error = execute(*program.accelerator, *kernel, memory, cache))
-      return command.blame(std::move(error));
+  return stream.run(memory, [&](const KernelOp &op) {
     if (observer)
-      observer(readValues(kernel->ofm, memory));
-  }
-  return Error::success();
+      observer(readValues(op.ofm, memory));
+  });
 }
 
 Error Simulator::State::runOperator(size_t index, Host host) {
@@ -189,7 +167,7 @@ Error Simulator::State::runOperator(size_t index, Host host) {
   if (!inputs)
     return inputs.takeError();
   if (op.program) {
-    if (Error error = runProgram(*op.program, steps[index]))
+    if (Error error = runProgram(*op.program, *streams[index]))
       return error;
     for (size_t position : op.outputs)
       values[position] = readArena(file.tensors[position]);
@@ -227,10 +205,12 @@ void Simulator::observe(Observer observer) {
 }
 
 Expected<Simulator> Simulator::create(CompiledFile file) {
-  auto steps = checkOperators(file);
-  if (!steps)
-    return steps.takeError();
-  return Simulator(std::make_unique<State>(std::move(file), std::move(*steps)));
+  // Moving the file leaves its programs, which the streams refer to, in place.
+  auto streams = checkOperators(file);
+  if (!streams)
+    return streams.takeError();
+  return Simulator(
+      std::make_unique<State>(std::move(file), std::move(*streams)));
 }
 
 Expected<std::vector<Tensor>> Simulator::run(ArrayRef<Tensor> inputs,

@@ -13,7 +13,7 @@
 
 #include "carina/Simulator/Timeline.h"
 
-#include "Rules.h"
+#include "Stream.h"
 #include "carina/EthosU/Timing.h"
 
 #include <deque>
@@ -129,7 +129,7 @@ static ethosu::Kernel getKernel(const KernelOp &op) {
   kernel.traversal = op.traversal;
   kernel.upscale = op.upscale;
   kernel.wideAccumulators = op.accumulatorBits > 32;
-  kernel.scalesOperand = op.operandScaleMode != 0;
+  kernel.scalesOperand = op.scalesOperand;
   kernel.usesTable = op.usesTable();
   kernel.usesBuiltinActivation = op.usesBuiltinActivation();
   return kernel;
@@ -179,17 +179,17 @@ struct Controller {
 
 void Controller::fetch(int64_t words) {
   PerPort ports = {};
-  double cycles = ethosu::estimateCommandFetch(accelerator, system, words);
+  double cycles = accelerator.estimateCommandFetch(system, words);
   ports[system.getPort(Region::Constants)] = cycles;
   timeline.add(kFetch, cycles, ports);
   timeline.waitFor(kFetch, 0);
 }
 
 void Controller::issue(const KernelOp &op) {
-  timeline.waitFor(kKernel, ethosu::kMaxUnfinishedKernels - 1);
+  timeline.waitFor(kKernel, accelerator.kernelQueue.depth - 1);
   ethosu::KernelMemory memory = getMemory(op);
-  ethosu::KernelCycles cycles = ethosu::estimateKernel(
-      accelerator, system, getKernel(op), op.block, memory);
+  ethosu::KernelCycles cycles =
+      accelerator.estimateKernel(system, getKernel(op), op.block, memory);
   // The pipeline fills while the operation before is still running.
   double hidden = op.blockDependency > 0 ? timeline.getBacklog(kKernel) : 0;
   double total = cycles.getBusy() + std::max(0.0, cycles.latency - hidden);
@@ -204,11 +204,11 @@ void Controller::issue(const KernelOp &op) {
 }
 
 void Controller::issue(const DmaOp &op) {
-  timeline.waitFor(kDma, accelerator.getMaxUnfinishedDmas() - 1);
+  timeline.waitFor(kDma, accelerator.transferQueue.depth - 1);
   int64_t bytes = op.rows * op.rowBytes;
   Region source = getRegion(op.source.space);
   std::optional<Region> destination;
-  if (op.destination.space != Space::Shram)
+  if (op.destination.space != Space::Internal)
     destination = getRegion(op.destination.space);
 
   // A port is occupied for as long as the bytes alone take to pass it.
@@ -216,11 +216,10 @@ void Controller::issue(const DmaOp &op) {
   for (std::optional<Region> region : {std::optional(source), destination})
     if (region)
       ports[system.getPort(*region)] +=
-          ethosu::estimateDma(accelerator, system, *region, {}, bytes) -
-          ethosu::estimateDma(accelerator, system, *region, {}, 0);
+          accelerator.estimateDma(system, *region, {}, bytes) -
+          accelerator.estimateDma(system, *region, {}, 0);
   // Reading and writing through one port is as fast as `estimateDma` says.
-  double cycles =
-      ethosu::estimateDma(accelerator, system, source, destination, bytes);
+  double cycles = accelerator.estimateDma(system, source, destination, bytes);
   for (double &port : ports)
     port = std::min(port, cycles);
   TimedOperation &timed = record(summarise(op));
@@ -247,25 +246,21 @@ void StreamEstimate::append(StreamEstimate next) {
   usesFastScratch |= next.usesFastScratch;
 }
 
-static llvm::Expected<std::vector<Step>> decodeAny(const NpuProgram &program) {
-  std::vector<Step> steps;
-  if (llvm::Error error = decode(program, steps))
-    return error;
-  return steps;
-}
-
 llvm::Expected<StreamEstimate>
 carina::estimateStream(const NpuProgram &program, const ethosu::System &system,
                        Rules rules) {
-  auto steps =
-      rules == Rules::Enforce ? decodeLegal(program) : decodeAny(program);
-  if (!steps)
-    return steps.takeError();
+  auto stream = rules == Rules::Enforce ? Stream::decodeLegal(program)
+                                        : Stream::decode(program);
+  if (!stream)
+    return stream.takeError();
+  if (llvm::Error error = (*stream)->checkDecoded())
+    return error;
+  llvm::ArrayRef<Step> steps = (*stream)->getSteps();
   Controller controller = {*program.accelerator, system};
   // The timeline points into it.
-  controller.estimate.operations.reserve(steps->size());
+  controller.estimate.operations.reserve(steps.size());
   int64_t fetched = 0;
-  for (const Step &step : *steps) {
+  for (const Step &step : steps) {
     controller.command = step.command.index;
     controller.fetch(step.command.endWord - fetched);
     fetched = step.command.endWord;

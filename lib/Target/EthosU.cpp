@@ -194,9 +194,8 @@ static std::vector<uint32_t> encodeCommands(ProgramOp program) {
   std::vector<uint32_t> words;
   for (IssueOp issue : program.getOps<IssueOp>()) {
     for (const Command &command : issue.getCommands()) {
-      words.push_back(llvm::to_underlying(command.opcode) |
-                      uint32_t(command.parameter) << 16);
-      if (isLong(command.opcode))
+      words.push_back(command.code | uint32_t(command.parameter) << 16);
+      if (command.isLong())
         words.push_back(command.data);
     }
   }
@@ -204,11 +203,9 @@ static std::vector<uint32_t> encodeCommands(ProgramOp program) {
 }
 
 void Translator::recordOrigins(ProgramOp program) {
-  using enum ethosu::Opcode;
   for (IssueOp issue : program.getOps<IssueOp>()) {
     for (const Command &command : issue.getCommands()) {
-      if (!llvm::is_contained({Conv, Depthwise, Pool, Elementwise},
-                              command.opcode))
+      if (!target.getHardware().startsKernel(command))
         continue;
       auto [entry, isNew] = origins.try_emplace(issue.getLoc(), origins.size());
       if (isNew)

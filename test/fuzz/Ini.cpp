@@ -5,7 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Fuzzer.h"
-#include "carina/EthosU/System.h"
+#include "carina/EthosU/Accelerator.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -24,7 +24,7 @@ void fuzz::test(llvm::ArrayRef<uint8_t> input) {
     (name.starts_with("System") ? systems : modes)
         .push_back(name.split('.').second);
   const Accelerator &accelerator =
-      Accelerator::all()[input.size() % Accelerator::all().size()];
+      *Accelerator::all()[input.size() % Accelerator::all().size()];
   for (llvm::StringRef name : systems) {
     for (llvm::StringRef mode : modes) {
       std::vector<std::string> warnings;

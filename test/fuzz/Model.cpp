@@ -64,7 +64,7 @@ static bool compileModel(ArrayRef<uint8_t> file, uint64_t choice) {
     cantFail(options.set("target", CompileOptions::kOpenCL));
   } else {
     cantFail(options.set("target",
-                         accelerators[choice / 3 % accelerators.size()].name));
+                         accelerators[choice / 3 % accelerators.size()]->name));
     cantFail(options.set("optimise", choice % 3 == 1 ? "Size" : "Performance"));
   }
   return succeeded(compile(file, kName, options, record));

@@ -10,10 +10,9 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "carina/EthosU/Blocks.h"
-#include "carina/EthosU/System.h"
+#include "EthosU/U55/Blocks.h"
+#include "carina/EthosU/Accelerator.h"
 #include "carina/EthosU/WeightCodec.h"
-#include "carina/EthosU/WeightStreams.h"
 #include "carina/Simulator/Simulator.h"
 #include "carina/Support/Error.h"
 #include "carina/Support/Files.h"
@@ -77,10 +76,11 @@ static json::Value answerWeights(const Accelerator &accelerator,
 
   json::Array streams;
   std::clock_t ticks = 0;
-  for (int64_t core = 0; core < accelerator.cores; ++core) {
+  for (int64_t core = 0; core < accelerator.weightFormat.weightStreams;
+       ++core) {
     std::clock_t start = std::clock();
     std::vector<uint8_t> stream =
-        encodeWeightStream(accelerator, weights, order, {begin, end, core});
+        accelerator.encodeWeights(weights, order, {begin, end, core});
     ticks += std::clock() - start;
     streams.push_back(toHex(stream));
   }
@@ -101,7 +101,7 @@ static json::Value answerScale(const Accelerator &accelerator,
                                const json::Object &question) {
   auto [bias, multiplier, shift] = getNumbers<3>(question, "scale");
   ChannelScale scale = {bias, uint32_t(multiplier), uint8_t(shift)};
-  return toHex(encodeScaleStream(accelerator, scale, {0, 1, 0}));
+  return toHex(accelerator.encodeScales({}, scale, {0, 1, 0}));
 }
 
 /// The candidates for a kernel, and the partitions of the blocks asked about.
@@ -124,12 +124,13 @@ static json::Value answerBlocks(const Accelerator &accelerator,
   kernel.usesTable = get<bool>(question, "table");
 
   json::Array candidates, partitions;
-  for (Shape block : getCandidateBlocks(accelerator, kernel))
+  for (Shape block : accelerator.getCandidateBlocks(kernel))
     candidates.push_back(describe(block));
   for (const std::vector<int64_t> &sides :
        get<std::vector<std::vector<int64_t>>>(question, "blocks")) {
-    std::optional<ShramPartition> banks =
-        partitionShram(accelerator, kernel, {sides[0], sides[1], sides[2]});
+    std::optional<u55::ShramPartition> banks = u55::partitionShram(
+        *u55::Variant::fromConfigWord(accelerator.driver.configWord), kernel,
+        {sides[0], sides[1], sides[2]});
     partitions.push_back(banks ? json::Array{banks->ifmEnd, banks->ifm2Start,
                                              banks->accumulatorStart}
                                : json::Value(nullptr));

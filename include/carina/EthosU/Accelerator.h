@@ -1,70 +1,115 @@
-//===- Accelerator.h - The Ethos-U55 and U65 variants -----------*- C++ -*-===//
+//===- Accelerator.h - The interface to the hardware ------------*- C++ -*-===//
 //
 // SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+//
+// All that differs between NPUs is a fact of `Description` or a question to
+// `Accelerator`. Each family answers in a folder of its own, such as U55.
 //
 //===----------------------------------------------------------------------===//
 
 #ifndef CARINA_ETHOSU_ACCELERATOR_H
 #define CARINA_ETHOSU_ACCELERATOR_H
 
-#include "llvm/ADT/ArrayRef.h"
-#include "llvm/ADT/StringRef.h"
+#include "carina/EthosU/Commands.h"
+#include "carina/EthosU/Description.h"
+#include "carina/EthosU/Timing.h"
+#include "carina/EthosU/WeightStreams.h"
 
-#include <compare>
-#include <cstdint>
+#include <map>
+#include <memory>
 
 namespace carina::ethosu {
 
-/// The extent of a feature map, a block or a micro-block.
-struct Shape {
-  int64_t height = 1;
-  int64_t width = 1;
-  int64_t depth = 1;
+class Accelerator : public Description {
+public:
+  explicit Accelerator(Description description)
+      : Description(std::move(description)) {}
+  Accelerator(const Accelerator &) = delete;
+  virtual ~Accelerator() = default;
 
-  int64_t getNumElements() const { return height * width * depth; }
-  auto operator<=>(const Shape &) const = default;
-};
-
-enum class Product { U55, U65 };
-
-/// Channels in one brick of the NHCWB16 layout.
-constexpr int64_t kBrickDepth = 16;
-/// Alignment of streams, bricked feature maps and DMA transfers.
-constexpr int64_t kAlignment = 16;
-/// The most that an application may ask for its own tensors.
-constexpr int64_t kMaxTensorAlignment = 65536;
-constexpr int64_t kBankBytes = 1024;
-/// Lookup tables live in the last two banks of SHRAM.
-constexpr int64_t kTableBanks = 2;
-constexpr int64_t kTableSlotBytes = 256;
-constexpr int64_t kMaxUnfinishedKernels = 2;
-constexpr int64_t kMaxBlockDependency = 3;
-
-/// The fixed properties of one hardware configuration.
-struct Accelerator {
-  /// As on the command line: "ethos-u55-128".
-  llvm::StringRef name;
-  Product product;
-  /// Per cycle, over all cores.
-  int64_t macs;
-  int64_t cores;
-  Shape microBlock;
-  /// SHRAM banks of each core.
-  int64_t banks;
-
-  int64_t getMaxUnfinishedDmas() const {
-    return product == Product::U55 ? 1 : 2;
-  }
-  int64_t getTableAddress() const { return (banks - kTableBanks) * kBankBytes; }
-  /// Whether an operation without a table overwrites the tables.
-  bool sharesTableBanks() const { return banks == 16; }
-  /// The word by which the driver recognises the hardware.
-  uint32_t getConfigWord() const;
-
-  static llvm::ArrayRef<Accelerator> all();
+  static llvm::ArrayRef<const Accelerator *> all();
   /// Null if there is no such accelerator.
   static const Accelerator *fromName(llvm::StringRef name);
   static const Accelerator *fromConfigWord(uint32_t word);
+  /// The one that graph operations are made for while there is no target.
+  static const Accelerator &getDefault() { return *all().front(); }
+  /// Adds one from outside Carina. Call this before any thread compiles.
+  static void add(const Accelerator &accelerator);
+
+  // Blocks
+
+  virtual bool needsWideAccumulators(const Kernel &kernel) const = 0;
+  /// Whether the block has a legal shape, and fits the NPU's buffers.
+  virtual bool isLegalBlock(const Kernel &kernel, Shape block) const = 0;
+  /// The legal blocks that can be the fastest for `kernel`. They stay legal for
+  /// any stripe or depth slice of it.
+  virtual std::vector<Shape> getCandidateBlocks(const Kernel &kernel) const = 0;
+  /// A job is one block's work on some input channels. An overlap of two
+  /// operations must be safe for jobs of each of these depths.
+  virtual llvm::SmallVector<int64_t, 2> getJobDepths(const Kernel &kernel,
+                                                     Shape block) const = 0;
+
+  // Weights and scales
+
+  virtual std::vector<uint8_t> encodeWeights(const WeightTensor &weights,
+                                             const WeightOrder &order,
+                                             StreamChannels channels) const = 0;
+  /// Whether `stream` has the contents of that encoding, however compressed.
+  virtual bool holdsWeights(llvm::ArrayRef<uint8_t> stream,
+                            const WeightTensor &weights,
+                            const WeightOrder &order,
+                            StreamChannels channels) const = 0;
+  /// The length of all weights as one slice, estimated in a small fraction of
+  /// the time that encoding takes.
+  virtual int64_t estimateWeightBytes(const WeightTensor &weights,
+                                      const WeightOrder &order) const = 0;
+  /// `scales` has one entry for each output channel of `kernel`.
+  virtual std::vector<uint8_t> encodeScales(const Kernel &kernel,
+                                            llvm::ArrayRef<ChannelScale> scales,
+                                            StreamChannels channels) const = 0;
+  /// The length of all scale streams of one operation.
+  virtual int64_t countScaleBytes(int64_t channels) const = 0;
+
+  /// These two read the streams of one operation as the hardware would. They
+  /// check the encoders, so they share no logic with them. The weights come
+  /// indexed as in a `WeightTensor`.
+  using StreamList = llvm::ArrayRef<llvm::ArrayRef<uint8_t>>;
+  virtual llvm::Expected<std::vector<int16_t>>
+  decodeWeights(const Kernel &kernel, Shape block,
+                StreamList streams) const = 0;
+  virtual llvm::Expected<std::vector<ChannelScale>>
+  decodeScales(const Kernel &kernel, StreamList streams) const = 0;
+
+  // Timing, in cycles
+
+  virtual KernelCycles estimateKernel(const System &system,
+                                      const Kernel &kernel, Shape block,
+                                      const KernelMemory &memory) const = 0;
+  /// With its latency. No `destination` means the table memory.
+  virtual double estimateDma(const System &system, Region source,
+                             std::optional<Region> destination,
+                             int64_t bytes) const = 0;
+  /// The time to fetch `words` words of the command stream.
+  virtual double estimateCommandFetch(const System &system,
+                                      int64_t words) const = 0;
+
+  // Commands
+
+  virtual std::unique_ptr<CommandWriter> createCommandWriter() const = 0;
+  /// The hardware's name, such as "IFM_BASE0". Empty if the code is none.
+  virtual llvm::StringRef getCommandName(uint16_t code) const = 0;
+  /// A name must have one code on all NPUs that know it, since IR is parsed
+  /// before its target is known.
+  virtual std::optional<uint16_t>
+  getCommandCode(llvm::StringRef name) const = 0;
+  virtual bool startsKernel(Command command) const = 0;
+  /// If `start` starts a convolution: as much of it and of its block as the
+  /// order of its weights depends on. `parameters` has the registers by code.
+  virtual std::optional<std::pair<Kernel, Shape>>
+  readConvolution(Command start,
+                  const std::map<uint16_t, uint16_t> &parameters) const = 0;
 };
 
 } // namespace carina::ethosu

@@ -12,9 +12,29 @@
 #ifndef CARINA_ETHOSU_KERNEL_H
 #define CARINA_ETHOSU_KERNEL_H
 
-#include "carina/EthosU/Accelerator.h"
+#include "llvm/Support/MathExtras.h"
+
+#include <compare>
+#include <cstdint>
 
 namespace carina::ethosu {
+
+/// The extent of a feature map, a block or a micro-block.
+struct Shape {
+  int64_t height = 1;
+  int64_t width = 1;
+  int64_t depth = 1;
+
+  int64_t getNumElements() const { return height * width * depth; }
+  auto operator<=>(const Shape &) const = default;
+};
+
+/// Channels in one brick of the NHCWB16 layout.
+constexpr int64_t kBrickDepth = 16;
+/// Alignment of streams, bricked feature maps and DMA transfers.
+constexpr int64_t kAlignment = 16;
+/// The most that an application may ask for its own tensors.
+constexpr int64_t kMaxTensorAlignment = 65536;
 
 enum class KernelKind : uint32_t {
   Conv,
@@ -22,7 +42,7 @@ enum class KernelKind : uint32_t {
   MaxPool,
   AveragePool,
   ReduceSum,
-  // The elementwise operations, in the order of their hardware modes.
+  // The elementwise operations.
   Mul,
   Add,
   Sub,
@@ -52,6 +72,15 @@ constexpr bool readsAllChannels(KernelKind kind) {
 
 /// The values are those of the PRECISION registers.
 enum class Layout : uint32_t { NHWC, NHCWB16 };
+
+/// The bytes of a feature map, rounded up to the alignment of buffers.
+constexpr int64_t getStorageBytes(Shape shape, int64_t bits, Layout layout) {
+  if (layout == Layout::NHCWB16)
+    shape.depth = int64_t(llvm::alignTo(shape.depth, kBrickDepth));
+  return int64_t(llvm::alignTo(shape.getNumElements() * bits / 8, kAlignment));
+}
+
+enum class Rounding : uint32_t { Double, Truncate, Natural };
 
 /// The order in which a convolution consumes its weights.
 enum class Traversal : uint32_t { DepthFirst, PartKernel };
@@ -93,7 +122,7 @@ struct Kernel {
   Traversal traversal = Traversal::DepthFirst;
   Upscale upscale = Upscale::None;
   bool wideAccumulators = false;
-  /// ADD or SUB in operand scale mode 1 or 2.
+  /// A sum or difference that scales an operand by a fraction.
   bool scalesOperand = false;
   bool usesTable = false;
   /// The built-in tanh or sigmoid.

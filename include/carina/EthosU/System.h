@@ -7,8 +7,7 @@
 #ifndef CARINA_ETHOSU_SYSTEM_H
 #define CARINA_ETHOSU_SYSTEM_H
 
-#include "carina/EthosU/Accelerator.h"
-
+#include "llvm/ADT/ArrayRef.h"
 #include "llvm/Support/Error.h"
 
 #include <array>
@@ -17,6 +16,8 @@
 #include <vector>
 
 namespace carina::ethosu {
+
+class Accelerator;
 
 /// What the NPU's base addresses point to. The values are the region numbers.
 enum class Region : uint32_t { Constants, Arena, FastScratch };

@@ -19,7 +19,7 @@ struct KernelMemory {
   Region ofm = Region::Arena;
   Region weights = Region::Constants;
   Region scales = Region::Constants;
-  /// The lengths of the streams, summed over the cores.
+  /// The lengths of the streams, all together.
   int64_t weightBytes = 0;
   int64_t scaleBytes = 0;
 
@@ -40,20 +40,10 @@ struct KernelCycles {
 };
 
 /// How often a kernel operation reads its weight and scale streams.
-int64_t countStreamReads(Shape ofm, Shape block);
-
-KernelCycles estimateKernel(const Accelerator &accelerator,
-                            const System &system, const Kernel &kernel,
-                            Shape block, const KernelMemory &memory);
-
-/// The time of a DMA transfer, with its latency. No `destination` means SHRAM.
-double estimateDma(const Accelerator &accelerator, const System &system,
-                   Region source, std::optional<Region> destination,
-                   int64_t bytes);
-
-/// The time to fetch `words` words of the command stream.
-double estimateCommandFetch(const Accelerator &accelerator,
-                            const System &system, int64_t words);
+inline int64_t countStreamReads(Shape ofm, Shape block) {
+  return llvm::divideCeilSigned(ofm.height, block.height) *
+         llvm::divideCeilSigned(ofm.width, block.width);
+}
 
 } // namespace carina::ethosu
 

@@ -9,6 +9,8 @@
 
 #include "carina/EthosU/Kernel.h"
 
+#include "llvm/ADT/ArrayRef.h"
+
 #include <vector>
 
 namespace carina::ethosu {
@@ -38,30 +40,19 @@ struct WeightOrder {
   auto operator<=>(const WeightOrder &) const = default;
 };
 
-/// One core's share of the output channels [begin, end) of an operation.
+inline WeightOrder getWeightOrder(const Kernel &kernel, int64_t blockDepth,
+                                  Traversal traversal) {
+  return {blockDepth, traversal, kernel.ifmFormat.bits, kernel.y.dilation,
+          kernel.x.dilation};
+}
+
+/// One of the streams that share the output channels [begin, end) of an
+/// operation.
 struct StreamChannels {
   int64_t begin = 0;
   int64_t end = 0;
-  int64_t core = 0;
+  int64_t stream = 0;
 };
-
-/// The weights in the order that the core consumes them, with its padding.
-std::vector<int16_t> orderWeights(const Accelerator &accelerator,
-                                  const WeightTensor &weights,
-                                  const WeightOrder &order,
-                                  StreamChannels channels);
-
-/// Orders and compresses. Empty if the core has no channel.
-std::vector<uint8_t> encodeWeightStream(const Accelerator &accelerator,
-                                        const WeightTensor &weights,
-                                        const WeightOrder &order,
-                                        StreamChannels channels);
-
-/// The length of all weights as one stream, estimated from their histogram in
-/// a small fraction of the time that encoding takes.
-int64_t estimateWeightBytes(const Accelerator &accelerator,
-                            const WeightTensor &weights,
-                            const WeightOrder &order);
 
 /// What turns one output channel's accumulator into its result.
 struct ChannelScale {
@@ -70,13 +61,17 @@ struct ChannelScale {
   uint8_t shift = 0;
 };
 
-constexpr int64_t kScaleRecordBytes = 10;
+/// Streams back to back: for each depth slice, all that share its channels.
+struct Streams {
+  std::vector<uint8_t> bytes;
+  /// Where each stream begins, and where the last one ends.
+  std::vector<int64_t> bounds = {0};
 
-/// The core's records out of `scales`, which has one entry for each output
-/// channel. Padded to 16 bytes, and empty if the core has no channel.
-std::vector<uint8_t> encodeScaleStream(const Accelerator &accelerator,
-                                       llvm::ArrayRef<ChannelScale> scales,
-                                       StreamChannels channels);
+  void append(llvm::ArrayRef<uint8_t> stream) {
+    bytes.insert(bytes.end(), stream.begin(), stream.end());
+    bounds.push_back(bytes.size());
+  }
+};
 
 } // namespace carina::ethosu
 

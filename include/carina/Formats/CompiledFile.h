@@ -7,6 +7,7 @@
 #ifndef CARINA_FORMATS_COMPILEDFILE_H
 #define CARINA_FORMATS_COMPILEDFILE_H
 
+#include "carina/EthosU/Accelerator.h"
 #include "carina/EthosU/ArenaRegions.h"
 #include "carina/EthosU/System.h"
 #include "carina/Formats/Origins.h"

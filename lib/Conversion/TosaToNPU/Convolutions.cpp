@@ -35,10 +35,12 @@ struct Filter {
 } // namespace
 
 /// With a large sum of magnitudes in one channel, an accumulator may overflow.
-static std::optional<std::string> findWeightFault(const Filter &filter) {
+static std::optional<std::string> findWeightFault(OpBuilder &builder,
+                                                  const Filter &filter) {
+  const Limit &limit = getAccelerator(builder).limits.weightSum;
   int64_t count = filter.weights.getNumElements() /
                   filter.weights.getShapedType().getDimSize(0);
-  if (filter.isDepthwise() || count * kMaxWeight <= limits::kWeightSum.most)
+  if (filter.isDepthwise() || count * kMaxWeight <= limit.most)
     return std::nullopt;
   std::vector<int8_t> values = getElements<int8_t>(filter.weights);
   int64_t largest = 0;
@@ -49,7 +51,7 @@ static std::optional<std::string> findWeightFault(const Filter &filter) {
       sum += std::abs(weight - filter.weightZp);
     largest = std::max(largest, sum);
   }
-  return limits::kWeightSum.check(largest);
+  return limit.check(largest);
 }
 
 template <typename OpT>
@@ -67,7 +69,9 @@ static FailureOr<Filter> matchFilter(OpT op, PatternRewriter &rewriter) {
     return rewriter.notifyMatchFailure(
         op, "its weights, bias and zero points must be constants");
   auto [least, most] = std::ranges::minmax(*bias);
-  if (failed(check(rewriter, op, limits::kBias.check(std::max(~least, most)))))
+  if (failed(check(
+          rewriter, op,
+          getAccelerator(rewriter).limits.bias.check(std::max(~least, most)))))
     return failure();
 
   bias->resize(getShape(op).back(), bias->front());
@@ -113,7 +117,7 @@ static LogicalResult convertConvolution(OpT op, PatternRewriter &rewriter) {
     filter->weights =
         convertDepthwiseWeights(filter->weights, filter->weightZp);
   }
-  if (failed(check(rewriter, op, findWeightFault(*filter))))
+  if (failed(check(rewriter, op, findWeightFault(rewriter, *filter))))
     return failure();
 
   auto getAxis = [&](int axis) {
@@ -132,7 +136,8 @@ static LogicalResult convertConvolution(OpT op, PatternRewriter &rewriter) {
 static LogicalResult convertConv3D(tosa::Conv3DOp op,
                                    PatternRewriter &rewriter) {
   FailureOr<Filter> filter = matchFilter(op, rewriter);
-  if (failed(filter) || failed(check(rewriter, op, findWeightFault(*filter))))
+  if (failed(filter) ||
+      failed(check(rewriter, op, findWeightFault(rewriter, *filter))))
     return failure();
   ArrayRef<int64_t> taps = getShape(op.getWeight()), result = getShape(op);
   ArrayRef<int64_t> pad = op.getPad(), stride = op.getStride();
@@ -228,7 +233,8 @@ static SmallVector<Phase> getPhases(tosa::TransposeConv2DOp op, int axis) {
 static LogicalResult convertTransposeConv(tosa::TransposeConv2DOp op,
                                           PatternRewriter &rewriter) {
   FailureOr<Filter> filter = matchFilter(op, rewriter);
-  if (failed(filter) || failed(check(rewriter, op, findWeightFault(*filter))))
+  if (failed(filter) ||
+      failed(check(rewriter, op, findWeightFault(rewriter, *filter))))
     return failure();
   ArrayRef<int64_t> shape = getShape(op.getWeight());
   std::vector<int8_t> values = getElements<int8_t>(filter->weights);
@@ -313,7 +319,7 @@ static LogicalResult convertMatMul(tosa::MatMulOp op,
         Access::getDense({rows, 1, depth}, batch * rows * depth));
     if (constant) {
       Filter filter{getMatrixWeights(constant, batch), {}, *lhsZp, *rhsZp};
-      result.check(findWeightFault(filter));
+      result.check(findWeightFault(rewriter, filter));
       result.place(filter.build(rewriter, loc, lhs,
                                 WindowAttr::get(op.getContext()),
                                 {rows, 1, columns}),

@@ -21,11 +21,15 @@ Value MapBuilder::constant(Shape shape, ArrayRef<int32_t> values) {
 }
 
 Value MapBuilder::unary(KernelKind kind, Value input) {
+  if (!fault)
+    fault = findMissingOperation(builder, kind);
   return ElementwiseOp::create(builder, loc, input.getType(), kind, input, 0,
                                Rounding::Double);
 }
 
 Value MapBuilder::binary(KernelKind kind, Value lhs, Value rhs, int64_t shift) {
+  if (!fault)
+    fault = findMissingOperation(builder, kind);
   Shape left = getMapShape(lhs), right = getMapShape(rhs);
   Shape shape{std::max(left.height, right.height),
               std::max(left.width, right.width),
@@ -175,5 +179,6 @@ npu::replaceElementwise(PatternRewriter &rewriter, Operation *op,
     assembler.place(build(builder, maps), turn * map.getNumElements(),
                     map.width * map.depth, map.depth);
   }
+  assembler.check(builder.fault);
   return replaceWithAssembly(rewriter, op, assembler);
 }

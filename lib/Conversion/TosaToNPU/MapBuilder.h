@@ -52,6 +52,8 @@ public:
 
   mlir::OpBuilder &builder;
   mlir::Location loc;
+  /// Set once it has built an operation that the hardware lacks.
+  std::optional<std::string> fault;
 };
 
 /// Replaces an elementwise `op` with what `build` makes of `operands` as maps.

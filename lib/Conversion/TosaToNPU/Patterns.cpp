@@ -14,6 +14,19 @@ using namespace carina;
 using namespace carina::ethosu;
 using namespace carina::npu;
 
+const Accelerator &npu::getAccelerator(OpBuilder &builder) {
+  return getAcceleratorOrDefault(builder.getInsertionBlock()->getParentOp());
+}
+
+std::optional<std::string> npu::findMissingOperation(OpBuilder &builder,
+                                                     KernelKind kind) {
+  if (getAccelerator(builder).findOperation(kind))
+    return std::nullopt;
+  return ("it takes the operation '" + stringifyKernelKind(kind) +
+          "', which the NPU lacks")
+      .str();
+}
+
 ArrayRef<int64_t> npu::getShape(Value tensor) {
   return cast<ShapedType>(tensor.getType()).getShape();
 }

@@ -26,7 +26,10 @@ static Shape getReducedMap(Value tensor, size_t begin, size_t end) {
 static LogicalResult
 replaceReduction(PatternRewriter &rewriter, Operation *op, Value input,
                  Shape shape, function_ref<Value(Value, Shape)> reduce) {
-  if (failed(checkMaps(rewriter, op, {{1, shape.width, shape.depth}})))
+  const Limit &area = getAccelerator(rewriter).limits.poolArea;
+  if (failed(checkMaps(rewriter, op, {{1, shape.width, shape.depth}})) ||
+      (getElementBits(input) < 32 &&
+       failed(check(rewriter, op, area.check(shape.width)))))
     return failure();
   Location loc = op->getLoc();
   input = getStored(rewriter, input);
@@ -52,9 +55,9 @@ replaceReduction(PatternRewriter &rewriter, Operation *op, Value input,
 static Value createPool(OpBuilder &builder, Location loc, PoolKind kind,
                         Value input, Shape reduced, int64_t zeroPoint = 0) {
   Shape map = getMapShape(input);
+  const Limits &own = getAccelerator(builder).limits;
   Axis y, x;
-  bool takesRows = reduced.height == 1 &&
-                   map.height <= limits::kPoolHeight.most &&
+  bool takesRows = reduced.height == 1 && map.height <= own.poolHeight.most &&
                    std::max(map.width, map.depth) <= kMaxMapExtent;
   if (takesRows && reduced.width == map.height) {
     y.taps = map.height;

@@ -33,11 +33,14 @@ static Sweep takeOutputs(Sweep sweep, int64_t first, int64_t count,
 
 /// A dilated window reads only one phase of the input for each phase of the
 /// output. Within those it is dense, or as dilated as the hardware allows.
-static SmallVector<Sweep> splitPhases(Sweep sweep) {
+static SmallVector<Sweep> splitPhases(Sweep sweep, const Limits &own) {
   Axis &axis = sweep.axis;
-  int64_t factor = axis.dilation % 2 ? axis.dilation : axis.dilation / 2;
+  int64_t kept = std::min(axis.dilation, own.convDilation.most);
+  while (axis.dilation % kept)
+    --kept;
+  int64_t factor = axis.dilation / kept;
   if (axis.taps == 1) {
-    factor = axis.stride > limits::kStride.most ? axis.stride : 1;
+    factor = axis.stride > own.stride.most ? axis.stride : 1;
     axis.dilation = factor;
   }
   int64_t phases = factor / std::gcd(factor, axis.stride);
@@ -107,7 +110,8 @@ bool Slider::checkShape(Shape shape) {
 
 Value Slider::buildChecked(Value map, WindowAttr window, Shape output,
                            Build build) {
-  return assembler.check(findWindowFault(kind, window)) && checkShape(output)
+  return assembler.check(findWindowFault(own, kind, window)) &&
+                 checkShape(output)
              ? build(map, window, output)
              : nullptr;
 }
@@ -119,7 +123,7 @@ Value Slider::buildWithLargeStrides(Value map, Axis y, Axis x, Shape output,
   MLIRContext *context = builder.getContext();
   auto [height, width, depth] = getMapShape(map);
   bool mergesTaps = kind == KernelKind::Conv;
-  if (mergesTaps && x.dilation == 1 && y.stride <= limits::kStride.most) {
+  if (mergesTaps && x.dilation == 1 && y.stride <= own.stride.most) {
     Access rows{{height, output.width, x.taps * depth},
                 0,
                 width * depth,
@@ -172,10 +176,10 @@ Value Slider::buildPiece(Value input, Shape image, int64_t offset,
 
   std::array pad{rows.before, rows.after, columns.before, columns.after};
   bool hasLargeStride =
-      std::max(y.axis.stride, x.axis.stride) > limits::kStride.most;
-  auto isTooWide = [](const Extent &extent, const Sweep &sweep) {
+      std::max(y.axis.stride, x.axis.stride) > own.stride.most;
+  auto isTooWide = [&](const Extent &extent, const Sweep &sweep) {
     return std::max(extent.before, extent.after) >
-           std::min(limits::kPadding.most, sweep.axis.getExtent() - 1);
+           std::min(own.padding.most, sweep.axis.getExtent() - 1);
   };
   Type element = getElementTypeOrSelf(input);
   Value map;
@@ -229,12 +233,12 @@ void Slider::slide(Value input, int64_t padding, Sweep y, Sweep x,
            limit.most;
   };
   bool avoidsPadding = kind == KernelKind::AveragePool &&
-                       (exceeds(&Axis::taps, limits::kPaddedAverage) ||
-                        exceeds(&Axis::stride, limits::kStride));
+                       (exceeds(&Axis::taps, own.paddedAverage) ||
+                        exceeds(&Axis::stride, own.stride));
   std::array<SmallVector<Sweep>, 2> parts;
   for (auto [part, sweep, size] :
        llvm::zip_equal(parts, sweeps, std::array{image.height, image.width}))
-    part = avoidsPadding ? splitBorders(sweep, size) : splitPhases(sweep);
+    part = avoidsPadding ? splitBorders(sweep, size) : splitPhases(sweep, own);
   if (!assembler.reserve(images * parts[0].size() * parts[1].size()))
     return;
 

@@ -35,7 +35,9 @@ public:
   Slider(mlir::OpBuilder &builder, mlir::Location loc,
          mlir::RankedTensorType result, ethosu::KernelKind kind)
       : assembler(builder, loc, result), builder(builder), loc(loc),
-        result(result), kind(kind) {}
+        result(result), kind(kind), own(getAccelerator(builder).limits) {
+    assembler.check(findMissingOperation(builder, kind));
+  }
 
   /// `padding` is the value that stands for no contribution.
   void slide(mlir::Value input, int64_t padding, Sweep y, Sweep x, Build build);
@@ -57,6 +59,8 @@ private:
   mlir::Location loc;
   mlir::RankedTensorType result;
   ethosu::KernelKind kind;
+  /// The hardware's limits.
+  const ethosu::Limits &own;
 };
 
 /// Slides a TOSA convolution's or pool's window over its first operand, and

@@ -24,7 +24,7 @@ carina_add_library(CarinaNPUDialect MLIR
   IR/NPUOps.cpp
   IR/NPUTypes.cpp
   IR/ScheduleOps.cpp
-  LINK CarinaDialectUtils CarinaNPUPlanning MLIRArithDialect MLIRIR MLIRSideEffectInterfaces)
+  LINK CarinaDialectUtils CarinaEthosU MLIRArithDialect MLIRIR MLIRSideEffectInterfaces)
 
 carina_add_library(CarinaNPUAnalysis MLIR
   Analysis/Aliasing.cpp
@@ -32,7 +32,7 @@ carina_add_library(CarinaNPUAnalysis MLIR
   Analysis/Liveness.cpp
   Analysis/Placement.cpp
   Analysis/WeightEncodings.cpp
-  LINK CarinaModelDialect CarinaNPUDialect MLIRFuncDialect)
+  LINK CarinaModelDialect CarinaNPUDialect CarinaNPUPlanning MLIRFuncDialect)
 
 carina_add_library(CarinaNPUTransforms MLIR
   Transforms/Buffers/Allocate.cpp
@@ -45,7 +45,6 @@ carina_add_library(CarinaNPUTransforms MLIR
   Transforms/Commands/InsertWaits.cpp
   Transforms/Commands/LowerToCommands.cpp
   Transforms/Commands/ProgramRegisters.cpp
-  Transforms/Commands/RegisterWriter.cpp
   Transforms/Commands/SetBlockDependencies.cpp
   Transforms/Graph/Carriers.cpp
   Transforms/Graph/DeepenInputs.cpp

@@ -80,12 +80,3 @@ arena_cache_size=524288
 ConfigFile ethosu::getStandardConfig() {
   return {"<built-in>", kStandardConfig.str()};
 }
-
-llvm::StringRef ethosu::getDefaultSystemConfig(Product product) {
-  return product == Product::U55 ? "Ethos_U55_High_End_Embedded"
-                                 : "Ethos_U65_Client_Server";
-}
-
-llvm::StringRef ethosu::getDefaultMemoryMode(Product product) {
-  return product == Product::U55 ? "Shared_Sram" : "Dedicated_Sram_384KB";
-}

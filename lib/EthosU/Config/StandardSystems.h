@@ -14,9 +14,6 @@ namespace carina::ethosu {
 /// Arm's system configurations and memory modes, as a configuration file.
 ConfigFile getStandardConfig();
 
-llvm::StringRef getDefaultSystemConfig(Product product);
-llvm::StringRef getDefaultMemoryMode(Product product);
-
 } // namespace carina::ethosu
 
 #endif // CARINA_LIB_ETHOSU_CONFIG_STANDARDSYSTEMS_H

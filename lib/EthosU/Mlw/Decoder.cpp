@@ -7,7 +7,7 @@
 #include "BitStream.h"
 #include "Format.h"
 
-#include "carina/EthosU/Accelerator.h"
+#include "carina/EthosU/Kernel.h"
 #include "carina/EthosU/WeightCodec.h"
 #include "carina/Support/Error.h"
 

@@ -13,7 +13,7 @@
 #include "SliceWriter.h"
 #include "Slicing.h"
 
-#include "carina/EthosU/Accelerator.h"
+#include "carina/EthosU/Kernel.h"
 #include "carina/EthosU/WeightCodec.h"
 
 #include "llvm/Support/Alignment.h"

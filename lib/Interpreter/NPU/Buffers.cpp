@@ -60,16 +60,11 @@ static void reduce(ComputeOp op, const Array &ifm, Array &ofm) {
 }
 
 static EncodedConvolution describeConvolution(ComputeOp op, Memory &memory) {
-  auto split = [&](Value buffer,
-                   int index) -> SmallVector<ArrayRef<uint8_t>, 2> {
-    ArrayRef<uint8_t> bytes = memory.getBytes(buffer);
-    if (!op.getSecondCore())
-      return {bytes};
-    int64_t second = (*op.getSecondCore())[index];
-    return {bytes.take_front(second), bytes.drop_front(second)};
+  auto split = [&](Value buffer, ArrayRef<int64_t> bounds) {
+    return splitStreams(memory.getBytes(buffer), bounds);
   };
-  return {split(op.getWeights(), 0),
-          split(op.getScales(), 1),
+  return {split(op.getWeights(), op.getWeightBounds()),
+          split(op.getScales(), op.getScaleBounds()),
           op.getKind() == KernelKind::Depthwise,
           op.getWindow(),
           op.getBlocking(),
@@ -111,7 +106,7 @@ static Error compute(ComputeOp op, Memory &memory, StreamDecoder &decoder) {
   }
   activate(op, memory, ofm);
   memory.store(ofm, op.getOfm());
-  if (!op.getTable() && accelerator->sharesTableBanks())
+  if (!op.getTable() && accelerator->tables.isShared)
     memory.spoilTables();
   return Error::success();
 }

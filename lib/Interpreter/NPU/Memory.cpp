@@ -69,8 +69,8 @@ llvm::Error Memory::allocate(func::FuncOp function) {
 
   bytes.resize(end);
   fillWithNoise(bytes);
-  constexpr auto tables = llvm::to_underlying(MemorySpace::Shram);
-  shram = MutableArrayRef(bytes).slice(bases[tables], sizes[tables]);
+  constexpr auto tables = llvm::to_underlying(MemorySpace::Tables);
+  tableMemory = MutableArrayRef(bytes).slice(bases[tables], sizes[tables]);
   std::vector<uint8_t> storage;
   for (auto constant : function.getOps<ConstantOp>())
     llvm::copy(carina::getBytes(constant.getData(), storage),
@@ -87,7 +87,7 @@ MutableArrayRef<uint8_t> Memory::getBytes(Value buffer) {
   return MutableArrayRef(bytes).slice(starts.at(buffer) + start, size);
 }
 
-void Memory::spoilTables() { fillWithNoise(shram); }
+void Memory::spoilTables() { fillWithNoise(tableMemory); }
 
 /// Calls `visit` with the address of each element, in row-major order.
 template <typename Visitor>

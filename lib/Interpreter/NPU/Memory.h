@@ -28,7 +28,7 @@ public:
   Array load(mlir::Value map, bool isUnsigned);
   void store(const Array &array, mlir::Value map);
 
-  /// Puts noise in all tables that SHRAM holds.
+  /// Puts noise in all of the table memory.
   void spoilTables();
 
 private:
@@ -38,7 +38,7 @@ private:
   std::vector<uint8_t> bytes;
   /// Where in `bytes` each whole buffer starts.
   llvm::DenseMap<mlir::Value, int64_t> starts;
-  llvm::MutableArrayRef<uint8_t> shram;
+  llvm::MutableArrayRef<uint8_t> tableMemory;
 };
 
 } // namespace carina::interpreter

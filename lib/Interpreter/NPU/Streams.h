@@ -13,7 +13,7 @@
 
 namespace carina::interpreter {
 
-/// The output channels of one hardware operation, with a stream for each core.
+/// The output channels of one hardware operation, and their streams.
 struct EncodedConvolution {
   llvm::SmallVector<llvm::ArrayRef<uint8_t>, 2> weights, scales;
   bool isDepthwise;
@@ -21,6 +21,10 @@ struct EncodedConvolution {
   npu::BlockingAttr blocking;
   ethosu::Rounding rounding;
 };
+
+/// The streams between each two neighbours of `bounds`.
+llvm::SmallVector<llvm::ArrayRef<uint8_t>, 2>
+splitStreams(llvm::ArrayRef<uint8_t> bytes, llvm::ArrayRef<int64_t> bounds);
 
 /// Stripes, and runs after later passes, meet the same streams again. So each
 /// is decoded once.
@@ -32,8 +36,10 @@ public:
                        Array &result);
 
 private:
-  /// By a hash of the streams and by all that decides their order.
-  std::map<std::vector<uint64_t>, std::vector<int16_t>> decoded;
+  /// All that decides the order of the streams, and their hashes.
+  using Key = std::tuple<llvm::StringRef, ethosu::Kernel, ethosu::Shape,
+                         std::vector<uint64_t>>;
+  std::map<Key, std::vector<int16_t>> decoded;
 };
 
 /// The accelerator of the module around `op`.

@@ -62,23 +62,22 @@ static Error convolveEncoded(PassOp pass, ConvOp conv, const Array &input,
     return accelerator.takeError();
   auto rescales = pass.getOps<RescaleOp>();
   ScheduleAttr schedule = pass.getScheduleAttr();
-  int64_t depth = result.shape[2], cores = accelerator->cores;
+  int64_t depth = result.shape[2];
+  const ethosu::WeightFormat &format = accelerator->weightFormat;
   int64_t slice = schedule.getSlice() ? schedule.getSlice() : depth;
-  size_t count = llvm::divideCeil(depth, slice) * cores;
+  int64_t slices = llvm::divideCeilSigned(depth, slice);
 
   std::vector<uint8_t> storage[2];
   auto split = [&](auto attr, std::vector<uint8_t> &expanded) {
-    SmallVector<ArrayRef<uint8_t>> streams;
-    ArrayRef<uint8_t> bytes = getBytes(attr.getData(), expanded);
-    ArrayRef<int64_t> bounds = attr.getBounds();
-    for (auto [begin, end] : llvm::zip(bounds, bounds.drop_front()))
-      streams.push_back(bytes.slice(begin, end - begin));
-    return streams;
+    return splitStreams(getBytes(attr.getData(), expanded), attr.getBounds());
   };
   auto weights = split(pass.getWeightsAttr(), storage[0]);
   auto scales = split(pass.getScalesAttr(), storage[1]);
-  if (weights.size() != count || scales.size() != count)
-    return makeError("it needs {0} stream(s) of each kind", count);
+  if (std::ssize(weights) != slices * format.weightStreams ||
+      std::ssize(scales) != slices * format.scaleStreams)
+    return makeError("it needs {0} stream(s) of weights and {1} of scales",
+                     slices * format.weightStreams,
+                     slices * format.scaleStreams);
 
   for (int64_t first = 0; first < depth; first += slice) {
     Array part(
@@ -91,12 +90,14 @@ static Error convolveEncoded(PassOp pass, ConvOp conv, const Array &input,
       channels.elements =
           readView(input, channels.shape, computeStrides(input.shape), first);
     }
-    size_t stream = first / slice * cores;
+    auto take = [&](ArrayRef<ArrayRef<uint8_t>> streams, int64_t count) {
+      return llvm::to_vector<2>(streams.slice(first / slice * count, count));
+    };
     if (Error error = decoder.convolve(
             *accelerator,
-            {llvm::to_vector<2>(ArrayRef(weights).slice(stream, cores)),
-             llvm::to_vector<2>(ArrayRef(scales).slice(stream, cores)),
-             conv.isDepthwise(), conv.getWindow(), schedule.getBlocking(),
+            {take(weights, format.weightStreams),
+             take(scales, format.scaleStreams), conv.isDepthwise(),
+             conv.getWindow(), schedule.getBlocking(),
              rescales.empty() ? ethosu::Rounding::Double
                               : (*rescales.begin()).getRounding()},
             conv.isDepthwise() ? channels : input, part))

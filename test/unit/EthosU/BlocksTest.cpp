@@ -4,13 +4,15 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "carina/EthosU/Blocks.h"
+#include "EthosU/U55/Blocks.h"
+#include "U55.h"
 
 #include "gtest/gtest.h"
 
 using namespace carina::ethosu;
+using namespace carina::ethosu::u55;
 
-static const Accelerator &kU55 = *Accelerator::fromName("ethos-u55-128");
+static const Variant &kU55 = getU55("ethos-u55-128").variant;
 
 static Kernel makeConv(Shape ofm) {
   Kernel kernel;
@@ -44,7 +46,7 @@ TEST(Blocks, RefusesIllegalShapes) {
 }
 
 TEST(Blocks, ATableTakesBanksOnlyFromSmallAccelerators) {
-  const Accelerator &small = *Accelerator::fromName("ethos-u55-64");
+  const Variant &small = getU55("ethos-u55-64").variant;
   Kernel kernel;
   kernel.kind = KernelKind::Abs;
   EXPECT_EQ(partitionShram(small, kernel, {1, 2, 8})->ifmEnd, 16);
@@ -55,35 +57,36 @@ TEST(Blocks, ATableTakesBanksOnlyFromSmallAccelerators) {
 }
 
 static void checkCandidates(const Accelerator &accelerator, Kernel kernel) {
-  std::vector<Shape> candidates = getCandidateBlocks(accelerator, kernel);
+  std::vector<Shape> candidates = accelerator.getCandidateBlocks(kernel);
   EXPECT_FALSE(candidates.empty());
   EXPECT_LE(candidates.size(), 40u);
   Shape whole = kernel.ofm;
   for (Shape block : candidates) {
-    EXPECT_TRUE(accelerator.cores == 1 || block.depth % 16 == 0);
+    EXPECT_TRUE(accelerator.weightFormat.weightStreams == 1 ||
+                block.depth % 16 == 0);
     for (int64_t height : {int64_t{1}, whole.height / 2 + 1, whole.height}) {
       for (int64_t depth : {std::min<int64_t>(16, whole.depth), whole.depth}) {
         kernel.ofm = {height, whole.width, depth};
-        EXPECT_TRUE(partitionShram(accelerator, kernel, block));
+        EXPECT_TRUE(accelerator.isLegalBlock(kernel, block));
       }
     }
   }
 }
 
 TEST(Blocks, CandidatesAreFewAndLegalForStripesAndSlices) {
-  for (const Accelerator &accelerator : Accelerator::all()) {
+  for (const Accelerator *accelerator : Accelerator::all()) {
     for (Shape ofm : {Shape{1, 1, 1001}, Shape{1, 300, 3}, Shape{7, 7, 24},
                       Shape{112, 112, 96}, Shape{65536, 65536, 65536}}) {
       for (KernelKind kind :
            {KernelKind::Conv, KernelKind::Depthwise, KernelKind::MaxPool}) {
         Kernel kernel = makeConv(ofm);
         kernel.kind = kind;
-        checkCandidates(accelerator, kernel);
+        checkCandidates(*accelerator, kernel);
         // What needs the most SHRAM.
         kernel.y = kernel.x = {8, 3, 2};
         kernel.ifmFormat.bits = 16;
         kernel.wideAccumulators = kernel.usesTable = true;
-        checkCandidates(accelerator, kernel);
+        checkCandidates(*accelerator, kernel);
       }
     }
   }

@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "carina/EthosU/System.h"
+#include "carina/EthosU/Accelerator.h"
 
 #include "gtest/gtest.h"
 

@@ -4,9 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "carina/EthosU/Timing.h"
-
-#include "carina/EthosU/Blocks.h"
+#include "carina/EthosU/Accelerator.h"
 
 #include "gtest/gtest.h"
 
@@ -25,7 +23,7 @@ protected:
         kernel.ofmFormat.layout = Layout::NHCWB16;
   }
   KernelCycles estimate(Shape block = {8, 8, 16}) const {
-    return estimateKernel(*accelerator, system, kernel, block, memory);
+    return accelerator->estimateKernel(system, kernel, block, memory);
   }
 
   const Accelerator *accelerator = Accelerator::fromName("ethos-u55-128");
@@ -39,9 +37,9 @@ protected:
 
 TEST_F(Timing, AFullBlockUsesEveryMac) {
   kernel.y.taps = kernel.x.taps = 3;
-  for (const Accelerator &each : Accelerator::all()) {
-    accelerator = &each;
-    EXPECT_EQ(estimate().mac, kElements * 9 * 32 / each.macs) << each.macs;
+  for (const Accelerator *each : Accelerator::all()) {
+    accelerator = each;
+    EXPECT_EQ(estimate().mac, kElements * 9 * 32 / each->macs) << each->macs;
   }
 }
 
@@ -122,10 +120,10 @@ TEST_F(Timing, TinyBlocksCannotHideLatency) {
 
 TEST_F(Timing, ADmaGoesAtTheSlowerMemorysPace) {
   EXPECT_EQ(
-      estimateDma(*accelerator, system, Region::Constants, Region::Arena, 1024),
+      accelerator->estimateDma(system, Region::Constants, Region::Arena, 1024),
       64 + 1024);
-  EXPECT_EQ(estimateDma(*accelerator, system, Region::Arena, {}, 256), 32 + 32);
-  EXPECT_EQ(estimateCommandFetch(*accelerator, system, 10), 40);
+  EXPECT_EQ(accelerator->estimateDma(system, Region::Arena, {}, 256), 32 + 32);
+  EXPECT_EQ(accelerator->estimateCommandFetch(system, 10), 40);
 }
 
 /// The least time under any of `blocks`.
@@ -145,7 +143,7 @@ static std::vector<Shape> getLegalBlocks(const Accelerator &accelerator,
   for (int64_t height = 1; height <= 32; ++height)
     for (int64_t width = 1; width <= 64; ++width)
       for (int64_t depth = 16; depth <= 128; depth += 16)
-        if (partitionShram(accelerator, kernel, {height, width, depth}))
+        if (accelerator.isLegalBlock(kernel, {height, width, depth}))
           blocks.push_back({height, width, depth});
   return blocks;
 }
@@ -160,15 +158,15 @@ TEST_F(Timing, ACandidateIsNearlyAsFastAsAnyLegalBlock) {
     memory.scaleBytes = kernel.ofm.depth * 10;
     auto estimateBlock = [&](Shape block) { return estimate(block); };
     EXPECT_LE(
-        getFastest(getCandidateBlocks(*accelerator, kernel), estimateBlock),
+        getFastest(accelerator->getCandidateBlocks(kernel), estimateBlock),
         1.07 * getFastest(getLegalBlocks(*accelerator, kernel), estimateBlock))
         << accelerator->name.str() << ", kind " << int(kind) << ", " << taps
         << " taps, height " << kernel.ofm.height << ", weights in region "
         << int(memory.weights);
   };
-  for (const Accelerator &each : Accelerator::all()) {
-    accelerator = &each;
-    system = cantFail(resolveSystem(each, "", "Shared_Sram"));
+  for (const Accelerator *each : Accelerator::all()) {
+    accelerator = each;
+    system = cantFail(resolveSystem(*each, "", "Shared_Sram"));
     for (Shape ofm : {Shape{25, 5, 64}, Shape{7, 7, 320}, Shape{56, 56, 24},
                       Shape{2, 112, 96}, Shape{6, 6, 128}}) {
       kernel.ofm = ofm;

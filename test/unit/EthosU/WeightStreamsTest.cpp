@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "carina/EthosU/WeightStreams.h"
+#include "U55.h"
 
 #include "gtest/gtest.h"
 
@@ -13,13 +13,13 @@
 
 using namespace carina::ethosu;
 
-static const Accelerator &kSmall = *Accelerator::fromName("ethos-u55-32");
-static const Accelerator &kTwoCores = *Accelerator::fromName("ethos-u65-512");
+static const u55::Npu &kSmall = getU55("ethos-u55-32");
+static const u55::Npu &kTwoCores = getU55("ethos-u65-512");
 
 TEST(WeightStreams, DepthwiseTapsArePaddedToFours) {
   std::vector<int8_t> values = {1, 2, 3, 4, 5, 6};
   WeightTensor weights = {values, true, 2, 1, 3, 1, -10};
-  EXPECT_EQ(orderWeights(kSmall, weights, {}, {0, 2}),
+  EXPECT_EQ(kSmall.orderWeights(weights, {}, {0, 2}),
             (std::vector<int16_t>{11, 12, 0, 0, 13, 14, 0, 0, //
                                   15, 16, 0, 0, 0, 0, 0, 0}));
 }
@@ -32,7 +32,7 @@ TEST(WeightStreams, DepthFirstInterleavesGroupsOfEightInputs) {
   std::iota(&expected[8], &expected[16], 10);
   expected[32] = 9;
   expected[40] = 18;
-  EXPECT_EQ(orderWeights(kSmall, {values, false, 2, 1, 1, 9}, {}, {0, 2}),
+  EXPECT_EQ(kSmall.orderWeights({values, false, 2, 1, 1, 9}, {}, {0, 2}),
             expected);
 }
 
@@ -40,17 +40,17 @@ TEST(WeightStreams, CoresTakeAlternateChannels) {
   std::vector<ChannelScale> scales(19);
   for (auto [channel, scale] : llvm::enumerate(scales))
     scale.bias = channel;
-  std::vector<uint8_t> even = encodeScaleStream(kTwoCores, scales, {16, 19, 0});
+  std::vector<uint8_t> even = kTwoCores.encodeScales({}, scales, {16, 19, 0});
   ASSERT_EQ(even.size(), 32u);
   EXPECT_EQ(even[0], 16);
-  EXPECT_EQ(even[kScaleRecordBytes], 18);
-  EXPECT_EQ(encodeScaleStream(kTwoCores, scales, {16, 19, 1}).at(0), 17);
+  EXPECT_EQ(even[10], 18);
+  EXPECT_EQ(kTwoCores.encodeScales({}, scales, {16, 19, 1}).at(0), 17);
 }
 
 TEST(WeightStreams, ACoreWithoutAChannelHasNoStreams) {
   std::vector<int8_t> values = {1};
-  EXPECT_TRUE(encodeWeightStream(kTwoCores, {values}, {}, {0, 1, 1}).empty());
-  EXPECT_TRUE(encodeScaleStream(kTwoCores, ChannelScale(), {0, 1, 1}).empty());
+  EXPECT_TRUE(kTwoCores.encodeWeights({values}, {}, {0, 1, 1}).empty());
+  EXPECT_TRUE(kTwoCores.encodeScales({}, ChannelScale(), {0, 1, 1}).empty());
 }
 
 TEST(WeightStreams, TheEstimateIsCloseToTheEncoding) {
@@ -62,8 +62,8 @@ TEST(WeightStreams, TheEstimateIsCloseToTheEncoding) {
         if (random() % 100 < density)
           value = int(random() % 60) - int(random() % 60);
       WeightTensor weights = {values, false, 64, 3, 3, inputs};
-      double size = encodeWeightStream(kSmall, weights, {}, {0, 64}).size();
-      EXPECT_NEAR(estimateWeightBytes(kSmall, weights, {}), size, 0.1 * size);
+      double size = kSmall.encodeWeights(weights, {}, {0, 64}).size();
+      EXPECT_NEAR(kSmall.estimateWeightBytes(weights, {}), size, 0.1 * size);
     }
   }
 }

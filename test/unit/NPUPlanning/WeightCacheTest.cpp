@@ -65,7 +65,7 @@ TEST_F(WeightCacheTest, StreamsGoBySliceAndThenByCore) {
   for (StreamChannels channels :
        {StreamChannels{0, 32, 0}, {0, 32, 1}, {32, 40, 0}, {32, 40, 1}})
     expected.append(
-        encodeWeightStream(twoCores, request.weights, request.order, channels));
+        twoCores.encodeWeights(request.weights, request.order, channels));
   EXPECT_EQ(encode(request)->bounds, expected.bounds);
   EXPECT_EQ(encode(request)->bytes, expected.bytes);
 }

@@ -86,7 +86,7 @@ TEST(Arithmetic, UnsignedDataIndexesATableFromZero) {
         .loadTable()
         .set({{DmaWait, 0}})
         .copy(kA, kB,
-              {{Activation, ethosu::kActivationTable},
+              {{Activation, ethosu::u55::kActivationTable},
                {IfmPrecision, isSigned},
                {OfmPrecision, kGlobalScale.put(1) | isSigned},
                {ActivationMin, -128 * isSigned}});

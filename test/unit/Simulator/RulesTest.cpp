@@ -14,7 +14,7 @@ namespace carina::test {
 #define EXPECT_FAULT(stream, cause) EXPECT_TRUE(failsWith(stream, cause))
 
 constexpr int64_t kBricks = kLayout.put(ethosu::Layout::NHCWB16);
-constexpr int64_t kFirstTable = ethosu::kActivationTable;
+constexpr int64_t kFirstTable = ethosu::u55::kActivationTable;
 constexpr int64_t kAdd = 1, kClz = 7;
 
 static Stream copyWith(Writes changes) {
@@ -39,7 +39,7 @@ TEST(Encoding, StreamEndsWithItsOnlyStop) {
 
 TEST(Encoding, CommandsAndFields) {
   EXPECT_LEGAL(Stream().set({{Irq, 1}, {PmuMask, 1}}));
-  EXPECT_FAULT(Stream().set({{Irq, 1}, {ethosu::Opcode{0x777}, 0}}),
+  EXPECT_FAULT(Stream().set({{Irq, 1}, {ethosu::u55::Opcode{0x777}, 0}}),
                "command 1 (0x0777): unknown opcode");
   EXPECT_FAULT(Stream().set({{Pool, 1}}), "which was never set");
   EXPECT_FAULT(copyWith({}).set({{Pool, 3}}), "parameter 3");
@@ -63,7 +63,8 @@ TEST(Operations, ShapesTypesAndScales) {
   EXPECT_FAULT(copyWith({}).set({{Pool, 2}}), "one output channel");
   EXPECT_FAULT(convWith({{OfmPrecision, kGlobal}}), "selects the global scale");
   EXPECT_FAULT(copyWith({{ActivationMin, 5}, {ActivationMax, 4}}), "minimum 5");
-  EXPECT_FAULT(copyWith({{Activation, ethosu::kActivationTanh}}), "int16 OFM");
+  EXPECT_FAULT(copyWith({{Activation, ethosu::u55::kActivationTanh}}),
+               "int16 OFM");
   EXPECT_FAULT(Stream().elementwise(kClz, kA, kB), "CLZ cannot compute int8");
   EXPECT_FAULT(Stream().elementwise(kAdd, kA, kB, {{Ifm2Precision, 0}}),
                "IFM2 is uint8");

@@ -8,7 +8,8 @@
 #define CARINA_TEST_UNIT_SIMULATOR_STREAM_H
 
 #include "carina/EthosU/Kernel.h"
-#include "carina/EthosU/Registers.h"
+#include "carina/EthosU/U55/Registers.h"
+#include "carina/EthosU/U55/Variant.h"
 #include "carina/EthosU/WeightCodec.h"
 #include "carina/Simulator/Simulator.h"
 
@@ -16,9 +17,9 @@
 
 namespace carina::test {
 
-using enum ethosu::Opcode;
-using namespace ethosu::fields;
-using Writes = std::initializer_list<std::pair<ethosu::Opcode, int64_t>>;
+using enum ethosu::u55::Opcode;
+using namespace ethosu::u55::fields;
+using Writes = std::initializer_list<std::pair<ethosu::u55::Opcode, int64_t>>;
 
 /// The arena holds four int8 maps of 8x8x16. The first is the model's input.
 constexpr int64_t kMapBytes = 1024, kA = 0, kB = 1024, kC = 2048, kD = 3072;
@@ -31,6 +32,11 @@ constexpr int64_t kGlobal = kSigned.put(1) | kGlobalScale.put(1);
 /// it. Its blocks are two rows high, so it has four.
 class Stream {
 public:
+  const ethosu::u55::Variant &getVariant() const {
+    return *ethosu::u55::Variant::fromConfigWord(
+        model.accelerator->driver.configWord);
+  }
+
   explicit Stream(llvm::StringRef accelerator = "ethos-u55-128") {
     model.accelerator = ethosu::Accelerator::fromName(accelerator);
     model.arenaBytes = 4 * kMapBytes;
@@ -44,8 +50,8 @@ public:
     std::fill_n(&weights[0], 128, 1);
     std::fill_n(&weights[256], 128, 1);
     setWeights(weights);
-    if (model.accelerator->product == ethosu::Product::U65)
-      set({{ParallelMode, model.accelerator->cores - 1}});
+    if (getVariant().product == ethosu::u55::Product::U65)
+      set({{ParallelMode, getVariant().cores - 1}});
   }
 
   void setWeights(llvm::ArrayRef<int16_t> weights) {
@@ -107,12 +113,13 @@ public:
     return set(changes).set({{DmaStart, 0}});
   }
   Stream &loadTable() {
-    return dma(kTable, model.accelerator->getTableAddress(),
+    return dma(kTable, getVariant().getTableAddress(),
                {{Dma0SrcRegion, 0}, {Dma0DstRegion, 0x103}, {Dma0Len, 256}});
   }
 
   NpuProgram finish() const {
-    NpuProgram program = Stream(*this).set({{Stop, ethosu::kStopMask}}).model;
+    NpuProgram program =
+        Stream(*this).set({{Stop, ethosu::u55::kStopMask}}).model;
     program.constants = constants;
     return program;
   }
@@ -145,7 +152,7 @@ public:
 
 private:
   Stream &prepare(int64_t from, int64_t to) {
-    int64_t bank = model.accelerator->banks == 48 ? 18 : 10;
+    int64_t bank = getVariant().banks == 48 ? 18 : 10;
     return set({{IfmRegion, 1},
                 {IfmBase0, from},
                 {IfmPrecision, 1},

@@ -11,7 +11,6 @@
 #include "carina/Dialect/NPU/Analysis/Placement.h"
 #include "carina/Dialect/NPU/IR/Fusion.h"
 #include "carina/Dialect/Utils/Constants.h"
-#include "carina/EthosU/Blocks.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
@@ -112,7 +111,7 @@ static LogicalResult verifySpace(Operation *op, MemorySpace space,
 
 static LogicalResult verifyBlock(Operation *op, const Accelerator &accelerator,
                                  const Kernel &kernel, Shape block) {
-  if (partitionShram(accelerator, kernel, block))
+  if (accelerator.isLegalBlock(kernel, block))
     return success();
   return emitError(op->getLoc())
          << "a block of " << block.height << "x" << block.width << "x"
@@ -162,10 +161,6 @@ static LogicalResult verifyBuffers(Block &body, const Accelerator &accelerator,
     if (failed(verifyBlock(compute, accelerator, compute.getKernel(),
                            compute.getBlocking().getShape())))
       return failure();
-    if (compute.getSecondCore().has_value() !=
-        (compute.getWeights() && accelerator.cores == 2))
-      return emitError(op.getLoc())
-             << "expected streams for " << accelerator.cores << " core(s)";
   }
   return success();
 }
@@ -213,7 +208,8 @@ static LogicalResult verifyStateRegion(func::FuncOp function) {
   return success();
 }
 
-static LogicalResult verifyOffsets(func::FuncOp function) {
+static LogicalResult verifyOffsets(func::FuncOp function,
+                                   const TableMemory &tables) {
   for (auto op : function.getOps<PlacedOpInterface>())
     if (!op.getOffset())
       return emitError(op.getLoc())
@@ -223,7 +219,7 @@ static LogicalResult verifyOffsets(func::FuncOp function) {
 
   Liveness liveness(function);
   for (MemorySpace space :
-       {MemorySpace::Arena, MemorySpace::FastScratch, MemorySpace::Shram}) {
+       {MemorySpace::Arena, MemorySpace::FastScratch, MemorySpace::Tables}) {
     LiveBuffers buffers = liveness.getBuffers(space);
     if (space == MemorySpace::Arena) {
       llvm::append_range(buffers.ops, liveness.getSeparateBuffers().ops);
@@ -251,12 +247,12 @@ static LogicalResult verifyOffsets(func::FuncOp function) {
         return failure();
     for (auto [op, request, offset] :
          llvm::zip_equal(buffers.ops, buffers.requests, offsets))
-      if (space == MemorySpace::Shram &&
-          (offset % request.alignment ||
-           offset + request.size > kTableBanks * kBankBytes))
+      if (space == MemorySpace::Tables &&
+          (offset % request.alignment || offset + request.size > tables.bytes))
         return emitError(op->getLoc())
                << "a table must be aligned to its size and within the "
-               << kTableBanks * kBankBytes << " bytes that SHRAM has for them";
+               << tables.bytes << " bytes that " << tables.name
+               << " has for them";
   }
   return success();
 }
@@ -287,5 +283,6 @@ LogicalResult npu::verifyLevel(func::FuncOp function, Level level) {
   }
   if (failed(verifyBuffers(body, accelerator, system)))
     return failure();
-  return level == Level::Allocated ? verifyOffsets(function) : success();
+  return level == Level::Allocated ? verifyOffsets(function, accelerator.tables)
+                                   : success();
 }

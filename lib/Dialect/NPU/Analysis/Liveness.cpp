@@ -53,9 +53,9 @@ npu::Liveness::Liveness(func::FuncOp function) {
     extendToUses(request, op.getBuffer());
     if (input)
       extendToUses(request, input.getTensor());
-    if (type.getSpace() == MemorySpace::Shram)
-      request.alignment =
-          llvm::PowerOf2Ceil(std::max(request.size, ethosu::kTableSlotBytes));
+    if (type.getSpace() == MemorySpace::Tables)
+      request.alignment = llvm::PowerOf2Ceil(
+          std::max(request.size, findAccelerator(function)->tables.slotBytes));
 
     request.isApart = getStateFill(function) && holdsState(op.getBuffer());
 

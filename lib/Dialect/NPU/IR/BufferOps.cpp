@@ -4,9 +4,9 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Syntax.h"
 #include "carina/Dialect/NPU/IR/Encoding.h"
 #include "carina/Dialect/Utils/Constants.h"
-#include "carina/EthosU/WeightStreams.h"
 
 using namespace mlir;
 using namespace carina;
@@ -23,6 +23,22 @@ static LogicalResult verifyOffset(PlacedOpInterface op) {
 /// Whether the elements follow each other as in a tensor.
 static bool isDense(BufferType type) {
   return type.getLayout() == Layout::NHWC && !type.getRollingRows();
+}
+
+static StringRef getTableMemoryName(Operation *op) {
+  const Accelerator *accelerator = findAccelerator(op);
+  return accelerator ? accelerator->tables.name : "the table memory";
+}
+
+/// Checks a number that a register of the target must hold.
+static LogicalResult verifyAtMost(Operation *op, StringRef name, int64_t value,
+                                  const Accelerator &accelerator,
+                                  int64_t most) {
+  if (value <= most)
+    return success();
+  return op->emitOpError() << "has '" << name << "' of " << value << ", but on "
+                           << accelerator.name << " its maximum value is "
+                           << most;
 }
 
 static bool isWholeBuffer(Value buffer) {
@@ -131,10 +147,28 @@ LogicalResult DmaOp::verify() {
       (!source.isFeatureMap() && source.getShape().front() % kAlignment))
     return emitOpError() << "expects equal sizes that are multiples of "
                          << kAlignment;
-  if (source.getSpace() == MemorySpace::Shram ||
+  if (source.getSpace() == MemorySpace::Tables ||
       destination.getSpace() == MemorySpace::Constants)
-    return emitOpError("cannot read SHRAM or write constants");
+    return emitOpError() << "cannot read " << getTableMemoryName(*this)
+                         << " or write constants";
   return success();
+}
+
+template <typename WaitOp>
+static LogicalResult verifyWait(WaitOp op, Queue Description::*queue) {
+  const Accelerator *accelerator = findAccelerator(op);
+  if (!accelerator)
+    return success();
+  return verifyAtMost(op, "unfinished", op.getUnfinished(), *accelerator,
+                      (accelerator->*queue).maxWait);
+}
+
+LogicalResult DmaWaitOp::verify() {
+  return verifyWait(*this, &Description::transferQueue);
+}
+
+LogicalResult KernelWaitOp::verify() {
+  return verifyWait(*this, &Description::kernelQueue);
 }
 
 //===----------------------------------------------------------------------===//
@@ -150,7 +184,8 @@ static LogicalResult verifyShapes(ComputeOp op) {
   }
   KernelKind kind = op.getKind();
   WindowAttr window = op.getWindow();
-  if (std::optional<std::string> fault = findWindowFault(kind, window))
+  if (std::optional<std::string> fault =
+          findWindowFault(getLimits(op), kind, window))
     return op.emitOpError() << "has an illegal window: " << *fault;
   if (kind >= KernelKind::ReduceSum &&
       window != WindowAttr::get(op.getContext()))
@@ -177,58 +212,97 @@ static LogicalResult verifyShapes(ComputeOp op) {
   return success();
 }
 
+static ArrayRef<int64_t> getStarts(ComputeOp op) {
+  return op.getStreamStarts().value_or(ArrayRef<int64_t>());
+}
+
+static LogicalResult refuseStreams(ComputeOp op) {
+  return op.emitOpError() << "expects streams in a region, in multiples of "
+                          << kAlignment << " bytes";
+}
+
 static LogicalResult verifyStreams(ComputeOp op) {
-  int64_t starts[2] = {0, 0};
-  if (op.getSecondCore())
-    llvm::copy(*op.getSecondCore(), starts);
-  for (auto [stream, start] :
-       llvm::zip_equal(std::array{op.getWeights(), op.getScales()}, starts)) {
+  for (TypedValue<BufferType> stream : {op.getWeights(), op.getScales()}) {
     if (bool(stream) != hasWeights(op.getKind()))
       return op.emitOpError(
           "must have weights and scales if and only if it is a convolution");
-    if (!stream)
-      continue;
-    int64_t bytes = stream.getType().getShape().front();
-    if (stream.getType().getSpace() == MemorySpace::Shram ||
-        bytes % kAlignment || start % kAlignment || start < 0 || start > bytes)
-      return op.emitOpError() << "expects streams in a region, in multiples of "
-                              << kAlignment << " bytes";
+    if (stream && (stream.getType().getSpace() == MemorySpace::Tables ||
+                   stream.getType().getShape().front() % kAlignment))
+      return refuseStreams(op);
   }
-  int64_t needed = kScaleRecordBytes * op.getOfm().getType().getShape().back();
-  if (op.getScales() && op.getScales().getType().getShape().front() < needed)
-    return op.emitOpError() << "needs " << needed << " bytes of scales";
+  for (int64_t start : getStarts(op))
+    if (start < 0 || start % kAlignment)
+      return refuseStreams(op);
   return success();
 }
 
 static LogicalResult verifyArithmetic(ComputeOp op) {
-  using enum KernelKind;
+  int64_t bits = op.getIfm().getType().getBits();
+  if (op.getIfm2() && op.getIfm2().getType().getBits() != bits)
+    return op.emitOpError("expects operands of one element type");
+  if (bits == 32 && (op.getInput().getIfmZp() || op.getInput().getIfm2Zp()))
+    return op.emitOpError("has a zero point for 32-bit values");
+  if (op.getKind() == KernelKind::ReduceSum &&
+      op.getOfm().getType().getShape().back() != 1)
+    return op.emitOpError("must sum a map into one channel");
+  return success();
+}
+
+static LogicalResult verifyStreamsOn(ComputeOp op, const WeightFormat &format) {
+  size_t starts =
+      op.getWeights() ? format.weightStreams + format.scaleStreams - 2 : 0;
+  if (getStarts(op).size() != starts)
+    return op.emitOpError()
+           << "expected streams for " << format.weightStreams << " core(s)";
+  if (!op.getWeights())
+    return success();
+  if (!llvm::is_sorted(op.getWeightBounds()) ||
+      !llvm::is_sorted(op.getScaleBounds()))
+    return refuseStreams(op);
+  int64_t needed =
+      format.scaleRecordBytes * op.getOfm().getType().getShape().back();
+  if (op.getScales().getType().getShape().front() < needed)
+    return op.emitOpError() << "needs " << needed << " bytes of scales";
+  return success();
+}
+
+static LogicalResult verifyScalesOn(ComputeOp op, const FusionRules &rules) {
   KernelKind kind = op.getKind();
-  BufferType ifm = op.getIfm().getType(), ofm = op.getOfm().getType();
   InputStageAttr input = op.getInput();
   OutputStageAttr output = op.getOutput();
-  bool isWide = ifm.getBits() == 32;
-  if ((kind >= Clz ? !isWide : isWide && kind < ReduceSum) ||
-      ((kind == Clz || kind == Shl) && ofm.getBits() != 32))
-    return op.emitOpError() << "cannot compute " << ofm.getElementType()
-                            << " from " << ifm.getElementType();
-  if (op.getIfm2() && op.getIfm2().getType().getBits() != ifm.getBits())
-    return op.emitOpError("expects operands of one element type");
-  if (isWide && (input.getIfmZp() || input.getIfm2Zp()))
-    return op.emitOpError("has a zero point for 32-bit values");
-  if (kind == ReduceSum &&
-      (ifm.getLayout() != Layout::NHWC || ofm.getShape().back() != 1))
-    return op.emitOpError("must sum an NHWC map into one channel");
-
   bool scalesOperands =
       input.getMode() || input.getScale() != 1 || input.getScaleB() != 1;
   bool multiplies = output.getScale() != 1;
-  bool mustBeUnit =
-      kind == MaxPool || (kind == AveragePool && op.getWindow().hasPadding());
-  if ((mustBeUnit && (multiplies || output.getShift())) ||
-      (isElementwise(kind) && (isWide || ofm.getBits() == 32) &&
+  bool isSpecialPool =
+      kind == KernelKind::MaxPool ||
+      (kind == KernelKind::AveragePool && op.getWindow().hasPadding());
+  bool isWide = op.getIfm().getType().getBits() == 32 ||
+                op.getOfm().getType().getBits() == 32;
+  if ((isSpecialPool && !rules.scalesEveryPool &&
+       (multiplies || output.getShift())) ||
+      (isElementwise(kind) && isWide && !rules.scalesWideElements &&
        (scalesOperands || multiplies)))
     return op.emitOpError("has a scale that the hardware would not apply");
   return success();
+}
+
+/// Checks all that depends on the target, but for the block: that takes views,
+/// which cannot be followed before their order is verified.
+static LogicalResult verifyOn(ComputeOp op, const Accelerator &accelerator) {
+  BufferType ifm = op.getIfm().getType(), ofm = op.getOfm().getType();
+  if (!accelerator.canCompute(op.getKind(), ifm.getBits(), ofm.getBits()))
+    return op.emitOpError() << "cannot compute " << ofm.getElementType()
+                            << " from " << ifm.getElementType();
+  for (TypedValue<BufferType> map : {op.getIfm(), op.getIfm2()})
+    if (map && map.getType().getLayout() != Layout::NHWC &&
+        !accelerator.readsBricks(op.getKind()))
+      return op.emitOpError()
+             << "must read an NHWC map on " << accelerator.name;
+  return success(
+      succeeded(verifyStreamsOn(op, accelerator.weightFormat)) &&
+      succeeded(verifyScalesOn(op, accelerator.fusion)) &&
+      succeeded(verifyAtMost(op, "blockdep", op.getBlockdep().value_or(0),
+                             accelerator, accelerator.maxBlockDependency)));
 }
 
 Value npu::getWholeBuffer(Value part) {
@@ -259,12 +333,15 @@ LogicalResult ComputeOp::verify() {
   if (getTable()) {
     int64_t bytes = ofm.getBits() == 16 ? 2048 : 256 * ofm.getBits() / 8;
     if (getTable().getType() !=
-        BufferType::get(getContext(), bytes, MemorySpace::Shram))
-      return emitOpError() << "expects a table of " << bytes
-                           << " bytes in SHRAM";
+        BufferType::get(getContext(), bytes, MemorySpace::Tables))
+      return emitOpError() << "expects a table of " << bytes << " bytes in "
+                           << getTableMemoryName(*this);
   }
   if (failed(verifyStreams(*this)) || failed(verifyShapes(*this)) ||
       failed(verifyArithmetic(*this)))
+    return failure();
+  if (const Accelerator *accelerator = findAccelerator(*this);
+      accelerator && failed(verifyOn(*this, *accelerator)))
     return failure();
   bool readsOnlyItsPlace = isElementwise(getKind()) ||
                            (getKind() == KernelKind::AveragePool &&
@@ -301,7 +378,46 @@ Kernel ComputeOp::getKernel() {
   }
   kernel.traversal = getBlocking().getTraversal();
   kernel.scalesOperand = getInput().getMode() != 0;
-  kernel.wideAccumulators = needsWideAccumulators(kernel);
+  if (const Accelerator *accelerator = findAccelerator(*this))
+    kernel.wideAccumulators = accelerator->needsWideAccumulators(kernel);
   kernel.usesTable = getTable() != nullptr;
   return kernel;
+}
+
+static SmallVector<int64_t, 3> getBounds(TypedValue<BufferType> streams,
+                                         ArrayRef<int64_t> starts) {
+  SmallVector<int64_t, 3> bounds{0};
+  llvm::append_range(bounds, starts);
+  bounds.push_back(streams.getType().getShape().front());
+  return bounds;
+}
+
+SmallVector<int64_t, 3> ComputeOp::getWeightBounds() {
+  return getBounds(getWeights(),
+                   getStarts(*this).take_front(
+                       findAccelerator(*this)->weightFormat.weightStreams - 1));
+}
+
+SmallVector<int64_t, 3> ComputeOp::getScaleBounds() {
+  return getBounds(getScales(),
+                   getStarts(*this).take_back(
+                       findAccelerator(*this)->weightFormat.scaleStreams - 1));
+}
+
+ParseResult npu::parseStreamStarts(OpAsmParser &parser,
+                                   DenseI64ArrayAttr &starts) {
+  
+  StringRef keyword;
+  if (failed(parser.parseOptionalKeyword(&keyword,
+                                         {"stream_starts", kOldStreamStartsName})))
+    return success();
+  return parser.parseCustomAttributeWithFallback(starts);
+}
+
+void npu::printStreamStarts(OpAsmPrinter &printer, Operation *,
+                            DenseI64ArrayAttr starts) {
+  if (!starts)
+    return;
+  printer << " stream_starts ";
+  printer.printStrippedAttrOrType(starts);
 }

@@ -44,7 +44,7 @@ LogicalResult ProgramOp::verifyRegions() {
   if (!llvm::all_of(*body, llvm::IsaPred<IssueOp>))
     return emitOpError("may hold only 'npu.issue'");
   if (body->empty() ||
-      cast<IssueOp>(body->back()).getCommands().back().opcode != Opcode::Stop)
+      !cast<IssueOp>(body->back()).getCommands().back().isStop())
     return emitOpError("must end with STOP");
   return verifyEncoding(*this);
 }
@@ -57,15 +57,31 @@ static DenseI64ArrayAttr pack(MLIRContext *context,
                               ArrayRef<Command> commands) {
   SmallVector<int64_t, 64> packed;
   for (const Command &command : commands)
-    packed.push_back(llvm::to_underlying(command.opcode) |
-                     uint64_t(command.parameter) << 16 |
+    packed.push_back(command.code | uint64_t(command.parameter) << 16 |
                      uint64_t(command.data) << 32);
   return DenseI64ArrayAttr::get(context, packed);
 }
 
 static Command unpack(uint64_t words) {
-  return {Opcode(uint16_t(words)), uint16_t(words >> 16),
-          uint32_t(words >> 32)};
+  return {uint16_t(words), uint16_t(words >> 16), uint32_t(words >> 32)};
+}
+
+/// Without a target, a code has the first name that an accelerator gives it.
+static StringRef getName(const Accelerator *target, Command command) {
+  for (const Accelerator *accelerator :
+       target ? ArrayRef(target) : Accelerator::all())
+    if (StringRef name = accelerator->getCommandName(command.code);
+        !name.empty())
+      return name;
+  return {};
+}
+
+/// An operation is parsed before it is in a module, and so without a target.
+static std::optional<uint16_t> getCode(StringRef name) {
+  for (const Accelerator *accelerator : Accelerator::all())
+    if (std::optional<uint16_t> code = accelerator->getCommandCode(name))
+      return code;
+  return std::nullopt;
 }
 
 void IssueOp::build(OpBuilder &builder, OperationState &state,
@@ -83,11 +99,11 @@ void IssueOp::setCommands(ArrayRef<Command> commands) {
 
 LogicalResult IssueOp::verify() {
   SmallVector<Command> commands = getCommands();
+  const Accelerator *target = findAccelerator(*this);
   for (const Command &command : commands)
-    if (!lookUpOpcode(llvm::to_underlying(command.opcode)) ||
-        (command.data && !isLong(command.opcode)))
+    if (getName(target, command).empty() || (command.data && !command.isLong()))
       return emitOpError("holds words that are no command");
-  auto isAction = [](Command command) { return !isRegister(command.opcode); };
+  auto isAction = [](Command command) { return !command.isRegister(); };
   if (llvm::count_if(commands, isAction) != 1 || !isAction(commands.back()))
     return emitOpError("must be register writes and then one other command");
   return success();
@@ -100,11 +116,11 @@ ParseResult npu::parseCommands(OpAsmParser &parser, DenseI64ArrayAttr &packed) {
     StringRef name;
     if (parser.parseKeyword(&name) || parser.parseEqual())
       return failure();
-    std::optional<Opcode> opcode = lookUpOpcode(name);
-    if (!opcode)
+    std::optional<uint16_t> code = getCode(name);
+    if (!code)
       return parser.emitError(loc) << "unknown command '" << name << "'";
-    Command &command = commands.emplace_back(Command{*opcode});
-    if (!isLong(*opcode))
+    Command &command = commands.emplace_back(Command{*code});
+    if (!command.isLong())
       return parser.parseInteger(command.parameter);
     if (parser.parseInteger(command.data))
       return failure();
@@ -119,12 +135,13 @@ ParseResult npu::parseCommands(OpAsmParser &parser, DenseI64ArrayAttr &packed) {
   return success();
 }
 
-void npu::printCommands(OpAsmPrinter &printer, Operation *,
+void npu::printCommands(OpAsmPrinter &printer, Operation *op,
                         DenseI64ArrayAttr packed) {
+  const Accelerator *target = findAccelerator(op);
   llvm::interleaveComma(packed.asArrayRef(), printer, [&](int64_t words) {
     Command command = unpack(words);
-    printer << getOpcodeName(command.opcode) << " = ";
-    if (!isLong(command.opcode)) {
+    printer << getName(target, command) << " = ";
+    if (!command.isLong()) {
       printer << command.parameter;
       return;
     }

@@ -8,7 +8,6 @@
 
 #include "Syntax.h"
 #include "carina/Dialect/Utils/Constants.h"
-#include "carina/EthosU/WeightCodec.h"
 
 #include "llvm/Support/Endian.h"
 #include "llvm/Support/xxhash.h"
@@ -97,11 +96,13 @@ static std::vector<ChannelScale> getChannelScales(const Fusion &fusion) {
 Streams npu::encodeScales(const Accelerator &accelerator, const Fusion &fusion,
                           int64_t slice) {
   std::vector<ChannelScale> scales = getChannelScales(fusion);
+  Kernel kernel = fusion.getKernel();
   Streams streams;
   for (Span channels : splitEvenly(scales.size(), slice))
-    for (int64_t core = 0; core < accelerator.cores; ++core)
-      streams.append(encodeScaleStream(accelerator, scales,
-                                       {channels.begin, channels.end, core}));
+    for (int64_t stream = 0; stream < accelerator.weightFormat.scaleStreams;
+         ++stream)
+      streams.append(accelerator.encodeScales(
+          kernel, scales, {channels.begin, channels.end, stream}));
   return streams;
 }
 
@@ -171,7 +172,10 @@ static bool holdSameValues(PassOp pass, const Fusion &fusion) {
   std::vector<uint8_t> storage, source;
   Streams scales = encodeScales(accelerator, fusion, schedule.getSlice());
   ArrayRef<int64_t> bounds = pass.getWeights()->getBounds();
-  if (bounds.size() != scales.bounds.size() ||
+  SmallVector<Span> slices =
+      splitEvenly(fusion.getOutputShape().depth, schedule.getSlice());
+  int64_t perSlice = accelerator.weightFormat.weightStreams;
+  if (bounds.size() != slices.size() * perSlice + 1 ||
       !llvm::equal(pass.getScales()->getBounds().asArrayRef(), scales.bounds) ||
       !llvm::equal(getBytes(pass.getScales()->getData(), storage),
                    scales.bytes))
@@ -182,18 +186,12 @@ static bool holdSameValues(PassOp pass, const Fusion &fusion) {
   WeightOrder order = getWeightOrder(fusion.getKernel(),
                                      schedule.getBlocking().getShape().depth,
                                      schedule.getBlocking().getTraversal());
-  // The order is defined only for depths that the cores can share.
-  if (order.blockDepth % accelerator.microBlock.depth)
-    return false;
-  for (Span slice : splitEvenly(weights.outputs, schedule.getSlice())) {
-    for (int64_t core = 0; core < accelerator.cores; ++core) {
-      std::vector<int16_t> wanted = orderWeights(
-          accelerator, weights, order, {slice.begin, slice.end, core});
+  for (Span slice : slices) {
+    for (int64_t stream = 0; stream < perSlice; ++stream) {
       int64_t begin = bounds.consume_front();
-      ArrayRef<uint8_t> stream = bytes.slice(begin, bounds.front() - begin);
-      if (wanted.empty() ? !stream.empty()
-                         : llvm::expectedToOptional(
-                               decodeMlw(stream, std::ssize(wanted))) != wanted)
+      if (!accelerator.holdsWeights(bytes.slice(begin, bounds.front() - begin),
+                                    weights, order,
+                                    {slice.begin, slice.end, stream}))
         return false;
     }
   }
@@ -233,41 +231,23 @@ LogicalResult npu::verifyEncoding(ComputeOp op) {
   return compare(op, recorded, getNeededEncoding(op), kEditEarlier);
 }
 
-/// What the registers say of the weights of the operation that `start` starts.
-static EncodingAttr readEncoding(IssueOp issue, Opcode start,
-                                 const DenseMap<Opcode, uint16_t> &registers) {
-  using enum Opcode;
-  using namespace fields;
-  if (start != Conv && start != Depthwise)
-    return nullptr;
-  uint16_t bits = registers.lookup(KernelStride);
-  auto getAxis = [&](Opcode extent, Field dilated) {
-    int64_t dilation = dilated.get(bits) + 1;
-    return Axis{registers.lookup(extent) / dilation + 1, 1, dilation};
-  };
-  Kernel kernel;
-  kernel.kind = start == Conv ? KernelKind::Conv : KernelKind::Depthwise;
-  kernel.ofm.depth = registers.lookup(OfmDepthM1) + 1;
-  kernel.ifmDepth = registers.lookup(IfmDepthM1) + 1;
-  kernel.ifmFormat.bits = 8 << kIfmSizeLog2.get(registers.lookup(IfmPrecision));
-  kernel.y = getAxis(KernelHeightM1, kDilationY);
-  kernel.x = getAxis(KernelWidthM1, kDilationX);
-  kernel.traversal = Traversal(kTraversal.get(bits));
-  return getEncoding(issue, kernel, registers.lookup(OfmBlkDepthM1) + 1);
-}
-
 LogicalResult npu::verifyEncoding(ProgramOp program) {
-  if (!findTarget(program))
+  const Accelerator *accelerator = findAccelerator(program);
+  if (!accelerator)
     return success();
-  DenseMap<Opcode, uint16_t> registers;
+  std::map<uint16_t, uint16_t> parameters;
   for (IssueOp issue : program.getOps<IssueOp>()) {
     SmallVector<Command> commands = issue.getCommands();
     for (const Command &command : commands)
-      registers[command.opcode] = command.parameter;
+      parameters[command.code] = command.parameter;
     auto recorded = issue->getAttrOfType<EncodingAttr>(kEncodingAttrName);
-    if (recorded &&
-        failed(compare(issue, recorded,
-                       readEncoding(issue, commands.back().opcode, registers),
+    if (!recorded)
+      continue;
+    auto conv = accelerator->readConvolution(commands.back(), parameters);
+    if (failed(compare(issue, recorded,
+                       conv
+                           ? getEncoding(issue, conv->first, conv->second.depth)
+                           : nullptr,
                        kEditEarlier)))
       return failure();
   }
@@ -280,7 +260,11 @@ LogicalResult npu::verifyEncoding(ProgramOp program) {
 
 ParseResult npu::parseWithEncoding(OpAsmParser &parser,
                                    NamedAttrList &attributes) {
-  return parser.parseOptionalAttrDict(attributes);
+  if (parser.parseOptionalAttrDict(attributes))
+    return failure();
+  if (Attribute starts = attributes.erase(kOldStreamStartsName))
+    attributes.set("stream_starts", starts);
+  return success();
 }
 
 /// Bytecode may record no encoding. It gains one as it becomes text, and so

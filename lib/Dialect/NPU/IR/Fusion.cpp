@@ -18,14 +18,18 @@ bool npu::isCore(Operation *op) {
 }
 
 /// Packing keeps to what is known to work, which a saved pass may go beyond.
-static bool isPackedAlready(Operation *core) {
-  return isa<PassOp>(core->getParentOp());
+static const FusionRules &getKnownRules(const Fusion &fusion) {
+  return getFusionRules(
+      isa<PassOp>(fusion.core->getParentOp()) ? nullptr : fusion.accelerator);
 }
 
-/// Only an average pool is known to take or give unsigned 16-bit values.
 static bool canBeUnsigned(const Fusion &fusion, Value map) {
   return getElementBits(map) == 8 || fusion.kind == KernelKind::AveragePool ||
-         isPackedAlready(fusion.core);
+         getKnownRules(fusion).takesUnsigned16;
+}
+
+static bool scalesWideElements(const Fusion &fusion) {
+  return getFusionRules(fusion.accelerator).scalesWideElements;
 }
 
 //===----------------------------------------------------------------------===//
@@ -90,7 +94,9 @@ static void takePad(Fusion &fusion, int64_t neutral) {
         fusion.window.getPad()[side] + pad.getAmounts()[side], kMaxMapExtent);
   auto window = WindowAttr::get(pad.getContext(), fusion.window.getAxis(0),
                                 fusion.window.getAxis(1), amounts);
-  if (findWindowFault(fusion.kind, window))
+  if (findWindowFault(fusion.accelerator ? fusion.accelerator->limits
+                                         : Limits(),
+                      fusion.kind, window))
     return;
   fusion.window = window;
   fusion.inputs.front() = getPlainInput(pad.getInput());
@@ -132,7 +138,8 @@ static std::optional<WidenedInput> matchWidened(Value operand) {
 
 /// The input stage that widens both operands, if the hardware has one.
 static InputStageAttr getWideningStage(ElementwiseOp op, WidenedInput a,
-                                       WidenedInput b, bool swap) {
+                                       WidenedInput b, bool swap,
+                                       const FusionRules &rules) {
   auto get = [&](int64_t mode, int64_t scale, int64_t shift, int64_t scaleB,
                  Rounding rounding = Rounding::Double) {
     return InputStageAttr::get(op.getContext(), (swap ? b : a).zeroPoint,
@@ -148,12 +155,9 @@ static InputStageAttr getWideningStage(ElementwiseOp op, WidenedInput a,
     return nullptr;
   if (op.getKind() != KernelKind::Add && op.getKind() != KernelKind::Sub)
     return isPlain(a, 1) && isPlain(b, 1) ? get(0, 1, 0, 1) : nullptr;
-  // Sources disagree on which factor belongs to which operand after a swap.
-  int64_t largest = std::max(a.factor, b.factor);
-  bool isKnown =
-      largest <= kMaxOperandFactor && (!swap || a.factor == b.factor);
   if (!a.second && !b.second &&
-      (isPackedAlready(op) ? largest <= UINT16_MAX : isKnown))
+      std::max(a.factor, b.factor) <= rules.maxOperandFactor &&
+      (!swap || a.factor == b.factor || rules.swapsOperandFactors))
     return get(0, a.factor, 0, b.factor);
 
   // The hardware shifts an operand up by this much before it rescales it.
@@ -204,13 +208,20 @@ static bool canTakeRescale(const Fusion &fusion, RescaleOp rescale) {
                                           fusion.getOutputShape().depth;
   bool isUnit = rescale.getWholeFactor() == 1;
   if (!isElementwise(fusion.kind))
-    return isUnit || fusion.canBeStriped();
-  if (fusion.kind == KernelKind::Clz || fusion.kind == KernelKind::Shl)
+    return isUnit || fusion.canBeStriped() ||
+           getFusionRules(fusion.accelerator).scalesEveryPool;
+  int64_t inputBits = getElementBits(fusion.inputs.front().source);
+  if (fusion.accelerator &&
+      !fusion.accelerator->canCompute(fusion.kind, inputBits, 8))
     return false;
-  // The multiplier applies only from narrow operands to a narrow result.
-  return isUnit || (fusion.kind <= KernelKind::Sub &&
-                    getElementBits(fusion.inputs.front().source) < 32 &&
-                    getElementBits(rescale.getResult()) < 32);
+  if (isUnit)
+    return true;
+  // There is one shift, and the rescale would take it.
+  if (fusion.kind > KernelKind::Sub ||
+      cast<ElementwiseOp>(fusion.core).getShift())
+    return false;
+  return scalesWideElements(fusion) ||
+         (inputBits < 32 && getElementBits(rescale.getResult()) < 32);
 }
 
 static void takeOutputOps(Fusion &fusion) {
@@ -244,13 +255,13 @@ static void takeOutputOps(Fusion &fusion) {
     min = clamp.getMin();
     max = clamp.getMax();
   }
-  // An elementwise operation cannot scale on its way to a 32-bit OFM.
+  // An elementwise operation may be unable to scale on its way to a 32-bit OFM.
   InputStageAttr input = fusion.inputStage;
   bool scales = isElementwise(fusion.kind) &&
                 (scale != 1 || input.getMode() || input.getScale() != 1 ||
                  input.getScaleB() != 1);
   fusion.table = takeNext<TableOp>(fusion, [&](TableOp table) {
-    return !scales || getElementBits(table) < 32;
+    return !scales || getElementBits(table) < 32 || scalesWideElements(fusion);
   });
   bool isUnsigned = !fusion.table &&
                     canBeUnsigned(fusion, fusion.getResult()) &&
@@ -281,13 +292,13 @@ static std::optional<Fusion> fuseNarrow(Fusion fusion, ElementwiseOp op) {
   std::optional<WidenedInput> b = matchWidened(op.getInputs()[1]);
   if (!a || !b)
     return std::nullopt;
-  fusion.inputStage = getWideningStage(op, *a, *b, fusion.inputStage.getSwap());
+  fusion.inputStage = getWideningStage(op, *a, *b, fusion.inputStage.getSwap(),
+                                       getKnownRules(fusion));
   if (!fusion.inputStage)
     return std::nullopt;
   fusion.inputs = {a->input, b->input};
   takeOutputOps(fusion);
-  // Narrow operands cannot be scaled on their way to a wide result.
-  if (getElementBits(fusion.getResult()) == 32 &&
+  if (!scalesWideElements(fusion) && getElementBits(fusion.getResult()) == 32 &&
       (a->factor != 1 || b->factor != 1))
     return std::nullopt;
   return fusion;
@@ -302,9 +313,10 @@ static WindowAttr dropUnreadPadding(PoolOp pool) {
                          window.getAxis(1));
 }
 
-Fusion npu::fuse(Operation *core) {
+Fusion npu::fuse(Operation *core, const Accelerator *accelerator) {
   MLIRContext *context = core->getContext();
   Fusion fusion;
+  fusion.accelerator = accelerator;
   fusion.core = core;
   fusion.window = WindowAttr::get(context);
   for (Value operand : core->getOperands())
@@ -354,7 +366,8 @@ Fusion npu::fuse(Operation *core) {
 
 Fusion npu::getFusion(PassOp pass) {
   return fuse(&*llvm::find_if(*pass.getBody(),
-                              [](Operation &op) { return isCore(&op); }));
+                              [](Operation &op) { return isCore(&op); }),
+              findAccelerator(pass));
 }
 
 SmallVector<unsigned, 2> Fusion::getHardwareOrder() const {
@@ -386,33 +399,11 @@ Kernel Fusion::getKernel() const {
   kernel.ofmFormat.bits = getElementBits(getResult());
   if (isBinary(kind))
     kernel.ifm2 = inputs[order.back()].access.shape;
-  kernel.wideAccumulators = needsWideAccumulators(kernel);
+  kernel.wideAccumulators =
+      accelerator && accelerator->needsWideAccumulators(kernel);
   kernel.scalesOperand = inputStage.getMode() != 0;
   kernel.usesTable = table != nullptr;
   return kernel;
-}
-
-SmallVector<Stage> npu::getStages(ArrayRef<PassOp> passes) {
-  SmallVector<Stage> stages;
-  for (PassOp pass : passes) {
-    Fusion fusion = getFusion(pass);
-    Stage &stage = stages.emplace_back();
-    stage.height = fusion.getOutputShape().height;
-    int64_t stripe = pass.getScheduleAttr().getStripe();
-    stage.stripe = stripe ? stripe : stage.height;
-    stage.upward = pass.getScheduleAttr().getUpward();
-    for (unsigned index : fusion.getHardwareOrder()) {
-      const PassOp *producer =
-          llvm::find(passes, pass.getOperand(index).getDefiningOp<PassOp>());
-      if (producer == passes.end())
-        continue;
-      Shape whole = getFusion(*producer).getOutputShape();
-      stage.inputs.push_back(
-          {int(producer - passes.begin()), fusion.getReach(index, 0),
-           fusion.inputs[index].access.getOriginIn(whole)->front()});
-    }
-  }
-  return stages;
 }
 
 OpOperand *npu::getPieceUse(PassOp pass) {
@@ -429,9 +420,4 @@ std::optional<Access> npu::getPieceAccess(PassOp pass) {
   return Access::getDense(getFusion(pass).getOutputShape())
       .through(
           cast<AssembleOp>(use->getOwner()).getAccess(use->getOperandNumber()));
-}
-
-bool npu::needsWideAccumulators(const Kernel &kernel) {
-  return kernel.ifmFormat.bits == 16 && kernel.kind != KernelKind::MaxPool &&
-         kernel.kind != KernelKind::AveragePool;
 }

@@ -25,11 +25,22 @@ static LogicalResult verifyResultType(Operation *op, Shape shape,
   return success();
 }
 
+static LogicalResult verifyNative(Operation *op, KernelKind kind) {
+  const Accelerator *accelerator = findAccelerator(op);
+  if (accelerator && !accelerator->findOperation(kind))
+    return op->emitOpError() << "is '" << stringifyKernelKind(kind)
+                             << "', which " << accelerator->name << " lacks";
+  return success();
+}
+
 static LogicalResult verifyWindow(Operation *op, KernelKind kind,
                                   WindowAttr window, int64_t depth,
                                   unsigned bits) {
-  if (std::optional<std::string> fault = findWindowFault(kind, window))
+  if (std::optional<std::string> fault =
+          findWindowFault(getLimits(op), kind, window))
     return op->emitOpError() << "has an illegal window: " << *fault;
+  if (failed(verifyNative(op, kind)))
+    return failure();
   Shape input = getMapShape(op->getOperand(0));
   Shape result = getMapShape(op->getResult(0));
   return verifyResultType(
@@ -77,8 +88,9 @@ LogicalResult ConvOp::verify() {
     return failure();
   if (!llvm::isInt<8>(getWeightZp()))
     return emitOpError("has a weight zero point beyond 8 bits");
-  return verifyWindow(*this, KernelKind::Conv, getWindow(), outputs,
-                      getElementBits(getInput()) == 8 ? 32 : 48);
+  return verifyWindow(
+      *this, isDepthwise() ? KernelKind::Depthwise : KernelKind::Conv,
+      getWindow(), outputs, getElementBits(getInput()) == 8 ? 32 : 48);
 }
 
 LogicalResult PoolOp::verify() {
@@ -106,6 +118,8 @@ LogicalResult PoolOp::verify() {
 }
 
 LogicalResult ReduceSumOp::verify() {
+  if (failed(verifyNative(*this, KernelKind::ReduceSum)))
+    return failure();
   Shape input = getMapShape(getInput());
   return verifyResultType(*this, {input.height, input.width, 1}, 32);
 }
@@ -114,6 +128,8 @@ LogicalResult ElementwiseOp::verify() {
   KernelKind kind = getKind();
   if (!isElementwise(kind) || kind == KernelKind::LeakyRelu)
     return emitOpError() << "cannot be '" << stringifyKernelKind(kind) << "'";
+  if (failed(verifyNative(*this, kind)))
+    return failure();
   if (size_t count = isBinary(kind) ? 2 : 1; getInputs().size() != count)
     return emitOpError() << "expects " << count << " operand(s), but has "
                          << getInputs().size();

@@ -127,23 +127,22 @@ bool WindowAttr::hasPadding() const {
   return *llvm::max_element(getPad().asArrayRef()) > 0;
 }
 
-std::optional<std::string> npu::findWindowFault(KernelKind kind,
-                                                WindowAttr window) {
-  using namespace limits;
+std::optional<std::string>
+npu::findWindowFault(const Limits &own, KernelKind kind, WindowAttr window) {
   Axis y = window.getAxis(0), x = window.getAxis(1);
   bool isConv = hasWeights(kind);
   bool divides = kind == KernelKind::AveragePool && window.hasPadding();
   SmallVector<std::pair<Limit, int64_t>, 9> values{
-      {kPaddedAverage, divides ? std::max(y.taps, x.taps) : 0},
-      {kStride, std::max(y.stride, x.stride)},
-      {isConv ? kConvDilation : kPoolDilation,
+      {own.paddedAverage, divides ? std::max(y.taps, x.taps) : 0},
+      {own.stride, std::max(y.stride, x.stride)},
+      {isConv ? own.convDilation : limits::kPoolDilation,
        std::max(y.dilation, x.dilation)},
-      {isConv ? kConvHeight : kPoolHeight, y.getExtent()},
-      {isConv ? kConvArea : kPoolArea,
+      {isConv ? own.convHeight : own.poolHeight, y.getExtent()},
+      {isConv ? own.convArea : own.poolArea,
        llvm::SaturatingMultiply<uint32_t>(y.getExtent(), x.getExtent())}};
   for (auto [side, pad] : llvm::enumerate(window.getPad().asArrayRef())) {
     // No window may lie wholly in the padding.
-    Limit limit = kPadding;
+    Limit limit = own.padding;
     limit.most = std::min(limit.most, (side < 2 ? y : x).getExtent() - 1);
     values.push_back({limit, pad});
   }

@@ -195,6 +195,28 @@ FailureOr<TargetAttr> npu::lookUpTarget(Operation *op) {
                                  << "' attribute; run npu-set-target first";
 }
 
+const ethosu::Accelerator *npu::findAccelerator(Operation *op) {
+  TargetAttr target = findTarget(op);
+  return target ? &target.getHardware() : nullptr;
+}
+
+const ethosu::Accelerator &npu::getAcceleratorOrDefault(Operation *op) {
+  const ethosu::Accelerator *accelerator = findAccelerator(op);
+  return accelerator ? *accelerator : ethosu::Accelerator::getDefault();
+}
+
+const ethosu::Limits &npu::getLimits(Operation *op) {
+  static constexpr ethosu::Limits kNone;
+  const ethosu::Accelerator *accelerator = findAccelerator(op);
+  return accelerator ? accelerator->limits : kNone;
+}
+
+const ethosu::FusionRules &
+npu::getFusionRules(const ethosu::Accelerator *accelerator) {
+  static constexpr ethosu::FusionRules kLenient;
+  return accelerator ? accelerator->fusion : kLenient;
+}
+
 std::optional<int64_t> npu::getTensorBytes(Type type) {
   auto tensor = dyn_cast<RankedTensorType>(type);
   if (!tensor || !tensor.hasStaticShape() ||

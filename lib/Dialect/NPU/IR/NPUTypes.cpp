@@ -35,7 +35,9 @@ Type BufferType::parse(AsmParser &parser) {
       parser.parseType(elementType) || parser.parseComma() ||
       parser.parseKeyword(&keyword))
     return {};
-  std::optional<MemorySpace> space = symbolizeMemorySpace(keyword);
+  // Saved IR may have the U55's name for the table memory.
+  std::optional<MemorySpace> space =
+      keyword == "shram" ? MemorySpace::Tables : symbolizeMemorySpace(keyword);
   if (!space) {
     parser.emitError(loc) << "unknown memory space '" << keyword << "'";
     return {};
@@ -94,8 +96,8 @@ LogicalResult BufferType::verify(function_ref<InFlightDiagnostic()> emitError,
   if (shape.size() != 3)
     return emitError() << "a buffer has one or three dimensions, not "
                        << shape.size();
-  if (space == MemorySpace::Shram)
-    return emitError() << "SHRAM holds only tables";
+  if (space == MemorySpace::Tables)
+    return emitError() << "the table memory holds only tables";
   if (rollingRows < 0 || rollingRows > shape.front())
     return emitError() << "cannot roll " << shape.front() << " rows through "
                        << rollingRows;
@@ -110,7 +112,7 @@ int64_t BufferType::getStorageBytes() const {
   ethosu::Shape shape = getMapShape();
   if (getRollingRows())
     shape.height = getRollingRows();
-  return npu::getStorageBytes(shape, getBits(), getLayout());
+  return ethosu::getStorageBytes(shape, getBits(), getLayout());
 }
 
 BufferType npu::getInterfaceType(Type type) {

@@ -16,6 +16,14 @@ mlir::ParseResult parseCommands(mlir::OpAsmParser &parser,
 void printCommands(mlir::OpAsmPrinter &printer, mlir::Operation *op,
                    mlir::DenseI64ArrayAttr packed);
 
+/// Saved IR may have the U65's name for `stream_starts`.
+constexpr llvm::StringLiteral kOldStreamStartsName = "second_core";
+
+mlir::ParseResult parseStreamStarts(mlir::OpAsmParser &parser,
+                                    mlir::DenseI64ArrayAttr &starts);
+void printStreamStarts(mlir::OpAsmPrinter &printer, mlir::Operation *op,
+                       mlir::DenseI64ArrayAttr starts);
+
 mlir::ParseResult parseWithEncoding(mlir::OpAsmParser &parser,
                                     mlir::NamedAttrList &attributes);
 void printWithEncoding(mlir::OpAsmPrinter &printer, ComputeOp op,

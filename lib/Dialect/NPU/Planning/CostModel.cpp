@@ -7,7 +7,6 @@
 #include "CostModel.h"
 
 #include "carina/Dialect/NPU/Planning/Prefetch.h"
-#include "carina/EthosU/Blocks.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/MathExtras.h"
@@ -38,14 +37,14 @@ CostModel::CostModel(const Network &network, const Accelerator &accelerator,
     layouts.push_back(bricks ? Layout::NHCWB16 : Layout::NHWC);
   }
   for (auto [layer, bytes] : llvm::zip_equal(network.layers, weightBytes)) {
-    if (layer.kernel.kind == KernelKind::ReduceSum)
-      layouts[layer.inputs.front().tensor] = Layout::NHWC;
+    if (!layer.runsOnCpu && !accelerator.readsBricks(layer.kernel.kind))
+      for (const Network::Input &input : layer.inputs)
+        layouts[input.tensor] = Layout::NHWC;
     if (!layer.weights)
       continue;
     for (Traversal traversal : getTraversals(layer.kernel.kind))
-      bytes[llvm::to_underlying(traversal)] = estimateWeightBytes(
-          accelerator, *layer.weights,
-          getWeightOrder(layer.kernel, kBrickDepth, traversal));
+      bytes[llvm::to_underlying(traversal)] = accelerator.estimateWeightBytes(
+          *layer.weights, getWeightOrder(layer.kernel, kBrickDepth, traversal));
   }
 }
 
@@ -79,7 +78,7 @@ KernelCycles CostModel::estimateKernel(const Piece &piece, const Kernel &kernel,
         getWeightBytes(piece.layer, piece.channels, kernel.traversal);
     memory.scaleBytes = getScaleBytes(piece.channels);
   }
-  return ethosu::estimateKernel(accelerator, system, kernel, block, memory);
+  return accelerator.estimateKernel(system, kernel, block, memory);
 }
 
 Blocking CostModel::chooseBlocking(const Piece &piece) {
@@ -93,7 +92,7 @@ Blocking CostModel::chooseBlocking(const Piece &piece) {
     Kernel kernel = getKernel(piece, traversal);
     std::vector<Shape> &blocks = candidateBlocks[kernel];
     if (blocks.empty())
-      blocks = getCandidateBlocks(accelerator, kernel);
+      blocks = accelerator.getCandidateBlocks(kernel);
     // Staged weights are fetched too, and all weights take up flash.
     double fetch = hasWeights(kernel.kind)
                        ? getWeightBytes(piece.layer, piece.channels, traversal)
@@ -117,7 +116,7 @@ PieceCycles CostModel::estimate(const Piece &piece,
   KernelCycles cycles = estimateKernel(
       piece, getKernel(piece, blocking.traversal), blocking.block);
   double &constants = cycles.ports[system.getPort(Region::Constants)];
-  constants += estimateCommandFetch(accelerator, system, kWordsPerKernel);
+  constants += accelerator.estimateCommandFetch(system, kWordsPerKernel);
   double hidden = getHiddenLatency(cycles);
   return {cycles.getBusy() + cycles.latency - hidden, constants, hidden};
 }
@@ -127,17 +126,12 @@ int64_t CostModel::getWeightBytes(int layer, int64_t channels,
   int64_t all = weightBytes[layer][llvm::to_underlying(traversal)];
   int64_t share = all * channels / network.layers[layer].kernel.ofm.depth;
   // Each stream has its own header and padding.
-  return llvm::alignTo(share, kAlignment) + kAlignment * accelerator.cores;
-}
-
-int64_t CostModel::getScaleBytes(int64_t channels) const {
-  int64_t perCore = llvm::divideCeil(channels, accelerator.cores);
-  return llvm::alignTo(perCore * kScaleRecordBytes, kAlignment) *
-         accelerator.cores;
+  return llvm::alignTo(share, kAlignment) +
+         kAlignment * accelerator.weightFormat.weightStreams;
 }
 
 double CostModel::estimateStaging(int64_t bytes) const {
-  return estimateDma(accelerator, system, Region::Constants,
-                     system.getSramRegion(), bytes) +
-         estimateCommandFetch(accelerator, system, kWordsPerDma);
+  return accelerator.estimateDma(system, Region::Constants,
+                                 system.getSramRegion(), bytes) +
+         accelerator.estimateCommandFetch(system, kWordsPerDma);
 }

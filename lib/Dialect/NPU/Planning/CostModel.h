@@ -52,7 +52,9 @@ public:
   /// The lengths of the streams for `channels` output channels.
   int64_t getWeightBytes(int layer, int64_t channels,
                          ethosu::Traversal traversal) const;
-  int64_t getScaleBytes(int64_t channels) const;
+  int64_t getScaleBytes(int64_t channels) const {
+    return accelerator.countScaleBytes(channels);
+  }
 
   /// The time to bring constants into SRAM.
   double estimateStaging(int64_t bytes) const;

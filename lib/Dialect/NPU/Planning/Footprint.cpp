@@ -64,11 +64,11 @@ Player::Player(const Network &network, llvm::ArrayRef<LayerPlan> plans,
     size_t slices =
         splitEvenly(network.layers[layer].kernel.ofm.depth, plans[layer].slice)
             .size();
-    size_t cores = (streams->bounds.size() - 1) / slices;
+    size_t perSlice = (streams->bounds.size() - 1) / slices;
     for (size_t slice = 0; slice < slices; ++slice)
       stagings[layer].sliceBytes.push_back(
-          streams->bounds[(slice + 1) * cores] -
-          streams->bounds[slice * cores]);
+          streams->bounds[(slice + 1) * perSlice] -
+          streams->bounds[slice * perSlice]);
   }
 }
 

@@ -7,28 +7,13 @@
 #include "carina/Dialect/NPU/Planning/Plan.h"
 
 #include "llvm/ADT/STLExtras.h"
-#include "llvm/Support/MathExtras.h"
 
 using namespace carina;
 using namespace carina::npu;
 
-int64_t npu::getStorageBytes(ethosu::Shape shape, int64_t bits,
-                             ethosu::Layout layout) {
-  if (layout == ethosu::Layout::NHCWB16)
-    shape.depth = llvm::alignTo(shape.depth, ethosu::kBrickDepth);
-  return llvm::alignTo(shape.getNumElements() * bits / 8, ethosu::kAlignment);
-}
-
 bool npu::isSramFaster(const ethosu::System &system) {
   return system.getMemory(ethosu::Region::Constants).clockScale <
          system.getMemory(system.getSramRegion()).clockScale;
-}
-
-ethosu::WeightOrder npu::getWeightOrder(const ethosu::Kernel &kernel,
-                                        int64_t blockDepth,
-                                        ethosu::Traversal traversal) {
-  return {blockDepth, traversal, kernel.ifmFormat.bits, kernel.y.dilation,
-          kernel.x.dilation};
 }
 
 int npu::findDonor(const Network &network, int first,

@@ -10,15 +10,6 @@
 
 using namespace carina::npu;
 
-llvm::SmallVector<Span> carina::npu::splitEvenly(int64_t size, int64_t step) {
-  if (step == 0)
-    step = size;
-  llvm::SmallVector<Span> spans;
-  for (int64_t begin = 0; begin < size; begin += step)
-    spans.push_back({begin, std::min(begin + step, size)});
-  return spans;
-}
-
 namespace {
 class StripeOrderer {
 public:

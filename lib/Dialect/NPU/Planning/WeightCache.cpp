@@ -6,12 +6,13 @@
 
 #include "carina/Dialect/NPU/Planning/WeightCache.h"
 
-#include "carina/Dialect/NPU/Planning/Stripes.h"
+#include "carina/Dialect/NPU/Utils/Spans.h"
 
 #include "llvm/Support/ThreadPool.h"
 
 using namespace carina;
 using namespace carina::npu;
+using ethosu::Streams;
 
 namespace {
 struct Job {
@@ -38,9 +39,10 @@ WeightCache::encode(llvm::ArrayRef<EncodingRequest> requests) {
     if (!isNew)
       continue;
     for (Span slice : splitEvenly(weights.outputs, request.slice))
-      for (int64_t core = 0; core < accelerator.cores; ++core)
+      for (int64_t stream = 0; stream < accelerator.weightFormat.weightStreams;
+           ++stream)
         jobs.push_back(
-            {&request, {slice.begin, slice.end, core}, &entry->second});
+            {&request, {slice.begin, slice.end, stream}, &entry->second});
   }
 
   // Not LLVM's global pool, whose threads a forked process would wait for in
@@ -48,8 +50,8 @@ WeightCache::encode(llvm::ArrayRef<EncodingRequest> requests) {
   llvm::DefaultThreadPool pool;
   for (Job &job : jobs)
     pool.async([&] {
-      job.stream = ethosu::encodeWeightStream(accelerator, job.request->weights,
-                                              job.request->order, job.channels);
+      job.stream = accelerator.encodeWeights(job.request->weights,
+                                             job.request->order, job.channels);
     });
   pool.wait();
   for (const Job &job : jobs)

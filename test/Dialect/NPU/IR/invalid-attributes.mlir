@@ -61,7 +61,7 @@ module attributes {npu.ir_version = 1000} {}
 // -----
 
 // expected-error @below {{a result must be in the arena or the fast scratch}}
-#a = #npu.storage<space = shram>
+#a = #npu.storage<space = tables>
 
 // -----
 
@@ -140,8 +140,8 @@ module attributes {npu.ir_version = 1000} {}
 
 // -----
 
-// expected-error @below {{SHRAM holds only tables}}
-!t = !npu.buffer<4x4x4xi8, shram>
+// expected-error @below {{the table memory holds only tables}}
+!t = !npu.buffer<4x4x4xi8, tables>
 
 // -----
 

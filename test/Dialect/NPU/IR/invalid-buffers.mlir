@@ -1,4 +1,4 @@
-// RUN: carina-opt %s --split-input-file --verify-diagnostics
+// RUN: carina-opt %s --npu-set-target=accelerator=ethos-u55-128 --split-input-file --verify-diagnostics
 
 !map = !npu.buffer<4x4x32xi8, arena>
 func.func @f() {
@@ -165,7 +165,7 @@ func.func @f(%odd: !odd) {
 // -----
 
 !bytes = !npu.buffer<32xi8, arena>
-!table = !npu.buffer<256xi8, shram>
+!table = !npu.buffer<256xi8, tables>
 func.func @f(%bytes: !bytes, %table: !table) {
   // expected-error @below {{expects equal sizes that are multiples of 16}}
   npu.dma %bytes to %table : !bytes to !table
@@ -174,11 +174,13 @@ func.func @f(%bytes: !bytes, %table: !table) {
 
 // -----
 
-!table = !npu.buffer<256xi8, shram>
-func.func @f(%table: !table) {
-  // expected-error @below {{cannot read SHRAM or write constants}}
-  npu.dma %table to %table : !table to !table
-  return
+!table = !npu.buffer<256xi8, tables>
+module attributes {npu.target = #npu.target<accelerator = "ethos-u55-128">} {
+  func.func @f(%table: !table) {
+    // expected-error @below {{cannot read SHRAM or write constants}}
+    npu.dma %table to %table : !table to !table
+    return
+  }
 }
 
 // -----
@@ -200,10 +202,12 @@ func.func @f() {
 // -----
 
 !map = !npu.buffer<4x4x32xi8, arena>
-func.func @f(%map: !map) {
-  // expected-error @below {{maximum value is 3}}
-  npu.compute<max_pool> %map to %map window<> input<> output<> blocking<[2, 2, 16]> blockdep 4 : (!map, !map) -> ()
-  return
+module attributes {npu.target = #npu.target<accelerator = "ethos-u55-128">} {
+  func.func @f(%map: !map) {
+    // expected-error @below {{maximum value is 3}}
+    npu.compute<max_pool> %map to %map window<> input<> output<> blocking<[2, 2, 16]> blockdep 4 : (!map, !map) -> ()
+    return
+  }
 }
 
 // -----
@@ -229,10 +233,12 @@ func.func @f(%map: !map, %fixed: !fixed) {
 
 !map = !npu.buffer<4x4x32xi8, arena>
 !bytes = !npu.buffer<32xi8, arena>
-func.func @f(%map: !map, %bytes: !bytes) {
-  // expected-error @below {{expects a table of 256 bytes in SHRAM}}
-  npu.compute<max_pool> %map table %bytes to %map window<> input<> output<> blocking<[2, 2, 16]> : (!map, !bytes, !map) -> ()
-  return
+module attributes {npu.target = #npu.target<accelerator = "ethos-u55-128">} {
+  func.func @f(%map: !map, %bytes: !bytes) {
+    // expected-error @below {{expects a table of 256 bytes in SHRAM}}
+    npu.compute<max_pool> %map table %bytes to %map window<> input<> output<> blocking<[2, 2, 16]> : (!map, !bytes, !map) -> ()
+    return
+  }
 }
 
 // -----
@@ -260,10 +266,12 @@ func.func @f(%map: !map, %bytes: !bytes, %odd: !odd) {
 
 !map = !npu.buffer<4x4x32xi8, arena>
 !bytes = !npu.buffer<32xi8, arena>
-func.func @f(%map: !map, %bytes: !bytes) {
-  // expected-error @below {{expects streams in a region, in multiples of 16 bytes}}
-  npu.compute<conv> %map weights %bytes scales %bytes to %map window<> input<> output<> blocking<[2, 2, 16]> {second_core = array<i64: 48, 16>} : (!map, !bytes, !bytes, !map) -> ()
-  return
+module attributes {npu.target = #npu.target<accelerator = "ethos-u65-512">} {
+  func.func @f(%map: !map, %bytes: !bytes) {
+    // expected-error @below {{expects streams in a region, in multiples of 16 bytes}}
+    npu.compute<conv> %map weights %bytes scales %bytes to %map window<> input<> output<> blocking<[2, 2, 16]> {stream_starts = array<i64: 48, 16>} : (!map, !bytes, !bytes, !map) -> ()
+    return
+  }
 }
 
 // -----
@@ -288,10 +296,12 @@ func.func @f(%long: !long) {
 // -----
 
 !map = !npu.buffer<4x4x32xi8, arena>
-func.func @f(%map: !map) {
-  // expected-error @below {{has an illegal window: its stride is 4}}
-  npu.compute<max_pool> %map to %map window<stride = [4, 4]> input<> output<> blocking<[2, 2, 16]> : (!map, !map) -> ()
-  return
+module attributes {npu.target = #npu.target<accelerator = "ethos-u55-128">} {
+  func.func @f(%map: !map) {
+    // expected-error @below {{has an illegal window: its stride is 4}}
+    npu.compute<max_pool> %map to %map window<stride = [4, 4]> input<> output<> blocking<[2, 2, 16]> : (!map, !map) -> ()
+    return
+  }
 }
 
 // -----

@@ -1,4 +1,4 @@
-// RUN: carina-opt %s --split-input-file --verify-diagnostics
+// RUN: carina-opt %s --npu-set-target=accelerator=ethos-u55-128 --split-input-file --verify-diagnostics
 
 // Operations that are well-formed, but that the hardware would get wrong.
 
@@ -19,7 +19,7 @@ func.func @short_scales(%a: !npu.buffer<4x4x16xi8, arena>, %b: !npu.buffer<4x4x1
 // -----
 
 func.func @deep_sum(%a: !npu.buffer<4x4x16xi32, arena>, %b: !npu.buffer<4x4x16xi32, arena>) {
-  // expected-error @below {{must sum an NHWC map into one channel}}
+  // expected-error @below {{must sum a map into one channel}}
   npu.compute<reduce_sum> %a to %b window<> input<> output<> blocking<[2, 2, 16]> : (!npu.buffer<4x4x16xi32, arena>, !npu.buffer<4x4x16xi32, arena>) -> ()
   return
 }

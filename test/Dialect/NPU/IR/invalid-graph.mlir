@@ -1,4 +1,4 @@
-// RUN: carina-opt %s --split-input-file --verify-diagnostics
+// RUN: carina-opt %s --npu-set-target=accelerator=ethos-u55-128 --split-input-file --verify-diagnostics
 
 func.func @f(%x: tensor<1x1x65537xi8>) {
   // expected-error @below {{feature map (three dimensions of 1 to 65536)}}
@@ -56,34 +56,42 @@ func.func @f(%x: tensor<8x8x2xi8>) {
 
 // -----
 
-func.func @f(%x: tensor<8x8x2xi8>) {
-  // expected-error @below {{has an illegal window: its stride is 4, but the NPU allows at most 3}}
-  npu.conv %x <stride = [1, 4]> weights(dense<1> : tensor<1x1x2xi8>) bias(dense<0> : tensor<2xi32>) : tensor<8x8x2xi8> -> tensor<8x8x2xi32>
-  return
+module attributes {npu.target = #npu.target<accelerator = "ethos-u55-128">} {
+  func.func @f(%x: tensor<8x8x2xi8>) {
+    // expected-error @below {{has an illegal window: its stride is 4, but the NPU allows at most 3}}
+    npu.conv %x <stride = [1, 4]> weights(dense<1> : tensor<1x1x2xi8>) bias(dense<0> : tensor<2xi32>) : tensor<8x8x2xi8> -> tensor<8x8x2xi32>
+    return
+  }
 }
 
 // -----
 
-func.func @f(%x: tensor<8x8x2xi8>) {
-  // expected-error @below {{its dilation is 3, but the NPU allows at most 2}}
-  npu.conv %x <kernel = [2, 2], dilation = [3, 1]> weights(dense<1> : tensor<2x2x2xi8>) bias(dense<0> : tensor<2xi32>) : tensor<8x8x2xi8> -> tensor<8x8x2xi32>
-  return
+module attributes {npu.target = #npu.target<accelerator = "ethos-u55-128">} {
+  func.func @f(%x: tensor<8x8x2xi8>) {
+    // expected-error @below {{its dilation is 3, but the NPU allows at most 2}}
+    npu.conv %x <kernel = [2, 2], dilation = [3, 1]> weights(dense<1> : tensor<2x2x2xi8>) bias(dense<0> : tensor<2xi32>) : tensor<8x8x2xi8> -> tensor<8x8x2xi32>
+    return
+  }
 }
 
 // -----
 
-func.func @f(%x: tensor<8x8x2xi8>) {
-  // expected-error @below {{its kernel height is 65, but the NPU allows at most 64}}
-  npu.conv %x <kernel = [33, 1], dilation = [2, 1]> weights(dense<1> : tensor<33x1x2xi8>) bias(dense<0> : tensor<2xi32>) : tensor<8x8x2xi8> -> tensor<8x8x2xi32>
-  return
+module attributes {npu.target = #npu.target<accelerator = "ethos-u55-128">} {
+  func.func @f(%x: tensor<8x8x2xi8>) {
+    // expected-error @below {{its kernel height is 65, but the NPU allows at most 64}}
+    npu.conv %x <kernel = [33, 1], dilation = [2, 1]> weights(dense<1> : tensor<33x1x2xi8>) bias(dense<0> : tensor<2xi32>) : tensor<8x8x2xi8> -> tensor<8x8x2xi32>
+    return
+  }
 }
 
 // -----
 
-func.func @f(%x: tensor<8x8x2xi8>) {
-  // expected-error @below {{its kernel area is 4160, but the NPU allows at most 4096}}
-  npu.conv %x <kernel = [64, 65]> weights(dense<1> : tensor<64x65x2xi8>) bias(dense<0> : tensor<2xi32>) : tensor<8x8x2xi8> -> tensor<8x8x2xi32>
-  return
+module attributes {npu.target = #npu.target<accelerator = "ethos-u55-128">} {
+  func.func @f(%x: tensor<8x8x2xi8>) {
+    // expected-error @below {{its kernel area is 4160, but the NPU allows at most 4096}}
+    npu.conv %x <kernel = [64, 65]> weights(dense<1> : tensor<64x65x2xi8>) bias(dense<0> : tensor<2xi32>) : tensor<8x8x2xi8> -> tensor<8x8x2xi32>
+    return
+  }
 }
 
 // -----

@@ -1,4 +1,4 @@
-// RUN: carina-opt %s --split-input-file --verify-diagnostics
+// RUN: carina-opt %s --npu-set-target=accelerator=ethos-u55-128 --split-input-file --verify-diagnostics
 
 !n = tensor<8x8x2xi8>
 !w = tensor<8x8x2xi32>

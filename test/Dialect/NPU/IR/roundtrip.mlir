@@ -14,7 +14,7 @@
 !rows = !npu.buffer<2x8x16xi8, fast_scratch, nhcwb16>
 !row = !npu.buffer<1x8x16xi8, arena>
 !bytes = !npu.buffer<256xi8, constants>
-!table = !npu.buffer<256xi8, shram>
+!table = !npu.buffer<256xi8, tables>
 
 // CHECK: module attributes {npu.ir_version = 1 : i64, npu.target = #target}
 module attributes {npu.ir_version = 1, npu.target = #target} {
@@ -89,7 +89,7 @@ func.func @buffers(%x: tensor<1024xi8>) {
   %in = npu.input %x at 0 : tensor<1024xi8> -> !map
   // CHECK-NEXT: %[[BYTES:.*]] = npu.constant(dense<1> : tensor<64xi32>) at 32 : !npu.buffer<256xi8, constants>
   %bytes = npu.constant(dense<1> : tensor<64xi32>) at 32 : !bytes
-  // CHECK-NEXT: %[[TABLE:.*]] = npu.alloc at 256 double_buffered prefetched : !npu.buffer<256xi8, shram>
+  // CHECK-NEXT: %[[TABLE:.*]] = npu.alloc at 256 double_buffered prefetched : !npu.buffer<256xi8, tables>
   %table = npu.alloc at 256 double_buffered prefetched : !table
   // CHECK-NEXT: %[[ROLLING:.*]] = npu.alloc : !npu.buffer<8x8x16xi8, fast_scratch, nhcwb16, rolling 3>
   %rolling = npu.alloc : !rolling
@@ -97,7 +97,7 @@ func.func @buffers(%x: tensor<1024xi8>) {
   %rows = npu.view %rolling[5, 0, 0] : !rolling -> !rows
   // CHECK-NEXT: npu.reinterpret %[[IN]] : {{.*}} -> !npu.buffer<1x1x1024xi8, arena>
   npu.reinterpret %in : !map -> !npu.buffer<1x1x1024xi8, arena>
-  // CHECK-NEXT: npu.dma %[[BYTES]] to %[[TABLE]] : !npu.buffer<256xi8, constants> to !npu.buffer<256xi8, shram>
+  // CHECK-NEXT: npu.dma %[[BYTES]] to %[[TABLE]] : !npu.buffer<256xi8, constants> to !npu.buffer<256xi8, tables>
   npu.dma %bytes to %table : !bytes to !table
   // CHECK-NEXT: npu.dma_wait 1
   npu.dma_wait 1
@@ -105,8 +105,8 @@ func.func @buffers(%x: tensor<1024xi8>) {
   npu.kernel_wait 3
   // CHECK-NEXT: %[[ROW:.*]] = npu.alloc
   %row = npu.alloc : !row
-  // CHECK-NEXT: npu.compute<conv> %[[ROWS]] weights %[[BYTES]] scales %[[BYTES]] table %[[TABLE]] to %[[ROW]] window<kernel = [2, 1]> input<ifm_zp = -5> output<> blocking<[2, 2, 16], part_kernel> second_core [128, 80] blockdep 0 {npu.encoding = #encoding1} :
-  npu.compute<conv> %rows weights %bytes scales %bytes table %table to %row window<kernel = [2, 1]> input<ifm_zp = -5> output<> blocking<[2, 2, 16], part_kernel> blockdep 0 {second_core = array<i64: 128, 80>} : (!rows, !bytes, !bytes, !table, !row) -> ()
+  // CHECK-NEXT: npu.compute<conv> %[[ROWS]] weights %[[BYTES]] scales %[[BYTES]] table %[[TABLE]] to %[[ROW]] window<kernel = [2, 1]> input<ifm_zp = -5> output<> blocking<[2, 2, 16], part_kernel> stream_starts [128, 80] blockdep 0 {npu.encoding = #encoding1} :
+  npu.compute<conv> %rows weights %bytes scales %bytes table %table to %row window<kernel = [2, 1]> input<ifm_zp = -5> output<> blocking<[2, 2, 16], part_kernel> blockdep 0 {stream_starts = array<i64: 128, 80>} : (!rows, !bytes, !bytes, !table, !row) -> ()
   // CHECK-NEXT: npu.compute<sub> %[[IN]], %[[ROW]] to %[[IN]] window<>
   // CHECK-SAME: input<ifm_zp = 1, ifm2_zp = -2, swap = true, mode = 2, scale = 4294967295, shift = 11, scale_b = 5, rounding = natural>
   // CHECK-SAME: output<scale = 4294967295, shift = 63, rounding = truncate, zp = -3, min = -4, max = 5> blocking<[2, 2, 16]> :

@@ -25,9 +25,9 @@ inline bool isStep(mlir::Operation *op) {
   return mlir::isa<ComputeOp, HostOp>(op);
 }
 
-/// Live ranges in a function at the buffer level. What stands between two steps
-/// counts to the later one. The buffer of a tensor is alive whenever that is:
-/// arguments from the start, and results to the end.
+/// Live ranges in a function at the buffer level, which has a target. What
+/// stands between two steps counts to the later one. The buffer of a tensor is
+/// alive whenever that is: arguments from the start, and results to the end.
 class Liveness {
 public:
   explicit Liveness(mlir::func::FuncOp function);

@@ -8,6 +8,7 @@
 #define CARINA_DIALECT_NPU_ANALYSIS_WEIGHTENCODINGS_H
 
 #include "carina/Dialect/NPU/IR/NPU.h"
+#include "carina/Dialect/NPU/Planning/WeightCache.h"
 
 namespace carina::npu {
 

@@ -7,8 +7,8 @@
 #ifndef CARINA_DIALECT_NPU_IR_ACCESS_H
 #define CARINA_DIALECT_NPU_IR_ACCESS_H
 
-#include "carina/Dialect/NPU/Planning/Stripes.h"
-#include "carina/EthosU/Accelerator.h"
+#include "carina/Dialect/NPU/Utils/Spans.h"
+#include "carina/EthosU/Kernel.h"
 
 #include <array>
 #include <optional>

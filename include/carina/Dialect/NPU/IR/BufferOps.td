@@ -34,7 +34,7 @@ class NPU_PlacedOp<string mnemonic, list<Trait> traits = []>
 }
 
 def NPU_AllocOp : NPU_PlacedOp<"alloc"> {
-  let summary = "A buffer in the arena, the fast scratch or SHRAM";
+  let summary = "A buffer in the arena, the fast scratch or the table memory";
   let description = [{
     `double_buffered` and `prefetched` are requests to `npu-double-buffer`,
     which removes them.
@@ -132,10 +132,11 @@ def NPU_ComputeOp : NPU_Op<"compute", [AttrSizedOperandSegments]> {
   let summary = "Starts one hardware operation";
   let description = [{
     The IFM is exactly what the windows read, and the window's padding exactly
-    what they overlap. With two cores, `second_core` says where the second
-    one's streams begin within `weights` and `scales`. Without a `blockdep`,
-    the operation does not overlap the one before. The attribute `npu.encoding`
-    says what the weights were encoded for, which the operation must still be.
+    what they overlap. If the target shares the channels among several streams,
+    `stream_starts` says where all but the first begin within `weights`, and then
+    within `scales`. Without a `blockdep`, the operation does not overlap the one
+    before. The attribute `npu.encoding` says what the weights were encoded for,
+    which the operation must still be.
 
     ```mlir
     npu.compute<depthwise> %in weights %w scales %s to %out
@@ -153,15 +154,14 @@ def NPU_ComputeOp : NPU_Op<"compute", [AttrSizedOperandSegments]> {
       Arg<NPU_MapBuffer, "", [MemWrite]>:$ofm,
       NPU_WindowAttr:$window, NPU_InputStageAttr:$input,
       NPU_OutputStageAttr:$output, NPU_BlockingAttr:$blocking,
-      OptionalAttr<ConfinedAttr<DenseI64ArrayAttr,
-                                [DenseArrayCount<2>]>>:$second_core,
-      OptionalAttr<ConfinedAttr<NPU_CountAttr, [IntMaxValue<3>]>>:$blockdep);
+      OptionalAttr<DenseI64ArrayAttr>:$stream_starts,
+      OptionalAttr<NPU_CountAttr>:$blockdep);
   let assemblyFormat = [{
     `` $kind $ifm (`,` $ifm2^)? (`weights` $weights^)? (`scales` $scales^)?
     (`table` $table^)? `to` $ofm
     `window` `` $window `input` `` $input `output` `` $output
     `blocking` `` $blocking
-    (`second_core` $second_core^)? (`blockdep` $blockdep^)?
+    `` custom<StreamStarts>($stream_starts) (`blockdep` $blockdep^)?
     `` custom<WithEncoding>(attr-dict)
     `:` functional-type(operands, results)
   }];
@@ -169,20 +169,24 @@ def NPU_ComputeOp : NPU_Op<"compute", [AttrSizedOperandSegments]> {
   let extraClassDeclaration = [{
     /// The operation as the block rules and the timing model see it.
     ethosu::Kernel getKernel();
+    /// Where each stream begins within its operand, and where the last ends.
+    /// These need a target.
+    llvm::SmallVector<int64_t, 3> getWeightBounds();
+    llvm::SmallVector<int64_t, 3> getScaleBounds();
   }];
 }
 
-class NPU_WaitOp<string mnemonic, int most> : NPU_Op<mnemonic> {
-  let arguments = (ins
-      ConfinedAttr<NPU_CountAttr, [IntMaxValue<most>]>:$unfinished);
+class NPU_WaitOp<string mnemonic> : NPU_Op<mnemonic> {
+  let arguments = (ins NPU_CountAttr:$unfinished);
   let assemblyFormat = "$unfinished attr-dict";
+  let hasVerifier = 1;
 }
 
-def NPU_DmaWaitOp : NPU_WaitOp<"dma_wait", 1> {
+def NPU_DmaWaitOp : NPU_WaitOp<"dma_wait"> {
   let summary = "Waits until at most so many transfers are unfinished";
 }
 
-def NPU_KernelWaitOp : NPU_WaitOp<"kernel_wait", 3> {
+def NPU_KernelWaitOp : NPU_WaitOp<"kernel_wait"> {
   let summary = "Waits until at most so many computations are unfinished";
 }
 

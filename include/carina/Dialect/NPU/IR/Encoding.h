@@ -29,8 +29,8 @@ EncodingAttr getNeededEncoding(ComputeOp op);
 ethosu::WeightTensor viewWeights(ConvOp conv, std::vector<uint8_t> &storage);
 
 /// The biases and scales of a convolution, in slices of `slice` channels.
-Streams encodeScales(const ethosu::Accelerator &accelerator,
-                     const Fusion &fusion, int64_t slice);
+ethosu::Streams encodeScales(const ethosu::Accelerator &accelerator,
+                             const Fusion &fusion, int64_t slice);
 
 /// A hash of a convolution's weights, biases and scales, and of their streams.
 uint64_t getDigest(const Fusion &fusion, EncodedWeightsAttr weights,

@@ -16,10 +16,6 @@
 
 namespace carina::npu {
 
-/// The largest whole factor for an operand of a sum. Its register has 16 bits,
-/// but Vela takes them as signed.
-constexpr int64_t kMaxOperandFactor = INT16_MAX;
-
 /// A core operation, and its neighbours that the hardware performs with it.
 struct Fusion {
   struct Input {
@@ -31,6 +27,8 @@ struct Fusion {
     llvm::SmallVector<mlir::Operation *, 2> ops;
   };
 
+  /// Null if there is no target.
+  const ethosu::Accelerator *accelerator = nullptr;
   mlir::Operation *core = nullptr;
   /// In the order of the core's operands.
   llvm::SmallVector<Input, 2> inputs;
@@ -68,7 +66,7 @@ struct Fusion {
 bool isCore(mlir::Operation *op);
 
 /// Fuses as much as the hardware can with `core`.
-Fusion fuse(mlir::Operation *core);
+Fusion fuse(mlir::Operation *core, const ethosu::Accelerator *accelerator);
 
 /// The fusion that is the body of a valid pass. Its input `i` is the pass's
 /// operand `i`.
@@ -86,11 +84,6 @@ inline int64_t getStoredDepth(const Access &access) {
              ? access.shape.depth
              : std::max(std::abs(access.columnStride), access.shape.depth);
 }
-
-bool needsWideAccumulators(const ethosu::Kernel &kernel);
-
-/// Scheduled passes, which run as one cascade, for `orderStripes`.
-llvm::SmallVector<Stage> getStages(llvm::ArrayRef<PassOp> passes);
 
 } // namespace carina::npu
 

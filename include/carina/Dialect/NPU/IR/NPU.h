@@ -62,6 +62,16 @@ constexpr llvm::StringLiteral kOffsetAttrName = "npu.offset";
 TargetAttr findTarget(mlir::Operation *op);
 /// The same, with an error if it has none.
 mlir::FailureOr<TargetAttr> lookUpTarget(mlir::Operation *op);
+/// The target's hardware, or null. Verifiers then check nothing that depends on
+/// the hardware.
+const ethosu::Accelerator *findAccelerator(mlir::Operation *op);
+/// The hardware that graph operations are made for, with a target or without.
+const ethosu::Accelerator &getAcceleratorOrDefault(mlir::Operation *op);
+/// The hardware's limits, or without a target none.
+const ethosu::Limits &getLimits(mlir::Operation *op);
+/// The hardware's rules, or without a target the most lenient.
+const ethosu::FusionRules &
+getFusionRules(const ethosu::Accelerator *accelerator);
 
 int64_t getTensorAlignment(mlir::Operation *function);
 /// Nothing unless the function's state has a region of its own.
@@ -69,7 +79,7 @@ std::optional<int8_t> getStateFill(mlir::Operation *function);
 /// Empty before allocation.
 ethosu::ArenaRegions getArenaRegions(mlir::Operation *function);
 
-/// The most that the hardware's size registers hold.
+/// The most that the size registers of any NPU hold.
 constexpr int64_t kMaxMapExtent = limits::kDimension.most;
 /// The most that a TFLite tensor, and so a region, can hold.
 constexpr int64_t kMaxRegionBytes = INT32_MAX;
@@ -101,17 +111,11 @@ mlir::Value getWholeBuffer(mlir::Value part);
 int64_t getLargestFactor(int64_t count);
 
 /// Which limit of the hardware a window breaks, if any does.
-std::optional<std::string> findWindowFault(ethosu::KernelKind kind,
+std::optional<std::string> findWindowFault(const ethosu::Limits &own,
+                                           ethosu::KernelKind kind,
                                            WindowAttr window);
 
-/// One command of a stream. Only long commands have data.
-struct Command {
-  ethosu::Opcode opcode = ethosu::Opcode::Stop;
-  uint16_t parameter = 0;
-  uint32_t data = 0;
-
-  bool operator==(const Command &) const = default;
-};
+using ethosu::Command;
 
 } // namespace carina::npu
 

@@ -161,7 +161,7 @@ def NPU_EncodingAttr : NPU_Attr<"Encoding", "encoding"> {
 
 class NPU_StreamsAttr<string name, string keyword> : NPU_Attr<name, keyword> {
   string layout = [{
-    `data` holds one stream for each depth slice and, within it, for each core.
+    `data` holds the streams of each depth slice, as many as the target has.
     `bounds` says where each begins and where the last one ends.
   }];
   dag streams = (ins "::mlir::ElementsAttr":$data,
@@ -170,7 +170,7 @@ class NPU_StreamsAttr<string name, string keyword> : NPU_Attr<name, keyword> {
 
 def NPU_EncodedWeightsAttr
     : NPU_StreamsAttr<"EncodedWeights", "encoded_weights"> {
-  let summary = "Weights as MLW bitstreams";
+  let summary = "Weights in the target's order and compression";
   let description = layout # [{
     `digest` is a hash of the weights, biases and scales, and of the streams of
     both kinds. The pass's verifier compares it and `encoding` with the pass.

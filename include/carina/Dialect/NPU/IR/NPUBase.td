@@ -96,7 +96,7 @@ def NPU_Buffering : NPU_Enum<"npu", "Buffering", "weight buffering", [
 
 def NPU_MemorySpace : NPU_Enum<"npu", "MemorySpace", "memory space", [
   NPU_Case<"Constants", 0, "constants">, NPU_Case<"Arena", 1, "arena">,
-  NPU_Case<"FastScratch", 2, "fast_scratch">, NPU_Case<"Shram", 3, "shram">]>;
+  NPU_Case<"FastScratch", 2, "fast_scratch">, NPU_Case<"Tables", 3, "tables">]>;
 
 def NPU_PoolKind : NPU_Enum<"npu", "PoolKind", "kind of pool", [
   NPU_Case<"Max", 0, "max">, NPU_Case<"Sum", 1, "sum">,

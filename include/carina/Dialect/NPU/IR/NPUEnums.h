@@ -7,8 +7,9 @@
 #ifndef CARINA_DIALECT_NPU_IR_NPUENUMS_H
 #define CARINA_DIALECT_NPU_IR_NPUENUMS_H
 
-#include "carina/Dialect/NPU/Planning/Plan.h"
-#include "carina/EthosU/Registers.h"
+#include "carina/Dialect/NPU/Utils/Buffering.h"
+#include "carina/EthosU/Kernel.h"
+#include "carina/EthosU/System.h"
 
 /// Declares what TableGen defines for an enum that it does not own.
 // NOLINTBEGIN(bugprone-macro-parentheses)
@@ -27,14 +28,14 @@ CARINA_DECLARE_KEYWORDS(Traversal);
 
 namespace carina::npu {
 
-/// The three regions, and the part of SHRAM that holds tables.
-enum class MemorySpace : uint32_t { Constants, Arena, FastScratch, Shram };
+/// The three regions, and the memory within the NPU that holds tables.
+enum class MemorySpace : uint32_t { Constants, Arena, FastScratch, Tables };
 
 inline MemorySpace getSpace(ethosu::Region region) {
   return static_cast<MemorySpace>(region);
 }
 inline ethosu::Region getRegion(MemorySpace space) {
-  assert(space != MemorySpace::Shram && "SHRAM is not a region");
+  assert(space != MemorySpace::Tables && "the table memory is not a region");
   return static_cast<ethosu::Region>(space);
 }
 

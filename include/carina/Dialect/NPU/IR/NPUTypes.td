@@ -20,6 +20,7 @@ def NPU_BufferType : TypeDef<NPU_Dialect, "Buffer"> {
     ```mlir
     !npu.buffer<112x112x32xi8, arena, nhcwb16, rolling 3>
     !npu.buffer<4096xi8, constants>
+    !npu.buffer<256xi8, tables>
     ```
   }];
   let parameters = (ins ArrayRefParameter<"int64_t">:$shape,

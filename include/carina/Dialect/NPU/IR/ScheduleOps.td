@@ -60,9 +60,10 @@ def NPU_CascadeOp : NPU_Op<"cascade", [
   let summary = "Passes that run together, stripe by stripe";
   let description = [{
     The last pass gives the result. It runs from one end to the other, and the others
-    compute rows only as they are demanded, into rolling buffers. Each of those
-    must hold all rows that are needed at once: a stripe and its halo, and what
-    a skip connection has yet to read.
+    compute rows only as they are demanded, into rolling buffers. A pass demands
+    of the later of two producers first. Each buffer must hold all rows that are
+    needed at once: a stripe and its halo, and what a skip connection has yet to
+    read.
   }];
   let results = (outs NPU_Tensor:$result);
   let regions = (region SizedRegion<1>:$region);

@@ -9,13 +9,9 @@
 
 #include "carina/Dialect/NPU/Planning/Stripes.h"
 #include "carina/Dialect/NPU/Planning/WeightCache.h"
-#include "carina/EthosU/System.h"
+#include "carina/Dialect/NPU/Utils/Buffering.h"
 
 namespace carina::npu {
-
-/// The bytes of a feature map, rounded up to the alignment of buffers.
-int64_t getStorageBytes(ethosu::Shape shape, int64_t bits,
-                        ethosu::Layout layout);
 
 /// Typical lengths in the command stream, without repeated writes.
 constexpr int64_t kWordsPerKernel = 30, kWordsPerDma = 8;
@@ -88,9 +84,6 @@ struct PlannerOptions {
   bool overlap = true;
 };
 
-/// In how many SRAM buffers a layer's weights are staged.
-enum class Buffering : uint32_t { None, Single, Double };
-
 /// The choices for one layer and its result.
 struct LayerPlan {
   ethosu::Shape block;
@@ -115,11 +108,6 @@ struct LayerPlan {
   /// and the next layer belongs to the same cascade.
   int64_t rollingRows = 0;
 };
-
-/// The order of a kernel's weights under a block depth and a traversal.
-ethosu::WeightOrder getWeightOrder(const ethosu::Kernel &kernel,
-                                   int64_t blockDepth,
-                                   ethosu::Traversal traversal);
 
 /// The layers [first, first + plans.size()) as the stages of a cascade.
 llvm::SmallVector<Stage> getStages(const Network &network, int first,

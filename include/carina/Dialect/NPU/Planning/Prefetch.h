@@ -18,7 +18,7 @@
 
 namespace carina::npu {
 
-/// The part of an operation's latency that BLOCKDEP is likely to hide. One of
+/// The part of an operation's latency that an overlap is likely to hide. One of
 /// a few blocks has to wait for all of its input.
 inline double getHiddenLatency(const ethosu::KernelCycles &cycles) {
   return cycles.getBusy() > cycles.latency ? 0.75 * cycles.latency : 0;

@@ -4,55 +4,21 @@
 //
 //===----------------------------------------------------------------------===//
 //
-// The planner, the verifier of `npu.cascade` and bufferization all follow this
-// one order, so a rolling buffer is as high as its stripes need.
+// The planner and bufferization follow this one order, so a rolling buffer is
+// as high as its stripes need. The verifier of `npu.cascade` has its own check.
 //
 //===----------------------------------------------------------------------===//
 
 #ifndef CARINA_DIALECT_NPU_PLANNING_STRIPES_H
 #define CARINA_DIALECT_NPU_PLANNING_STRIPES_H
 
-#include "llvm/ADT/ArrayRef.h"
-#include "llvm/ADT/SmallVector.h"
+#include "carina/Dialect/NPU/Utils/Spans.h"
 
-#include <cstdint>
+#include "llvm/ADT/ArrayRef.h"
+
 #include <vector>
 
 namespace carina::npu {
-
-/// The half-open range [begin, end) of rows, columns or channels.
-struct Span {
-  int64_t begin = 0;
-  int64_t end = 0;
-
-  int64_t size() const { return end - begin; }
-  bool overlaps(Span other) const {
-    return begin < other.end && other.begin < end;
-  }
-};
-
-/// Cuts [0, size) into spans of `step`, or leaves it whole if that is 0.
-llvm::SmallVector<Span> splitEvenly(int64_t size, int64_t step);
-
-/// How output positions along one axis map to input positions.
-struct Reach {
-  /// 0 for an input that is broadcast along the axis.
-  int64_t stride = 1;
-  int64_t extent = 1;
-  int64_t padBefore = 0;
-  int64_t inputSize = 1;
-
-  /// What the windows of `outputs` cover, padding included.
-  Span getPaddedInputs(Span outputs) const {
-    return {outputs.begin * stride - padBefore,
-            (outputs.end - 1) * stride - padBefore + extent};
-  }
-  Span getInputs(Span outputs) const {
-    Span padded = getPaddedInputs(outputs);
-    return {std::max<int64_t>(padded.begin, 0),
-            std::min(padded.end, inputSize)};
-  }
-};
 
 /// One operation of a cascade.
 struct Stage {

@@ -91,7 +91,7 @@ def EncodeWeightsPass : NPU_FunctionPass<"npu-encode-weights"> {
   let summary = "Attaches weight and scale streams to convolutions";
   let description = [{
     An encoding depends on the weights, the block depth, the traversal, the
-    dilation, the slices and the cores. Passes whose streams are equal share
+    dilation, the slices and the accelerator. Passes whose streams are equal share
     one attribute.
   }];
 }
@@ -100,7 +100,7 @@ def BufferizePass : NPU_FunctionPass<"npu-bufferize"> {
   let summary = "Spells the schedule out as operations on buffers";
   let description = [{
     Every stripe and slice becomes an `npu.compute` on views. Buffered weights
-    pass through one buffer, and tables are loaded when SHRAM does not hold them.
+    pass through one buffer, and tables are loaded when the NPU lacks them.
     The bodies of the passes are lost.
   }];
 }

@@ -102,8 +102,9 @@ static LogicalResult allocateFunction(func::FuncOp function) {
                             capacity, region == sram ? "SRAM" : "memory")))
       return failure();
   }
-  if (failed(placeBuffers(function, liveness.getBuffers(MemorySpace::Shram),
-                          kTableBanks * kBankBytes, "SHRAM")))
+  const TableMemory &tables = findAccelerator(function)->tables;
+  if (failed(placeBuffers(function, liveness.getBuffers(MemorySpace::Tables),
+                          tables.bytes, tables.name)))
     return failure();
   if (function->hasAttr(kSeparateIoAttrName))
     placeSeparateBuffers(function, liveness);

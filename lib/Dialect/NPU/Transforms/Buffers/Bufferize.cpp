@@ -9,6 +9,7 @@
 #include "TensorBuffers.h"
 #include "carina/Dialect/NPU/Analysis/Levels.h"
 #include "carina/Dialect/NPU/IR/Encoding.h"
+#include "carina/Dialect/NPU/Planning/Stripes.h"
 
 #include "llvm/ADT/SetVector.h"
 
@@ -26,8 +27,8 @@ namespace {
 /// The weights or the scales of one depth slice.
 struct SliceStreams {
   Value view;
-  /// Where the second core's stream begins in it.
-  int64_t secondCore = 0;
+  /// Where all streams but the first begin in it.
+  SmallVector<int64_t, 1> starts;
 };
 
 /// A pass whose stripes are being emitted.
@@ -59,7 +60,7 @@ private:
   Value createConstant(Location loc, ElementsAttr data);
   template <typename AttrT>
   FailureOr<SmallVector<SliceStreams>> getStreams(const PassState &state,
-                                                  AttrT attr);
+                                                  AttrT attr, int64_t perSlice);
   LogicalResult prepare(PassState &state);
   Value stageWeights(PassState &state, size_t slice);
   void forgetTables();
@@ -74,7 +75,7 @@ private:
   TensorBuffers buffers;
   const Accelerator &accelerator;
   MemorySpace sram;
-  /// The tables that SHRAM holds, and their size together.
+  /// The tables that the NPU holds, and their size together.
   DenseMap<Attribute, Value> tables;
   int64_t tableBytes = 0;
 };
@@ -91,19 +92,21 @@ Value Bufferizer::createConstant(Location loc, ElementsAttr data) {
 
 template <typename AttrT>
 FailureOr<SmallVector<SliceStreams>>
-Bufferizer::getStreams(const PassState &state, AttrT attr) {
+Bufferizer::getStreams(const PassState &state, AttrT attr, int64_t perSlice) {
   Location loc = state.pass->getLoc();
   if (!attr)
     return emitError(loc)
            << "these weights are not encoded (see npu-encode-weights)";
   ArrayRef<int64_t> bounds = attr.getBounds();
-  size_t cores = accelerator.cores;
+
   Value constant = createConstant(loc, attr.getData());
   SmallVector<SliceStreams> slices;
-  for (; bounds.size() > 1; bounds = bounds.drop_front(cores))
-    slices.push_back(
-        {createView(builder, loc, constant, Span{bounds[0], bounds[cores]}),
-         bounds[1] - bounds[0]});
+  for (; bounds.size() > 1; bounds = bounds.drop_front(perSlice)) {
+    slices.push_back({createView(builder, loc, constant,
+                                 Span{bounds[0], bounds[perSlice]})});
+    for (int64_t bound : bounds.slice(1, perSlice - 1))
+      slices.back().starts.push_back(bound - bounds[0]);
+  }
   return slices;
 }
 
@@ -122,10 +125,12 @@ LogicalResult Bufferizer::prepare(PassState &state) {
   if (!hasWeights(state.fusion.kind))
     return success();
 
-  auto weights = getStreams(state, pass.getWeightsAttr());
+  auto weights = getStreams(state, pass.getWeightsAttr(),
+                            accelerator.weightFormat.weightStreams);
   if (failed(weights))
     return failure();
-  auto scales = getStreams(state, pass.getScalesAttr());
+  auto scales = getStreams(state, pass.getScalesAttr(),
+                           accelerator.weightFormat.scaleStreams);
   if (failed(scales))
     return failure();
   state.weights = std::move(*weights);
@@ -171,7 +176,7 @@ void Bufferizer::forgetTables() {
 /// Called for every hardware operation, with null if it has no table.
 Value Bufferizer::loadTable(TableOp table) {
   if (!table) {
-    if (accelerator.sharesTableBanks())
+    if (accelerator.tables.isShared)
       forgetTables();
     return nullptr;
   }
@@ -180,11 +185,11 @@ Value Bufferizer::loadTable(TableOp table) {
 
   Value source = createConstant(table.getLoc(), table.getEntries());
   int64_t bytes = getSize(source);
-  if (tableBytes + bytes > kTableBanks * kBankBytes)
+  if (tableBytes + bytes > accelerator.tables.bytes)
     forgetTables();
   Value slot = AllocOp::create(
       builder, table.getLoc(),
-      BufferType::get(builder.getContext(), bytes, MemorySpace::Shram));
+      BufferType::get(builder.getContext(), bytes, MemorySpace::Tables));
   DmaOp::create(builder, table.getLoc(), source, slot);
   tableBytes += bytes;
   return tables[table.getEntries()] = slot;
@@ -197,13 +202,12 @@ void Bufferizer::emitCompute(PassState &state, Span rows, size_t slice) {
   Span channels = state.slices[slice];
 
   Value weights, scales;
-  DenseI64ArrayAttr secondCore;
+  SmallVector<int64_t> starts;
   if (hasWeights(fusion.kind)) {
     weights = stageWeights(state, slice);
     scales = state.scales[slice].view;
-    if (accelerator.cores == 2)
-      secondCore = builder.getDenseI64ArrayAttr(
-          {state.weights[slice].secondCore, state.scales[slice].secondCore});
+    starts = llvm::to_vector(llvm::concat<int64_t>(state.weights[slice].starts,
+                                                   state.scales[slice].starts));
   }
   Value table = loadTable(fusion.table);
 
@@ -234,10 +238,34 @@ void Bufferizer::emitCompute(PassState &state, Span rows, size_t slice) {
       builder, loc, fusion.kind, inputs[0], inputs[1], weights, scales, table,
       state.output.getView(builder, loc, {rows, columns, channels}), window,
       fusion.inputStage, fusion.outputStage,
-      state.pass.getScheduleAttr().getBlocking(), secondCore,
+      state.pass.getScheduleAttr().getBlocking(),
+      starts.empty() ? nullptr : builder.getDenseI64ArrayAttr(starts),
       /*blockdep=*/nullptr);
   if (weights)
     compute->setDiscardableAttr(kEncodingAttrName, getNeededEncoding(compute));
+}
+
+static SmallVector<Stage> getStages(ArrayRef<PassOp> passes) {
+  SmallVector<Stage> stages;
+  for (PassOp pass : passes) {
+    Fusion fusion = getFusion(pass);
+    Stage &stage = stages.emplace_back();
+    stage.height = fusion.getOutputShape().height;
+    int64_t stripe = pass.getScheduleAttr().getStripe();
+    stage.stripe = stripe ? stripe : stage.height;
+    stage.upward = pass.getScheduleAttr().getUpward();
+    for (unsigned index : fusion.getHardwareOrder()) {
+      const PassOp *producer =
+          llvm::find(passes, pass.getOperand(index).getDefiningOp<PassOp>());
+      if (producer == passes.end())
+        continue;
+      Shape whole = getFusion(*producer).getOutputShape();
+      stage.inputs.push_back(
+          {int(producer - passes.begin()), fusion.getReach(index, 0),
+           fusion.inputs[index].access.getOriginIn(whole)->front()});
+    }
+  }
+  return stages;
 }
 
 /// Emits a cascade, or a single pass.

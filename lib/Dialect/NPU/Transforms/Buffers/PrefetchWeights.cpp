@@ -9,7 +9,6 @@
 #include "carina/Dialect/NPU/Analysis/Levels.h"
 #include "carina/Dialect/NPU/Analysis/Liveness.h"
 #include "carina/Dialect/NPU/Planning/Prefetch.h"
-#include "carina/EthosU/Timing.h"
 
 #include <cmath>
 
@@ -87,15 +86,15 @@ PrefetchProblem::Step Prefetching::estimate(ComputeOp op) const {
   auto getBytes = [](TypedValue<BufferType> stream) {
     return stream ? stream.getType().getShape().front() : 0;
   };
-  KernelCycles cycles = estimateKernel(
-      accelerator, system, op.getKernel(), op.getBlocking().getShape(),
+  KernelCycles cycles = accelerator.estimateKernel(
+      system, op.getKernel(), op.getBlocking().getShape(),
       {getPlace(op.getIfm()), getPlace(op.getIfm2()), getPlace(op.getOfm()),
        getPlace(op.getWeights()), getPlace(op.getScales()),
        getBytes(op.getWeights()), getBytes(op.getScales())});
   double hidden = getHiddenLatency(cycles);
   return {cycles.getBusy() + cycles.latency - hidden,
           cycles.ports[system.getPort(ethosu::Region::Constants)] +
-              estimateCommandFetch(accelerator, system, kWordsPerKernel),
+              accelerator.estimateCommandFetch(system, kWordsPerKernel),
           hidden};
 }
 
@@ -113,9 +112,9 @@ void Prefetching::addStream(int64_t step, TypedValue<BufferType> read) {
     problem.streams.push_back(
         {{bytes, std::min(first, step)},
          step,
-         estimateDma(accelerator, system, ethosu::Region::Constants,
-                     getRegion(sram), bytes) +
-             estimateCommandFetch(accelerator, system, kWordsPerDma)});
+         accelerator.estimateDma(system, ethosu::Region::Constants,
+                                 getRegion(sram), bytes) +
+             accelerator.estimateCommandFetch(system, kWordsPerDma)});
   }
   PrefetchProblem::Stream &stream = problem.streams[entry->second];
   stream.copy.last = step;
@@ -145,7 +144,7 @@ Prefetching::Prefetching(func::FuncOp function, TargetAttr target,
   for (Operation &op : function.getOps()) {
     if (auto dma = dyn_cast<DmaOp>(op))
       loadsTable |=
-          dma.getDestination().getType().getSpace() == MemorySpace::Shram;
+          dma.getDestination().getType().getSpace() == MemorySpace::Tables;
     if (!isStep(&op))
       continue;
     auto compute = dyn_cast<ComputeOp>(op);
@@ -270,7 +269,7 @@ static void loadTablesEarly(func::FuncOp function) {
       passable.clear();
     } else if (dma && !passable.empty() &&
                dma.getDestination().getType().getSpace() ==
-                   MemorySpace::Shram &&
+                   MemorySpace::Tables &&
                dma.getSource().getDefiningOp<ConstantOp>() &&
                dma.getDestination().getDefiningOp<AllocOp>()) {
       Operation *first = ArrayRef(passable).take_back(kLead).front();
@@ -319,7 +318,7 @@ void PrefetchWeightsPass::runOnOperation() {
     return;
 
   mergeConstantMaps(function);
-  if (!target.getHardware().sharesTableBanks())
+  if (!target.getHardware().tables.isShared)
     loadTablesEarly(function);
   Prefetching prefetching(function, target, promoteScales);
   const PrefetchProblem &problem = prefetching.getProblem();

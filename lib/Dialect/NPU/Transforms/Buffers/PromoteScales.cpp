@@ -8,7 +8,6 @@
 
 #include "carina/Dialect/NPU/Analysis/Levels.h"
 #include "carina/Dialect/NPU/Analysis/Liveness.h"
-#include "carina/EthosU/Timing.h"
 
 #include "llvm/ADT/MapVector.h"
 

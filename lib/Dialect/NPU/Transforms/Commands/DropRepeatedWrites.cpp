@@ -21,12 +21,12 @@ using namespace carina::npu;
 
 static void dropRepeatedWrites(ProgramOp program) {
   // Nothing is known about a register until the stream has written it.
-  DenseMap<Opcode, Command> registers;
+  DenseMap<unsigned, Command> registers;
   for (IssueOp issue : program.getOps<IssueOp>()) {
     SmallVector<Command> commands = issue.getCommands();
     llvm::erase_if(commands, [&](const Command &command) {
-      return isRegister(command.opcode) &&
-             std::exchange(registers[command.opcode], command) == command;
+      return command.isRegister() &&
+             std::exchange(registers[command.code], command) == command;
     });
     issue.setCommands(commands);
   }

@@ -35,9 +35,9 @@ struct Accesses {
 };
 
 /// The operations of one kind that may be unfinished, oldest first.
-class Queue {
+class Unfinished {
 public:
-  explicit Queue(int64_t depth) : depth(depth) {}
+  explicit Unfinished(int64_t depth) : depth(depth) {}
 
   /// Issuing into a full queue waits for its oldest entry.
   void issue(Accesses accesses) {
@@ -88,8 +88,8 @@ void InsertWaitsPass::runOnOperation() {
     return signalPassFailure();
   const Accelerator &accelerator = lookUpTarget(function)->getHardware();
 
-  Queue kernels(kMaxUnfinishedKernels);
-  Queue transfers(accelerator.getMaxUnfinishedDmas());
+  Unfinished kernels(accelerator.kernelQueue.depth);
+  Unfinished transfers(accelerator.transferQueue.depth);
   for (Operation &op : function.getOps()) {
     if (auto wait = dyn_cast<KernelWaitOp>(op)) {
       kernels.wait(wait.getUnfinished());
@@ -109,9 +109,9 @@ void InsertWaitsPass::runOnOperation() {
       transfers.issue(std::move(accesses));
     } else if (auto compute = dyn_cast<ComputeOp>(op)) {
       Accesses accesses = getAccesses(&op);
-      if (accelerator.sharesTableBanks() && !compute.getTable())
+      if (accelerator.tables.isShared && !compute.getTable())
         accesses.writes.push_back(
-            {MemorySpace::Shram, {0, kTableBanks * kBankBytes}});
+            {MemorySpace::Tables, {0, accelerator.tables.bytes}});
       transfers.guard<DmaWaitOp>(&op, accesses);
       kernels.issue(std::move(accesses));
     }

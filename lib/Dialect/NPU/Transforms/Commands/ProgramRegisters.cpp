@@ -6,7 +6,6 @@
 
 #include "carina/Dialect/NPU/Transforms/Passes.h"
 
-#include "RegisterWriter.h"
 #include "carina/Dialect/NPU/Analysis/Levels.h"
 #include "carina/Dialect/NPU/Analysis/Placement.h"
 #include "carina/Dialect/NPU/IR/Encoding.h"
@@ -30,7 +29,7 @@ static FailureOr<std::array<int64_t, 3>> measureRegions(func::FuncOp function) {
   std::array<int64_t, 3> sizes = {};
   for (auto op : function.getOps<PlacedOpInterface>()) {
     BufferType type = op.getBuffer().getType();
-    if (type.getSpace() == MemorySpace::Shram)
+    if (type.getSpace() == MemorySpace::Tables)
       continue;
     int64_t &size = sizes[llvm::to_underlying(type.getSpace())];
     size = std::max(size, *op.getOffset() + type.getStorageBytes());
@@ -97,6 +96,90 @@ static llvm::SetVector<Value> findInputs(ArrayRef<Operation *> ops,
   return tensors;
 }
 
+static PlacedMap placeMap(TypedValue<BufferType> map,
+                          const ArenaRegions &regions, int64_t zeroPoint,
+                          bool isUnsigned) {
+  BufferType type = map.getType();
+  Placement placement(map);
+  int64_t region = llvm::to_underlying(getRegion(type.getSpace()));
+  int64_t address = placement.getAddress();
+  if (type.getSpace() == MemorySpace::Arena)
+    std::tie(region, address) = regions.locate(address);
+  int64_t regionStart = placement.getAddress() - address;
+  int64_t rows = placement.getRowsUntilWrap();
+  return {.region = region,
+          .shape = placement.getShape(),
+          .bits = type.getBits(),
+          .layout = type.getLayout(),
+          .address = address,
+          .rowsUntilWrap = rows,
+          .wrappedAddress = placement.getAddress(rows) - regionStart,
+          .rowStride = placement.getRowStride(),
+          .columnStride = placement.getColumnStride(),
+          .brickStride = placement.getBrickStride(),
+          .zeroPoint = zeroPoint,
+          .isUnsigned = isUnsigned};
+}
+
+static PlacedStreams placeStreams(Value streams,
+                                  SmallVector<int64_t, 3> bounds) {
+  Placement placement(streams);
+  for (int64_t &bound : bounds)
+    bound += placement.getAddress();
+  return {getRegion(placement.getSpace()), std::move(bounds)};
+}
+
+static PlacedKernel place(ComputeOp op, const ArenaRegions &regions) {
+  InputStageAttr in = op.getInput();
+  OutputStageAttr out = op.getOutput();
+  PlacedKernel placed{
+      .kernel = op.getKernel(),
+      .block = op.getBlocking().getShape(),
+      .ifm = placeMap(op.getIfm(), regions, in.getIfmZp(), in.getIsUnsigned()),
+      .ofm = placeMap(op.getOfm(), regions, out.getZp(), out.getIsUnsigned()),
+      .input = {in.getSwap(), in.getMode(), in.getScale(), in.getShift(),
+                in.getScaleB(), in.getRounding()},
+      .output = {out.getScale(), out.getShift(), out.getRounding(),
+                 out.getMin(), out.getMax()},
+      .blockDependency = op.getBlockdep().value_or(0)};
+  llvm::copy(op.getWindow().getPad().asArrayRef(), placed.pad.begin());
+  if (op.getIfm2())
+    placed.ifm2 =
+        placeMap(op.getIfm2(), regions, in.getIfm2Zp(), in.getIsUnsigned());
+  if (op.getWeights()) {
+    placed.weights = placeStreams(op.getWeights(), op.getWeightBounds());
+    placed.scales = placeStreams(op.getScales(), op.getScaleBounds());
+  }
+  if (op.getTable())
+    placed.table = Placement(op.getTable()).getAddress();
+  return placed;
+}
+
+static PlacedTransfer place(DmaOp op) {
+  Placement source(op.getSource()), destination(op.getDestination());
+  PlacedTransfer placed{.source = getRegion(source.getSpace()),
+                        .from = source.getAddress(),
+                        .to = destination.getAddress(),
+                        .bytes = op.getSource().getType().getStorageBytes()};
+  if (destination.getSpace() != MemorySpace::Tables)
+    placed.destination = getRegion(destination.getSpace());
+  return placed;
+}
+
+/// The commands that perform `op`; none if it only names a buffer.
+static SmallVector<Command> getCommands(CommandWriter &writer, Operation *op,
+                                        const ArenaRegions &regions) {
+  if (auto compute = dyn_cast<ComputeOp>(op))
+    return writer.start(place(compute, regions));
+  if (auto dma = dyn_cast<DmaOp>(op))
+    return writer.start(place(dma));
+  if (auto wait = dyn_cast<DmaWaitOp>(op))
+    return {writer.waitForTransfers(wait.getUnfinished())};
+  if (auto wait = dyn_cast<KernelWaitOp>(op))
+    return {writer.waitForKernels(wait.getUnfinished())};
+  return {};
+}
+
 /// Puts the program for `ops` before `end`, if they do anything.
 static void buildProgram(ArrayRef<Operation *> ops, Operation *end,
                          const Memories &memories, DenseSet<Value> &replaced) {
@@ -119,17 +202,18 @@ static void buildProgram(ArrayRef<Operation *> ops, Operation *end,
       llvm::map_to_vector(inputs, getOffset), outputOffsets,
       memories.arenaBytes, memories.fastScratchBytes, memories.constants);
   builder.createBlock(&program.getRegion());
-  RegisterWriter writer(lookUpTarget(end)->getHardware(),
-                        getArenaRegions(end->getParentOp()));
+  std::unique_ptr<CommandWriter> writer =
+      findAccelerator(end)->createCommandWriter();
+  ArenaRegions regions = getArenaRegions(end->getParentOp());
   for (Operation *op : ops) {
-    SmallVector<Command> commands = writer.getCommands(op);
+    SmallVector<Command> commands = getCommands(*writer, op, regions);
     if (commands.empty())
       continue;
     auto issue = IssueOp::create(builder, op->getLoc(), commands);
     if (auto compute = dyn_cast<ComputeOp>(op); compute && compute.getWeights())
       issue->setDiscardableAttr(kEncodingAttrName, getNeededEncoding(compute));
   }
-  IssueOp::create(builder, loc, Command{Opcode::Stop, kStopMask});
+  IssueOp::create(builder, loc, writer->stop());
   for (auto [output, result] : llvm::zip_equal(outputs, program.getOutputs()))
     output.replaceAllUsesWith(result);
 }

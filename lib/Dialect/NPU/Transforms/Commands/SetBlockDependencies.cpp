@@ -1,4 +1,4 @@
-//===- SetBlockDependencies.cpp - Computes BLOCKDEP -----------------------===//
+//===- SetBlockDependencies.cpp - Overlaps computations -------------------===//
 //
 // SPDX-License-Identifier: Apache-2.0
 //
@@ -14,7 +14,6 @@
 #include "carina/Dialect/NPU/Analysis/Levels.h"
 #include "carina/Dialect/NPU/Analysis/Liveness.h"
 #include "carina/Dialect/NPU/Analysis/Placement.h"
-#include "carina/EthosU/Blocks.h"
 
 namespace carina::npu {
 #define GEN_PASS_DEF_SETBLOCKDEPENDENCIESPASS
@@ -84,21 +83,19 @@ static std::optional<Box> getJobInputs(ComputeOp op, Shape input, int64_t job,
 /// the end of `previous` writes, whenever i + j < d.
 static int64_t getSafeOverlap(const Accelerator &accelerator,
                               ComputeOp previous, ComputeOp op) {
-  if (accelerator.sharesTableBanks() && previous.getTable() && !op.getTable())
+  if (accelerator.tables.isShared && previous.getTable() && !op.getTable())
     return 0;
 
-  // The depth of a job is one of these two; which one is not documented.
   Kernel kernel = op.getKernel();
-  std::array jobDepths{
-      getIfmBlock(accelerator, kernel, op.getBlocking().getShape()).depth,
-      256 / kernel.ifmFormat.bits};
+  auto jobDepths =
+      accelerator.getJobDepths(kernel, op.getBlocking().getShape());
   Placement written(previous.getOfm());
   // When the hardware reads a broadcast operand is not known.
   if (op.getIfm2() && kernel.ifm2 != kernel.ofm &&
       overlap(Placement(op.getIfm2()).getRanges(), written.getRanges()))
     return 0;
   BlockGrid blocks(previous);
-  int64_t safe = kMaxBlockDependency;
+  int64_t safe = accelerator.maxBlockDependency;
   for (Value input : {op.getIfm(), op.getIfm2()}) {
     if (!input)
       continue;

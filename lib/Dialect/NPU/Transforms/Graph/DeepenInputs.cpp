@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 //
-// The MACs take eight input channels at a time, and an image or a spectrogram
+// The MACs take many input channels at a time, and an image or a spectrogram
 // has one to three. But neighbouring columns of an NHWC map can be read as one
 // deeper pixel, which takes fewer taps.
 //
@@ -14,8 +14,6 @@
 
 #include "carina/Dialect/NPU/IR/Builders.h"
 #include "carina/Dialect/Utils/Constants.h"
-#include "carina/EthosU/Blocks.h"
-#include "carina/EthosU/Timing.h"
 
 #include <cmath>
 
@@ -24,7 +22,6 @@ using namespace carina;
 using namespace carina::ethosu;
 using namespace carina::npu;
 
-constexpr int64_t kMaxThinDepth = 4;
 /// The share of the cycles that another form must save.
 constexpr double kMinGain = 0.1;
 /// A padded copy of the input may be this share of the result's size.
@@ -102,9 +99,9 @@ static double estimateBest(const Kernel &kernel, TargetAttr target) {
   System system = target.getSystem();
   ethosu::Region sram = system.getSramRegion();
   double best = HUGE_VAL;
-  for (Shape block : getCandidateBlocks(target.getHardware(), kernel)) {
-    KernelCycles cycles = estimateKernel(target.getHardware(), system, kernel,
-                                         block, {sram, sram, sram, sram, sram});
+  for (Shape block : target.getHardware().getCandidateBlocks(kernel)) {
+    KernelCycles cycles = target.getHardware().estimateKernel(
+        system, kernel, block, {sram, sram, sram, sram, sram});
     best = std::min(best, cycles.getBusy() + cycles.latency);
   }
   return best;
@@ -113,7 +110,7 @@ static double estimateBest(const Kernel &kernel, TargetAttr target) {
 double Layer::estimate(const Form &form, TargetAttr target) const {
   Kernel kernel{KernelKind::Conv, out, form.columns * in.depth, y, form.x};
   kernel.ifmFormat.bits = kernel.ofmFormat.bits = getElementBits(input);
-  kernel.wideAccumulators = kernel.ifmFormat.bits == 16;
+  kernel.wideAccumulators = target.getHardware().needsWideAccumulators(kernel);
   if (form.step != form.columns)
     kernel.ifmFormat.storedDepth = kernel.ifmDepth + 1;
   if (out.depth % kBrickDepth == 0)
@@ -131,7 +128,7 @@ double Layer::estimate(const Form &form, TargetAttr target) const {
               {},
               {copied + 1}};
   copy.ifmFormat.bits = copy.ofmFormat.bits = kernel.ifmFormat.bits;
-  copy.wideAccumulators = kernel.wideAccumulators;
+  copy.wideAccumulators = target.getHardware().needsWideAccumulators(copy);
   return cycles + estimateBest(copy, target);
 }
 
@@ -151,7 +148,7 @@ void Layer::rewrite(RewriterBase &rewriter, const Form &form) {
   Location loc = op.getLoc();
   auto window = WindowAttr::get(op.getContext(), y, form.x,
                                 {pad[0], pad[1], form.pad[0], form.pad[1]});
-  if (findWindowFault(KernelKind::Conv, window))
+  if (findWindowFault(getLimits(op), KernelKind::Conv, window))
     return;
   rewriter.setInsertionPoint(op);
   auto [left, right] = form.copied;
@@ -186,8 +183,9 @@ static bool isNeverRolled(Value map) {
 
 void npu::deepenInput(RewriterBase &rewriter, ConvOp op, TargetAttr target) {
   Layer layer(op);
-  if (op.isDepthwise() || layer.in.depth > kMaxThinDepth || layer.x.taps == 1 ||
-      layer.x.dilation != 1 || !hasData(op.getWeights()) ||
+  if (op.isDepthwise() ||
+      2 * layer.in.depth > target.getHardware().inputLanes ||
+      layer.x.taps == 1 || layer.x.dilation != 1 || !hasData(op.getWeights()) ||
       !isNeverRolled(layer.input))
     return;
   double best = (1 - kMinGain) * layer.estimate({1, 1, layer.x}, target);

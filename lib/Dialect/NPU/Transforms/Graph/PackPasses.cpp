@@ -94,12 +94,14 @@ static LogicalResult pack(RewriterBase &rewriter, Operation *last) {
   }
 
   if (isCore(chain.back())) {
-    Fusion fusion = fuse(chain.back());
+    const Accelerator &accelerator = getAcceleratorOrDefault(last);
+    Fusion fusion = fuse(chain.back(), &accelerator);
     if (getElementBits(fusion.getResult()) > 32)
       return emitError(fusion.core->getLoc())
              << "the NPU cannot store 48-bit values: they must go straight "
                 "into one rescale";
-    if (isa<PoolOp>(fusion.core) && getElementBits(fusion.getResult()) == 32) {
+    if (isa<PoolOp>(fusion.core) && getElementBits(fusion.getResult()) == 32 &&
+        !accelerator.fusion.poolsWriteWideElements) {
       replaceWidePool(rewriter, fusion);
       return success();
     }

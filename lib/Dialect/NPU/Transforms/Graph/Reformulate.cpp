@@ -67,10 +67,12 @@ struct ReformulatePass
     FailureOr<TargetAttr> target = lookUpTarget(function);
     if (failed(target) || failed(verifyLevel(function, Level::Graph)))
       return signalPassFailure();
+    bool hasLeakyRelu = target->getHardware().findOperation(
+        carina::ethosu::KernelKind::LeakyRelu);
     IRRewriter rewriter(&getContext());
     for (Operation &op : llvm::make_early_inc_range(function.getOps())) {
       if (auto rescale = dyn_cast<RescaleOp>(op)) {
-        if (!formLeakyRelu(rewriter, rescale))
+        if (!hasLeakyRelu || !formLeakyRelu(rewriter, rescale))
           simplifySum(rewriter, rescale);
       } else if (auto conv = dyn_cast<ConvOp>(op)) {
         deepenInput(rewriter, conv, *target);

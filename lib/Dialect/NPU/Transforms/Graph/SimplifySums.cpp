@@ -12,7 +12,6 @@
 
 #include "Reformulate.h"
 
-#include "carina/Dialect/NPU/IR/Fusion.h"
 #include "carina/Support/FixedPoint.h"
 
 #include <cmath>
@@ -90,15 +89,15 @@ std::optional<Term> Term::match(Value operand) {
 }
 
 /// Pairs of whole factors whose ratio is close to that of `a` and `b`.
-static SmallVector<Factors> findCloseFactors(double a, double b) {
+static SmallVector<Factors> findCloseFactors(double a, double b, int64_t most) {
   std::vector<std::pair<double, int64_t>> errors;
   double ratio = std::min(a, b) / std::max(a, b);
-  for (int64_t larger = kMaxOperandFactor / 2; larger <= kMaxOperandFactor;
-       ++larger) {
+  for (int64_t larger = most / 2; larger <= most; ++larger) {
     double smaller = double(larger) * ratio;
     errors.emplace_back(std::abs(smaller - std::rint(smaller)), larger);
   }
-  std::ranges::partial_sort(errors, errors.begin() + kMaxTrials);
+  std::ranges::partial_sort(errors, errors.begin() +
+                                        std::min(kMaxTrials, errors.size()));
   return llvm::map_to_vector(
       ArrayRef(errors).take_front(kMaxTrials), [&](auto entry) {
         int64_t smaller = std::llrint(double(entry.second) * ratio);
@@ -161,11 +160,12 @@ void npu::simplifySum(RewriterBase &rewriter, RescaleOp op) {
     return;
   std::optional<Term> a = Term::match(sum.getOperand(0));
   std::optional<Term> b = Term::match(sum.getOperand(1));
-  if (!a || !b || std::max(a->factor, b->factor) <= kMaxOperandFactor)
+  int64_t most = getAcceleratorOrDefault(op).fusion.maxOperandFactor;
+  if (!a || !b || std::max(a->factor, b->factor) <= double(most))
     return;
 
   Scaling old(op), trial = old;
-  for (Factors factors : findCloseFactors(a->factor, b->factor)) {
+  for (Factors factors : findCloseFactors(a->factor, b->factor, most)) {
     std::optional<FixedPointScale> scale =
         quantizeScale(old.getFactor() * (a->factor + b->factor) /
                       double(factors[0] + factors[1]));

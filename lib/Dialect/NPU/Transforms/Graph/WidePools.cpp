@@ -72,10 +72,10 @@ static Value sumTaps(OpBuilder &builder, PoolOp pool, Span rows, Span columns) {
 /// A convolution's kernel is smaller than a pool's, so it may take several.
 static void replaceSum(RewriterBase &rewriter, PoolOp pool) {
   ArrayRef<int64_t> kernel = pool.getWindow().getKernel();
+  const Limits &own = getAcceleratorOrDefault(pool).limits;
   SmallVector<Value> parts;
-  for (Span rows : splitEvenly(kernel[0], limits::kConvHeight.most))
-    for (Span columns :
-         splitEvenly(kernel[1], limits::kConvArea.most / rows.size()))
+  for (Span rows : splitEvenly(kernel[0], own.convHeight.most))
+    for (Span columns : splitEvenly(kernel[1], own.convArea.most / rows.size()))
       parts.push_back(sumTaps(rewriter, pool, rows, columns));
 
   // A rescale can take 48-bit sums as they are.

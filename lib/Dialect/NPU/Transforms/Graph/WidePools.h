@@ -4,8 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 //
-// Nothing shows that a pool can write 32 bits. Elementwise operations and
-// depthwise convolutions are known to, and take its place.
+// Where a pool cannot write 32 bits, elementwise operations and depthwise
+// convolutions take its place.
 //
 //===----------------------------------------------------------------------===//
 

@@ -8,6 +8,7 @@
 #define CARINA_LIB_DIALECT_NPU_TRANSFORMS_SCHEDULE_PROBLEM_H
 
 #include "carina/Dialect/NPU/Analysis/WeightEncodings.h"
+#include "carina/Dialect/NPU/Planning/Plan.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 

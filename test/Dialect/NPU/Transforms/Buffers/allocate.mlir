@@ -2,8 +2,8 @@
 
 !tensor = tensor<8x8x16xi8>
 !map = !npu.buffer<8x8x16xi8, arena>
-!table = !npu.buffer<256xi8, shram>
-!wideTable = !npu.buffer<1024xi8, shram>
+!table = !npu.buffer<256xi8, tables>
+!wideTable = !npu.buffer<1024xi8, tables>
 !flash32 = !npu.buffer<32xi8, constants>
 
 // The budget holds two maps, so the third takes the place of the first.
@@ -38,7 +38,7 @@ func.func @constants() -> !tensor {
 
 // A table is aligned to its size.
 // CHECK-LABEL: @tables
-// CHECK: npu.alloc at {{0|1024}} : !npu.buffer<1024xi8, shram>
+// CHECK: npu.alloc at {{0|1024}} : !npu.buffer<1024xi8, tables>
 func.func @tables() -> !tensor {
   %0 = npu.alloc : !table
   %1 = npu.alloc : !wideTable
@@ -69,7 +69,7 @@ func.func @over_budget() -> !tensor attributes {npu.sram_budget = 1791} {
 
 !tensor = tensor<8x8x16xi8>
 !map = !npu.buffer<8x8x16xi8, arena>
-!wideTable = !npu.buffer<1024xi8, shram>
+!wideTable = !npu.buffer<1024xi8, tables>
 
 // expected-error @below {{the buffers need 3072 bytes of SHRAM, but there are only 2048}}
 func.func @too_many_tables() -> !tensor {
@@ -88,7 +88,6 @@ func.func @too_many_tables() -> !tensor {
 
 !tensor = tensor<8x8x16xi8>
 !map = !npu.buffer<8x8x16xi8, arena>
-!stored = !npu.buffer<160xi8, constants>
 !scratch = !npu.buffer<8x8x16xi8, fast_scratch>
 
 // expected-error @below {{each argument and each result of a CPU operator must be read by one 'npu.input'}}
@@ -123,12 +122,18 @@ func.func @illegal_block() -> !tensor {
   return %result : !tensor
 }
 
+// -----
+
+!tensor = tensor<8x8x16xi8>
+!map = !npu.buffer<8x8x16xi8, arena>
+!stored = !npu.buffer<160xi8, constants>
+
 func.func @two_cores(%x: !tensor) -> !tensor {
   %in = npu.input %x : !tensor -> !map
   %out = npu.alloc : !map
   %scales = npu.constant(dense<9> : tensor<160xi8>) : !stored
   // expected-error @below {{expected streams for 1 core(s)}}
-  npu.compute<conv> %in weights %scales scales %scales to %out window<> input<> output<> blocking<[2, 8, 16]> {second_core = array<i64: 80, 80>} : (!map, !stored, !stored, !map) -> ()
+  npu.compute<conv> %in weights %scales scales %scales to %out window<> input<> output<> blocking<[2, 8, 16]> {stream_starts = array<i64: 80, 80>} : (!map, !stored, !stored, !map) -> ()
   %result = npu.output %out : !map -> !tensor
   return %result : !tensor
 }

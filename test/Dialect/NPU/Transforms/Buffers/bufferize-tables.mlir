@@ -6,7 +6,7 @@
 !map = tensor<6x4x16xi8>
 
 func.func @main(%x: !map) -> !map {
-  // CHECK: npu.dma %{{.*}} to %[[TABLE:.*]] : !npu.buffer<256xi8, constants> to !npu.buffer<256xi8, shram>
+  // CHECK: npu.dma %{{.*}} to %[[TABLE:.*]] : !npu.buffer<256xi8, constants> to !npu.buffer<256xi8, tables>
   // CHECK-COUNT-2: npu.compute<max_pool> %{{.*}} table %[[TABLE]] to
   %0 = npu.pass(%x : !map) -> !map schedule<blocking = <[2, 2, 16]>, stripe = 3> storage<> {
   ^bb0(%in: !map):

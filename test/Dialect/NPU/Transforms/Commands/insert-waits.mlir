@@ -7,7 +7,7 @@
 !stored = !npu.buffer<160xi8, constants>
 !staged = !npu.buffer<160xi8, arena>
 !entries = !npu.buffer<256xi8, constants>
-!table = !npu.buffer<256xi8, shram>
+!table = !npu.buffer<256xi8, tables>
 
 func.func @transfer_then_computation() -> !tensor {
   %in = npu.alloc at 0 : !map
@@ -108,7 +108,7 @@ func.func @waits_already() -> !tensor {
 
 !tensor = tensor<8x8x16xi8>
 !map = !npu.buffer<8x8x16xi8, arena>
-!wideTable = !npu.buffer<1024xi8, shram>
+!wideTable = !npu.buffer<1024xi8, tables>
 
 func.func @unallocated() -> !tensor {
   // expected-error @below {{this buffer has no offset (see npu-allocate)}}

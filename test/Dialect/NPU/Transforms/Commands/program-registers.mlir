@@ -3,7 +3,7 @@
 !tensor = tensor<8x8x16xi8>
 !map = !npu.buffer<8x8x16xi8, arena>
 !entries = !npu.buffer<256xi8, constants>
-!wideTable = !npu.buffer<1024xi8, shram>
+!wideTable = !npu.buffer<1024xi8, tables>
 !sram96 = !npu.buffer<96xi8, arena>
 !flash32 = !npu.buffer<32xi8, constants>
 !rolling = !npu.buffer<8x8x17xi8, arena, nhcwb16, rolling 3>
@@ -175,7 +175,7 @@ func.func @two_cores() -> !tensor {
   // CHECK-DAG: SCALE1_BASE = 80,
   // CHECK-DAG: SCALE1_LENGTH = 80,
   // CHECK: DEPTHWISE = 0
-  npu.compute<depthwise> %in weights %weights scales %scales to %out window<> input<> output<> blocking<[2, 8, 16]> {second_core = array<i64: 64, 80>} : (!scratch, !flash96, !stored, !map) -> ()
+  npu.compute<depthwise> %in weights %weights scales %scales to %out window<> input<> output<> blocking<[2, 8, 16]> {stream_starts = array<i64: 64, 80>} : (!scratch, !flash96, !stored, !map) -> ()
   %result = npu.output %out : !map -> !tensor
   return %result : !tensor
 }

@@ -8,7 +8,7 @@
 !map = !npu.buffer<8x8x16xi8, arena>
 !rows = !npu.buffer<2x8x16xi8, arena>
 !stored = !npu.buffer<640xi8, constants>
-!table = !npu.buffer<256xi8, shram>
+!table = !npu.buffer<256xi8, tables>
 !pixel = !npu.buffer<1x1x64xi8, arena>
 !tall = !npu.buffer<16x4x16xi8, arena>
 

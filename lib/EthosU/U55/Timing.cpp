@@ -9,7 +9,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "carina/EthosU/Timing.h"
+#include "Npu.h"
 
 #include "Geometry.h"
 
@@ -17,13 +17,13 @@
 
 using namespace carina;
 using namespace carina::ethosu;
+using namespace carina::ethosu::u55;
 
 /// The blocks that are on their way through the NPU at any one time.
 static constexpr double kPipelineBlocks = 4;
 
-static double getCyclesPerByte(const Accelerator &accelerator,
-                               const Memory &memory) {
-  double busBytes = accelerator.product == Product::U55 ? 8 : 16;
+static double getCyclesPerByte(const Variant &variant, const Memory &memory) {
+  double busBytes = variant.product == Product::U55 ? 8 : 16;
   return 1 / (busBytes * memory.clockScale);
 }
 
@@ -32,32 +32,32 @@ static double getCyclesPerByte(const Accelerator &accelerator,
 //===----------------------------------------------------------------------===//
 
 /// The stall when two steps in a row add to the same accumulators.
-static int64_t getAccumulatorDelay(const Accelerator &accelerator, bool wide) {
-  if (accelerator.macs == 32)
+static int64_t getAccumulatorDelay(const Variant &variant, bool wide) {
+  if (variant.macs == 32)
     return wide ? 7 : 3;
-  return wide && accelerator.macs <= 128 ? 3 : 2;
+  return wide && variant.macs <= 128 ? 3 : 2;
 }
 
 /// The time of a pool for one micro-block in depth.
-static double getPoolCycles(const Accelerator &accelerator,
-                            const Kernel &kernel, Shape block) {
+static double getPoolCycles(const Variant &variant, const Kernel &kernel,
+                            Shape block) {
   int64_t cycles = 0;
   forEachSubKernel(kernel.y, kernel.x, [&](int64_t taps, int64_t count) {
     cycles += std::max<int64_t>(4, taps) * count;
   });
-  if (kernel.ifmFormat.bits == 16 && accelerator.macs != 32)
+  if (kernel.ifmFormat.bits == 16 && variant.macs != 32)
     cycles *= 2;
   return double(cycles) *
-         sumOverPositions(kernel.ofm, block, accelerator.microBlock,
+         sumOverPositions(kernel.ofm, block, variant.microBlock,
                           [](int64_t microBlocks) { return microBlocks; });
 }
 
 /// The time of any other operation for one micro-block in depth.
-static double getConvolutionCycles(const Accelerator &accelerator,
-                                   const Kernel &kernel, Shape block) {
+static double getConvolutionCycles(const Variant &variant, const Kernel &kernel,
+                                   Shape block) {
   bool depthwise = kernel.kind == KernelKind::Depthwise;
   int64_t bits = kernel.ifmFormat.bits;
-  Shape microBlock = accelerator.microBlock;
+  Shape microBlock = variant.microBlock;
   if (microBlock.height == 2 && hasWeights(kernel.kind) &&
       kernel.ofm.height == 1 && kernel.y.taps == 1 && kernel.ofm.width % 2 == 0)
     microBlock = {1, 4, microBlock.depth};
@@ -71,10 +71,10 @@ static double getConvolutionCycles(const Accelerator &accelerator,
   // Going on to other output channels hides the stall of a first step.
   bool hasOtherChannels =
       std::min(block.depth, kernel.ofm.depth) > microBlock.depth;
-  int64_t stalls = getAccumulatorDelay(accelerator, kernel.wideAccumulators) *
+  int64_t stalls = getAccumulatorDelay(variant, kernel.wideAccumulators) *
                    (hasOtherChannels ? steps - subKernels : steps);
 
-  int64_t weightDelivery = 4 * getMinMicroBlocks(accelerator);
+  int64_t weightDelivery = 4 * getMinMicroBlocks(variant);
   int64_t perMicroBlock = depthwise ? 4 * bits / 8 : 4;
   double cycles =
       sumOverPositions(kernel.ofm, block, microBlock, [&](int64_t microBlocks) {
@@ -89,16 +89,16 @@ static double getConvolutionCycles(const Accelerator &accelerator,
                               : getMaxIfmBlockDepth(kernel.traversal, bits));
 }
 
-static double getMacCycles(const Accelerator &accelerator, const Kernel &kernel,
+static double getMacCycles(const Variant &variant, const Kernel &kernel,
                            Shape block) {
   if (isElementwise(kernel.kind))
     return 0;
   bool isPool = kernel.kind == KernelKind::MaxPool ||
                 kernel.kind == KernelKind::AveragePool;
-  double cycles = isPool ? getPoolCycles(accelerator, kernel, block)
-                         : getConvolutionCycles(accelerator, kernel, block);
-  return cycles * ceilDiv(kernel.ofm.depth,
-                          accelerator.microBlock.depth * accelerator.cores);
+  double cycles = isPool ? getPoolCycles(variant, kernel, block)
+                         : getConvolutionCycles(variant, kernel, block);
+  return cycles *
+         ceilDiv(kernel.ofm.depth, variant.microBlock.depth * variant.cores);
 }
 
 //===----------------------------------------------------------------------===//
@@ -133,10 +133,9 @@ static const Rates &getOperationRates(const Kernel &kernel) {
   }
 }
 
-static double getOutputCycles(const Accelerator &accelerator,
-                              const Kernel &kernel) {
+static double getOutputCycles(const Variant &variant, const Kernel &kernel) {
   static constexpr Rates kTable = {1, 1, 1, 1, 0.5};
-  unsigned column = llvm::Log2_64(accelerator.macs / 32);
+  unsigned column = llvm::Log2_64(variant.macs / 32);
   double rate = getOperationRates(kernel)[column];
   if (kernel.usesTable || kernel.usesBuiltinActivation)
     rate = std::max(rate, kTable[column]);
@@ -173,9 +172,8 @@ static Span getWindowSpan(Span ofm, const Axis &axis, Upscale upscale) {
 }
 
 /// A contiguous piece that is shorter than a burst costs a whole one.
-static double getTransferCycles(const Accelerator &accelerator,
-                                const Memory &memory, const MapFormat &format,
-                                Access access) {
+static double getTransferCycles(const Variant &variant, const Memory &memory,
+                                const MapFormat &format, Access access) {
   auto [rows, columns, channels] = access;
   int64_t piecesPerRow = columns.length * channels.pieces;
   if (format.layout == Layout::NHCWB16) {
@@ -188,14 +186,13 @@ static double getTransferCycles(const Accelerator &accelerator,
   double bytesPerRow =
       std::max(double(columns.length) * channels.length * format.bits / 8,
                double(piecesPerRow) * memory.burstBytes);
-  return rows.length * bytesPerRow * getCyclesPerByte(accelerator, memory);
+  return rows.length * bytesPerRow * getCyclesPerByte(variant, memory);
 }
 
 /// Every block reads its part of IFM2, which is one element on an axis that is
 /// broadcast.
-static double getIfm2Cycles(const Accelerator &accelerator,
-                            const Memory &memory, const Kernel &kernel,
-                            Access access) {
+static double getIfm2Cycles(const Variant &variant, const Memory &memory,
+                            const Kernel &kernel, Access access) {
   int64_t repeats = 1;
   auto broadcast = [&](Span &span, int64_t size) {
     if (size == 1)
@@ -205,16 +202,12 @@ static double getIfm2Cycles(const Accelerator &accelerator,
   broadcast(access.columns, kernel.ifm2.width);
   broadcast(access.channels, kernel.ifm2.depth);
   return repeats *
-         getTransferCycles(accelerator, memory, kernel.ifm2Format, access);
+         getTransferCycles(variant, memory, kernel.ifm2Format, access);
 }
 
-int64_t ethosu::countStreamReads(Shape ofm, Shape block) {
-  return ceilDiv(ofm.height, block.height) * ceilDiv(ofm.width, block.width);
-}
-
-KernelCycles ethosu::estimateKernel(const Accelerator &accelerator,
-                                    const System &system, const Kernel &kernel,
-                                    Shape block, const KernelMemory &memory) {
+KernelCycles Npu::estimateKernel(const System &system, const Kernel &kernel,
+                                 Shape block,
+                                 const KernelMemory &memory) const {
   auto cut = [&](int64_t Shape::*side) {
     return Span{kernel.ofm.*side, ceilDiv(kernel.ofm.*side, block.*side)};
   };
@@ -223,8 +216,8 @@ KernelCycles ethosu::estimateKernel(const Accelerator &accelerator,
   double blocks = positions * ofm.channels.pieces;
 
   KernelCycles cycles;
-  cycles.mac = getMacCycles(accelerator, kernel, block);
-  cycles.output = getOutputCycles(accelerator, kernel);
+  cycles.mac = getMacCycles(variant, kernel, block);
+  cycles.output = getOutputCycles(variant, kernel);
   int64_t readLatency = 0;
   auto chargeRead = [&](Region region, double time) {
     cycles.ports[system.getPort(region)] += time;
@@ -243,12 +236,12 @@ KernelCycles ethosu::estimateKernel(const Accelerator &accelerator,
     ifm.channels = {kernel.ifmDepth, jobsPerBlock};
   }
   double input =
-      ifmReads * getTransferCycles(accelerator, system.getMemory(memory.ifm),
+      ifmReads * getTransferCycles(variant, system.getMemory(memory.ifm),
                                    kernel.ifmFormat, ifm);
   chargeRead(memory.ifm, input);
   if (isBinary(kernel.kind) && !kernel.ifm2IsScalar) {
     double time =
-        getIfm2Cycles(accelerator, system.getMemory(memory.ifm2), kernel, ofm);
+        getIfm2Cycles(variant, system.getMemory(memory.ifm2), kernel, ofm);
     chargeRead(memory.ifm2, time);
     input += time;
   }
@@ -260,15 +253,14 @@ KernelCycles ethosu::estimateKernel(const Accelerator &accelerator,
                                  std::pair(memory.scales, memory.scaleBytes)})
       chargeRead(region,
                  double(positions) * bytes *
-                     getCyclesPerByte(accelerator, system.getMemory(region)));
+                     getCyclesPerByte(variant, system.getMemory(region)));
 
   // Each core writes a brick's worth of channels at a time.
   const Memory &ofmMemory = system.getMemory(memory.ofm);
   ofm.channels.pieces =
       std::max(ofm.channels.pieces,
-               ceilDiv(kernel.ofm.depth, kBrickDepth * accelerator.cores));
-  double write =
-      getTransferCycles(accelerator, ofmMemory, kernel.ofmFormat, ofm);
+               ceilDiv(kernel.ofm.depth, kBrickDepth * variant.cores));
+  double write = getTransferCycles(variant, ofmMemory, kernel.ofmFormat, ofm);
   cycles.ports[system.getPort(memory.ofm)] += write;
   blockLatency += ofmMemory.writeLatency;
 
@@ -284,19 +276,18 @@ KernelCycles ethosu::estimateKernel(const Accelerator &accelerator,
   return cycles;
 }
 
-double ethosu::estimateDma(const Accelerator &accelerator, const System &system,
-                           Region source, std::optional<Region> destination,
-                           int64_t bytes) {
+double Npu::estimateDma(const System &system, Region source,
+                        std::optional<Region> destination,
+                        int64_t bytes) const {
   const Memory &from = system.getMemory(source);
-  double perByte = getCyclesPerByte(accelerator, from);
+  double perByte = getCyclesPerByte(variant, from);
   if (destination)
     perByte = std::max(
-        perByte, getCyclesPerByte(accelerator, system.getMemory(*destination)));
+        perByte, getCyclesPerByte(variant, system.getMemory(*destination)));
   return from.readLatency + bytes * perByte;
 }
 
-double ethosu::estimateCommandFetch(const Accelerator &accelerator,
-                                    const System &system, int64_t words) {
+double Npu::estimateCommandFetch(const System &system, int64_t words) const {
   return 4 * words *
-         getCyclesPerByte(accelerator, system.getMemory(Region::Constants));
+         getCyclesPerByte(variant, system.getMemory(Region::Constants));
 }

@@ -15,6 +15,7 @@
 
 using namespace carina;
 using namespace carina::sim;
+using namespace carina::sim::u55;
 using llvm::ArrayRef;
 using llvm::Error;
 using llvm::Expected;
@@ -22,7 +23,7 @@ using llvm::Expected;
 static constexpr int64_t kMaxSimulatedWeights = 1 << 28;
 
 /// The cores take turns at the output channels.
-static int64_t countChannels(const KernelOp &op, int64_t core, int64_t cores) {
+static int64_t countChannels(const Operation &op, int64_t core, int64_t cores) {
   return (op.ofm.shape.depth - core + cores - 1) / cores;
 }
 
@@ -30,11 +31,11 @@ namespace {
 /// Takes one core's weights in the order in which the core consumes them.
 class Consumer {
 public:
-  Consumer(const Accelerator &accelerator, const KernelOp &op, int64_t core,
+  Consumer(const Variant &variant, const Operation &op, int64_t core,
            ArrayRef<int16_t> stream, Weights &weights)
-      : op(op), core(core), cores(accelerator.cores),
+      : op(op), core(core), cores(variant.cores),
         channels(countChannels(op, core, cores)),
-        microDepth(accelerator.microBlock.depth),
+        microDepth(variant.microBlock.depth),
         isDepthwise(op.kind == KernelKind::Depthwise),
         isPartKernel(op.traversal == ethosu::Traversal::PartKernel),
         is16Bit(op.ifm.type.bits == 16),
@@ -52,7 +53,7 @@ private:
   /// A negative `tap` is one that only pads the sub-kernel.
   void consumeTile(int64_t firstOutput, int64_t firstInput, int64_t tap);
 
-  const KernelOp &op;
+  const Operation &op;
   const int64_t core, cores, channels, microDepth;
   const bool isDepthwise, isPartKernel, is16Bit;
   const int64_t inputs;
@@ -130,8 +131,8 @@ Error Consumer::consume() {
   return Error::success();
 }
 
-static Error unpack(const Accelerator &accelerator, const KernelOp &op,
-                    int64_t core, ArrayRef<uint8_t> bytes, Weights &weights) {
+static Error unpack(const Variant &variant, const Operation &op, int64_t core,
+                    ArrayRef<uint8_t> bytes, Weights &weights) {
   int64_t perChannel = op.y.taps * op.x.taps *
                        (op.kind == KernelKind::Conv ? op.ifm.shape.depth : 1);
   std::vector<int16_t> stream;
@@ -139,24 +140,24 @@ static Error unpack(const Accelerator &accelerator, const KernelOp &op,
     if (Error error =
             ethosu::decodeMlw(bytes, kMaxSimulatedWeights).moveInto(stream))
       return error;
-  int64_t needed = perChannel * countChannels(op, core, accelerator.cores);
+  int64_t needed = perChannel * countChannels(op, core, variant.cores);
   if (std::ssize(stream) < needed)
     return makeError("it holds {0} weights, but the operation consumes at "
                      "least {1}",
                      stream.size(), needed);
   weights.values.resize(perChannel * op.ofm.shape.depth);
-  return Consumer(accelerator, op, core, stream, weights).consume();
+  return Consumer(variant, op, core, stream, weights).consume();
 }
 
-Expected<const Weights &> WeightCache::get(const Accelerator &accelerator,
-                                           const KernelOp &op,
+Expected<const Weights &> WeightCache::get(const Variant &variant,
+                                           const Operation &op,
                                            const Memory &memory) {
   std::vector<uint64_t> key = {llvm::to_underlying(op.kind),
                                llvm::to_underlying(op.traversal)};
   llvm::append_values(key, op.ifm.type.bits, op.ifm.shape.depth,
                       op.ofm.shape.depth, op.block.depth, op.y.taps, op.x.taps,
                       op.y.dilation, op.x.dilation);
-  for (Range range : op.weights.cores) {
+  for (Range range : op.weights.ranges) {
     auto [low, high] = llvm::xxh3_128bits(memory.read(op.weights.space, range));
     llvm::append_values(key, low, high);
   }
@@ -164,21 +165,21 @@ Expected<const Weights &> WeightCache::get(const Accelerator &accelerator,
     return found->second;
 
   Weights weights;
-  for (auto [core, range] : llvm::enumerate(op.weights.cores))
-    if (Error error = unpack(accelerator, op, core,
+  for (auto [core, range] : llvm::enumerate(op.weights.ranges))
+    if (Error error = unpack(variant, op, core,
                              memory.read(op.weights.space, range), weights))
       return makeError("the weight stream of core {0} is invalid: {1}", core,
                        toString(std::move(error)));
   return entries[key] = std::move(weights);
 }
 
-Expected<std::vector<ChannelScale>> sim::readScales(const KernelOp &op,
+Expected<std::vector<ChannelScale>> u55::readScales(const Operation &op,
                                                     const Memory &memory) {
   using namespace llvm::support::endian;
   constexpr int64_t recordBytes = 10;
   std::vector<ChannelScale> scales(op.ofm.shape.depth, {0, op.ofmScale});
-  int64_t cores = op.scales.cores.size();
-  for (auto [core, range] : llvm::enumerate(op.scales.cores)) {
+  int64_t cores = op.scales.ranges.size();
+  for (auto [core, range] : llvm::enumerate(op.scales.ranges)) {
     int64_t channels = countChannels(op, core, cores);
     if (range.size() < channels * recordBytes)
       return makeError("the scale stream of core {0} has {1} bytes, but its "

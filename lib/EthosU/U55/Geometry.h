@@ -4,14 +4,14 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef CARINA_LIB_ETHOSU_GEOMETRY_H
-#define CARINA_LIB_ETHOSU_GEOMETRY_H
+#ifndef CARINA_LIB_ETHOSU_U55_GEOMETRY_H
+#define CARINA_LIB_ETHOSU_U55_GEOMETRY_H
 
-#include "carina/EthosU/Kernel.h"
+#include "carina/EthosU/U55/Variant.h"
 
 #include <algorithm>
 
-namespace carina::ethosu {
+namespace carina::ethosu::u55 {
 
 /// For positive numbers, and signed so that it mixes with shapes.
 constexpr int64_t ceilDiv(int64_t a, int64_t b) { return (a + b - 1) / b; }
@@ -21,6 +21,8 @@ constexpr int64_t roundUp(int64_t a, int64_t b) { return ceilDiv(a, b) * b; }
 constexpr int64_t kMaxSubKernelExtent = 8;
 /// The input channels that the MAC array takes at once.
 constexpr int64_t kInputGroup = 8;
+/// The bias, multiplier and shift of one output channel.
+constexpr int64_t kScaleRecordBytes = 10;
 
 constexpr int64_t getMaxSubKernelTaps(int64_t dilation) {
   return std::max<int64_t>(1, kMaxSubKernelExtent / dilation);
@@ -81,10 +83,10 @@ int64_t sumOverPositions(const Shape &ofm, Shape block, Shape microBlock,
 }
 
 /// With fewer micro-blocks in height and width, the MACs wait for weights.
-inline int64_t getMinMicroBlocks(const Accelerator &accelerator) {
-  return accelerator.microBlock.depth;
+inline int64_t getMinMicroBlocks(const Variant &variant) {
+  return variant.microBlock.depth;
 }
 
-} // namespace carina::ethosu
+} // namespace carina::ethosu::u55
 
-#endif // CARINA_LIB_ETHOSU_GEOMETRY_H
+#endif // CARINA_LIB_ETHOSU_U55_GEOMETRY_H

@@ -4,15 +4,14 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef CARINA_ETHOSU_BLOCKS_H
-#define CARINA_ETHOSU_BLOCKS_H
+#ifndef CARINA_LIB_ETHOSU_U55_BLOCKS_H
+#define CARINA_LIB_ETHOSU_U55_BLOCKS_H
 
-#include "carina/EthosU/Kernel.h"
+#include "carina/EthosU/U55/Variant.h"
 
 #include <optional>
-#include <vector>
 
-namespace carina::ethosu {
+namespace carina::ethosu::u55 {
 
 /// The values of IFM_IB_END, IFM2_IB_START and AB_START, in banks.
 struct ShramPartition {
@@ -22,18 +21,12 @@ struct ShramPartition {
 };
 
 /// The part of the input that SHRAM holds while `block` is computed.
-Shape getIfmBlock(const Accelerator &accelerator, const Kernel &kernel,
-                  Shape block);
+Shape getIfmBlock(const Variant &variant, const Kernel &kernel, Shape block);
 
 /// Divides SHRAM for `block`. Nothing if the block is illegal or too large.
-std::optional<ShramPartition> partitionShram(const Accelerator &accelerator,
+std::optional<ShramPartition> partitionShram(const Variant &variant,
                                              const Kernel &kernel, Shape block);
 
-/// The legal blocks that can be the fastest for `kernel`. They stay legal for
-/// any stripe or depth slice of it.
-std::vector<Shape> getCandidateBlocks(const Accelerator &accelerator,
-                                      const Kernel &kernel);
+} // namespace carina::ethosu::u55
 
-} // namespace carina::ethosu
-
-#endif // CARINA_ETHOSU_BLOCKS_H
+#endif // CARINA_LIB_ETHOSU_U55_BLOCKS_H

@@ -4,29 +4,14 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef CARINA_LIB_SIMULATOR_WEIGHTS_H
-#define CARINA_LIB_SIMULATOR_WEIGHTS_H
+#ifndef CARINA_LIB_SIMULATOR_U55_WEIGHTS_H
+#define CARINA_LIB_SIMULATOR_U55_WEIGHTS_H
 
-#include "Program.h"
+#include "Operation.h"
 
 #include <map>
 
-namespace carina::sim {
-
-/// The contents of each space.
-class Memory {
-public:
-  std::vector<uint8_t> &operator[](Space space) {
-    return spaces[static_cast<int>(space)];
-  }
-  llvm::ArrayRef<uint8_t> read(Space space, Range range) const {
-    return llvm::ArrayRef(spaces[static_cast<int>(space)])
-        .slice(range.begin, range.size());
-  }
-
-private:
-  std::array<std::vector<uint8_t>, kNumSpaces> spaces;
-};
+namespace carina::sim::u55 {
 
 struct Weights {
   /// For a convolution by output channel, row, column and input channel. For a
@@ -39,8 +24,8 @@ struct Weights {
 /// Stripes share their weights, so each stream is unpacked only once.
 class WeightCache {
 public:
-  llvm::Expected<const Weights &> get(const Accelerator &accelerator,
-                                      const KernelOp &op, const Memory &memory);
+  llvm::Expected<const Weights &>
+  get(const Variant &variant, const Operation &op, const Memory &memory);
 
 private:
   /// By a hash of the streams and by all that decides their order.
@@ -53,9 +38,9 @@ struct ChannelScale {
 };
 
 /// One entry for each output channel, from the scale streams or OFM_SCALE.
-llvm::Expected<std::vector<ChannelScale>> readScales(const KernelOp &op,
+llvm::Expected<std::vector<ChannelScale>> readScales(const Operation &op,
                                                      const Memory &memory);
 
-} // namespace carina::sim
+} // namespace carina::sim::u55
 
-#endif // CARINA_LIB_SIMULATOR_WEIGHTS_H
+#endif // CARINA_LIB_SIMULATOR_U55_WEIGHTS_H

@@ -4,18 +4,18 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef CARINA_LIB_SIMULATOR_KERNELS_H
-#define CARINA_LIB_SIMULATOR_KERNELS_H
+#ifndef CARINA_LIB_SIMULATOR_U55_KERNELS_H
+#define CARINA_LIB_SIMULATOR_U55_KERNELS_H
 
 #include "Weights.h"
 
-namespace carina::sim {
+namespace carina::sim::u55 {
 
 /// Runs a legal operation. Fails if a stream is invalid, or if the hardware's
 /// result is not defined for these values.
-llvm::Error execute(const Accelerator &accelerator, const KernelOp &op,
-                    Memory &memory, WeightCache &cache);
+llvm::Error execute(const Variant &variant, const Operation &op, Memory &memory,
+                    WeightCache &cache);
 
-} // namespace carina::sim
+} // namespace carina::sim::u55
 
-#endif // CARINA_LIB_SIMULATOR_KERNELS_H
+#endif // CARINA_LIB_SIMULATOR_U55_KERNELS_H

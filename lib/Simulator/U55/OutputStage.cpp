@@ -11,6 +11,7 @@
 #include <cmath>
 
 using namespace carina::sim;
+using namespace carina::sim::u55;
 using namespace llvm::support::endian;
 
 /// The sigmoid at steps of 1/24 in Q0.16, each point moved so as to halve the

@@ -9,7 +9,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Rules.h"
+#include "Operation.h"
 #include "carina/Support/Error.h"
 
 #include "llvm/ADT/BitVector.h"
@@ -19,6 +19,7 @@
 
 using namespace carina;
 using namespace carina::sim;
+using namespace carina::sim::u55;
 using llvm::ArrayRef;
 using llvm::divideCeilSigned;
 using llvm::Error;
@@ -28,7 +29,7 @@ using llvm::StringRef;
 // Blocks in the pipeline
 //===----------------------------------------------------------------------===//
 
-static Shape countBlocks(const KernelOp &op) {
+static Shape countBlocks(const Operation &op) {
   return {divideCeilSigned(op.ofm.shape.height, op.block.height),
           divideCeilSigned(op.ofm.shape.width, op.block.width),
           divideCeilSigned(op.ofm.shape.depth, op.block.depth)};
@@ -39,7 +40,7 @@ static Range getPiece(int64_t index, int64_t pieceSize, int64_t size) {
 }
 
 /// Blocks are made depth first, then left to right, then top to bottom.
-static std::optional<Box> getOutputBlock(const KernelOp &op, int64_t index) {
+static std::optional<Box> getOutputBlock(const Operation &op, int64_t index) {
   Shape count = countBlocks(op), size = op.ofm.shape;
   if (index < 0 || index >= count.getNumElements())
     return std::nullopt;
@@ -51,7 +52,7 @@ static std::optional<Box> getOutputBlock(const KernelOp &op, int64_t index) {
 
 /// The part of `input` that a job reads. A job is the work of one block on one
 /// buffer's worth of input channels.
-static std::optional<Box> getJobInput(const KernelOp &op,
+static std::optional<Box> getJobInput(const Operation &op,
                                       const FeatureMap &input, int64_t job) {
   bool readsAll = ethosu::readsAllChannels(op.kind);
   int64_t jobDepth = op.getIfmBlockDepth();
@@ -78,8 +79,8 @@ static std::optional<Box> getJobInput(const KernelOp &op,
 
 /// Whether job `job` of `op` reads what `previous` writes in the block that is
 /// `blocksBack` before its last.
-static std::optional<Range> findRace(const KernelOp &previous,
-                                     int64_t blocksBack, const KernelOp &op,
+static std::optional<Range> findRace(const Operation &previous,
+                                     int64_t blocksBack, const Operation &op,
                                      const FeatureMap &input, int64_t job) {
   std::optional<Box> written = getOutputBlock(
       previous, countBlocks(previous).getNumElements() - 1 - blocksBack);
@@ -101,7 +102,7 @@ struct Access {
 };
 
 struct Effects {
-  const Step *step;
+  const Instruction *step;
   llvm::SmallVector<Access, 4> reads;
   Access written;
   /// Bytes that hold no useful value afterwards.
@@ -113,27 +114,27 @@ struct Effects {
 };
 } // namespace
 
-static Effects getEffects(const Accelerator &accelerator, const Step &step,
-                          const KernelOp &op) {
+static Effects getEffects(const Variant &variant, const Instruction &step,
+                          const Operation &op) {
   Effects effects = {&step};
   for (auto [name, map] : op.getInputs())
     effects.reads.push_back({name, map->getFootprint(map->getBox())});
   effects.reads.push_back({"weight stream", op.weights.getFootprint()});
   effects.reads.push_back({"scale stream", op.scales.getFootprint()});
-  effects.reads.push_back({"table", {Space::Shram, {op.activation.table}}});
+  effects.reads.push_back({"table", {Space::Internal, {op.activation.table}}});
 
   effects.written = {"OFM", op.ofm.getFootprint(op.ofm.getBox())};
   Box lanes = op.ofm.withWholeBricks(op.ofm.getBox());
   lanes.channels.begin = op.ofm.shape.depth;
   effects.spoiled.push_back({"OFM", op.ofm.getFootprint(lanes)});
-  if (accelerator.sharesTableBanks() && !op.usesTable())
+  if (variant.sharesTableBanks() && !op.usesTable())
     effects.spoiled.push_back(
         {"accumulators",
-         {Space::Shram, {{0, accelerator.banks * ethosu::kBankBytes}}}});
+         {Space::Internal, {{0, variant.banks * hardware::kBankBytes}}}});
   return effects;
 }
 
-static Effects getEffects(const Step &step, const DmaOp &op) {
+static Effects getEffects(const Instruction &step, const DmaOp &op) {
   return {&step,
           {{"source", op.getFootprint(op.source)}},
           {"destination", op.getFootprint(op.destination)}};
@@ -175,7 +176,7 @@ static Error checkIndependent(const Effects &effects,
 
 /// Whether each element of `input` that is overwritten is overwritten by its
 /// own result.
-static bool isElementForElement(const KernelOp &op, const FeatureMap &input,
+static bool isElementForElement(const Operation &op, const FeatureMap &input,
                                 const Footprint &written) {
   if (ethosu::hasWeights(op.kind) || op.y.taps * op.x.taps != 1 ||
       op.upscale != ethosu::Upscale::None || input.shape != op.ofm.shape ||
@@ -193,7 +194,7 @@ static bool isElementForElement(const KernelOp &op, const FeatureMap &input,
   return result;
 }
 
-static Error checkOwnInputs(const KernelOp &op, const Effects &effects) {
+static Error checkOwnInputs(const Operation &op, const Effects &effects) {
   if (effects.written.bytes.countBytes() !=
       op.ofm.shape.getNumElements() * op.ofm.type.getBytes())
     return makeError("several elements of the OFM have the same address");
@@ -219,10 +220,12 @@ class Checker {
 public:
   Checker(const NpuProgram &program, const llvm::BitVector &arena);
 
-  Error check(const Step &step, const KernelOp &op);
-  Error check(const Step &step, const DmaOp &op);
-  Error check(const Step &step, const Wait &wait);
-  static Error check(const Step &, const Stop &) { return Error::success(); }
+  Error check(const Instruction &step, const Operation &op);
+  Error check(const Instruction &step, const DmaOp &op);
+  Error check(const Instruction &step, const Wait &wait);
+  static Error check(const Instruction &, const Stop &) {
+    return Error::success();
+  }
 
   llvm::BitVector &getDefined(Space space) {
     return defined[static_cast<int>(space)];
@@ -235,7 +238,7 @@ private:
   }
   void define(const Footprint &footprint);
   Error checkDefined(const llvm::Twine &what, const Footprint &footprint);
-  Error checkPipeline(const KernelOp &op, const Effects &effects);
+  Error checkPipeline(const Operation &op, const Effects &effects);
 
   const NpuProgram &program;
   std::deque<Effects> kernels, transfers;
@@ -249,7 +252,7 @@ private:
 
 Checker::Checker(const NpuProgram &program, const llvm::BitVector &arena)
     : program(program) {
-  for (Space space : {Space::FastScratch, Space::Shram})
+  for (Space space : {Space::FastScratch, Space::Internal})
     getDefined(space).resize(getSize(program, space));
   getDefined(Space::Arena) = arena;
 }
@@ -268,7 +271,7 @@ Error Checker::checkDefined(const llvm::Twine &what,
     int address = getDefined(space).find_first_unset_in(range.begin, range.end);
     if (address < 0)
       continue;
-    if (space == Space::Shram && tableDestroyer)
+    if (space == Space::Internal && tableDestroyer)
       return makeError("the table has not been loaded since {0}, which has no "
                        "table and so destroyed them all",
                        tableDestroyer->describe());
@@ -279,11 +282,11 @@ Error Checker::checkDefined(const llvm::Twine &what,
 }
 
 /// Checks an operation against the one that may still be in the pipeline.
-Error Checker::checkPipeline(const KernelOp &op, const Effects &effects) {
+Error Checker::checkPipeline(const Operation &op, const Effects &effects) {
   if (kernels.empty())
     return Error::success();
   const Effects &before = kernels.back();
-  const auto &previous = std::get<KernelOp>(before.step->action);
+  const auto &previous = std::get<Operation>(before.step->action);
   auto inputs = op.getInputs();
   // BLOCKDEP orders only the reads of feature maps.
   if (Error error =
@@ -292,7 +295,7 @@ Error Checker::checkPipeline(const KernelOp &op, const Effects &effects) {
     return error;
 
   int64_t depth = op.blockDependency;
-  if (depth > 0 && program.accelerator->sharesTableBanks() &&
+  if (depth > 0 && findVariant(program)->sharesTableBanks() &&
       previous.usesTable() && !op.usesTable())
     return makeError("BLOCKDEP {0} is unsafe: the operation destroys the table "
                      "that {1} may still use",
@@ -308,9 +311,9 @@ Error Checker::checkPipeline(const KernelOp &op, const Effects &effects) {
   return Error::success();
 }
 
-Error Checker::check(const Step &step, const KernelOp &op) {
-  finishAllBut(kernels, ethosu::kMaxUnfinishedKernels - 1);
-  Effects effects = getEffects(*program.accelerator, step, op);
+Error Checker::check(const Instruction &step, const Operation &op) {
+  finishAllBut(kernels, hardware::kMaxUnfinishedKernels - 1);
+  Effects effects = getEffects(*findVariant(program), step, op);
   if (Error error = checkOwnInputs(op, effects))
     return error;
   if (Error error = checkIndependent(effects, transfers, "DMA_WAIT"))
@@ -324,7 +327,7 @@ Error Checker::check(const Step &step, const KernelOp &op) {
   for (const Access &access : effects.spoiled) {
     for (Range range : access.bytes.getRanges())
       getDefined(access.bytes.getSpace()).reset(range.begin, range.end);
-    if (access.bytes.getSpace() == Space::Shram)
+    if (access.bytes.getSpace() == Space::Internal)
       tableDestroyer = &step.command;
   }
   define(effects.written.bytes);
@@ -332,8 +335,8 @@ Error Checker::check(const Step &step, const KernelOp &op) {
   return Error::success();
 }
 
-Error Checker::check(const Step &step, const DmaOp &op) {
-  finishAllBut(transfers, program.accelerator->getMaxUnfinishedDmas() - 1);
+Error Checker::check(const Instruction &step, const DmaOp &op) {
+  finishAllBut(transfers, findVariant(program)->getMaxUnfinishedDmas() - 1);
   Effects effects = getEffects(step, op);
   if (auto overlap = effects.written.bytes.findOverlap(effects.reads[0].bytes))
     return makeError("the transfer overwrites its own source in {0}",
@@ -361,15 +364,15 @@ Error Checker::check(const Step &step, const DmaOp &op) {
   return Error::success();
 }
 
-Error Checker::check(const Step &, const Wait &wait) {
+Error Checker::check(const Instruction &, const Wait &wait) {
   finishAllBut(wait.isForDma ? transfers : kernels, wait.unfinished);
   return Error::success();
 }
 
-Error sim::checkDataFlow(const NpuProgram &program, ArrayRef<Step> steps,
+Error u55::checkDataFlow(const NpuProgram &program, ArrayRef<Instruction> steps,
                          llvm::BitVector &arena) {
   Checker checker(program, arena);
-  for (const Step &step : steps)
+  for (const Instruction &step : steps)
     if (Error error = std::visit(
             [&](const auto &action) { return checker.check(step, action); },
             step.action))

@@ -4,10 +4,10 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "carina/EthosU/WeightStreams.h"
+#include "Npu.h"
 
+#include "../Mlw/Alphabet.h"
 #include "Geometry.h"
-#include "Mlw/Alphabet.h"
 
 #include "carina/EthosU/WeightCodec.h"
 
@@ -15,6 +15,7 @@
 
 using namespace carina;
 using namespace carina::ethosu;
+using namespace carina::ethosu::u55;
 
 namespace {
 
@@ -28,7 +29,7 @@ struct Range {
 /// core's share.
 class WeightOrderer {
 public:
-  WeightOrderer(const Accelerator &accelerator, const WeightTensor &weights,
+  WeightOrderer(const Variant &variant, const WeightTensor &weights,
                 const WeightOrder &order, StreamChannels channels);
 
   /// The length of the stream, with its padding.
@@ -59,19 +60,18 @@ static void forEachStep(Range range, int64_t step, Visitor visit) {
     visit(Range{begin, std::min(begin + step, range.end)});
 }
 
-static int64_t countOutputs(const Accelerator &accelerator,
-                            StreamChannels channels) {
-  return ceilDiv(channels.end - channels.begin - channels.core,
-                 accelerator.cores);
+static int64_t countOutputs(const Variant &variant, StreamChannels channels) {
+  return ceilDiv(channels.end - channels.begin - channels.stream,
+                 variant.cores);
 }
 
-WeightOrderer::WeightOrderer(const Accelerator &accelerator,
+WeightOrderer::WeightOrderer(const Variant &variant,
                              const WeightTensor &weights,
                              const WeightOrder &order, StreamChannels channels)
-    : weights(weights), order(order), cores(accelerator.cores),
-      firstOutput(channels.begin + channels.core),
-      numOutputs(countOutputs(accelerator, channels)),
-      outputGroup(accelerator.microBlock.depth),
+    : weights(weights), order(order), cores(variant.cores),
+      firstOutput(channels.begin + channels.stream),
+      numOutputs(countOutputs(variant, channels)),
+      outputGroup(variant.microBlock.depth),
       tapsPerStep(
           getTapsPerStep(weights.depthwise, order.traversal, order.ifmBits)),
       ifmBlockDepth(getMaxIfmBlockDepth(order.traversal, order.ifmBits)),
@@ -148,25 +148,35 @@ void WeightOrderer::appendMicroBlock(Range outputs, int64_t tap, Range inputs) {
   next += outputGroup * inputGroup;
 }
 
-std::vector<int16_t> ethosu::orderWeights(const Accelerator &accelerator,
-                                          const WeightTensor &weights,
-                                          const WeightOrder &order,
-                                          StreamChannels channels) {
-  return WeightOrderer(accelerator, weights, order, channels).run();
+std::vector<int16_t> Npu::orderWeights(const WeightTensor &weights,
+                                       const WeightOrder &order,
+                                       StreamChannels channels) const {
+  return WeightOrderer(variant, weights, order, channels).run();
 }
 
-std::vector<uint8_t> ethosu::encodeWeightStream(const Accelerator &accelerator,
-                                                const WeightTensor &weights,
-                                                const WeightOrder &order,
-                                                StreamChannels channels) {
-  if (countOutputs(accelerator, channels) == 0)
+std::vector<uint8_t> Npu::encodeWeights(const WeightTensor &weights,
+                                        const WeightOrder &order,
+                                        StreamChannels channels) const {
+  if (countOutputs(variant, channels) == 0)
     return {};
-  return encodeMlw(orderWeights(accelerator, weights, order, channels));
+  return encodeMlw(orderWeights(weights, order, channels));
 }
 
-int64_t ethosu::estimateWeightBytes(const Accelerator &accelerator,
-                                    const WeightTensor &weights,
-                                    const WeightOrder &order) {
+bool Npu::holdsWeights(llvm::ArrayRef<uint8_t> stream,
+                       const WeightTensor &weights, const WeightOrder &order,
+                       StreamChannels channels) const {
+  // The order is defined only for depths that the cores can share.
+  if (order.blockDepth % variant.microBlock.depth)
+    return false;
+  std::vector<int16_t> wanted = orderWeights(weights, order, channels);
+  if (wanted.empty())
+    return stream.empty();
+  return llvm::expectedToOptional(decodeMlw(stream, std::ssize(wanted))) ==
+         wanted;
+}
+
+int64_t Npu::estimateWeightBytes(const WeightTensor &weights,
+                                 const WeightOrder &order) const {
   // Stretches rather than single weights, so that runs of zeros show.
   constexpr int64_t kStretch = 61, kMaxStretches = 256;
   int64_t size = weights.values.size();
@@ -181,27 +191,26 @@ int64_t ethosu::estimateWeightBytes(const Accelerator &accelerator,
     return 0;
 
   int64_t padding = -size;
-  for (int64_t core = 0; core < accelerator.cores; ++core)
+  for (int64_t core = 0; core < variant.cores; ++core)
     padding +=
-        WeightOrderer(accelerator, weights, order, {0, weights.outputs, core})
+        WeightOrderer(variant, weights, order, {0, weights.outputs, core})
             .countWeights();
   double scale = double(size) / sample.size();
   mlw::Statistics statistics(sample);
   statistics.addZeros(padding / scale);
   int64_t bits = scale * mlw::chooseAlphabet(statistics).bits;
-  return roundUp(ceilDiv(bits, 8), kAlignment * accelerator.cores);
+  return roundUp(ceilDiv(bits, 8), kAlignment * variant.cores);
 }
 
-std::vector<uint8_t>
-ethosu::encodeScaleStream(const Accelerator &accelerator,
-                          llvm::ArrayRef<ChannelScale> scales,
-                          StreamChannels channels) {
+std::vector<uint8_t> Npu::encodeScales(const Kernel &,
+                                       llvm::ArrayRef<ChannelScale> scales,
+                                       StreamChannels channels) const {
   constexpr int kBiasBytes = 5;
-  int64_t count = countOutputs(accelerator, channels);
+  int64_t count = countOutputs(variant, channels);
   std::vector<uint8_t> stream(roundUp(count * kScaleRecordBytes, kAlignment));
   for (int64_t i = 0; i < count; ++i) {
     const ChannelScale &scale =
-        scales[channels.begin + channels.core + i * accelerator.cores];
+        scales[channels.begin + channels.stream + i * variant.cores];
     assert(llvm::isInt<8 * kBiasBytes>(scale.bias) && scale.shift < 64);
     uint8_t *record = &stream[i * kScaleRecordBytes];
     // The multiplier overwrites the bias's upper three bytes.
@@ -210,4 +219,9 @@ ethosu::encodeScaleStream(const Accelerator &accelerator,
     record[kScaleRecordBytes - 1] = scale.shift;
   }
   return stream;
+}
+
+int64_t Npu::countScaleBytes(int64_t channels) const {
+  int64_t perCore = ceilDiv(channels, variant.cores);
+  return roundUp(perCore * kScaleRecordBytes, kAlignment) * variant.cores;
 }

@@ -9,20 +9,20 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef CARINA_ETHOSU_REGISTERS_H
-#define CARINA_ETHOSU_REGISTERS_H
+#ifndef CARINA_ETHOSU_U55_REGISTERS_H
+#define CARINA_ETHOSU_U55_REGISTERS_H
 
 #include "llvm/ADT/StringRef.h"
 
 #include <cstdint>
 #include <optional>
 
-namespace carina::ethosu {
+namespace carina::ethosu::u55 {
 
 /// The low half of a command's first word. Its high half is the parameter.
 enum class Opcode : uint16_t {
 #define CARINA_COMMAND(id, name, code) id = (code),
-#include "carina/EthosU/Registers.def"
+#include "carina/EthosU/U55/Registers.def"
 };
 
 /// Whether a data word follows.
@@ -41,8 +41,6 @@ std::optional<Opcode> lookUpOpcode(uint16_t code);
 
 /// The parameter of POOL.
 enum class PoolMode : uint32_t { Max, Average, ReduceSum };
-/// The rounding field of the PRECISION registers.
-enum class Rounding : uint32_t { Double, Truncate, Natural };
 
 /// Some bits of a parameter.
 struct Field {
@@ -83,6 +81,6 @@ constexpr uint32_t kClampToUInt8 = 2, kClampToInt8 = 3, kClampToInt16 = 5;
 /// The parameter of STOP.
 constexpr uint16_t kStopMask = 0xFFFF;
 
-} // namespace carina::ethosu
+} // namespace carina::ethosu::u55
 
-#endif // CARINA_ETHOSU_REGISTERS_H
+#endif // CARINA_ETHOSU_U55_REGISTERS_H

@@ -4,13 +4,14 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Rules.h"
+#include "Operation.h"
 #include "carina/Support/Error.h"
 
 #include "llvm/Support/MathExtras.h"
 
 using namespace carina;
 using namespace carina::sim;
+using namespace carina::sim::u55;
 using llvm::alignTo;
 using llvm::divideCeil;
 using llvm::Error;
@@ -21,48 +22,46 @@ static constexpr int64_t kSubKernelSize = 8;
 
 /// The banks of a double buffer, which come in granules.
 static int64_t countBanks(int64_t bytes, int64_t granule) {
-  return alignTo(2 * divideCeil(bytes, ethosu::kBankBytes), granule);
+  return alignTo(2 * divideCeil(bytes, hardware::kBankBytes), granule);
 }
 
 /// The granule of an 8 or 16-bit IFM. That of 32-bit data is twice as large.
-static int64_t getNarrowGranule(const Accelerator &accelerator) {
-  return 2 * accelerator.microBlock.height * accelerator.microBlock.width;
+static int64_t getNarrowGranule(const Variant &variant) {
+  return 2 * variant.microBlock.height * variant.microBlock.width;
 }
 
-static int64_t countIfmBanks(const Accelerator &accelerator,
-                             const KernelOp &op) {
+static int64_t countIfmBanks(const Variant &variant, const Operation &op) {
   auto getSide = [&](const Window &window, int64_t side, int64_t microSide) {
     int64_t upscaled = (side - 1) * window.stride +
                        std::min(window.getExtent(), kSubKernelSize) +
                        (op.upscale == ethosu::Upscale::Nearest);
     return alignTo(divideCeil(upscaled, op.getUpscaleFactor()), microSide);
   };
-  Shape micro = accelerator.microBlock;
+  Shape micro = variant.microBlock;
   int64_t bytes = getSide(op.y, op.block.height, micro.height) *
                   getSide(op.x, op.block.width, micro.width) *
                   alignTo(op.getIfmBlockDepth() * op.ifm.type.getBytes(), 8);
-  return countBanks(bytes, getNarrowGranule(accelerator) *
+  return countBanks(bytes, getNarrowGranule(variant) *
                                (op.ifm.type.bits == 32 ? 2 : 1));
 }
 
-static int64_t countAccumulatorBanks(const Accelerator &accelerator,
-                                     const KernelOp &op) {
-  int64_t granule = 2 * getNarrowGranule(accelerator);
-  if (op.accumulatorBits == 40 && accelerator.macs > 32)
+static int64_t countAccumulatorBanks(const Variant &variant,
+                                     const Operation &op) {
+  int64_t granule = 2 * getNarrowGranule(variant);
+  if (op.accumulatorBits == 40 && variant.macs > 32)
     granule += 4;
-  bool isOneRow = accelerator.microBlock.height == 2 &&
-                  op.ofm.shape.height == 1 && op.y.taps == 1;
+  bool isOneRow = variant.microBlock.height == 2 && op.ofm.shape.height == 1 &&
+                  op.y.taps == 1;
   int64_t accumulators = (isOneRow ? 1 : op.block.height) * op.block.width *
                          alignTo(op.block.depth, 8);
   return countBanks(accumulators * op.accumulatorBits / 8, granule);
 }
 
-static Error checkPartition(const Accelerator &accelerator,
-                            const KernelOp &op) {
+static Error checkPartition(const Variant &variant, const Operation &op) {
   auto [ifmEnd, ifm2Start, accumulatorStart] = op.partition;
-  int64_t end = accelerator.banks;
-  if (op.usesTable() || !accelerator.sharesTableBanks())
-    end -= ethosu::kTableBanks;
+  int64_t end = variant.banks;
+  if (op.usesTable() || !variant.sharesTableBanks())
+    end -= hardware::kTableBanks;
   if ((ifmEnd | ifm2Start | accumulatorStart) & 1)
     return makeError("a buffer in SHRAM starts or ends at an odd bank");
   if (ifmEnd > accumulatorStart || accumulatorStart > end)
@@ -74,13 +73,13 @@ static Error checkPartition(const Accelerator &accelerator,
     llvm::StringRef name;
     int64_t needed, given;
   };
-  int64_t ifmBanks = countIfmBanks(accelerator, op);
+  int64_t ifmBanks = countIfmBanks(variant, op);
   llvm::SmallVector<Buffer, 2> buffers = {
       {"IFM", ifmBanks, (op.ifm2 ? ifm2Start : ifmEnd) - kOutputBanks}};
   if (op.ifm2)
     buffers.push_back({"IFM2", ifmBanks, ifmEnd - ifm2Start});
   if (!ethosu::isElementwise(op.kind))
-    buffers.push_back({"accumulator", countAccumulatorBanks(accelerator, op),
+    buffers.push_back({"accumulator", countAccumulatorBanks(variant, op),
                        end - accumulatorStart});
   for (auto [name, needed, given] : buffers)
     if (needed > given)
@@ -91,9 +90,9 @@ static Error checkPartition(const Accelerator &accelerator,
   return Error::success();
 }
 
-Error sim::checkBlock(const Accelerator &accelerator, const KernelOp &op) {
+Error u55::checkBlock(const Variant &variant, const Operation &op) {
   auto [height, width, depth] = op.block;
-  Shape micro = accelerator.microBlock;
+  Shape micro = variant.microBlock;
   if (height % micro.height || width % micro.width || depth % micro.depth)
     return makeError("block {0}x{1}x{2} is not a multiple of the micro-block "
                      "{3}x{4}x{5}",
@@ -103,5 +102,5 @@ Error sim::checkBlock(const Accelerator &accelerator, const KernelOp &op) {
     return makeError("the block is shallower than the OFM, so its depth {0} "
                      "must be a multiple of {1}",
                      depth, ethosu::kBrickDepth);
-  return checkPartition(accelerator, op);
+  return checkPartition(variant, op);
 }

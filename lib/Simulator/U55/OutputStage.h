@@ -4,12 +4,12 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef CARINA_LIB_SIMULATOR_OUTPUTSTAGE_H
-#define CARINA_LIB_SIMULATOR_OUTPUTSTAGE_H
+#ifndef CARINA_LIB_SIMULATOR_U55_OUTPUTSTAGE_H
+#define CARINA_LIB_SIMULATOR_U55_OUTPUTSTAGE_H
 
 #include "Weights.h"
 
-namespace carina::sim {
+namespace carina::sim::u55 {
 
 /// `value * multiplier >> shift` at full precision, saturated to 63 bits so
 /// that a zero point can still be added.
@@ -27,9 +27,9 @@ inline int64_t applyScale(int64_t value, Scale scale, Rounding rounding) {
 /// Takes scaled values through the activation, and stores them in the OFM.
 class OutputStage {
 public:
-  OutputStage(const KernelOp &op, Memory &memory)
+  OutputStage(const Operation &op, Memory &memory)
       : op(op), ofm(memory[op.ofm.space].data()),
-        table(memory.read(Space::Shram, op.activation.table).data()) {}
+        table(memory.read(Space::Internal, op.activation.table).data()) {}
 
   /// Overwrites `values`, which hold every channel of one pixel.
   void store(int64_t y, int64_t x, llvm::MutableArrayRef<int64_t> values);
@@ -37,11 +37,11 @@ public:
 private:
   int64_t lookUp(int64_t value) const;
 
-  const KernelOp &op;
+  const Operation &op;
   uint8_t *ofm;
   const uint8_t *table;
 };
 
-} // namespace carina::sim
+} // namespace carina::sim::u55
 
-#endif // CARINA_LIB_SIMULATOR_OUTPUTSTAGE_H
+#endif // CARINA_LIB_SIMULATOR_U55_OUTPUTSTAGE_H

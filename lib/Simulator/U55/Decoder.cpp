@@ -10,9 +10,45 @@
 
 using namespace carina;
 using namespace carina::sim;
-using namespace carina::ethosu::fields;
+using namespace carina::sim::u55;
+using namespace carina::ethosu::u55::fields;
 using llvm::Error;
-using enum ethosu::Opcode;
+using enum hardware::Opcode;
+
+int64_t u55::getWide(const Variant &variant, const Command &command,
+                     bool isSigned) {
+  unsigned bits = variant.product == hardware::Product::U55 ? 32 : 40;
+  uint64_t value =
+      (uint64_t{command.parameter} << 32 | command.data.value_or(0)) &
+      llvm::maskTrailingOnes<uint64_t>(bits);
+  return isSigned ? llvm::SignExtend64(value, bits) : value;
+}
+
+std::vector<Command> u55::splitCommands(llvm::ArrayRef<uint32_t> words) {
+  std::vector<Command> commands;
+  for (size_t position = 0; position < words.size();) {
+    Command command;
+    command.index = commands.size();
+    command.code = words[position];
+    command.parameter = words[position++] >> 16;
+    if (hardware::isLong(Opcode{command.code}) && position < words.size())
+      command.data = words[position++];
+    if (std::optional<Opcode> opcode = hardware::lookUpOpcode(command.code))
+      command.name = getOpcodeName(*opcode);
+    command.endWord = position;
+    commands.push_back(command);
+  }
+  return commands;
+}
+
+int64_t Operation::getIfmBlockDepth() const {
+  if (!ethosu::readsAllChannels(kind))
+    return block.depth;
+  if (ifm.type.bits == 16)
+    return llvm::alignTo(std::min<int64_t>(ifm.shape.depth, 16), 4);
+  int64_t limit = traversal == ethosu::Traversal::PartKernel ? 16 : 32;
+  return llvm::alignTo(std::min(ifm.shape.depth, limit), 8);
+}
 
 namespace {
 /// The registers that say where one feature map is.
@@ -38,13 +74,13 @@ constexpr MapRegisters kOfm = {
 class Decoder {
 public:
   explicit Decoder(const NpuProgram &program)
-      : accelerator(*program.accelerator), regions(program.regions),
-        arenaBytes(program.arenaBytes), registers(accelerator) {}
+      : variant(*findVariant(program)), regions(program.regions),
+        arenaBytes(program.arenaBytes), registers(variant) {}
 
-  Error decode(const Command &command, std::vector<Step> &steps);
+  Error decode(const Command &command, std::vector<Instruction> &steps);
 
 private:
-  bool isU65() const { return accelerator.product == ethosu::Product::U65; }
+  bool isU65() const { return variant.product == hardware::Product::U65; }
   int64_t getParameter(const Command &command, int64_t max) {
     return registers.limit(Opcode{command.code}, "parameter", command.parameter,
                            max);
@@ -68,16 +104,16 @@ private:
                      std::array<Opcode, 2> lengths);
   sim::Activation getActivation(IntegerType ofmType);
 
-  void readWindow(KernelOp &op);
-  void readIfm(KernelOp &op);
-  void readIfm2(KernelOp &op);
-  void readScaling(KernelOp &op);
-  void readBlock(KernelOp &op);
-  KernelOp readKernel(KernelKind first, int64_t mode);
+  void readWindow(Operation &op);
+  void readIfm(Operation &op);
+  void readIfm2(Operation &op);
+  void readScaling(Operation &op);
+  void readBlock(Operation &op);
+  Operation readKernel(KernelKind first, int64_t mode);
   DmaOp::Side readDmaSide(DmaOp &op, Opcode region, Opcode address);
   DmaOp readDma();
 
-  const Accelerator &accelerator;
+  const Variant &variant;
   ethosu::ArenaRegions regions;
   int64_t arenaBytes;
   RegisterFile registers;
@@ -113,7 +149,8 @@ void Decoder::checkStaysIn(Opcode opcode, int64_t region, Range bytes) {
 
 IntegerType Decoder::getType(Opcode precision) {
   uint32_t bits = registers.get(precision);
-  ethosu::Field size = precision == OfmPrecision ? kOfmSizeLog2 : kIfmSizeLog2;
+  hardware::Field size =
+      precision == OfmPrecision ? kOfmSizeLog2 : kIfmSizeLog2;
   return {8 << registers.limit(precision, "element size", size.get(bits), 2),
           kSigned.get(bits) != 0};
 }
@@ -161,10 +198,10 @@ FeatureMap Decoder::getMap(const MapRegisters &names, Opcode precision,
 Streams Decoder::getStreams(Opcode region, std::array<Opcode, 2> bases,
                             std::array<Opcode, 2> lengths) {
   Streams streams = {getSpace(region, registers.get(region))};
-  for (int64_t core = 0; core < accelerator.cores; ++core) {
+  for (int64_t core = 0; core < variant.cores; ++core) {
     int64_t length = registers.getData(lengths[core]);
     int64_t base = length ? registers.getAddress(bases[core]) : 0;
-    streams.cores.push_back({base, base + length});
+    streams.ranges.push_back({base, base + length});
   }
   return streams;
 }
@@ -174,14 +211,14 @@ sim::Activation Decoder::getActivation(IntegerType ofmType) {
   uint32_t bits = registers.getFields(
       Opcode::Activation, {kActivationFunction, kActivationClampType});
   uint32_t function = kActivationFunction.get(bits);
-  uint32_t slot = function - ethosu::kActivationTable;
+  uint32_t slot = function - hardware::kActivationTable;
   constexpr uint32_t slots =
-      ethosu::kTableBanks * ethosu::kBankBytes / ethosu::kTableSlotBytes;
+      hardware::kTableBanks * hardware::kBankBytes / hardware::kTableSlotBytes;
 
   sim::Activation result = {Function::None, ofmType};
-  if (function == ethosu::kActivationTanh)
+  if (function == hardware::kActivationTanh)
     result.function = Function::Tanh;
-  else if (function == ethosu::kActivationSigmoid)
+  else if (function == hardware::kActivationSigmoid)
     result.function = Function::Sigmoid;
   else if (slot < slots)
     result.function = Function::Table;
@@ -191,18 +228,18 @@ sim::Activation Decoder::getActivation(IntegerType ofmType) {
   uint32_t clampType = kActivationClampType.get(bits);
   if (clampType && result.function != Function::Table)
     registers.fail("ACTIVATION forces a type, which only a table may");
-  else if (clampType == ethosu::kClampToUInt8)
+  else if (clampType == hardware::kClampToUInt8)
     result.type = {8, false};
-  else if (clampType == ethosu::kClampToInt8)
+  else if (clampType == hardware::kClampToInt8)
     result.type = {8, true};
-  else if (clampType == ethosu::kClampToInt16)
+  else if (clampType == hardware::kClampToInt16)
     result.type = {16, true};
   else if (clampType)
     registers.fail("ACTIVATION has the unknown type {0}", clampType);
 
   if (result.function == Function::Table) {
     int64_t begin =
-        accelerator.getTableAddress() + slot * ethosu::kTableSlotBytes;
+        variant.getTableAddress() + slot * hardware::kTableSlotBytes;
     int64_t bytes = result.type.bits == 8 ? 256 * ofmType.getBytes() : 512 * 4;
     result.table = {begin, begin + bytes};
   }
@@ -217,12 +254,12 @@ sim::Activation Decoder::getActivation(IntegerType ofmType) {
   return result;
 }
 
-void Decoder::readWindow(KernelOp &op) {
+void Decoder::readWindow(Operation &op) {
   uint32_t bits = registers.getFields(
       KernelStride, {kStrideXLow, kStrideXHigh, kStrideYLow, kStrideYHigh,
                      kTraversal, kDilationX, kDilationY});
-  auto read = [&](Opcode size, Opcode before, Opcode after, ethosu::Field low,
-                  ethosu::Field high, ethosu::Field dilation) {
+  auto read = [&](Opcode size, Opcode before, Opcode after, hardware::Field low,
+                  hardware::Field high, hardware::Field dilation) {
     Window window;
     window.stride = registers.limit(KernelStride, "stride",
                                     2 * high.get(bits) + low.get(bits) + 1, 3);
@@ -242,7 +279,7 @@ void Decoder::readWindow(KernelOp &op) {
   op.traversal = static_cast<ethosu::Traversal>(kTraversal.get(bits));
 }
 
-void Decoder::readIfm(KernelOp &op) {
+void Decoder::readIfm(Operation &op) {
   registers.getFields(IfmPrecision, {kSigned, kIfmSizeLog2, kLayout,
                                      kOperandScaleMode, kRounding});
   op.upscale = static_cast<ethosu::Upscale>(registers.get(IfmUpscale, 2));
@@ -260,7 +297,7 @@ void Decoder::readIfm(KernelOp &op) {
                    registers.get(IfmDepthM1) + 1});
 }
 
-void Decoder::readIfm2(KernelOp &op) {
+void Decoder::readIfm2(Operation &op) {
   uint32_t bits = registers.getFields(
       Ifm2Broadcast, {kBroadcastHeight, kBroadcastWidth, kBroadcastDepth,
                       kSwapOperands, kUseScalar});
@@ -278,7 +315,7 @@ void Decoder::readIfm2(KernelOp &op) {
                     kBroadcastDepth.get(bits) ? 1 : op.ofm.shape.depth});
 }
 
-void Decoder::readScaling(KernelOp &op) {
+void Decoder::readScaling(Operation &op) {
   using enum KernelKind;
   op.rounding = getRounding(OfmPrecision);
   bool isGlobal = kGlobalScale.get(registers.get(OfmPrecision));
@@ -305,6 +342,7 @@ void Decoder::readScaling(KernelOp &op) {
   op.operandScaleMode =
       registers.limit(IfmPrecision, "operand scale mode",
                       kOperandScaleMode.get(registers.get(IfmPrecision)), 2);
+  op.scalesOperand = op.operandScaleMode != 0;
   op.operandRounding = getRounding(IfmPrecision);
   op.operandScaleA = getScale(OpaScale);
   if (op.operandScaleMode != 0)
@@ -317,7 +355,7 @@ void Decoder::readScaling(KernelOp &op) {
   op.operandScaleB = getFactor(OpbScale);
 }
 
-void Decoder::readBlock(KernelOp &op) {
+void Decoder::readBlock(Operation &op) {
   op.block = {registers.get(OfmBlkHeightM1, 31) + 1,
               registers.get(OfmBlkWidthM1, 63) + 1,
               registers.get(OfmBlkDepthM1, 127) + 1};
@@ -325,15 +363,15 @@ void Decoder::readBlock(KernelOp &op) {
                   op.ifm2 ? registers.get(Ifm2IbStart) : 0,
                   registers.get(AbStart)};
   op.accumulatorBits = registers.get(AccFormat, 1) ? 40 : 32;
-  op.blockDependency = registers.get(Blockdep, ethosu::kMaxBlockDependency);
-  if (isU65() && registers.get(ParallelMode) != accelerator.cores - 1)
+  op.blockDependency = registers.get(Blockdep, hardware::kMaxBlockDependency);
+  if (isU65() && registers.get(ParallelMode) != variant.cores - 1)
     registers.fail("PARALLEL_MODE is {0}, but {1} needs {2}",
-                   registers.get(ParallelMode), accelerator.name,
-                   accelerator.cores - 1);
+                   registers.get(ParallelMode), variant.name,
+                   variant.cores - 1);
 }
 
-KernelOp Decoder::readKernel(KernelKind first, int64_t mode) {
-  KernelOp op;
+Operation Decoder::readKernel(KernelKind first, int64_t mode) {
+  Operation op;
   op.kind = static_cast<KernelKind>(llvm::to_underlying(first) + mode);
   registers.getFields(
       OfmPrecision, {kSigned, kOfmSizeLog2, kLayout, kGlobalScale, kRounding});
@@ -358,8 +396,9 @@ KernelOp Decoder::readKernel(KernelKind first, int64_t mode) {
 DmaOp::Side Decoder::readDmaSide(DmaOp &op, Opcode region, Opcode address) {
   uint32_t bits =
       registers.getFields(region, {kDmaRegion, kDmaShram, kDmaMode});
-  DmaOp::Side side = {Space::Shram, registers.getAddress(address), op.rowBytes};
-  uint32_t allCores = (1 << accelerator.cores) - 1;
+  DmaOp::Side side = {Space::Internal, registers.getAddress(address),
+                      op.rowBytes};
+  uint32_t allCores = (1 << variant.cores) - 1;
   if (!kDmaShram.get(bits)) {
     side.space = getSpace(region, kDmaRegion.get(bits));
     side.address += getStart(kDmaRegion.get(bits)).value_or(0);
@@ -384,17 +423,17 @@ DmaOp Decoder::readDma() {
   op.rowBytes = registers.getAddress(Dma0Len);
   op.source = readDmaSide(op, Dma0SrcRegion, Dma0Src);
   // Not left to the rules, since such a transfer cannot be timed either.
-  if (op.source.space == Space::Shram)
+  if (op.source.space == Space::Internal)
     registers.fail("the source is SHRAM, which only tables are loaded into");
   op.destination = readDmaSide(op, Dma0DstRegion, Dma0Dst);
   return op;
 }
 
-Error Decoder::decode(const Command &command, std::vector<Step> &steps) {
-  std::optional<Opcode> opcode = ethosu::lookUpOpcode(command.code);
+Error Decoder::decode(const Command &command, std::vector<Instruction> &steps) {
+  std::optional<Opcode> opcode = hardware::lookUpOpcode(command.code);
   if (!opcode)
     return makeError("unknown opcode");
-  if (ethosu::isLong(*opcode) && !command.data)
+  if (hardware::isLong(*opcode) && !command.data)
     return makeError("the stream ends before the command's data word");
   if (!isU65() &&
       llvm::is_contained({ParallelMode, Dma0Skip0, Dma0Skip1, Weight1Base,
@@ -402,12 +441,12 @@ Error Decoder::decode(const Command &command, std::vector<Step> &steps) {
                          *opcode))
     return makeError("only Ethos-U65 has this register");
 
-  if (ethosu::isRegister(*opcode) || *opcode == Irq || *opcode == PmuMask) {
+  if (hardware::isRegister(*opcode) || *opcode == Irq || *opcode == PmuMask) {
     registers.write(command);
     return Error::success();
   }
 
-  Step step = {command};
+  Instruction step = {command};
   switch (*opcode) {
   case Conv:
     step.action = readKernel(KernelKind::Conv, getParameter(command, 0));
@@ -432,9 +471,9 @@ Error Decoder::decode(const Command &command, std::vector<Step> &steps) {
     step.action = Wait{/*isForDma=*/false, getParameter(command, 3)};
     break;
   case Opcode::Stop:
-    if (command.parameter != ethosu::kStopMask)
+    if (command.parameter != hardware::kStopMask)
       return makeError("the parameter is {0:x4}, expected {1:x4}",
-                       command.parameter, ethosu::kStopMask);
+                       command.parameter, hardware::kStopMask);
     step.action = sim::Stop{};
     break;
   default:
@@ -446,7 +485,7 @@ Error Decoder::decode(const Command &command, std::vector<Step> &steps) {
   return Error::success();
 }
 
-Error sim::decode(const NpuProgram &program, std::vector<Step> &steps) {
+Error u55::decode(const NpuProgram &program, std::vector<Instruction> &steps) {
   Decoder decoder(program);
   for (const Command &command : splitCommands(program.commands)) {
     if (Error error = decoder.decode(command, steps))

@@ -4,9 +4,10 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "carina/EthosU/Blocks.h"
+#include "Blocks.h"
 
 #include "Geometry.h"
+#include "Npu.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/SmallVector.h"
@@ -14,6 +15,7 @@
 
 using namespace carina;
 using namespace carina::ethosu;
+using namespace carina::ethosu::u55;
 
 static constexpr Shape kMaxBlock = {32, 64, 128};
 /// The first banks of SHRAM hold output.
@@ -30,8 +32,8 @@ struct Granules {
 };
 } // namespace
 
-static Granules getGranules(const Accelerator &accelerator) {
-  switch (accelerator.macs) {
+static Granules getGranules(const Variant &variant) {
+  switch (variant.macs) {
   case 32:
     return {2, 4, 4, 4};
   case 64:
@@ -47,8 +49,8 @@ static int64_t countDoubleBufferBanks(int64_t bytes, int64_t granule) {
   return roundUp(2 * ceilDiv(bytes, kBankBytes), granule);
 }
 
-Shape ethosu::getIfmBlock(const Accelerator &accelerator, const Kernel &kernel,
-                          Shape block) {
+Shape u55::getIfmBlock(const Variant &variant, const Kernel &kernel,
+                         Shape block) {
   auto getSide = [&](int64_t side, const Axis &axis, int64_t multiple) {
     int64_t window = (side - 1) * axis.stride +
                      std::min(axis.getExtent(), kMaxSubKernelExtent) +
@@ -64,52 +66,51 @@ Shape ethosu::getIfmBlock(const Accelerator &accelerator, const Kernel &kernel,
         std::min(kernel.ifmDepth, getMaxIfmBlockDepth(kernel.traversal, bits));
     depth = roundUp(depth, bits == 16 ? 4 : 8);
   }
-  return {getSide(block.height, kernel.y, accelerator.microBlock.height),
-          getSide(block.width, kernel.x, accelerator.microBlock.width), depth};
+  return {getSide(block.height, kernel.y, variant.microBlock.height),
+          getSide(block.width, kernel.x, variant.microBlock.width), depth};
 }
 
-static bool hasLegalShape(const Accelerator &accelerator, const Kernel &kernel,
+static bool hasLegalShape(const Variant &variant, const Kernel &kernel,
                           Shape block) {
   auto isLegal = [&](int64_t Shape::*side) {
     return block.*side > 0 && block.*side <= kMaxBlock.*side &&
-           block.*side % accelerator.microBlock.*side == 0;
+           block.*side % variant.microBlock.*side == 0;
   };
   return isLegal(&Shape::height) && isLegal(&Shape::width) &&
          isLegal(&Shape::depth) &&
          (block.depth >= kernel.ofm.depth || block.depth % kBrickDepth == 0);
 }
 
-static int64_t countIfmBanks(const Accelerator &accelerator,
-                             const Kernel &kernel, Shape block) {
-  Shape ifm = getIfmBlock(accelerator, kernel, block);
+static int64_t countIfmBanks(const Variant &variant, const Kernel &kernel,
+                             Shape block) {
+  Shape ifm = getIfmBlock(variant, kernel, block);
   int64_t bits = kernel.ifmFormat.bits;
-  Granules granules = getGranules(accelerator);
+  Granules granules = getGranules(variant);
   return countDoubleBufferBanks(ifm.height * ifm.width *
                                     roundUp(ifm.depth * bits / 8, 8),
                                 bits == 32 ? granules.ifm32 : granules.ifm);
 }
 
-static int64_t countAccumulatorBanks(const Accelerator &accelerator,
+static int64_t countAccumulatorBanks(const Variant &variant,
                                      const Kernel &kernel, Shape block) {
-  if (accelerator.microBlock.height == 2 && kernel.ofm.height == 1 &&
+  if (variant.microBlock.height == 2 && kernel.ofm.height == 1 &&
       kernel.y.taps == 1)
     block.height = 1;
   int64_t count = block.height * block.width * roundUp(block.depth, 8);
-  Granules granules = getGranules(accelerator);
+  Granules granules = getGranules(variant);
   return kernel.wideAccumulators
              ? countDoubleBufferBanks(5 * count, granules.wideAccumulators)
              : countDoubleBufferBanks(4 * count, granules.accumulators);
 }
 
 std::optional<ShramPartition>
-ethosu::partitionShram(const Accelerator &accelerator, const Kernel &kernel,
-                       Shape block) {
-  if (!hasLegalShape(accelerator, kernel, block))
+u55::partitionShram(const Variant &variant, const Kernel &kernel, Shape block) {
+  if (!hasLegalShape(variant, kernel, block))
     return std::nullopt;
-  int64_t end = accelerator.banks;
-  if (kernel.usesTable || !accelerator.sharesTableBanks())
+  int64_t end = variant.banks;
+  if (kernel.usesTable || !variant.sharesTableBanks())
     end -= kTableBanks;
-  int64_t ifmBanks = countIfmBanks(accelerator, kernel, block);
+  int64_t ifmBanks = countIfmBanks(variant, kernel, block);
   int64_t ifmEnd = kOutputBanks + ifmBanks;
 
   if (isElementwise(kernel.kind)) {
@@ -118,10 +119,26 @@ ethosu::partitionShram(const Accelerator &accelerator, const Kernel &kernel,
       return std::nullopt;
     return ShramPartition{end, ifmEnd, end};
   }
-  int64_t start = end - countAccumulatorBanks(accelerator, kernel, block);
+  int64_t start = end - countAccumulatorBanks(variant, kernel, block);
   if (ifmEnd > start)
     return std::nullopt;
   return ShramPartition{ifmEnd, ifmEnd, start};
+}
+
+bool Npu::isLegalBlock(const Kernel &kernel, Shape block) const {
+  return partitionShram(variant, kernel, block).has_value();
+}
+
+bool Npu::needsWideAccumulators(const Kernel &kernel) const {
+  return kernel.ifmFormat.bits == 16 && kernel.kind != KernelKind::MaxPool &&
+         kernel.kind != KernelKind::AveragePool;
+}
+
+/// Which of the two it is, is not documented.
+llvm::SmallVector<int64_t, 2> Npu::getJobDepths(const Kernel &kernel,
+                                                Shape block) const {
+  return {getIfmBlock(variant, kernel, block).depth,
+          256 / kernel.ifmFormat.bits};
 }
 
 //===----------------------------------------------------------------------===//
@@ -143,26 +160,25 @@ static llvm::SmallVector<int64_t, 16> getEvenCuts(int64_t total, int64_t step,
   return sides;
 }
 
-static llvm::SmallVector<int64_t, 16> getDepths(const Accelerator &accelerator,
+static llvm::SmallVector<int64_t, 16> getDepths(const Variant &variant,
                                                 int64_t ofmDepth) {
   auto depths = getEvenCuts(ofmDepth, kBrickDepth, kMaxBlock.depth);
   // Each of two cores needs whole micro-blocks.
   if (depths.back() >= ofmDepth)
-    depths.back() =
-        roundUp(ofmDepth, accelerator.microBlock.depth * accelerator.cores);
+    depths.back() = roundUp(ofmDepth, variant.microBlock.depth * variant.cores);
   return depths;
 }
 
 /// The blocks of one depth that fit and cannot usefully grow in height or in
 /// width, from the flattest to the tallest.
 static llvm::SmallVector<Shape, 16>
-getLargestBlocks(const Accelerator &accelerator, const Kernel &kernel,
+getLargestBlocks(const Variant &variant, const Kernel &kernel,
                  llvm::ArrayRef<int64_t> heights,
                  llvm::ArrayRef<int64_t> widths, int64_t depth) {
   llvm::SmallVector<Shape, 16> blocks;
   for (int64_t height : heights) {
     while (!widths.empty() &&
-           !partitionShram(accelerator, kernel, {height, widths.back(), depth}))
+           !partitionShram(variant, kernel, {height, widths.back(), depth}))
       widths = widths.drop_back();
     if (widths.empty())
       break;
@@ -175,17 +191,16 @@ getLargestBlocks(const Accelerator &accelerator, const Kernel &kernel,
 
 /// Of the blocks no larger than one of `largest`, the one that leaves the MACs
 /// idle least: at the edges, waiting for weights, and while the first loads.
-static Shape getLeanestBlock(const Accelerator &accelerator,
-                             const Kernel &kernel,
+static Shape getLeanestBlock(const Variant &variant, const Kernel &kernel,
                              llvm::ArrayRef<int64_t> heights,
                              llvm::ArrayRef<int64_t> widths,
                              llvm::ArrayRef<Shape> largest) {
-  const Shape &ofm = kernel.ofm, &microBlock = accelerator.microBlock;
+  const Shape &ofm = kernel.ofm, &microBlock = variant.microBlock;
   auto getCost = [&](Shape block) {
     auto getSteps = [&](int64_t microBlocks) {
-      return std::max(microBlocks, getMinMicroBlocks(accelerator));
+      return std::max(microBlocks, getMinMicroBlocks(variant));
     };
-    Shape ifm = getIfmBlock(accelerator, kernel, block);
+    Shape ifm = getIfmBlock(variant, kernel, block);
     return sumOverPositions(ofm, block, microBlock, getSteps) *
                ceilDiv(ofm.depth, block.depth) +
            getSteps(ifm.height / microBlock.height * ifm.width /
@@ -211,14 +226,12 @@ static Shape getLeanestBlock(const Accelerator &accelerator,
   return best;
 }
 
-std::vector<Shape> ethosu::getCandidateBlocks(const Accelerator &accelerator,
-                                              const Kernel &kernel) {
+std::vector<Shape> Npu::getCandidateBlocks(const Kernel &kernel) const {
   const Shape &ofm = kernel.ofm;
   // Every block of an upscaled operation must start on an even position.
   int64_t minSide = kernel.upscale == Upscale::None ? 1 : 2;
   auto getSides = [&](int64_t Shape::*side) {
-    return getEvenCuts(ofm.*side,
-                       std::max(minSide, accelerator.microBlock.*side),
+    return getEvenCuts(ofm.*side, std::max(minSide, variant.microBlock.*side),
                        kMaxBlock.*side);
   };
   auto heights = getSides(&Shape::height), widths = getSides(&Shape::width);
@@ -237,8 +250,8 @@ std::vector<Shape> ethosu::getCandidateBlocks(const Accelerator &accelerator,
   };
 
   std::vector<Shape> candidates;
-  for (int64_t depth : getDepths(accelerator, ofm.depth)) {
-    auto blocks = getLargestBlocks(accelerator, kernel, heights, widths, depth);
+  for (int64_t depth : getDepths(variant, ofm.depth)) {
+    auto blocks = getLargestBlocks(variant, kernel, heights, widths, depth);
     if (blocks.empty())
       break;
     auto getBest = [&](auto cost) {
@@ -249,7 +262,7 @@ std::vector<Shape> ethosu::getCandidateBlocks(const Accelerator &accelerator,
     for (Shape block :
          {blocks.front(), blocks[blocks.size() > 1], getBest(countWeightReads),
           getBest(countInputReads),
-          getLeanestBlock(accelerator, kernel, heights, widths, blocks)})
+          getLeanestBlock(variant, kernel, heights, widths, blocks)})
       if (!llvm::is_contained(candidates, block))
         candidates.push_back(block);
   }

@@ -4,22 +4,21 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef CARINA_LIB_SIMULATOR_REGISTERFILE_H
-#define CARINA_LIB_SIMULATOR_REGISTERFILE_H
+#ifndef CARINA_LIB_SIMULATOR_U55_REGISTERFILE_H
+#define CARINA_LIB_SIMULATOR_U55_REGISTERFILE_H
 
-#include "Program.h"
+#include "Operation.h"
 #include "carina/Support/Error.h"
 
 #include "llvm/ADT/DenseMap.h"
 
-namespace carina::sim {
+namespace carina::sim::u55 {
 
 /// Reading a register that is unset or out of range gives 0 and records a
 /// fault, so that an operation is decoded in one go and checked at the end.
 class RegisterFile {
 public:
-  explicit RegisterFile(const Accelerator &accelerator)
-      : accelerator(accelerator) {}
+  explicit RegisterFile(const Variant &variant) : variant(variant) {}
 
   void write(const Command &command) { values[command.code] = command; }
 
@@ -29,9 +28,9 @@ public:
   }
   /// The parameter, in which only `fields` may have bits set.
   uint32_t getFields(Opcode opcode,
-                     std::initializer_list<ethosu::Field> fields) {
+                     std::initializer_list<hardware::Field> fields) {
     uint32_t parameter = get(opcode), reserved = parameter;
-    for (ethosu::Field field : fields)
+    for (hardware::Field field : fields)
       reserved &= ~field.put(UINT32_MAX);
     if (reserved)
       fail("{0} has the reserved bits {1:x4} set", getOpcodeName(opcode),
@@ -44,10 +43,10 @@ public:
   }
   uint32_t getData(Opcode opcode) { return read(opcode).data.value_or(0); }
   int64_t getAddress(Opcode opcode) {
-    return read(opcode).getWide(accelerator, /*isSigned=*/false);
+    return getWide(variant, read(opcode), /*isSigned=*/false);
   }
   int64_t getStride(Opcode opcode) {
-    return read(opcode).getWide(accelerator, /*isSigned=*/true);
+    return getWide(variant, read(opcode), /*isSigned=*/true);
   }
 
   /// Passes on a part of a register if it is at most `max`.
@@ -79,11 +78,11 @@ private:
     return {};
   }
 
-  const Accelerator &accelerator;
+  const Variant &variant;
   llvm::DenseMap<uint32_t, Command> values;
   std::string fault;
 };
 
-} // namespace carina::sim
+} // namespace carina::sim::u55
 
-#endif // CARINA_LIB_SIMULATOR_REGISTERFILE_H
+#endif // CARINA_LIB_SIMULATOR_U55_REGISTERFILE_H

@@ -16,6 +16,7 @@
 
 using namespace carina;
 using namespace carina::sim;
+using namespace carina::sim::u55;
 using llvm::Error;
 using llvm::MutableArrayRef;
 using enum ethosu::KernelKind;
@@ -67,7 +68,7 @@ static Dense<T> load(const FeatureMap &map, Memory &memory) {
 
 /// The IFM as the windows see it: upscaled, and padded with zeros.
 template <typename T>
-static Dense<T> loadPadded(const KernelOp &op, Memory &memory) {
+static Dense<T> loadPadded(const Operation &op, Memory &memory) {
   Dense<T> ifm = load<T>(op.ifm, memory);
   int64_t factor = op.getUpscaleFactor();
   if (!op.isPadded() && factor == 1)
@@ -90,7 +91,7 @@ static Dense<T> loadPadded(const KernelOp &op, Memory &memory) {
 /// Calls `accumulate(y, x, sums)` for each pixel of the OFM, and sends the sums
 /// on through the scales and the output stage.
 template <typename Sum, typename Accumulate>
-static Error produce(const KernelOp &op, Memory &memory,
+static Error produce(const Operation &op, Memory &memory,
                      Accumulate accumulate) {
   auto scales = readScales(op, memory);
   if (!scales)
@@ -117,7 +118,7 @@ static Error produce(const KernelOp &op, Memory &memory,
 
 /// Calls `visit(tap, pixel)` for the taps of the window of one output pixel.
 template <typename T, typename Visitor>
-static void forEachTap(const KernelOp &op, Dense<T> &ifm, int64_t y, int64_t x,
+static void forEachTap(const Operation &op, Dense<T> &ifm, int64_t y, int64_t x,
                        Visitor visit) {
   for (int64_t row = 0, tap = 0; row < op.y.taps; ++row)
     for (int64_t column = 0; column < op.x.taps; ++column, ++tap)
@@ -126,7 +127,7 @@ static void forEachTap(const KernelOp &op, Dense<T> &ifm, int64_t y, int64_t x,
 }
 
 template <typename T, typename Sum>
-static Error convolve(const KernelOp &op, const Weights &weights,
+static Error convolve(const Operation &op, const Weights &weights,
                       Memory &memory) {
   Dense<T> ifm = loadPadded<T>(op, memory);
   int64_t depth = ifm.shape.depth;
@@ -162,7 +163,7 @@ static Range clipWindow(const Window &window, int64_t output, int64_t outputs) {
                    window.padBefore + window.getInnerSize(outputs))};
 }
 
-static Error pool(const KernelOp &op, Memory &memory) {
+static Error pool(const Operation &op, Memory &memory) {
   Dense<int64_t> ifm = loadPadded<int64_t>(op, memory);
   return produce<int64_t>(op, memory, [&](int64_t y, int64_t x, auto sums) {
     Range rows = clipWindow(op.y, y, op.ofm.shape.height);
@@ -188,7 +189,7 @@ static Error pool(const KernelOp &op, Memory &memory) {
 // Elementwise operations
 //===----------------------------------------------------------------------===//
 
-static std::pair<int64_t, int64_t> scaleOperands(const KernelOp &op, int64_t a,
+static std::pair<int64_t, int64_t> scaleOperands(const Operation &op, int64_t a,
                                                  int64_t b) {
   if (op.operandScaleMode == 0)
     return {a * op.operandScaleA.multiplier, b * op.operandScaleB.multiplier};
@@ -204,7 +205,7 @@ static std::pair<int64_t, int64_t> scaleOperands(const KernelOp &op, int64_t a,
 }
 
 /// Gives nothing where the hardware's result is not known.
-static std::optional<int64_t> combine(const KernelOp &op, int64_t a,
+static std::optional<int64_t> combine(const Operation &op, int64_t a,
                                       int64_t b) {
   auto scale = [&](int64_t value) {
     auto [multiplier, shift] = op.ofmScale;
@@ -244,7 +245,7 @@ static std::optional<int64_t> combine(const KernelOp &op, int64_t a,
   }
 }
 
-static Error computeElementwise(const KernelOp &op, Memory &memory) {
+static Error computeElementwise(const Operation &op, Memory &memory) {
   Dense<int64_t> first = load<int64_t>(op.ifm, memory), second(Shape{});
   second.values[0] = op.scalar;
   if (op.ifm2)
@@ -277,14 +278,14 @@ static Error computeElementwise(const KernelOp &op, Memory &memory) {
   return Error::success();
 }
 
-Error sim::execute(const Accelerator &accelerator, const KernelOp &op,
-                   Memory &memory, WeightCache &cache) {
+Error u55::execute(const Variant &variant, const Operation &op, Memory &memory,
+                   WeightCache &cache) {
   if (ethosu::isElementwise(op.kind))
     return computeElementwise(op, memory);
   if (!ethosu::hasWeights(op.kind))
     return pool(op, memory);
 
-  auto weights = cache.get(accelerator, op, memory);
+  auto weights = cache.get(variant, op, memory);
   if (!weights)
     return weights.takeError();
   // Narrow arithmetic is several times faster, so use it where it is exact.

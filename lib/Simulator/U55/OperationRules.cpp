@@ -4,11 +4,12 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Rules.h"
+#include "Operation.h"
 #include "carina/Support/Error.h"
 
 using namespace carina;
 using namespace carina::sim;
+using namespace carina::sim::u55;
 using llvm::Error;
 using llvm::StringRef;
 using enum ethosu::KernelKind;
@@ -16,11 +17,11 @@ using enum ethosu::KernelKind;
 /// Strides of 0 let a map be far larger than its region.
 static constexpr int64_t kMaxSimulatedElements = 1 << 28;
 
-int64_t sim::getSize(const NpuProgram &program, Space space) {
+int64_t u55::getSize(const NpuProgram &program, Space space) {
   std::array<int64_t, kNumSpaces> sizes = {
       std::ssize(program.constants), program.arenaBytes,
       program.fastScratchBytes,
-      program.accelerator->banks * ethosu::kBankBytes};
+      findVariant(program)->banks * hardware::kBankBytes};
   return sizes[static_cast<int>(space)];
 }
 
@@ -76,7 +77,7 @@ static Error checkMap(const NpuProgram &program, StringRef what,
 
 static Error checkStreams(const NpuProgram &program, StringRef what,
                           const Streams &streams) {
-  for (Range range : streams.cores) {
+  for (Range range : streams.ranges) {
     if (Error error =
             checkAligned(what, ethosu::kAlignment,
                          {{"base", range.begin}, {"length", range.size()}}))
@@ -87,7 +88,7 @@ static Error checkStreams(const NpuProgram &program, StringRef what,
   return Error::success();
 }
 
-static Error checkAddresses(const NpuProgram &program, const KernelOp &op) {
+static Error checkAddresses(const NpuProgram &program, const Operation &op) {
   if (op.ofm.space == Space::Constants)
     return makeError("the OFM is in the constants, which are read-only");
   if (Error error = checkMap(program, "OFM", op.ofm))
@@ -102,7 +103,7 @@ static Error checkAddresses(const NpuProgram &program, const KernelOp &op) {
     return error;
   if (Error error = checkStreams(program, "scale stream", op.scales))
     return error;
-  return checkInside(program, "table", Space::Shram, op.activation.table);
+  return checkInside(program, "table", Space::Internal, op.activation.table);
 }
 
 static Error checkDma(const NpuProgram &program, const DmaOp &op) {
@@ -113,8 +114,8 @@ static Error checkDma(const NpuProgram &program, const DmaOp &op) {
         "the destination is in the constants, which are read-only");
   for (auto [what, side] :
        {std::pair{"source", op.source}, {"destination", op.destination}}) {
-    bool mustAlign = program.accelerator->product == ethosu::Product::U55 ||
-                     side.space == Space::Shram;
+    bool mustAlign = findVariant(program)->product == hardware::Product::U55 ||
+                     side.space == Space::Internal;
     if (Error error =
             checkAligned(what, mustAlign ? ethosu::kAlignment : 1,
                          {{"address", side.address}, {"length", op.rowBytes}}))
@@ -123,8 +124,9 @@ static Error checkDma(const NpuProgram &program, const DmaOp &op) {
             checkInside(program, what, side.space, op.getBounds(side)))
       return error;
   }
-  int64_t tables = program.accelerator->getTableAddress();
-  if (op.destination.space == Space::Shram && op.destination.address < tables)
+  int64_t tables = findVariant(program)->getTableAddress();
+  if (op.destination.space == Space::Internal &&
+      op.destination.address < tables)
     return makeError("the destination is byte {0} of SHRAM, but the tables "
                      "start at {1}",
                      op.destination.address, tables);
@@ -135,7 +137,7 @@ static Error checkDma(const NpuProgram &program, const DmaOp &op) {
 // Shapes, types and scales
 //===----------------------------------------------------------------------===//
 
-static Error checkWindow(const KernelOp &op) {
+static Error checkWindow(const Operation &op) {
   constexpr int64_t maxHeight = 256, maxArea = 65536, maxPaddedAverage = 8;
   int64_t height = op.y.getExtent(), width = op.x.getExtent();
   if (height > maxHeight || height * width > maxArea)
@@ -160,7 +162,7 @@ static Error checkWindow(const KernelOp &op) {
   return Error::success();
 }
 
-static Error checkShapes(const KernelOp &op) {
+static Error checkShapes(const Operation &op) {
   if (ethosu::isElementwise(op.kind) && op.upscale != ethosu::Upscale::None)
     return makeError("an elementwise operation cannot upscale its IFM");
   if (!ethosu::readsAllChannels(op.kind) &&
@@ -176,7 +178,7 @@ static Error checkShapes(const KernelOp &op) {
   return checkWindow(op);
 }
 
-static Error checkTypes(const KernelOp &op) {
+static Error checkTypes(const Operation &op) {
   IntegerType input = op.ifm.type, output = op.ofm.type;
   bool isWide = input.bits == 32;
   bool takesInput = op.kind >= Clz ? isWide : !isWide || op.kind >= ReduceSum;
@@ -194,7 +196,7 @@ static Error checkTypes(const KernelOp &op) {
   return Error::success();
 }
 
-static Error checkScales(const KernelOp &op) {
+static Error checkScales(const Operation &op) {
   if ((op.kind == MaxPool || (op.kind == AveragePool && op.isPadded())) &&
       !op.ofmScale.isUnit())
     return makeError("a max pool or a padded average pool needs a unit scale");
@@ -211,7 +213,7 @@ static Error checkScales(const KernelOp &op) {
   return Error::success();
 }
 
-static Error checkActivation(const KernelOp &op) {
+static Error checkActivation(const Operation &op) {
   const Activation &activation = op.activation;
   if (activation.min > activation.max)
     return makeError("the clamp's minimum {0} is above its maximum {1}",
@@ -229,26 +231,24 @@ static Error checkActivation(const KernelOp &op) {
   return Error::success();
 }
 
-static Error checkKernel(const NpuProgram &program, const KernelOp &op) {
+static Error checkKernel(const NpuProgram &program, const Operation &op) {
   if (Error error = checkAddresses(program, op))
     return error;
   for (auto check : {checkShapes, checkTypes, checkScales, checkActivation})
     if (Error error = check(op))
       return error;
-  return checkBlock(*program.accelerator, op);
+  return checkBlock(*findVariant(program), op);
 }
 
-llvm::Expected<std::vector<Step>> sim::decodeLegal(const NpuProgram &program) {
-  std::vector<Step> steps;
-  if (Error error = decode(program, steps))
-    return error;
+Error u55::checkOperations(const NpuProgram &program,
+                           llvm::ArrayRef<Instruction> steps) {
   for (const auto &[command, action] : steps) {
-    if (const auto *kernel = std::get_if<KernelOp>(&action))
+    if (const auto *kernel = std::get_if<Operation>(&action))
       if (Error error = checkKernel(program, *kernel))
         return command.blame(std::move(error));
     if (const auto *dma = std::get_if<DmaOp>(&action))
       if (Error error = checkDma(program, *dma))
         return command.blame(std::move(error));
   }
-  return steps;
+  return Error::success();
 }

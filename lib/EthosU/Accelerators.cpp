@@ -1,0 +1,42 @@
+//===- Accelerators.cpp - The list of accelerators ------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#include "carina/EthosU/Accelerator.h"
+
+#include "U55/Npu.h"
+
+using namespace carina::ethosu;
+
+static std::vector<const Accelerator *> &getList() {
+  // Each family has one line here.
+  static std::vector<const Accelerator *> list = [] {
+    std::vector<const Accelerator *> builtIn;
+    u55::appendAccelerators(builtIn);
+    return builtIn;
+  }();
+  return list;
+}
+
+llvm::ArrayRef<const Accelerator *> Accelerator::all() { return getList(); }
+
+void Accelerator::add(const Accelerator &accelerator) {
+  assert(!fromName(accelerator.name) && "the name is taken");
+  getList().push_back(&accelerator);
+}
+
+const Accelerator *Accelerator::fromName(llvm::StringRef name) {
+  for (const Accelerator *accelerator : all())
+    if (accelerator->name == name)
+      return accelerator;
+  return nullptr;
+}
+
+const Accelerator *Accelerator::fromConfigWord(uint32_t word) {
+  for (const Accelerator *accelerator : all())
+    if (accelerator->driver.configWord == word)
+      return accelerator;
+  return nullptr;
+}

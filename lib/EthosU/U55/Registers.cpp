@@ -1,0 +1,88 @@
+//===- Registers.cpp - Commands and registers -----------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#include "carina/EthosU/U55/Registers.h"
+
+#include "Npu.h"
+
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/StringSwitch.h"
+#include "llvm/Support/ErrorHandling.h"
+
+using namespace carina;
+using namespace carina::ethosu;
+using namespace carina::ethosu::u55;
+
+llvm::StringRef u55::getOpcodeName(Opcode opcode) {
+  switch (opcode) {
+#define CARINA_COMMAND(id, name, code)                                         \
+  case Opcode::id:                                                             \
+    return name;
+#include "carina/EthosU/U55/Registers.def"
+  }
+  llvm_unreachable("unknown opcode");
+}
+
+std::optional<Opcode> u55::lookUpOpcode(llvm::StringRef name) {
+  return llvm::StringSwitch<std::optional<Opcode>>(name)
+#define CARINA_COMMAND(id, name, code) .Case(name, Opcode::id)
+#include "carina/EthosU/U55/Registers.def"
+      .Default(std::nullopt);
+}
+
+std::optional<Opcode> u55::lookUpOpcode(uint16_t code) {
+  switch (code) {
+#define CARINA_COMMAND(id, name, code) case (code):
+#include "carina/EthosU/U55/Registers.def"
+    return static_cast<Opcode>(code);
+  default:
+    return std::nullopt;
+  }
+}
+
+llvm::StringRef Npu::getCommandName(uint16_t code) const {
+  std::optional<Opcode> opcode = lookUpOpcode(code);
+  return opcode ? getOpcodeName(*opcode) : "";
+}
+
+std::optional<uint16_t> Npu::getCommandCode(llvm::StringRef name) const {
+  if (std::optional<Opcode> opcode = lookUpOpcode(name))
+    return llvm::to_underlying(*opcode);
+  return std::nullopt;
+}
+
+bool Npu::startsKernel(Command command) const {
+  using enum Opcode;
+  return llvm::is_contained({Conv, Depthwise, Pool, Elementwise},
+                            Opcode{command.code});
+}
+
+std::optional<std::pair<Kernel, Shape>>
+Npu::readConvolution(Command start,
+                     const std::map<uint16_t, uint16_t> &parameters) const {
+  using enum Opcode;
+  using namespace fields;
+  Opcode action{start.code};
+  if (action != Conv && action != Depthwise)
+    return std::nullopt;
+  auto get = [&](Opcode opcode) {
+    auto found = parameters.find(llvm::to_underlying(opcode));
+    return found == parameters.end() ? 0 : found->second;
+  };
+  auto getAxis = [&](Opcode extent, Field dilated) {
+    int64_t dilation = dilated.get(get(KernelStride)) + 1;
+    return Axis{get(extent) / dilation + 1, 1, dilation};
+  };
+  Kernel kernel;
+  kernel.kind = action == Conv ? KernelKind::Conv : KernelKind::Depthwise;
+  kernel.ofm.depth = get(OfmDepthM1) + 1;
+  kernel.ifmDepth = get(IfmDepthM1) + 1;
+  kernel.ifmFormat.bits = 8 << kIfmSizeLog2.get(get(IfmPrecision));
+  kernel.y = getAxis(KernelHeightM1, kDilationY);
+  kernel.x = getAxis(KernelWidthM1, kDilationX);
+  kernel.traversal = Traversal(kTraversal.get(get(KernelStride)));
+  return std::pair(kernel, Shape{.depth = get(OfmBlkDepthM1) + 1});
+}
