@@ -20,6 +20,7 @@ endforeach()
 target_link_libraries(CarinaRuntimeTests PRIVATE CarinaFormats)
 target_include_directories(CarinaRuntimeTests PRIVATE ${PROJECT_SOURCE_DIR}/lib)
 
+target_link_libraries(CarinaInterpreterTests PRIVATE CarinaImport)
 # These reach behind the interface to the hardware.
 foreach(suite EthosU Pipelines)
   target_include_directories(Carina${suite}Tests PRIVATE ${PROJECT_SOURCE_DIR}/lib)
