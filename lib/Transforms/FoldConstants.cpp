@@ -20,14 +20,7 @@ namespace carina {
 using namespace mlir;
 using namespace carina;
 
-namespace {
-struct FoldTosaConstantsPass
-    : carina::impl::FoldTosaConstantsPassBase<FoldTosaConstantsPass> {
-  void runOnOperation() override;
-};
-} // namespace
-
-constexpr Decline decline{FoldTosaConstantsPass::getArgumentName()};
+constexpr Decline decline{"fold-tosa-constants"};
 
 /// A broadcast is cheaper to run than to store.
 constexpr int64_t kMaxGrowth = 4;
@@ -113,7 +106,9 @@ static void foldConstants(Block &body) {
   }
 }
 
-void FoldTosaConstantsPass::runOnOperation() {
-  if (failed(rewriteBody(getOperation(), decline, foldConstants)))
-    signalPassFailure();
-}
+namespace {
+struct FoldTosaConstantsPass
+    : RewritePass<
+          carina::impl::FoldTosaConstantsPassBase<FoldTosaConstantsPass>,
+          foldConstants> {};
+} // namespace

@@ -27,14 +27,7 @@ namespace carina {
 using namespace mlir;
 using namespace carina;
 
-namespace {
-struct PruneTosaChannelsPass
-    : carina::impl::PruneTosaChannelsPassBase<PruneTosaChannelsPass> {
-  void runOnOperation() override;
-};
-} // namespace
-
-constexpr Decline decline{PruneTosaChannelsPass::getArgumentName()};
+constexpr Decline decline{"prune-tosa-channels"};
 
 /// Hardware works on so many channels at once, so fewer save nothing.
 constexpr int64_t kChannelGroup = 8;
@@ -271,7 +264,9 @@ static void pruneChannels(Block &body) {
       prune(*link);
 }
 
-void PruneTosaChannelsPass::runOnOperation() {
-  if (failed(rewriteBody(getOperation(), decline, pruneChannels)))
-    signalPassFailure();
-}
+namespace {
+struct PruneTosaChannelsPass
+    : RewritePass<
+          carina::impl::PruneTosaChannelsPassBase<PruneTosaChannelsPass>,
+          pruneChannels> {};
+} // namespace

@@ -29,6 +29,16 @@ mlir::LogicalResult
 rewriteBody(mlir::func::FuncOp function, const Decline &decline,
             llvm::function_ref<void(mlir::Block &)> rewrite);
 
+/// A pass of Passes.td that is one call of `rewriteBody`.
+template <typename Base, void (&Rewrite)(mlir::Block &)>
+struct RewritePass : Base {
+  void runOnOperation() final {
+    if (failed(rewriteBody(this->getOperation(), {Base::getArgumentName()},
+                           Rewrite)))
+      this->signalPassFailure();
+  }
+};
+
 /// The data of a constant, seen through reshapes; null if there is none.
 mlir::ElementsAttr findConstant(mlir::Value tensor);
 

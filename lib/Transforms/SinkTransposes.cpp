@@ -26,14 +26,7 @@ namespace carina {
 using namespace mlir;
 using namespace carina;
 
-namespace {
-struct SinkTosaTransposesPass
-    : carina::impl::SinkTosaTransposesPassBase<SinkTosaTransposesPass> {
-  void runOnOperation() override;
-};
-} // namespace
-
-constexpr Decline decline{SinkTosaTransposesPass::getArgumentName()};
+constexpr Decline decline{"sink-tosa-transposes"};
 
 namespace {
 /// A value is `source` transposed by `order`.
@@ -172,7 +165,9 @@ static void sinkTransposes(Block &body) {
     sinker.visit(&op);
 }
 
-void SinkTosaTransposesPass::runOnOperation() {
-  if (failed(rewriteBody(getOperation(), decline, sinkTransposes)))
-    signalPassFailure();
-}
+namespace {
+struct SinkTosaTransposesPass
+    : RewritePass<
+          carina::impl::SinkTosaTransposesPassBase<SinkTosaTransposesPass>,
+          sinkTransposes> {};
+} // namespace

@@ -19,14 +19,7 @@ namespace carina {
 using namespace mlir;
 using namespace carina;
 
-namespace {
-struct TabulateTosaFunctionsPass
-    : carina::impl::TabulateTosaFunctionsPassBase<TabulateTosaFunctionsPass> {
-  void runOnOperation() override;
-};
-} // namespace
-
-constexpr Decline decline{TabulateTosaFunctionsPass::getArgumentName()};
+constexpr Decline decline{"tabulate-tosa-functions"};
 
 /// Bounds the work on a long chain, which then takes several tables.
 constexpr size_t kMaxOperations = 64;
@@ -234,7 +227,9 @@ static void tabulateFunctions(Block &body) {
   }
 }
 
-void TabulateTosaFunctionsPass::runOnOperation() {
-  if (failed(rewriteBody(getOperation(), decline, tabulateFunctions)))
-    signalPassFailure();
-}
+namespace {
+struct TabulateTosaFunctionsPass
+    : RewritePass<carina::impl::TabulateTosaFunctionsPassBase<
+                      TabulateTosaFunctionsPass>,
+                  tabulateFunctions> {};
+} // namespace
