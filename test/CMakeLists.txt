@@ -19,8 +19,8 @@ endforeach()
 # These write their own packages, and test the parts behind the C API too.
 target_link_libraries(CarinaRuntimeTests PRIVATE CarinaFormats)
 target_include_directories(CarinaRuntimeTests PRIVATE ${PROJECT_SOURCE_DIR}/lib)
-
 target_link_libraries(CarinaInterpreterTests PRIVATE CarinaImport)
+
 # These reach behind the interface to the hardware.
 foreach(suite EthosU Pipelines)
   target_include_directories(Carina${suite}Tests PRIVATE ${PROJECT_SOURCE_DIR}/lib)

@@ -31,7 +31,6 @@ struct Command {
   uint16_t parameter = 0;
   /// Missing in a short command, and in a long one that is cut off.
   std::optional<uint32_t> data;
-
   /// Empty if the code means nothing.
   llvm::StringRef name;
 
@@ -88,7 +87,6 @@ struct KernelOp {
   FeatureMap ifm, ofm;
   /// IFM2, unless it is a scalar or the operation is not binary.
   std::optional<FeatureMap> ifm2;
-
   /// With the zero point subtracted.
   int64_t scalar = 0;
 
@@ -102,7 +100,6 @@ struct KernelOp {
   Activation activation;
 
   Shape block;
-
   int64_t accumulatorBits = 32;
   int64_t blockDependency = 0;
 
@@ -118,6 +115,7 @@ struct KernelOp {
   bool usesBuiltinActivation() const {
     return activation.function != Activation::Function::None && !usesTable();
   }
+
   /// IFM and IFM2 where they are in memory, each with its name.
   llvm::SmallVector<std::pair<llvm::StringRef, const FeatureMap *>, 2>
   getInputs() const;

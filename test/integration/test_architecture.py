@@ -44,7 +44,9 @@ def list_includes():
 
 
 def test_only_the_two_lists_name_a_family_of_npus():
-    families = [folder.name for folder in (SOURCE_DIR / "lib/Simulator").iterdir() if folder.is_dir()]
+    families = [
+        folder.name for folder in (SOURCE_DIR / "lib/Simulator").iterdir() if folder.is_dir()
+    ]
     assert "U55" in families
     for family in families:
         tables = f"include/carina/EthosU/{family}/"
@@ -63,6 +65,8 @@ def test_only_the_two_lists_name_a_family_of_npus():
 def test_the_npu_dialect_does_without_the_planner():
     below = [pair for pair in list_includes() if re.search("/Dialect/NPU/(IR|Utils)/", pair[0])]
     assert below
-    assert [pair for pair in below if re.search("/NPU/(Planning|Analysis|Transforms)/", pair[1])] == []
+    assert [
+        pair for pair in below if re.search("/NPU/(Planning|Analysis|Transforms)/", pair[1])
+    ] == []
     libraries = (SOURCE_DIR / "lib/Dialect/NPU/CMakeLists.txt").read_text()
     assert "Planning" not in re.search(r"\(CarinaNPUDialect\b[^)]*", libraries)[0]

@@ -50,7 +50,7 @@ static int64_t countDoubleBufferBanks(int64_t bytes, int64_t granule) {
 }
 
 Shape u55::getIfmBlock(const Variant &variant, const Kernel &kernel,
-                         Shape block) {
+                       Shape block) {
   auto getSide = [&](int64_t side, const Axis &axis, int64_t multiple) {
     int64_t window = (side - 1) * axis.stride +
                      std::min(axis.getExtent(), kMaxSubKernelExtent) +

@@ -406,10 +406,9 @@ SmallVector<int64_t, 3> ComputeOp::getScaleBounds() {
 
 ParseResult npu::parseStreamStarts(OpAsmParser &parser,
                                    DenseI64ArrayAttr &starts) {
-  
   StringRef keyword;
-  if (failed(parser.parseOptionalKeyword(&keyword,
-                                         {"stream_starts", kOldStreamStartsName})))
+  if (failed(parser.parseOptionalKeyword(
+          &keyword, {"stream_starts", kOldStreamStartsName})))
     return success();
   return parser.parseCustomAttributeWithFallback(starts);
 }
