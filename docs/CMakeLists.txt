@@ -15,6 +15,7 @@ function(add_page name definitions)
   set(pages ${pages} ${page} PARENT_SCOPE)
 endfunction()
 
+add_page(carina-dialect Dialect/Model/ModelDialect.td -gen-dialect-doc -dialect=carina)
 add_page(npu-dialect Dialect/NPU/IR/NPUOps.td -gen-dialect-doc -dialect=npu)
 add_page(clgpu-dialect Dialect/CLGPU/IR/CLGPUOps.td -gen-dialect-doc -dialect=clgpu)
 add_page(npu-passes Dialect/NPU/Transforms/Passes.td -gen-pass-doc)

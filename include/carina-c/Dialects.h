@@ -13,10 +13,11 @@
 extern "C" {
 #endif
 
+MLIR_DECLARE_CAPI_DIALECT_REGISTRATION(Carina, carina);
 MLIR_DECLARE_CAPI_DIALECT_REGISTRATION(NPU, npu);
 MLIR_DECLARE_CAPI_DIALECT_REGISTRATION(CLGPU, clgpu);
 
-/// Adds both dialects, and those of MLIR that Carina reads and writes.
+/// Adds these dialects, and those of MLIR that Carina reads and writes.
 MLIR_CAPI_EXPORTED void carinaRegisterAllDialects(MlirDialectRegistry registry);
 
 /// Makes all passes and both pipelines known by name.

@@ -1,6 +1,7 @@
 add_subdirectory(Conversion)
 add_subdirectory(Dialect/CLGPU/IR)
 add_subdirectory(Dialect/CLGPU/Transforms)
+add_subdirectory(Dialect/Model)
 add_subdirectory(Dialect/NPU/IR)
 add_subdirectory(Dialect/NPU/Transforms)
 add_subdirectory(Formats)

@@ -23,3 +23,7 @@ carina_add_library(CarinaTosaToNPU MLIR
   TosaToNPU/TosaToNPU.cpp
   LINK CarinaNPUDialect CarinaTosaUtils MLIRFuncDialect MLIRPass MLIRTosaDialect
        MLIRTransformUtils)
+
+carina_add_library(CarinaPartition MLIR
+  Partition.cpp
+  LINK CarinaImport CarinaTosaToCLGPU CarinaTosaToNPU CarinaTransforms)

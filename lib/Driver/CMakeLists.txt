@@ -1,16 +1,18 @@
 carina_add_library(CarinaDriver MLIR
-  Compile.cpp
-  CpuOperators.cpp
-  Divergence.cpp
-  HostVariables.cpp
+  Compile/Compile.cpp
+  Compile/Explore.cpp
+  Compile/Operators.cpp
+  Compile/Options.cpp
   Messages.cpp
-  Operators.cpp
-  Options.cpp
-  Runnable.cpp
-  Seams.cpp
-  Seeds.cpp
-  SourceModel.cpp
-  Vela.cpp
-  VelaSummary.cpp
-  LINK CarinaInterpreter CarinaPipelines)
-carina_define_version(Vela.cpp)
+  Run/CpuOperators.cpp
+  Run/Divergence.cpp
+  Run/HostVariables.cpp
+  Run/Runnable.cpp
+  Run/Seams.cpp
+  Run/Seeds.cpp
+  Run/SourceModel.cpp
+  Tune/Tuner.cpp
+  Vela/Vela.cpp
+  Vela/VelaSummary.cpp
+  LINK CarinaPipelines CarinaReport)
+carina_define_version(Vela/Vela.cpp)

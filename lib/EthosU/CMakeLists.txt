@@ -3,6 +3,7 @@ carina_add_library(CarinaEthosU
   Config/IniFile.cpp
   Config/Settings.cpp
   Config/StandardSystems.cpp
+  Config/SystemChoice.cpp
   Description.cpp
   Mlw/Alphabet.cpp
   Mlw/Decoder.cpp

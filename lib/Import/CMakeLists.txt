@@ -6,6 +6,7 @@ carina_add_library(CarinaImport MLIR
   TFLite/Batches.cpp
   TFLite/CpuOperators.cpp
   TFLite/DataMovement.cpp
+  TFLite/FallbackRecorder.cpp
   TFLite/FloatArithmetic.cpp
   TFLite/FloatChains.cpp
   TFLite/Functions.cpp
@@ -33,6 +34,7 @@ carina_add_library(CarinaImport MLIR
   TFLite/Sigmoid16.cpp
   TFLite/Softmax.cpp
   TFLite/Softmax16.cpp
+  TFLite/SourceOperators.cpp
   TFLite/Tables.cpp
   TFLite/Variables.cpp
   TOSA/Attributes.cpp

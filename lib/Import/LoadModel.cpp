@@ -16,14 +16,18 @@ using namespace mlir;
 OwningOpRef<ModuleOp> carina::loadModel(ArrayRef<uint8_t> file,
                                         StringRef fileName,
                                         MLIRContext *context,
-                                        ArrayRef<InputShape> shapes) {
+                                        const ImportOptions &options) {
   if (tflite::hasIdentifier(file))
-    return importTFLite(file, fileName, context, {shapes});
+    return importTFLite(file, fileName, context, options);
   if (isPackage(file)) {
     emitError(FileLineColLoc::get(context, fileName, 0, 0))
         << "the model is already compiled for OpenCL; use the model that it "
            "was made from";
     return nullptr;
   }
-  return importTosa(file, fileName, context, shapes);
+  if (!options.ignored.empty())
+    emitWarning(FileLineColLoc::get(context, fileName, 0, 0))
+        << "--ignore-ops has no effect, since only TFLite has operators for "
+           "the CPU";
+  return importTosa(file, fileName, context, options);
 }

@@ -11,6 +11,7 @@
 #include "carina/Support/Error.h"
 #include "carina/Support/TensorIO.h"
 
+#include "mlir/Dialect/Tosa/IR/TosaOps.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "mlir/Pass/Pass.h"
 #include "mlir/Pass/PassInstrumentation.h"
@@ -52,6 +53,11 @@ static bool holdsHalves(func::FuncOp function) {
       return getElementTypeOrSelf(type).isF16();
     });
   });
+}
+
+static int64_t countCpuOperators(func::FuncOp function) {
+  return llvm::count_if(function.getOps(),
+                        llvm::IsaPred<tosa::CustomOp, npu::HostOp>);
 }
 
 /// With enough digits to tell small floats apart.
@@ -102,6 +108,7 @@ void PassVerifier::runBefore(Operation *op) {
       continue;
     }
     record.holdsHalves = holdsHalves(function);
+    record.cpuOperators = countCpuOperators(function);
     for (uint64_t seed : kSeeds) {
       auto seen = executor.run(function, seed);
       bool isHopeless = seen.errorIsA<UnsupportedError>();
@@ -136,7 +143,10 @@ LogicalResult PassVerifier::compare(StringRef pass, func::FuncOp function,
   if (before.runs.empty())
     return skip(before.obstacle);
 
+  if (countCpuOperators(function) > before.cpuOperators)
+    return skip("it leaves more to the CPU, whose operators are not run");
   after.holdsHalves = holdsHalves(function);
+  after.cpuOperators = countCpuOperators(function);
   double tolerance =
       before.holdsHalves || after.holdsHalves ? kHalfTolerance : kTolerance;
   for (const auto &[seed, expected] : before.runs) {

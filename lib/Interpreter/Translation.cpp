@@ -7,6 +7,7 @@
 #include "carina/Interpreter/Executor.h"
 
 #include "carina/Dialect/CLGPU/IR/CLGPU.h"
+#include "carina/Dialect/Model/ModelDialect.h"
 #include "carina/Dialect/NPU/IR/NPU.h"
 #include "carina/Support/TensorIO.h"
 
@@ -41,5 +42,6 @@ void carina::registerInterpretTranslation() {
         registry
             .insert<arith::ArithDialect, math::MathDialect, func::FuncDialect,
                     tosa::TosaDialect, clgpu::CLGPUDialect, npu::NPUDialect>();
+        registerModelDialect(registry);
       });
 }

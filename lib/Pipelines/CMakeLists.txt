@@ -1,9 +1,7 @@
 carina_add_library(CarinaPipelines MLIR
   EthosU.cpp
-  Explore.cpp
-  Fallback.cpp
   OpenCL.cpp
+  RegisterPipeline.cpp
   Registration.cpp
-  LINK CarinaImport CarinaInterpreter CarinaReport CarinaCLGPUTransforms CarinaNPUTransforms CarinaTargetEthosU
-       CarinaTargetOpenCL CarinaTosaToCLGPU CarinaTosaToNPU
-       CarinaTransforms MLIRTransforms)
+  LINK CarinaCLGPUTransforms CarinaInterpreter CarinaNPUTransforms
+       CarinaPartition CarinaTargetEthosU CarinaTargetOpenCL MLIRTransforms)

@@ -6,159 +6,175 @@
 
 #include "carina/Pipelines/EthosU.h"
 
+#include "RegisterPipeline.h"
 #include "carina/Conversion/Passes.h"
-#include "carina/Dialect/Model/ModelInterface.h"
 #include "carina/Dialect/NPU/IR/NPU.h"
-#include "carina/Dialect/NPU/Transforms/Passes.h"
-#include "carina/Interpreter/PassVerifier.h"
-#include "carina/Target/EthosU.h"
 #include "carina/Transforms/Passes.h"
 
-#include "mlir/Dialect/Tosa/IR/TosaOps.h"
-#include "mlir/IR/TypeUtilities.h"
 #include "mlir/Transforms/Passes.h"
 
 using namespace mlir;
 using namespace carina;
 using namespace carina::npu;
+using enum EthosUStage;
 
-/// From the graph level to commands.
-static void addLoweringPasses(OpPassManager &function,
-                              const PlannerOptions &options) {
+void carina::addEthosUGraphPasses(OpPassManager &passes,
+                                  const EthosUOptions &options) {
+  SetTargetPassOptions target = options.target;
+  target.sramLimit = options.plan.sramLimit;
+  passes.addPass(createSetTargetPass(target));
+  passes.addPass(createSymbolDCEPass());
+  if (options.from > Graph)
+    return;
+  if (options.from == Tosa)
+    passes.addPass(createPartitionForNPUPass());
+
+  OpPassManager &function = passes.nest<func::FuncOp>();
+  if (options.from == Tosa) {
+    buildSimplifyTosaPipeline(function);
+    function.addPass(createConvertTosaToNPUPass());
+  }
   function.addPass(createOrderOperatorsPass());
   function.addPass(createReformulatePass());
   function.addPass(createPackPassesPass());
-  function.addPass(createPlanPass(
-      {options.objective, options.sramLimit.value_or(-1), options.cascade,
-       options.doubleBuffer, options.promoteScales, options.overlap}));
-  function.addPass(createFormCascadesPass());
-  function.addPass(createEncodeWeightsPass());
-  function.addPass(createBufferizePass());
-  function.addPass(createDoubleBufferPass());
-  if (options.promoteScales)
-    function.addPass(createPromoteScalesPass());
-  if (options.doubleBuffer)
-    function.addPass(createPrefetchWeightsPass({options.promoteScales}));
-  function.addPass(createAllocatePass());
-  function.addPass(createLowerToCommandsPass());
+}
+
+void carina::addEthosUPlanningPasses(OpPassManager &passes,
+                                     const EthosUOptions &options) {
+  OpPassManager &function = passes.nest<func::FuncOp>();
+  switch (options.from) {
+  case Tosa:
+  case Graph:
+  case Packed:
+    function.addPass(createPlanPass(options.plan));
+    [[fallthrough]];
+  case Scheduled:
+    function.addPass(createFormCascadesPass());
+    function.addPass(createEncodeWeightsPass());
+    function.addPass(createBufferizePass());
+    [[fallthrough]];
+  case Buffers:
+    function.addPass(createDoubleBufferPass());
+    if (options.plan.promoteScales)
+      function.addPass(createPromoteScalesPass());
+    [[fallthrough]];
+  case Promoted:
+    if (options.plan.doubleBuffer)
+      function.addPass(createPrefetchWeightsPass({options.plan.promoteScales}));
+    [[fallthrough]];
+  case Prefetched:
+    function.addPass(createAllocatePass());
+    [[fallthrough]];
+  case Allocated:
+    function.addPass(createLowerToCommandsPass());
+    break;
+  case Commands:
+    function.addPass(createDropRepeatedWritesPass());
+  }
 }
 
 void carina::buildTosaToEthosUPipeline(OpPassManager &passes,
-                                       const PlannerOptions &options) {
-  passes.addPass(createSymbolDCEPass());
-  OpPassManager &function = passes.nest<func::FuncOp>();
-  buildSimplifyTosaPipeline(function);
-  function.addPass(createConvertTosaToNPUPass());
-  addLoweringPasses(function, options);
+                                       const EthosUOptions &options) {
+  addEthosUGraphPasses(passes, options);
+  addEthosUPlanningPasses(passes, options);
 }
 
-LogicalResult carina::refuseFloatModel(Location loc) {
-  return emitError(loc)
-         << "the model computes with floats, but an Ethos-U has only integers; "
-            "quantise the model to int8, its inputs and outputs included, or "
-            "compile it with --target opencl";
+/// The least stage at which `op` can be as it is.
+static EthosUStage getStage(Operation *op) {
+  if (isa<ProgramOp>(op))
+    return Commands;
+  // Whether all buffers have an offset is for the passes to check.
+  if (auto placed = dyn_cast<PlacedOpInterface>(op))
+    return placed.getOffset() ? Allocated : Buffers;
+  if (auto compute = dyn_cast<ComputeOp>(op))
+    return compute.getScales() && compute.getScales().getType().getSpace() !=
+                                      MemorySpace::Constants
+               ? Promoted
+               : Buffers;
+  if (auto pass = dyn_cast<PassOp>(op))
+    return pass.getScheduleAttr() ? Scheduled : Packed;
+  if (op->hasAttr(kPrefetchedAttrName))
+    return Prefetched;
+  return isa_and_present<NPUDialect>(op->getDialect()) ? Graph : Tosa;
 }
 
-/// Refuses float TOSA as a whole, which says more than refusing each operation.
-static LogicalResult checkIsQuantized(func::FuncOp function) {
-  auto isFloat = [](Type type) {
-    return isa<FloatType>(getElementTypeOrSelf(type));
+EthosUStage carina::findEthosUStage(ModuleOp module) {
+  EthosUStage stage = Tosa;
+  module.walk([&](Operation *op) { stage = std::max(stage, getStage(op)); });
+  return stage;
+}
+
+void EthosUOptions::declare(OptionList &list) {
+  list.addText({"accelerator", ""}, "NAME",
+               "Needed unless the module has an npu.target",
+               target.accelerator);
+  auto addConfig = [this](StringRef path) {
+    target.configs.push_back(path.str());
+    return llvm::Error::success();
   };
-  for (Operation &op : function.getOps())
-    if (isa<tosa::TosaOp>(op) && !isa<tosa::CustomOp>(op) &&
-        llvm::any_of(op.getOperandTypes(), isFloat))
-      return refuseFloatModel(op.getLoc());
-  return success();
-}
+  list.add("config", "FILE",
+           "An .ini file of system configurations and memory modes", addConfig,
+           Option::Kind::List);
+  list.addText(
+      "system-config", "NAME",
+      "The clock and the memories, such as Ethos_U55_High_End_Embedded",
+      target.systemConfig);
+  list.addText("memory-mode", "NAME",
+               "Which memory holds what, such as Sram_Only, Shared_Sram or "
+               "Dedicated_Sram",
+               target.memoryMode);
+  list.addBytes("arena-cache-size", "Warn if more SRAM than this is needed",
+                target.arenaCacheSize);
+  list.add(
+      "cpu-tensor-alignment", "BYTES",
+      "Of the tensors that the CPU sees (default: 16)",
+      [this](StringRef value) -> llvm::Error {
+        int64_t &bytes = target.tensorAlignment;
+        if (value.getAsInteger(10, bytes) || bytes < ethosu::kAlignment ||
+            bytes > ethosu::kMaxTensorAlignment || !llvm::isPowerOf2_64(bytes))
+          return OptionList::refuse("cpu-tensor-alignment",
+                                    "a power of two from 16 to 65536", value);
+        return llvm::Error::success();
+      });
+  list.addSwitch("separate-io-regions",
+                 "Keep inputs and outputs outside the scratch",
+                 target.separateIo);
+  list.addSwitch("resource-variables",
+                 "Keep state in resource variables, as NXP's delegate needs",
+                 target.resourceVariables);
 
-FailureOr<CompiledFile>
-carina::compileToEthosU(ModuleOp module, const ethosu::Accelerator &accelerator,
-                        const ethosu::System &system,
-                        const PlannerOptions &options, PassVerifier *verifier) {
-  FailureOr<func::FuncOp> entry = getEntryFunction(module);
-  if (failed(entry))
-    return failure();
-  // `loadModelForEthosU` converts a TFLite model, to find its CPU operators.
-  bool isConverted =
-      llvm::any_of(entry->getOps(),
-                   [](Operation &op) {
-                     return isa_and_present<NPUDialect>(op.getDialect());
-                   }) &&
-      entry->getOps<tosa::TosaOp>().empty();
-  // Floats between 8-bit values may turn out to be a table.
-  auto simplify = PassManager::on<func::FuncOp>(module.getContext());
-  buildSimplifyTosaPipeline(simplify);
-  if (verifier)
-    verifier->attachTo(simplify);
-  if ((!isConverted && failed(simplify.run(*entry))) ||
-      failed(checkIsQuantized(*entry)))
-    return failure();
-  for (auto other : module.getOps<func::FuncOp>())
-    other.setVisibility(other == *entry ? SymbolTable::Visibility::Public
-                                        : SymbolTable::Visibility::Private);
+  list.addChoice("optimise", "What to minimise (default: Performance)",
+                 plan.objective, getObjectiveValues());
+  list.addBytes("sram-limit", "Fail rather than use more SRAM than this",
+                plan.sramLimit);
+  list.addSwitch({"cascade", "no-cascades"},
+                 "Without cascades, every layer runs as a whole", plan.cascade);
+  list.addSwitch({"overlap", "no-overlap"},
+                 "Without overlap, a layer's result stays apart from its input",
+                 plan.overlap);
+  list.addSwitch(
+      {"double-buffer", "no-double-buffering"},
+      "Without double buffering, a layer's weights have one SRAM buffer",
+      plan.doubleBuffer);
+  list.addSwitch(
+      {"promote-scales", "no-scale-promotion"},
+      "Without promotion, biases and scales stay among the constants",
+      plan.promoteScales);
 
-  MLIRContext *context = module.getContext();
-  context->loadDialect<NPUDialect>();
-  module->setAttr(kTargetAttrName,
-                  TargetAttr::get(context, accelerator, system));
-  PassManager passes(context, ModuleOp::getOperationName());
-  if (isConverted)
-    addLoweringPasses(passes.nest<func::FuncOp>(), options);
-  else
-    buildTosaToEthosUPipeline(passes, options);
-  if (verifier)
-    verifier->attachTo(passes);
-  if (failed(passes.run(module)))
-    return failure();
-  return translateToEthosU(module);
-}
-
-namespace {
-struct PipelineOptions : PassPipelineOptions<PipelineOptions> {
-  using desc = llvm::cl::desc; // NOLINT(readability-identifier-naming)
-
-  Option<std::string> accelerator{
-      *this, "accelerator", desc("Needed unless the module has an npu.target")};
-  ListOption<std::string> configs{*this, "config", desc(".ini files to read")};
-  Option<std::string> systemConfig{*this, "system-config",
-                                   desc("The name of a system configuration")};
-  Option<std::string> memoryMode{*this, "memory-mode",
-                                 desc("The name of a memory mode")};
-  Option<Objective> objective{*this, "optimise", desc("What to minimise"),
-                              llvm::cl::init(Objective::Performance),
-                              getObjectiveValues()};
-  Option<int64_t> sramLimit{*this, "sram-limit",
-                            desc("The most bytes of SRAM to use"),
-                            llvm::cl::init(-1)};
-  Option<bool> cascade{*this, "cascade", desc("Allow cascades"),
-                       llvm::cl::init(true)};
-  Option<bool> doubleBuffer{*this, "double-buffer",
-                            desc("Overlap transfers with computation"),
-                            llvm::cl::init(true)};
-  Option<bool> promoteScales{*this, "promote-scales",
-                             desc("Move scales to SRAM where they fit"),
-                             llvm::cl::init(true)};
-  Option<bool> overlap{*this, "overlap",
-                       desc("Let stripes overwrite consumed input"),
-                       llvm::cl::init(true)};
-};
-} // namespace
-
-static void buildFromOptions(OpPassManager &passes,
-                             const PipelineOptions &options) {
-  passes.addPass(createSetTargetPass(
-      {options.accelerator, llvm::to_vector(options.configs),
-       options.systemConfig, options.memoryMode}));
-  PlannerOptions planner{options.objective,     std::nullopt,
-                         options.cascade,       options.doubleBuffer,
-                         options.promoteScales, options.overlap};
-  if (options.sramLimit >= 0)
-    planner.sramLimit = options.sramLimit;
-  buildTosaToEthosUPipeline(passes, planner);
+  list.addChoice({"from", ""}, "How far the IR has come already", from,
+                 llvm::cl::values(clEnumValN(Tosa, "tosa", ""),
+                                  clEnumValN(Graph, "graph", ""),
+                                  clEnumValN(Packed, "packed", ""),
+                                  clEnumValN(Scheduled, "scheduled", ""),
+                                  clEnumValN(Buffers, "buffers", ""),
+                                  clEnumValN(Promoted, "promoted", ""),
+                                  clEnumValN(Prefetched, "prefetched", ""),
+                                  clEnumValN(Allocated, "allocated", ""),
+                                  clEnumValN(Commands, "commands", "")));
 }
 
 void carina::registerEthosUPipeline() {
-  PassPipelineRegistration<PipelineOptions>(
-      "tosa-to-ethosu-pipeline", "Compiles TOSA to Ethos-U command streams",
-      buildFromOptions);
+  registerPipeline("tosa-to-ethosu-pipeline",
+                   "Compiles TOSA to Ethos-U command streams",
+                   buildTosaToEthosUPipeline);
 }

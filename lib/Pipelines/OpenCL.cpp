@@ -1,4 +1,4 @@
-//===- OpenCL.cpp - From TOSA to OpenCL launches --------------------------===//
+//===- OpenCL.cpp - From TOSA to OpenCL kernels ---------------------------===//
 //
 // SPDX-License-Identifier: Apache-2.0
 //
@@ -6,51 +6,52 @@
 
 #include "carina/Pipelines/OpenCL.h"
 
+#include "RegisterPipeline.h"
 #include "carina/Conversion/Passes.h"
-#include "carina/Dialect/Model/ModelInterface.h"
-#include "carina/Interpreter/PassVerifier.h"
-#include "carina/Target/OpenCL.h"
+#include "carina/Dialect/CLGPU/IR/CLGPU.h"
 #include "carina/Transforms/Passes.h"
 
 using namespace mlir;
 using namespace carina;
 using namespace carina::clgpu;
+using enum OpenCLStage;
 
-llvm::cl::ValuesClass carina::getPrecisionValues() {
-  return llvm::cl::values(
-      clEnumValN(Precision::FP32, "fp32", "Keep the model's types"),
-      clEnumValN(Precision::FP16, "fp16", "Half floats, with wide sums"));
-}
-
-llvm::cl::ValuesClass carina::getWinogradValues() {
-  return llvm::cl::values(
-      clEnumValN(Winograd::Auto, "auto", "If the package is only for GPUs"),
-      clEnumValN(Winograd::On, "on", "Fewer products, but more memory"),
-      clEnumValN(Winograd::Off, "off", "Convolve directly"));
-}
-
-static void addPlanningPasses(OpPassManager &passes,
-                              const OpenCLOptions &options) {
-  OpPassManager &model = passes.nest<func::FuncOp>();
-  buildSimplifyTosaPipeline(model);
-  model.addPass(createConvertTosaToCLGPUPass());
-  model.addPass(createFusePass());
-  if (options.winograd == Winograd::On ||
-      (options.winograd == Winograd::Auto &&
-       options.deviceClasses == DeviceClasses::GPU))
-    model.addPass(createWinogradPass());
-  model.addPass(createSelectMethodsPass({options.transposed}));
+void carina::addOpenCLPlanningPasses(OpPassManager &passes,
+                                     const OpenCLOptions &options) {
   bool isHalf = options.precision == Precision::FP16;
-  if (isHalf)
-    model.addPass(createNarrowStoragePass());
-  model.addPass(createPackWeightsPass());
-  passes.addPass(
-      createCreatePlansPass({options.deviceClasses, options.tiers, isHalf}));
-  passes.addNestedPass<func::FuncOp>(createTilePass({options.family}));
+  bool usesWinograd = options.winograd == Winograd::Auto
+                          ? options.deviceClasses == DeviceClasses::GPU
+                          : options.winograd == Winograd::On;
+  if (options.from == Tosa)
+    passes.addPass(createPartitionForCLGPUPass());
+  if (options.from <= Layers) {
+    OpPassManager &model = passes.nest<func::FuncOp>();
+    if (options.from == Tosa) {
+      buildSimplifyTosaPipeline(model);
+      model.addPass(createConvertTosaToCLGPUPass());
+    }
+    model.addPass(createFusePass());
+    if (usesWinograd)
+      model.addPass(createWinogradPass());
+    model.addPass(createSelectMethodsPass({options.transposed}));
+    if (isHalf)
+      model.addPass(createNarrowStoragePass());
+    model.addPass(createPackWeightsPass());
+  }
+  if (options.from <= Packed)
+    passes.addPass(
+        createCreatePlansPass({options.deviceClasses, options.tiers, isHalf}));
+  if (options.from <= Planned) {
+    passes.addNestedPass<func::FuncOp>(createTilePass({options.family}));
+    if (!options.tuningPath.empty())
+      passes.addPass(createApplyTuningPass({options.tuningPath}));
+  }
 }
 
-static void addKernelPasses(OpPassManager &passes) {
-  passes.addPass(createOutlineKernelsPass());
+void carina::addOpenCLKernelPasses(OpPassManager &passes,
+                                   const OpenCLOptions &options) {
+  if (options.from <= Planned)
+    passes.addPass(createOutlineKernelsPass());
   passes.addPass(createShareKernelsPass());
   passes.addPass(createDedupKernelsPass());
   OpPassManager &functions = passes.nest<func::FuncOp>();
@@ -60,71 +61,61 @@ static void addKernelPasses(OpPassManager &passes) {
 
 void carina::buildTosaToOpenCLPipeline(OpPassManager &passes,
                                        const OpenCLOptions &options) {
-  addPlanningPasses(passes, options);
-  addKernelPasses(passes);
+  addOpenCLPlanningPasses(passes, options);
+  addOpenCLKernelPasses(passes, options);
 }
 
-LogicalResult carina::planForOpenCL(ModuleOp module,
-                                    const OpenCLOptions &options,
-                                    PassVerifier *verifier) {
-  FailureOr<func::FuncOp> entry = getEntryFunction(module);
-  if (failed(entry))
-    return failure();
-  // A call from the entry function is refused, so nothing needs the others.
-  for (auto other : llvm::make_early_inc_range(module.getOps<func::FuncOp>()))
-    if (other != *entry)
-      other.erase();
-
-  PassManager passes(module.getContext(), ModuleOp::getOperationName());
-  addPlanningPasses(passes, options);
-  if (verifier)
-    verifier->attachTo(passes);
-  return passes.run(module);
+/// The least stage at which `op` can be as it is.
+static OpenCLStage getStage(Operation *op) {
+  if (isa<LaunchOp>(op) || op->hasAttr(kKernelAttrName))
+    return Launches;
+  if (op->hasAttr(kPlanAttrName))
+    return Planned;
+  if (auto conv = dyn_cast<ConvOp>(op); conv && conv.isPacked())
+    return Packed;
+  return isa_and_present<CLGPUDialect>(op->getDialect()) ? Layers : Tosa;
 }
 
-FailureOr<Package> carina::packagePlans(ModuleOp module,
-                                        PassVerifier *verifier) {
-  PassManager passes(module.getContext(), ModuleOp::getOperationName());
-  addKernelPasses(passes);
-  if (verifier)
-    verifier->attachTo(passes);
-  if (failed(passes.run(module)))
-    return failure();
-  return translateToPackage(module);
+OpenCLStage carina::findOpenCLStage(ModuleOp module) {
+  OpenCLStage stage = Tosa;
+  module.walk([&](Operation *op) { stage = std::max(stage, getStage(op)); });
+  return stage;
 }
 
-namespace {
-struct PipelineOptions : PassPipelineOptions<PipelineOptions> {
-  using desc = llvm::cl::desc; // NOLINT(readability-identifier-naming)
-
-  Option<Precision> precision{*this, "precision", desc("How to store floats"),
-                              llvm::cl::init(Precision::FP32),
-                              getPrecisionValues()};
-  Option<DeviceClasses> deviceClasses{
-      *this, "device-class", desc("The devices to plan for"),
-      llvm::cl::init(DeviceClasses::Auto), getDeviceClassesValues()};
-  Option<TransposedMethod> transposed{
-      *this, "transposed-method",
-      desc("The method for transposed convolutions"),
-      llvm::cl::init(TransposedMethod::Auto), getTransposedMethodValues()};
-  Option<Tiers> tiers{*this, "tiers", desc("The tiers to plan"),
-                      llvm::cl::init(Tiers::Both), getTiersValues()};
-  Option<GPUFamily> family{*this, "gpu", desc("The GPUs to tile for"),
-                           llvm::cl::init(GPUFamily::Auto),
-                           getGPUFamilyValues()};
-  Option<Winograd> winograd{*this, "winograd", desc("For large 3x3 layers"),
-                            llvm::cl::init(Winograd::Auto),
-                            getWinogradValues()};
-};
-} // namespace
+void OpenCLOptions::declare(OptionList &list) {
+  using llvm::cl::values;
+  list.addChoice("precision", "How to store floats; fp16 keeps wide sums",
+                 precision,
+                 values(clEnumValN(Precision::FP32, "fp32", ""),
+                        clEnumValN(Precision::FP16, "fp16", "")));
+  list.addChoice("device-class", "The OpenCL devices to plan for",
+                 deviceClasses, getDeviceClassesValues());
+  list.addChoice("transposed-method",
+                 "How OpenCL computes transposed convolutions", transposed,
+                 getTransposedMethodValues());
+  list.addChoice("tiers", "The OpenCL plans to include", tiers,
+                 getTiersValues());
+  list.addChoice("gpu", "The GPUs to choose tiles for", family,
+                 getGPUFamilyValues());
+  list.addChoice(
+      "winograd",
+      "For large 3x3 convolutions; auto is on if only GPUs are planned for",
+      winograd,
+      values(clEnumValN(Winograd::Auto, "auto", ""),
+             clEnumValN(Winograd::On, "on", ""),
+             clEnumValN(Winograd::Off, "off", "")));
+  list.addText("tuning", "FILE", "The tiles that 'carina tune' has found",
+               tuningPath);
+  list.addChoice({"from", ""}, "How far the IR has come already", from,
+                 values(clEnumValN(Tosa, "tosa", ""),
+                        clEnumValN(Layers, "layers", ""),
+                        clEnumValN(Packed, "packed", ""),
+                        clEnumValN(Planned, "planned", ""),
+                        clEnumValN(Launches, "launches", "")));
+}
 
 void carina::registerOpenCLPipeline() {
-  PassPipelineRegistration<PipelineOptions>(
-      "tosa-to-opencl-pipeline", "Compiles TOSA to OpenCL kernels and launches",
-      [](OpPassManager &passes, const PipelineOptions &options) {
-        buildTosaToOpenCLPipeline(passes,
-                                  {options.precision, options.deviceClasses,
-                                   options.transposed, options.tiers,
-                                   options.family, options.winograd});
-      });
+  registerPipeline("tosa-to-opencl-pipeline",
+                   "Compiles TOSA to OpenCL kernels and launches",
+                   buildTosaToOpenCLPipeline);
 }

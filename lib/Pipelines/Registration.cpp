@@ -8,6 +8,7 @@
 
 #include "carina/Conversion/Passes.h"
 #include "carina/Dialect/CLGPU/IR/CLGPU.h"
+#include "carina/Dialect/Model/ModelDialect.h"
 #include "carina/Dialect/NPU/IR/NPU.h"
 #include "carina/Dialect/NPU/Transforms/Passes.h"
 #include "carina/Pipelines/EthosU.h"
@@ -25,6 +26,7 @@ void carina::registerAllDialects(DialectRegistry &registry) {
   registry.insert<arith::ArithDialect, func::FuncDialect, scf::SCFDialect,
                   tosa::TosaDialect, vector::VectorDialect, clgpu::CLGPUDialect,
                   npu::NPUDialect>();
+  registerModelDialect(registry);
 }
 
 void carina::registerAllPasses() {

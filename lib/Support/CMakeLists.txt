@@ -8,6 +8,7 @@ carina_add_library(CarinaSupport
   Nesting.cpp
   Npy.cpp
   Npz.cpp
+  Options.cpp
   Tensor.cpp
   TensorIO.cpp
   TensorInfo.cpp

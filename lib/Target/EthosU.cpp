@@ -360,5 +360,6 @@ void carina::registerEmitEthosUTranslation() {
         // The earlier levels too, so that the error can say what is missing.
         registry.insert<arith::ArithDialect, func::FuncDialect, NPUDialect,
                         tosa::TosaDialect>();
+        registerModelDialect(registry);
       });
 }

@@ -8,13 +8,13 @@
 
 #include "carina/Dialect/Tosa/Dialects.h"
 #include "carina/Dialect/Utils/Constants.h"
+#include "carina/Dialect/Utils/ErrorCatcher.h"
 #include "carina/Interpreter/Interpreter.h"
 #include "carina/Transforms/Passes.h"
 
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/Remarks.h"
 #include "mlir/Pass/PassManager.h"
-#include "llvm/Support/Threading.h"
 
 using namespace mlir;
 using namespace carina;
@@ -79,17 +79,10 @@ carina::evaluate(Operation *op, const Decline &decline,
 
   std::string reason;
   {
-    // Other threads work on other functions, whose messages are not ours.
-    ScopedDiagnosticHandler collect(
-        loc.getContext(),
-        [&, thread = llvm::get_threadid()](Diagnostic &diagnostic) {
-          if (llvm::get_threadid() != thread)
-            return failure();
-          reason = diagnostic.str();
-          return success();
-        });
+    ErrorCatcher catcher(loc.getContext());
     if (auto results = interpret(*function, {}); succeeded(results))
       return std::move(results->front());
+    reason = catcher.getMessage();
   }
   decline(op, "it cannot be computed in advance: " + Twine(reason));
   return std::nullopt;

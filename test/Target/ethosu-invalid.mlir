@@ -25,7 +25,7 @@ module {}
 // -----
 
 module attributes {npu.target = #npu.target<accelerator = "ethos-u55-128">} {
-  // expected-error @below {{'output_0' has the unknown or malformed attribute carina.scales}}
+  // expected-error @below {{output 0: 'carina.scales' must be an array<f32>}}
   func.func @bad_interface() -> (tensor<16xi8> {carina.scales = "half"}) {
     %0 = npu.program() at [] to [0] arena 16 constants(dense<0> : tensor<16xi8>) : () -> tensor<16xi8> {
       npu.issue STOP = 65535

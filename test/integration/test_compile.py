@@ -31,6 +31,7 @@ SYSTEMS = (
     Target("ethos-u65-512", "Ethos_U65_Client_Server", "Dedicated_Sram"),
 )
 PASSES = (
+    "partition-for-npu",
     "sink-tosa-transposes",
     "fold-tosa-constants",
     "tabulate-tosa-functions",

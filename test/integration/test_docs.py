@@ -65,7 +65,7 @@ def test_the_walk_throughs(shell, page):
 def test_the_tutorial_has_every_pass(pipeline):
     flags = [f"--tosa-to-{pipeline}-pipeline", "--dump-pass-pipeline"]
     listing = run("carina-opt", *flags, stdin="", status=None).stderr
-    passes = set(re.findall(r"\b(?:npu|clgpu|convert|[a-z]+-tosa)-[a-z-]+", listing))
+    passes = set(re.findall(r"\b(?:npu|clgpu|convert|partition|[a-z]+-tosa)-[a-z-]+", listing))
     shown = set(re.findall(r"--([a-z-]+)", (SOURCE_DIR / "docs/tutorial.md").read_text()))
     assert len(passes) > 10
     assert passes <= shown

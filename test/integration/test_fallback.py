@@ -50,6 +50,55 @@ def test_the_cpu_takes_what_breaks_a_limit(kind, target, tmp_path):
     run("carina", "verify", compiled, "--against", model)
 
 
+def check_against_tflite(content, folder, operators):
+    model, compiled, _ = compile_model(content, folder)
+    assert describe_operators(compiled) == operators
+    inputs = random_inputs(model)
+    assert_close(run_file(compiled, inputs, folder), run_reference(model, inputs))
+    run("carina", "verify", compiled, "--against", model)
+
+
+@pytest.mark.parametrize("kind", ["int8", "uint8"])
+def test_no_npu_part_stands_between_cpu_operators(kind, tmp_path):
+    m = OperatorBuilder(kind=kind)
+    x = tall_conv(m, m.conv(m.input(1, 70, 3, 4), 4))
+    y = tall_conv(m, m.reshape(x, *x.shape))
+    content = m.finish(m.conv(y, 4), y)
+    check_against_tflite(content, tmp_path, ["ethos-u", "CONV_2D", "CONV_2D", "ethos-u"])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_uint8_results_keep_their_readers(seed, tmp_path):
+    m = OperatorBuilder(seed, "uint8")
+    maps = [m.conv(m.input(1, 66, 2, 4), 4)]
+    for step in range(9):
+        x, y = (maps[index] for index in m.rng.integers(len(maps), size=2))
+        maps.append(m.add(x, y) if step % 3 else tall_conv(m, x))
+    model, compiled, _ = compile_model(m.finish(*maps), tmp_path)
+    inputs = random_inputs(model)
+    assert describe_operators(compiled).count("CONV_2D") == 3
+    assert_close(run_file(compiled, inputs, tmp_path), run_reference(model, inputs))
+
+
+@pytest.mark.parametrize("kind", ["int8", "uint8"])
+def test_operators_that_were_merged_leave_together(kind, tmp_path):
+    m = OperatorBuilder(kind=kind)
+    x = m.conv(m.input(1, 140, 2, 4), 4)
+    y = m.move("SPACE_TO_BATCH_ND", x.sample.reshape(2, 70, 2, 4), x, (2, 1), [(0, 0)] * 2)
+    y = m.conv(y, 4, (65, 1), padding="VALID")
+    y = m.move("BATCH_TO_SPACE_ND", y.sample.reshape(1, 12, 2, 4), y, (2, 1), [(0, 0)] * 2)
+    merged = ["SPACE_TO_BATCH_ND", "CONV_2D", "BATCH_TO_SPACE_ND"]
+    check_against_tflite(m.finish(m.conv(y, 4)), tmp_path, ["ethos-u", *merged, "ethos-u"])
+
+
+def test_an_lstm_takes_its_state_to_the_cpu(tmp_path):
+    m = OperatorBuilder()
+    content = m.finish(m.lstm(m.lstm(m.input(1, 2, 65537), 2), 3))
+    model, compiled, _ = compile_model(content, tmp_path)
+    assert describe_operators(compiled) == ["UNIDIRECTIONAL_SEQUENCE_LSTM", "ethos-u"]
+    assert "Compared: the state" in run("carina", "verify", compiled, "--against", model).stdout
+
+
 def test_operators_are_ordered_for_the_fewest_changes(tmp_path):
     m = OperatorBuilder()
     x = m.input(1, 70, 3, 4)

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from carina_testing import generated
-from carina_testing.tools import import_model, run
+from carina_testing.tools import SOURCE_DIR, import_model, run
 
 # Each step of the two pipelines, and the level that it leaves.
 NPU_STEPS = {
@@ -40,6 +40,8 @@ ACCEPTS = {
     "fold-tosa-constants": {"tosa"},
     "tabulate-tosa-functions": {"tosa"},
     "prune-tosa-channels": {"tosa"},
+    "partition-for-npu": {"tosa"},
+    "partition-for-clgpu": {"tosa"},
     "simplify-tosa": {"tosa"},
     "convert-tosa-to-npu": {"tosa"},
     "convert-tosa-to-clgpu": {"tosa"},
@@ -69,6 +71,7 @@ ACCEPTS = {
     "clgpu-pack-weights": LAYERS,
     "clgpu-create-plans": LAYERS,
     "clgpu-tile": {"plans", "tiled"},
+    "clgpu-apply-tuning": {"plans", "tiled"},
     "clgpu-outline-kernels": {"tiled"},
     "clgpu-share-kernels": LAUNCHES,
     "clgpu-dedup-kernels": LAUNCHES,
@@ -78,6 +81,7 @@ ACCEPTS = {
     "emit-opencl": {"expanded", "placed"},
     "emit-clpkg": {"placed"},
 }
+TUNING = SOURCE_DIR / "test/integration/Inputs/released/649ce95/float.tuning.json"
 UPSTREAM = {"canonicalize", "cse", "inline", "strip-debuginfo", "symbol-dce"}
 NEED_NO_TARGET = {"npu-order-operators", "npu-pack-passes", "npu-drop-repeated-writes"}
 
@@ -98,7 +102,8 @@ def levels(tmp_path_factory):
 
 def apply(name, text):
     program = "carina-translate" if name.startswith("emit-") else "carina-opt"
-    return run(program, f"--{name}", stdin=text, status=None)
+    options = f"=tuning={TUNING}" * (name == "clgpu-apply-tuning")
+    return run(program, f"--{name}{options}", stdin=text, status=None)
 
 
 def get_error(result):

@@ -29,12 +29,14 @@ def lower(ir, start, end):
 def check_output(compiled, name, folder):
     """The reference kernels' output was recorded with the files."""
     recorded = np.load(RELEASED / f"{name}.npz")
-    np.save(folder / "input.npy", recorded["i0_0"])
+    # The arrays of a raw archive have six dimensions.
+    given, expected = (
+        np.array(recorded[key], ndmin=6 * (compiled.suffix == ".npz")) for key in ("i0_0", "o0_0")
+    )
+    np.save(folder / "input.npy", given)
     command = ["carina-run"] if compiled.suffix == ".clpkg" else ["carina", "run"]
     run(*command, compiled, "--input", folder / "input.npy", "--output-dir", folder / "out")
-    assert_close(
-        [np.load(folder / "out/output_0.npy")], [recorded["o0_0"]], 1e-4 * (name != "int8")
-    )
+    assert_close([np.load(folder / "out/output_0.npy")], [expected], 1e-4 * (name != "int8"))
 
 
 def finish(ir, level, folder):
@@ -64,11 +66,34 @@ def test_released_ir_gives_its_output(level, tmp_path):
     finish(open_released(f"int8.{level}"), level, tmp_path)
 
 
-def test_released_tosa_gives_its_output(tmp_path):
-    model = RELEASED / "int8.tosa.mlir"
-    check_output(
-        tools.compile_with_carina(model, tmp_path, tools.Target(), "Size"), "int8", tmp_path
-    )
+@pytest.mark.parametrize(
+    "name",
+    [
+        "int8.tflite",
+        "int8.tosa.mlir",
+        "int8.planned.mlir",
+        "int8.encoded.mlir",
+        "int8.allocated.mlirbc",
+        "int8.commands.mlir",
+    ],
+)
+def test_released_files_compile_for_an_ethos_u(name, tmp_path):
+    compiled = tmp_path / "compiled.tflite"
+    run("carina", "compile", RELEASED / name, "--target=ethos-u55-128", "-o", compiled)
+    check_output(compiled, "int8", tmp_path)
+
+
+@pytest.mark.parametrize("name", ["float.tflite", "float.launches.mlirbc"])
+def test_released_files_compile_for_opencl(name, tmp_path):
+    package, tuning = tmp_path / "float.clpkg", RELEASED / "float.tuning.json"
+    run("carina", "compile", RELEASED / name, "--target=opencl", "--tuning", tuning, "-o", package)
+    check_output(package, "float", tmp_path)
+
+
+@pytest.mark.parametrize("name", ["float.clpkg", "int8.clpkg", "int8.u55.tflite", "int8.u55.npz"])
+def test_released_results_run(name, tmp_path):
+    check_output(RELEASED / name, name.partition(".")[0], tmp_path)
+    run("carina", "report", RELEASED / name)
 
 
 def test_released_launches_give_their_output(tmp_path):

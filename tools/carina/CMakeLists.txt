@@ -1,16 +1,14 @@
 carina_add_executable(carina MLIR
   Command.cpp
   Compile.cpp
-  OpenCLFlags.cpp
   Disasm.cpp
+  Flags.cpp
   Main.cpp
   Operators.cpp
   Packages.cpp
   Report.cpp
   Run.cpp
-  ShapeOptions.cpp
   Tune.cpp
-  Tuner.cpp
   Verify.cpp
 
   LINK

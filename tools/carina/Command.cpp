@@ -6,7 +6,6 @@
 
 #include "Command.h"
 
-#include "carina/Driver/Compile.h"
 #include "carina/Support/Files.h"
 
 #include "llvm/Support/WithColor.h"
@@ -61,30 +60,4 @@ tool::loadRunnable(StringRef path, llvm::ArrayRef<InputShape> shapes) {
     return Runnable::create(*bytes, path, printMessage, shapes);
   refuse(bytes.takeError());
   return nullptr;
-}
-
-//===----------------------------------------------------------------------===//
-// SystemOptions
-//===----------------------------------------------------------------------===//
-
-SystemOptions::SystemOptions(Command &command)
-    : configs(
-          "config", cl::value_desc("FILE"),
-          cl::desc("An .ini file of system configurations and memory modes"),
-          cl::sub(command), cl::cat(getCategory())),
-      systemConfig("system-config", cl::value_desc("NAME"),
-                   cl::desc("The clock and the memories, such as "
-                            "Ethos_U55_High_End_Embedded"),
-                   cl::sub(command), cl::cat(getCategory())),
-      memoryMode("memory-mode", cl::value_desc("NAME"),
-                 cl::desc("Which memory holds what, such as Sram_Only, "
-                          "Shared_Sram or Dedicated_Sram"),
-                 cl::sub(command), cl::cat(getCategory())) {}
-
-llvm::Expected<ethosu::System>
-SystemOptions::resolve(const ethosu::Accelerator &accelerator,
-                       const std::optional<ethosu::System> &recorded) const {
-  return SystemChoice{
-      {configs.begin(), configs.end()}, systemConfig, memoryMode}
-      .resolve(accelerator, printMessage, recorded);
 }

@@ -53,25 +53,6 @@ void warn(const llvm::Twine &message);
 std::unique_ptr<Runnable> loadRunnable(llvm::StringRef path,
                                        llvm::ArrayRef<InputShape> shapes);
 
-/// `--config`, `--system-config` and `--memory-mode`.
-class SystemOptions {
-public:
-  explicit SystemOptions(Command &command);
-
-  /// Reads the files and prints their warnings. What the options leave open is
-  /// as in `recorded`, or else the accelerator's default.
-  llvm::Expected<ethosu::System>
-  resolve(const ethosu::Accelerator &accelerator,
-          const std::optional<ethosu::System> &recorded = std::nullopt) const;
-
-  llvm::ArrayRef<std::string> getPaths() const { return configs; }
-
-private:
-  cl::list<std::string> configs;
-  cl::opt<std::string> systemConfig;
-  cl::opt<std::string> memoryMode;
-};
-
 } // namespace carina::tool
 
 #endif // CARINA_TOOLS_CARINA_COMMAND_H

@@ -5,7 +5,9 @@
 //===----------------------------------------------------------------------===//
 
 #include "Command.h"
+#include "Flags.h"
 #include "Packages.h"
+#include "carina/EthosU/SystemChoice.h"
 #include "carina/Report/PackageReport.h"
 #include "carina/Report/Page.h"
 #include "carina/Support/Error.h"
@@ -50,7 +52,8 @@ static cl::opt<std::string> profilePath(
     cl::desc(
         "For a package's page: what 'carina bench --profile --json' printed"),
     cl::sub(command), cl::cat(getCategory()));
-static SystemOptions systemOptions(command);
+static Flags flags(command, {"config", "system-config", "memory-mode"});
+static CompileOptions options;
 
 static Error writeText(llvm::StringRef file, llvm::StringRef text) {
   return writeFile(file, llvm::arrayRefFromStringRef(text));
@@ -125,7 +128,12 @@ static Expected<Analysis> analyse(const std::string &name,
   if (!file->system && fallback &&
       fallback->accelerator == &file->getAccelerator())
     file->system = fallback->system;
-  auto system = systemOptions.resolve(file->getAccelerator(), file->system);
+  const npu::SetTargetPassOptions &target = options.ethosU.target;
+  std::vector<std::string> warnings;
+  auto system = ethosu::SystemChoice{target.configs, target.systemConfig,
+                                     target.memoryMode}
+                    .resolve(file->getAccelerator(), file->system, &warnings);
+  llvm::for_each(warnings, warn);
   if (!system)
     return system.takeError();
   auto report = makeReport(*file, *system, std::ssize(*bytes),
@@ -144,8 +152,10 @@ static Expected<Analysis> analyse(const std::string &name,
 }
 
 static ExitStatus run() {
+  if (Error error = flags.applyTo(options))
+    return refuseUsage(toString(std::move(error)));
   llvm::SmallVector<llvm::StringRef> inputs = {path, otherPath, profilePath};
-  llvm::append_range(inputs, systemOptions.getPaths());
+  llvm::append_range(inputs, options.ethosU.target.configs);
   if (Error error = checkOutputPaths({tracePath, pagePath}, inputs))
     return refuseUsage(toString(std::move(error)));
   if (isPackageFile(path))

@@ -5,7 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Command.h"
-#include "ShapeOptions.h"
+#include "Flags.h"
 #include "carina/Driver/Runnable.h"
 #include "carina/Support/TensorIO.h"
 
@@ -31,7 +31,7 @@ static cl::opt<std::string>
     outputDir("output-dir", cl::value_desc("DIR"),
               cl::desc("Write output_0.npy, output_1.npy, ... here"),
               cl::sub(command), cl::cat(getCategory()));
-static ShapeOptions inputShapes(command);
+static Flags flags(command, {"input-shape"});
 static cl::opt<unsigned>
     steps("steps", cl::value_desc("N"),
           cl::desc("Run N inferences in a row. Each array then has one more "
@@ -51,11 +51,15 @@ runSteps(Runnable &model, llvm::ArrayRef<Tensor> inputs) {
 }
 
 static ExitStatus run() {
+  CompileOptions options;
+  if (llvm::Error error = flags.applyTo(options))
+    return refuseUsage(toString(std::move(error)));
   if (steps.getNumOccurrences() && (steps == 0 || steps > kMaxSteps))
     return refuseUsage("'--steps' must be 1 to " + llvm::Twine(kMaxSteps));
   if (seed.getNumOccurrences() && !inputPaths.empty())
     return refuseUsage("give either '--input' or '--seed', not both");
-  std::unique_ptr<Runnable> model = loadRunnable(path, inputShapes);
+  std::unique_ptr<Runnable> model =
+      loadRunnable(path, options.import.inputShapes);
   if (!model)
     return ExitStatus::Refused;
   std::vector<TensorInfo> infos =

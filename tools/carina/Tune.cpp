@@ -4,12 +4,9 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "OpenCLFlags.h"
+#include "Flags.h"
 #include "Packages.h"
-#include "ShapeOptions.h"
-#include "Tuner.h"
-#include "carina/Driver/Compile.h"
-#include "carina/Import/LoadModel.h"
+#include "carina/Driver/Tuner.h"
 #include "carina/Report/PackageReport.h"
 #include "carina/Support/Error.h"
 #include "carina/Support/Files.h"
@@ -43,18 +40,19 @@ static cl::opt<std::string>
     device("device", cl::value_desc("DEVICE"),
            cl::desc("The OpenCL device, as for carina-run"), cl::sub(command),
            cl::cat(getCategory()));
-static OpenCLFlags openCL(command);
-static ShapeOptions inputShapes(command);
+static Flags flags(command, {"input-shape"}, &CompileOptions::declareForOpenCL);
 
 /// Also gives what the tuning file holds, if it exists.
-static FailureOr<Tuning> plan(ModuleOp module) {
-  StringRef path = openCL.getTuningPath();
-  FailureOr<Tuning> tuning =
-      fs::exists(path) ? loadTuning(path, module.getContext()) : Tuning();
-  if (failed(tuning) || failed(planForOpenCL(module, openCL.getOptions())))
+static FailureOr<Tuning> plan(ModuleOp module, OpenCLOptions options) {
+  if (!fs::exists(options.tuningPath))
+    options.tuningPath.clear();
+  auto passes = PassManager::on<ModuleOp>(module.getContext());
+  addOpenCLPlanningPasses(passes, options);
+  if (failed(passes.run(module)))
     return failure();
-  tuning->applyTo(module);
-  return tuning;
+  return options.tuningPath.empty()
+             ? Tuning()
+             : Tuning::load(options.tuningPath, module.getContext());
 }
 
 static ExitStatus write(ModuleOp plans) {
@@ -71,18 +69,25 @@ static ExitStatus write(ModuleOp plans) {
   return ExitStatus::Success;
 }
 
-static ExitStatus tuneAndWrite(ModuleOp module, Tuning tuning) {
+static ExitStatus tuneAndWrite(ModuleOp module, const OpenCLOptions &openCL,
+                               Tuning tuning) {
   llvm::SmallString<128> folder;
   if (std::error_code code = fs::createUniqueDirectory("carina", folder))
     return refuse(
         makeError("cannot create a temporary folder: {0}", code.message()));
   llvm::scope_exit removeFolder(
       [&] { std::ignore = fs::remove_directories(folder); });
-  TunerOptions options = {device, budget, openCL.getPrecision(),
-                          openCL.getTuningPath(), folder.str().str()};
+  TunerOptions options = {getRunnerPath(),
+                          device,
+                          budget,
+                          openCL.precision,
+                          openCL.tuningPath,
+                          folder.str().str(),
+                          llvm::errs(),
+                          printMessage};
   if (Error error = tune(module, options, tuning))
     return refuse(modelPath, std::move(error));
-  if (StringRef path = openCL.getTuningPath(); !path.empty())
+  if (StringRef path = openCL.tuningPath; !path.empty())
     if (Error error =
             writeFile(path, llvm::arrayRefFromStringRef(tuning.print())))
       return refuse(std::move(error));
@@ -91,23 +96,27 @@ static ExitStatus tuneAndWrite(ModuleOp module, Tuning tuning) {
 }
 
 static ExitStatus run() {
+  CompileOptions options;
+  if (Error error = flags.applyTo(options))
+    return refuseUsage(toString(std::move(error)));
+  const OpenCLOptions &openCL = options.openCL;
   if (budget == 0)
     return refuseUsage("'--budget' must be at least 1");
   if (isPackageFile(modelPath))
     return refuseUsage("other tiles need other kernels, so 'tune' takes the "
                        "source model and not a package");
   if (Error error =
-          checkOutputPaths({outputPath, openCL.getTuningPath()}, {modelPath}))
+          checkOutputPaths({outputPath, openCL.tuningPath}, {modelPath}))
     return refuseUsage(toString(std::move(error)));
   Expected<std::vector<uint8_t>> source = readFile(modelPath);
   if (!source)
     return refuse(source.takeError());
   std::unique_ptr<MLIRContext> context = createContext(printMessage, modelPath);
   OwningOpRef<ModuleOp> module =
-      loadModel(*source, modelPath, context.get(), inputShapes);
+      loadModel(*source, modelPath, context.get(), options.import);
   if (!module)
     return ExitStatus::Refused;
-  FailureOr<Tuning> tuning = plan(*module);
+  FailureOr<Tuning> tuning = plan(*module, openCL);
   return failed(tuning) ? ExitStatus::Refused
-                        : tuneAndWrite(*module, std::move(*tuning));
+                        : tuneAndWrite(*module, openCL, std::move(*tuning));
 }

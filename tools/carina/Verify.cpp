@@ -5,8 +5,8 @@
 //===----------------------------------------------------------------------===//
 
 #include "Command.h"
+#include "Flags.h"
 #include "Packages.h"
-#include "ShapeOptions.h"
 #include "carina/Driver/Runnable.h"
 #include "carina/Simulator/RuntimeRules.h"
 #include "carina/Support/Error.h"
@@ -57,7 +57,8 @@ static cl::opt<std::string>
                 cl::desc("For a package: which schedule to run"),
                 cl::sub(command), cl::cat(getCategory()));
 
-static ShapeOptions inputShapes(command);
+static Flags flags(command, {"input-shape"});
+static CompileOptions options;
 
 static std::string describeQuantisation(const TensorInfo &info) {
   if (info.scales.empty())
@@ -150,10 +151,10 @@ static Error compareState(uint64_t seed, const Runnable::State &actual,
 static void describeAsSource(CompiledFile &file) {
   // Messages come when the source is loaded again.
   auto bytes = llvm::expectedToOptional(readFile(against));
-  auto source = bytes
-                    ? Runnable::create(
-                          *bytes, against, [](const Message &) {}, inputShapes)
-                    : nullptr;
+  auto source = bytes ? Runnable::create(
+                            *bytes, against, [](const Message &) {},
+                            options.import.inputShapes)
+                      : nullptr;
   if (!source)
     return;
   for (auto [positions, infos] : {std::pair(&file.inputs, &source->inputs),
@@ -225,8 +226,8 @@ bool Verifier::loadEthosU(ArrayRef<uint8_t> source) {
 
 bool Verifier::loadReference(ArrayRef<uint8_t> source) {
   const Runnable &compiled = *engines.front();
-  reference =
-      Runnable::create(source, against, handler, inputShapes, &compiled);
+  reference = Runnable::create(source, against, handler,
+                               options.import.inputShapes, &compiled);
   if (!reference)
     return false;
   hasState = !reference->getState()->empty();
@@ -372,6 +373,8 @@ ExitStatus Verifier::run() {
 }
 
 static ExitStatus run() {
+  if (Error error = flags.applyTo(options))
+    return refuseUsage(toString(std::move(error)));
   if (runs == 0)
     return refuseUsage("'--runs' must be at least 1");
   if (!(tolerance >= 0))

@@ -16,13 +16,23 @@ namespace carina {
 #define GEN_PASS_REGISTRATION
 #include "carina/Conversion/Passes.h.inc"
 
-namespace npu {
-
+/// An operation that a back end cannot run.
 struct Refusal {
   mlir::Operation *op;
   /// Names the limit that it breaks.
   std::string reason;
 };
+
+namespace clgpu {
+
+/// What `convert-tosa-to-clgpu` does, but the operations that it refuses are
+/// listed and not reported. The clgpu dialect must be loaded.
+mlir::LogicalResult convertFromTosa(mlir::func::FuncOp function,
+                                    llvm::SmallVectorImpl<Refusal> &refusals);
+
+} // namespace clgpu
+
+namespace npu {
 
 /// What `convert-tosa-to-npu` does, but the operations that it leaves are
 /// listed and not reported. The npu dialect must be loaded.

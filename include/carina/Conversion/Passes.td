@@ -9,14 +9,41 @@
 
 include "mlir/Pass/PassBase.td"
 
+class PartitionPass<string name, string device, string conversion>
+    : Pass<name, "::mlir::ModuleOp"> {
+  let summary = "Leaves to the CPU the operators that " # device # " cannot run";
+  let description = [{
+    Asks the target, by simplifying a copy of each function and giving it to
+    `}] # conversion # [{`. Where that refuses an operation, the whole TFLite
+    operator that it is part of becomes a CPU operator, with the reason.
+
+    The operators come from `carina.fallback`, which the pass removes. That
+    holds only for the function as it was imported, so no pass that changes the
+    function may come first. Without it, the function stays as it is.
+  }];
+}
+
+def PartitionForCLGPUPass
+    : PartitionPass<"partition-for-clgpu", "OpenCL", "convert-tosa-to-clgpu"> {
+  let dependentDialects = ["::mlir::tosa::TosaDialect",
+                           "::carina::clgpu::CLGPUDialect"];
+}
+
+def PartitionForNPUPass
+    : PartitionPass<"partition-for-npu", "the NPU", "convert-tosa-to-npu"> {
+  let dependentDialects = ["::mlir::tosa::TosaDialect",
+                           "::carina::npu::NPUDialect"];
+}
+
 def ConvertTosaToCLGPUPass
     : Pass<"convert-tosa-to-clgpu", "::mlir::func::FuncOp"> {
   let summary = "Converts TOSA to the layers of the clgpu dialect";
   let description = [{
     Takes the operators of TOSA's integer and floating-point profiles on static
-    shapes; any other is an error. Each becomes a layer or two, a reshape
-    becomes a view, and constants become `arith.constant`. A convolution takes
-    in the pads and crops before it that its own padding can stand for.
+    shapes. Any other is an error, and so is a CPU operator. Each becomes a
+    layer or two, a reshape becomes a view, and constants become
+    `arith.constant`. A convolution takes in the pads and crops before it that
+    its own padding can stand for.
   }];
   let dependentDialects = ["::carina::clgpu::CLGPUDialect"];
 }

@@ -13,12 +13,25 @@
 
 namespace carina {
 
+struct ImportOptions {
+  std::vector<InputShape> inputShapes;
+  /// Whether a TFLite operator that is not supported becomes a `CpuOperator`.
+  bool keepsUnsupported = false;
+  /// The kinds, such as CONV_2D, that become one regardless.
+  std::vector<std::string> ignored;
+  /// Whether partitioning may leave further operators to the CPU.
+  bool recordsFallback = false;
+  /// Whether IR of a back end's dialect is taken as it is, or refused.
+  bool takesLoweredIR = false;
+};
+
 /// Reads a TFLite or TOSA file, or MLIR as text or bytecode, going by its
 /// content. Emits a diagnostic and returns null if it cannot, or if the model
 /// is already compiled.
-mlir::OwningOpRef<mlir::ModuleOp>
-loadModel(llvm::ArrayRef<uint8_t> file, llvm::StringRef fileName,
-          mlir::MLIRContext *context, llvm::ArrayRef<InputShape> shapes = {});
+mlir::OwningOpRef<mlir::ModuleOp> loadModel(llvm::ArrayRef<uint8_t> file,
+                                            llvm::StringRef fileName,
+                                            mlir::MLIRContext *context,
+                                            const ImportOptions &options = {});
 
 } // namespace carina
 

@@ -7,7 +7,7 @@
 #ifndef CARINA_IMPORT_TFLITE_H
 #define CARINA_IMPORT_TFLITE_H
 
-#include "carina/Dialect/Model/ModelInterface.h"
+#include "carina/Import/LoadModel.h"
 
 #include "mlir/IR/OwningOpRef.h"
 
@@ -15,20 +15,16 @@
 
 namespace carina {
 
-struct TFLiteOptions {
-  llvm::ArrayRef<InputShape> inputShapes;
-  /// Whether an operator that is not supported becomes a `CpuOperator`.
-  bool keepsUnsupported = false;
-  /// Operators that become one regardless, by number, and the reasons.
-  std::map<int64_t, std::string> untranslated;
-};
+/// Appends the operators of a list such as "CONV_2D, add".
+llvm::Error parseOperatorNames(llvm::StringRef list,
+                               std::vector<std::string> &names);
 
 /// Imports a TFLite flatbuffer as TOSA that computes exactly what TFLite's
 /// reference kernels do. The module does not refer to `file`. Emits a
 /// diagnostic and returns null if the model is damaged or not supported.
 mlir::OwningOpRef<mlir::ModuleOp>
 importTFLite(llvm::ArrayRef<uint8_t> file, llvm::StringRef fileName,
-             mlir::MLIRContext *context, const TFLiteOptions &options = {});
+             mlir::MLIRContext *context, const ImportOptions &options = {});
 
 /// By the numbers of the first subgraph's tensors.
 struct TFLiteShapes {

@@ -7,7 +7,7 @@
 #ifndef CARINA_IMPORT_TOSA_H
 #define CARINA_IMPORT_TOSA_H
 
-#include "carina/Dialect/Model/ModelInterface.h"
+#include "carina/Import/LoadModel.h"
 
 #include "mlir/IR/OwningOpRef.h"
 
@@ -15,13 +15,14 @@ namespace carina {
 
 /// Reads a TOSA flatbuffer, or MLIR as text or bytecode, and normalises it.
 /// Emits a diagnostic and returns null if it cannot.
-mlir::OwningOpRef<mlir::ModuleOp>
-importTosa(llvm::ArrayRef<uint8_t> file, llvm::StringRef fileName,
-           mlir::MLIRContext *context, llvm::ArrayRef<InputShape> shapes = {});
+mlir::OwningOpRef<mlir::ModuleOp> importTosa(llvm::ArrayRef<uint8_t> file,
+                                             llvm::StringRef fileName,
+                                             mlir::MLIRContext *context,
+                                             const ImportOptions &options = {});
 
 /// Turns the entry function into plain TOSA: signless, of static shapes, and
 /// with `carina.*` attributes for what its types and other tools' attributes
-/// said about the inputs and outputs.
+/// said about the inputs and outputs. Other functions are erased.
 llvm::LogicalResult normalizeTosa(mlir::ModuleOp module,
                                   llvm::ArrayRef<InputShape> shapes = {});
 

@@ -37,6 +37,7 @@ private:
     /// Why there is no run.
     std::string obstacle;
     bool holdsHalves = false;
+    int64_t cpuOperators = 0;
   };
 
   mlir::LogicalResult compare(llvm::StringRef pass, mlir::func::FuncOp function,

@@ -7,38 +7,49 @@
 #ifndef CARINA_PIPELINES_ETHOSU_H
 #define CARINA_PIPELINES_ETHOSU_H
 
-#include "carina/Dialect/Model/ModelInterface.h"
-#include "carina/Dialect/NPU/Planning/Plan.h"
-#include "carina/Formats/CompiledFile.h"
+#include "carina/Dialect/NPU/Transforms/Passes.h"
+#include "carina/Support/Options.h"
 
-#include "mlir/IR/BuiltinOps.h"
 #include "mlir/Pass/PassManager.h"
 
 namespace carina {
 
-class PassVerifier;
+/// How far the pipeline has brought a module.
+enum class EthosUStage {
+  Tosa,
+  Graph,
+  Packed,
+  Scheduled,
+  Buffers,
+  Promoted,
+  Prefetched,
+  Allocated,
+  Commands
+};
 
-/// Adds the passes from TOSA to the command level, for a module with a target.
+struct EthosUOptions {
+  void declare(OptionList &list);
+
+  /// Without an accelerator, the module keeps the target that it has.
+  npu::SetTargetPassOptions target;
+  npu::PlanPassOptions plan;
+  /// The passes that lead up to this are left out.
+  EthosUStage from = EthosUStage::Tosa;
+};
+
+/// Adds the passes from TOSA to the command level.
 void buildTosaToEthosUPipeline(mlir::OpPassManager &passes,
-                               const npu::PlannerOptions &options);
+                               const EthosUOptions &options);
 
-/// Loads a model as `loadModel` does. The operators of a TFLite model that the
-/// NPU cannot run are left to the CPU, each with a warning that says why, and
-/// the others are converted already. The kinds in `ignored` are left there too.
-mlir::OwningOpRef<mlir::ModuleOp> loadModelForEthosU(
-    llvm::ArrayRef<uint8_t> file, llvm::StringRef fileName,
-    mlir::MLIRContext *context, llvm::ArrayRef<InputShape> shapes = {},
-    llvm::ArrayRef<std::string> ignored = {}, PassVerifier *verifier = nullptr);
+/// Its two halves: up to passes of the NPU, and from their plan on. The second
+/// can be run on copies under several limits.
+void addEthosUGraphPasses(mlir::OpPassManager &passes,
+                          const EthosUOptions &options);
+void addEthosUPlanningPasses(mlir::OpPassManager &passes,
+                             const EthosUOptions &options);
 
-/// Emits the error that says how to quantise a model.
-mlir::LogicalResult refuseFloatModel(mlir::Location loc);
-
-/// Compiles the entry function of a valid TOSA module, which is consumed.
-mlir::FailureOr<CompiledFile>
-compileToEthosU(mlir::ModuleOp module, const ethosu::Accelerator &accelerator,
-                const ethosu::System &system,
-                const npu::PlannerOptions &options,
-                PassVerifier *verifier = nullptr);
+/// The stage from which the pipeline finishes `module`.
+EthosUStage findEthosUStage(mlir::ModuleOp module);
 
 /// Registers `--tosa-to-ethosu-pipeline`.
 void registerEthosUPipeline();

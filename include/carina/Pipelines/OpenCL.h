@@ -1,4 +1,4 @@
-//===- OpenCL.h - From TOSA to OpenCL launches ------------------*- C++ -*-===//
+//===- OpenCL.h - From TOSA to OpenCL kernels -------------------*- C++ -*-===//
 //
 // SPDX-License-Identifier: Apache-2.0
 //
@@ -8,45 +8,47 @@
 #define CARINA_PIPELINES_OPENCL_H
 
 #include "carina/Dialect/CLGPU/Transforms/Passes.h"
-#include "carina/Formats/Package.h"
+#include "carina/Support/Options.h"
 
-#include "mlir/IR/BuiltinOps.h"
 #include "mlir/Pass/PassManager.h"
 
 namespace carina {
 
-class PassVerifier;
-
 enum class Precision { FP32, FP16 };
-
-/// The spellings of `Precision` in options.
-llvm::cl::ValuesClass getPrecisionValues();
-
 /// `Auto` is on for a package that is only for GPUs.
 enum class Winograd { Auto, On, Off };
-llvm::cl::ValuesClass getWinogradValues();
+
+/// How far the pipeline has brought a module.
+enum class OpenCLStage { Tosa, Layers, Packed, Planned, Launches };
 
 struct OpenCLOptions {
+  void declare(OptionList &list);
+
   Precision precision = Precision::FP32;
   clgpu::DeviceClasses deviceClasses = clgpu::DeviceClasses::Auto;
   clgpu::TransposedMethod transposed = clgpu::TransposedMethod::Auto;
   clgpu::Tiers tiers = clgpu::Tiers::Both;
   clgpu::GPUFamily family = clgpu::GPUFamily::Auto;
   Winograd winograd = Winograd::Auto;
+  /// The file that `carina tune` has written.
+  std::string tuningPath;
+  /// The passes that lead up to this are left out.
+  OpenCLStage from = OpenCLStage::Tosa;
 };
 
 /// Adds the passes from a module with one TOSA function to allocated plans.
 void buildTosaToOpenCLPipeline(mlir::OpPassManager &passes,
                                const OpenCLOptions &options);
 
-/// Turns the entry function of a valid TOSA module into plans of tiled layers.
-mlir::LogicalResult planForOpenCL(mlir::ModuleOp module,
-                                  const OpenCLOptions &options,
-                                  PassVerifier *verifier = nullptr);
+/// Its two halves: up to plans of tiled layers, and from there on. A tuner runs
+/// the second for each set of tiles that it tries.
+void addOpenCLPlanningPasses(mlir::OpPassManager &passes,
+                             const OpenCLOptions &options);
+void addOpenCLKernelPasses(mlir::OpPassManager &passes,
+                           const OpenCLOptions &options);
 
-/// Compiles such plans, whose tiles may have changed. The module is consumed.
-mlir::FailureOr<Package> packagePlans(mlir::ModuleOp module,
-                                      PassVerifier *verifier = nullptr);
+/// The stage from which the pipeline finishes `module`.
+OpenCLStage findOpenCLStage(mlir::ModuleOp module);
 
 /// Registers `--tosa-to-opencl-pipeline`.
 void registerOpenCLPipeline();

@@ -8,8 +8,10 @@
 
 #include "carina/Conversion/Passes.h"
 #include "carina/Dialect/CLGPU/IR/Version.h"
+#include "carina/Dialect/Model/CpuOperator.h"
 #include "carina/Dialect/Tosa/Dialects.h"
 #include "carina/Dialect/Utils/Constants.h"
+#include "carina/Dialect/Utils/ErrorCatcher.h"
 
 #include "mlir/IR/DialectResourceBlobManager.h"
 #include "mlir/IR/Matchers.h"
@@ -145,9 +147,14 @@ static LogicalResult checkUnsignedResult(Operation *op) {
 }
 
 static FailureOr<Value> convert(Operation *op, const IRMapping &mapping) {
-  for (Type type : op->getResultTypes())
-    if (failed(checkType(op, type)))
+  // An operand may be the result of something that was refused.
+  for (Value value : llvm::concat<Value>(op->getResults(), op->getOperands()))
+    if (failed(checkType(op, value.getType())))
       return failure();
+  for (Value operand : op->getOperands())
+    if (isa<tosa::shapeType>(operand.getType()) &&
+        !operand.getDefiningOp<tosa::ConstShapeOp>())
+      return op->emitError("shapes must be constant");
   if (op->getNumResults() == 1) {
     ElementsAttr elements;
     if (matchPattern(op, m_Constant(&elements)))
@@ -170,7 +177,7 @@ static FailureOr<Value> convert(Operation *op, const IRMapping &mapping) {
                             "compiles";
 }
 
-static LogicalResult convertFunction(func::FuncOp function) {
+static LogicalResult checkSignature(func::FuncOp function) {
   if (!function.getBody().hasOneBlock())
     return function.emitError("the function must have exactly one block");
   for (Type type : function.getArgumentTypes())
@@ -178,19 +185,37 @@ static LogicalResult convertFunction(func::FuncOp function) {
       return function.emitError("shapes must be constant");
     else if (failed(checkType(function, type)))
       return failure();
+  return success();
+}
+
+/// Goes on after a refusal, so that one run finds them all.
+static void convertAll(MLIRContext *context, ArrayRef<Operation *> ops,
+                       IRMapping &mapping, SmallVectorImpl<Refusal> &refusals) {
+  ErrorCatcher catcher(context);
+  for (Operation *op : ops) {
+    if (isa<tosa::ConstShapeOp>(op))
+      continue;
+    FailureOr<Value> result = convert(op, mapping);
+    if (succeeded(result))
+      mapping.map(op->getResult(0), *result);
+    else
+      refusals.push_back({op, catcher.getMessage()});
+  }
+}
+
+LogicalResult clgpu::convertFromTosa(func::FuncOp function,
+                                     SmallVectorImpl<Refusal> &refusals) {
+  if (failed(checkSignature(function)))
+    return failure();
+  function->removeAttr(kFallbackAttrName);
 
   Block &block = function.front();
   auto originals =
       llvm::to_vector(llvm::make_pointer_range(block.without_terminator()));
   IRMapping mapping;
-  for (Operation *op : originals) {
-    if (isa<tosa::ConstShapeOp>(op))
-      continue;
-    FailureOr<Value> result = convert(op, mapping);
-    if (failed(result))
-      return failure();
-    mapping.map(op->getResult(0), *result);
-  }
+  convertAll(function.getContext(), originals, mapping, refusals);
+  if (!refusals.empty())
+    return failure();
 
   LayerBuilder builder(block.getTerminator());
   for (OpOperand &result : block.getTerminator()->getOpOperands()) {
@@ -213,9 +238,16 @@ namespace {
 struct ConvertTosaToCLGPUPass
     : carina::impl::ConvertTosaToCLGPUPassBase<ConvertTosaToCLGPUPass> {
   void runOnOperation() override {
-    if (failed(verifyUnconverted(getOperation())) ||
-        failed(convertFunction(getOperation())))
+    func::FuncOp function = getOperation();
+    SmallVector<Refusal> refusals;
+    if (failed(verifyUnconverted(function)) ||
+        failed(convertFromTosa(function, refusals)))
       signalPassFailure();
+    for (const auto &[op, reason] : refusals)
+      if (auto cpu = CpuOperator::read(op->getDiscardableAttrDictionary()))
+        emitError(function.getLoc(), cpu->reason);
+      else
+        emitError(op->getLoc(), reason);
   }
 };
 } // namespace

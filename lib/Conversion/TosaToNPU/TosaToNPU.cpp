@@ -13,6 +13,7 @@
 #include "carina/Conversion/Passes.h"
 
 #include "Patterns.h"
+#include "carina/Dialect/Model/ModelDialect.h"
 #include "carina/Dialect/Tosa/Dialects.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -117,6 +118,7 @@ static LogicalResult checkTypes(PatternRewriter &rewriter, Operation *op) {
 
 LogicalResult npu::convertFromTosa(func::FuncOp function,
                                    SmallVectorImpl<Refusal> &refusals) {
+  function->removeAttr(kFallbackAttrName);
   if (failed(gatherState(function)))
     return failure();
   ReasonListener listener;

@@ -31,6 +31,7 @@ carina_add_library(CarinaCLGPUTransforms MLIR
   Kernels/KernelBuilder.cpp
   Kernels/Loops.cpp
   Transforms/Allocate.cpp
+  Transforms/ApplyTuning.cpp
   Transforms/CreatePlans.cpp
   Transforms/DedupKernels.cpp
   Transforms/ExpandKernels.cpp

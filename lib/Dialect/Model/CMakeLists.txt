@@ -1,4 +1,6 @@
 carina_add_library(CarinaModelDialect MLIR
   CpuOperator.cpp
+  Fallback.cpp
+  ModelDialect.cpp
   ModelInterface.cpp
   LINK CarinaDialectUtils MLIRFuncDialect)

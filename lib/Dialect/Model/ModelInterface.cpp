@@ -11,11 +11,6 @@
 using namespace carina;
 using namespace mlir;
 
-static constexpr StringLiteral kUnsigned = "carina.unsigned";
-static constexpr StringLiteral kScales = "carina.scales";
-static constexpr StringLiteral kZeroPoints = "carina.zero_points";
-static constexpr StringLiteral kDimension = "carina.quantized_dimension";
-
 FailureOr<func::FuncOp> carina::getEntryFunction(ModuleOp module) {
   SmallVector<func::FuncOp> candidates;
   for (auto function : module.getOps<func::FuncOp>())
@@ -40,13 +35,15 @@ DictionaryAttr carina::getInterfaceAttrs(MLIRContext *context,
     attrs.set(kSignatureNameAttrName,
               builder.getStringAttr(info.signatureName));
   if (info.type == ElementType::UInt8)
-    attrs.set(kUnsigned, builder.getUnitAttr());
+    attrs.set(kUnsignedAttrName, builder.getUnitAttr());
   if (!info.scales.empty()) {
-    attrs.set(kScales, builder.getDenseF32ArrayAttr(info.scales));
-    attrs.set(kZeroPoints, builder.getDenseI64ArrayAttr(info.zeroPoints));
+    attrs.set(kScalesAttrName, builder.getDenseF32ArrayAttr(info.scales));
+    attrs.set(kZeroPointsAttrName,
+              builder.getDenseI64ArrayAttr(info.zeroPoints));
   }
   if (info.quantizedDimension != 0)
-    attrs.set(kDimension, builder.getI64IntegerAttr(info.quantizedDimension));
+    attrs.set(kDimensionAttrName,
+              builder.getI64IntegerAttr(info.quantizedDimension));
   return attrs.getDictionary(context);
 }
 
@@ -82,31 +79,21 @@ FailureOr<TensorInfo> carina::getTensorInfo(Location loc, ShapedType type,
                                             DictionaryAttr attrs,
                                             const Twine &defaultName) {
   TensorInfo info;
-  info.name = defaultName.str();
-  bool isUnsigned = false;
-  for (NamedAttribute attr :
-       attrs ? attrs.getValue() : ArrayRef<NamedAttribute>()) {
-    StringRef key = attr.getName();
-    Attribute value = attr.getValue();
-    if (key == kNameAttrName && isa<StringAttr>(value))
-      info.name = cast<StringAttr>(value).str();
-    else if (key == kSignatureNameAttrName && isa<StringAttr>(value))
-      info.signatureName = cast<StringAttr>(value).str();
-    else if (key == kUnsigned && isa<UnitAttr>(value))
-      isUnsigned = true;
-    else if (key == kScales && isa<DenseF32ArrayAttr>(value))
-      info.scales = cast<DenseF32ArrayAttr>(value).asArrayRef();
-    else if (key == kZeroPoints && isa<DenseI64ArrayAttr>(value))
-      info.zeroPoints = cast<DenseI64ArrayAttr>(value).asArrayRef();
-    else if (key == kDimension && isa<IntegerAttr>(value) &&
-             cast<IntegerAttr>(value).getType().isSignlessInteger(64))
-      info.quantizedDimension = cast<IntegerAttr>(value).getInt();
-    else if (key == kSeenTypeAttrName && isa<TypeAttr>(value))
-      type = dyn_cast<ShapedType>(cast<TypeAttr>(value).getValue());
-    else if (key.starts_with("carina.") && key != kStateAttrName)
-      return emitError(loc) << "'" << info.name << "' has the unknown or "
-                            << "malformed attribute " << key << " = " << value;
-  }
+  if (!attrs)
+    attrs = DictionaryAttr::get(loc.getContext());
+  auto name = attrs.getAs<StringAttr>(kNameAttrName);
+  info.name = name ? name.str() : defaultName.str();
+  if (auto other = attrs.getAs<StringAttr>(kSignatureNameAttrName))
+    info.signatureName = other.str();
+  if (auto scales = attrs.getAs<DenseF32ArrayAttr>(kScalesAttrName))
+    info.scales = scales.asArrayRef();
+  if (auto zeroPoints = attrs.getAs<DenseI64ArrayAttr>(kZeroPointsAttrName))
+    info.zeroPoints = zeroPoints.asArrayRef();
+  if (auto dimension = attrs.getAs<IntegerAttr>(kDimensionAttrName))
+    info.quantizedDimension = dimension.getValue().getLimitedValue(INT32_MAX);
+  if (auto seen = attrs.getAs<TypeAttr>(kSeenTypeAttrName))
+    type = dyn_cast<ShapedType>(seen.getValue());
+  bool isUnsigned = attrs.contains(kUnsignedAttrName);
 
   if (!type || !type.hasStaticShape())
     return emitError(loc) << "'" << info.name
@@ -145,9 +132,6 @@ static LogicalResult describeAll(Location loc, TypeRange types, ArrayAttr attrs,
     if (failed(info))
       return failure();
     bool isState = dictionary && dictionary.contains(kStateAttrName);
-    if (!isState && !state.empty())
-      return emitError(loc)
-             << role << " " << index << " must come before the model's state";
     (isState ? state : own).push_back(std::move(*info));
   }
   return success();

@@ -10,22 +10,33 @@
 
 using namespace mlir;
 
+static constexpr StringRef kBackEnds[] = {"clgpu", "npu"};
+
+static Operation *findFirst(Operation *root, ArrayRef<StringRef> dialects) {
+  Operation *found = nullptr;
+  root->walk<WalkOrder::PreOrder>([&](Operation *op) {
+    if (llvm::is_contained(dialects, op->getName().getDialectNamespace()))
+      found = op;
+    return found ? WalkResult::interrupt() : WalkResult::advance();
+  });
+  return found;
+}
+
 LogicalResult carina::refuseDialects(Operation *root,
                                      ArrayRef<StringRef> dialects,
                                      StringRef expected) {
-  WalkResult walk =
-      root->walk<WalkOrder::PreOrder>([&](Operation *op) -> WalkResult {
-        if (!llvm::is_contained(dialects, op->getName().getDialectNamespace()))
-          return success();
-        return emitError(op->getLoc())
-               << "expected " << expected << ", but found '" << op->getName()
-               << "'";
-      });
-  return failure(walk.wasInterrupted());
+  if (Operation *op = findFirst(root, dialects))
+    return emitError(op->getLoc()) << "expected " << expected << ", but found '"
+                                   << op->getName() << "'";
+  return success();
+}
+
+Operation *carina::findLoweredOperation(Operation *root) {
+  return findFirst(root, kBackEnds);
 }
 
 LogicalResult carina::verifyUnconverted(Operation *root) {
-  if (failed(refuseDialects(root, {"clgpu", "npu"}, "TOSA")))
+  if (failed(refuseDialects(root, kBackEnds, "TOSA")))
     return failure();
   WalkResult walk = root->walk([](Operation *op) -> WalkResult {
     return failure(failed(verifyTosaValues(op)) || failed(verifyTosaTypes(op)));

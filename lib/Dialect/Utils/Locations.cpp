@@ -12,17 +12,6 @@
 
 using namespace mlir;
 
-std::optional<int64_t> carina::getOperatorIndex(Location loc) {
-  auto named = dyn_cast<NameLoc>(loc);
-  while (named && isa<NameLoc>(named.getChildLoc()))
-    named = cast<NameLoc>(named.getChildLoc());
-  StringRef text = named ? named.getName().strref() : "";
-  int64_t index = 0;
-  if (!text.consume_front(kOperatorPrefix) || text.consumeInteger(10, index))
-    return std::nullopt;
-  return index;
-}
-
 std::string carina::describeOrigin(Location loc) {
   auto named = loc->findInstanceOf<NameLoc>();
   if (!named) {

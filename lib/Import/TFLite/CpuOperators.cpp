@@ -8,7 +8,7 @@
 
 #include "Operators.h"
 #include "carina/Dialect/Model/CpuOperator.h"
-#include "carina/Dialect/Utils/Resources.h"
+#include "carina/Dialect/Utils/Constants.h"
 
 #include "llvm/ADT/SmallPtrSet.h"
 
@@ -30,7 +30,7 @@ static Expected<GraphTensor *> findArray(Graph &graph, int32_t index) {
   return nullptr;
 }
 
-LogicalResult CpuOperators::keep(int64_t index, StringRef reason) {
+FailureOr<tosa::CustomOp> CpuOperators::keep(int64_t index, StringRef reason) {
   const Operator &op = *model.subgraphs()->Get(0)->operators()->Get(index);
   const OperatorCode &code = *cantFail(getOperatorCode(model, op));
   auto emitError = [&] {
@@ -43,10 +43,8 @@ LogicalResult CpuOperators::keep(int64_t index, StringRef reason) {
   SmallVector<GraphTensor *> written;
   SmallVector<Type> types;
   SmallPtrSet<GraphTensor *, 4> seen;
-  std::vector<int32_t> indices = toVector<int32_t>(op.inputs());
-  auto numInputs = int32_t(indices.size());
-  llvm::append_range(indices, toVector<int32_t>(op.outputs()));
-  for (auto [position, number] : llvm::enumerate(indices)) {
+  auto numInputs = int32_t(getSize(op.inputs()));
+  for (auto [position, number] : llvm::enumerate(getInputsAndOutputs(op))) {
     Expected<GraphTensor *> found = findArray(graph, number);
     if (!found)
       return emitError() << toString(found.takeError());
@@ -94,26 +92,29 @@ LogicalResult CpuOperators::keep(int64_t index, StringRef reason) {
   excerpt.operators.push_back(index);
   for (auto [tensor, result] : llvm::zip_equal(written, custom.getResults()))
     tensor->value = result;
-  return success();
+  return custom;
 }
 
-LogicalResult CpuOperators::attachSource(func::FuncOp function,
-                                         const InferredShapes &shapes) {
+Expected<std::vector<uint8_t>>
+tflite::extractWithInterface(ArrayRef<uint8_t> file, const Model &model,
+                             Excerpt excerpt) {
+  const SubGraph &subgraph = *model.subgraphs()->Get(0);
+  excerpt.inputs = toVector<int32_t>(subgraph.inputs());
+  excerpt.outputs = toVector<int32_t>(subgraph.outputs());
+  return extractModel(file, excerpt);
+}
+
+LogicalResult tflite::attachSource(func::FuncOp function,
+                                   ArrayRef<uint8_t> file, const Model &model,
+                                   Excerpt excerpt) {
   if (excerpt.operators.empty() && getSize(model.metadata()) == 0 &&
       getSize(model.signature_defs()) <= 1)
     return success();
-  const SubGraph &subgraph = *model.subgraphs()->Get(0);
-  excerpt.shapes = shapes.changed;
-  excerpt.inputs = toVector<int32_t>(subgraph.inputs());
-  excerpt.outputs = toVector<int32_t>(subgraph.outputs());
-  Expected<std::vector<uint8_t>> source = extractModel(file, excerpt);
+  Expected<std::vector<uint8_t>> source =
+      extractWithInterface(file, model, std::move(excerpt));
   if (!source)
-    return emitError(fileLoc) << toString(source.takeError());
-  function->setAttr(
-      kSourceAttrName,
-      createResource(
-          RankedTensorType::get(std::ssize(*source), builder.getI8Type()),
-          "source",
-          {reinterpret_cast<const char *>(source->data()), source->size()}));
+    return emitError(function.getLoc()) << toString(source.takeError());
+  function->setAttr(kSourceAttrName,
+                    getBlobAttr(function.getContext(), "source", *source));
   return success();
 }

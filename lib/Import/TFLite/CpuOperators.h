@@ -22,11 +22,11 @@ public:
       : file(file), model(model), graph(graph), builder(builder),
         fileLoc(fileLoc) {}
 
-  mlir::LogicalResult keep(int64_t index, llvm::StringRef reason);
+  mlir::FailureOr<mlir::tosa::CustomOp> keep(int64_t index,
+                                             llvm::StringRef reason);
 
-  /// Attaches what a compiled file must hold of the source, if anything.
-  mlir::LogicalResult attachSource(mlir::func::FuncOp function,
-                                   const InferredShapes &shapes);
+  /// The operators that were kept, and their constants.
+  const Excerpt &getExcerpt() const { return excerpt; }
 
 private:
   llvm::ArrayRef<uint8_t> file;
@@ -36,6 +36,16 @@ private:
   mlir::Location fileLoc;
   Excerpt excerpt;
 };
+
+/// `extractModel`, with the inputs and outputs of the whole model.
+llvm::Expected<std::vector<uint8_t>>
+extractWithInterface(llvm::ArrayRef<uint8_t> file, const Model &model,
+                     Excerpt excerpt);
+
+/// Attaches what a compiled file must hold of the source, if anything.
+mlir::LogicalResult attachSource(mlir::func::FuncOp function,
+                                 llvm::ArrayRef<uint8_t> file,
+                                 const Model &model, Excerpt excerpt);
 
 } // namespace carina::tflite
 

@@ -82,6 +82,17 @@ bool tflite::isValidShape(ElementType type, ArrayRef<int64_t> shape) {
   return bytes >= 1 && bytes <= kMaxTensorBytes;
 }
 
+std::vector<int32_t> tflite::getInputsAndOutputs(const Operator &op) {
+  std::vector<int32_t> indices = toVector<int32_t>(op.inputs());
+  llvm::append_range(indices, toVector<int32_t>(op.outputs()));
+  return indices;
+}
+
+Value tflite::findSignedForm(Operation *op) {
+  auto rescale = dyn_cast_if_present<tosa::RescaleOp>(op);
+  return rescale && rescale.getOutputUnsigned() ? rescale.getInput() : nullptr;
+}
+
 std::optional<BuiltinOperator> tflite::findBuiltinOperator(const Model &model,
                                                            const Operator &op) {
   if (auto code = llvm::expectedToOptional(getOperatorCode(model, op)))
@@ -250,6 +261,11 @@ void Graph::setIndices(GraphTensor &tensor, ArrayRef<int64_t> indices) {
     for (int bit = 0; bit < tensor.getBits(); bit += 8)
       bytes.push_back(static_cast<uint8_t>(index >> bit));
   tensor.data = bytes;
+}
+
+Value Graph::findStateArgument(const GraphTensor &tensor) const {
+  auto state = statesByTensor.find(&tensor);
+  return state == statesByTensor.end() ? nullptr : state->second->argument;
 }
 
 State &Graph::getState(const GraphTensor &tensor) {

@@ -110,6 +110,11 @@ inline std::vector<const Operator *> getOperators(const SubGraph &subgraph) {
   return toVector<const Operator *>(subgraph.operators());
 }
 
+std::vector<int32_t> getInputsAndOutputs(const Operator &op);
+
+/// If `op`, which may be null, turns int8 into uint8: its operand.
+mlir::Value findSignedForm(mlir::Operation *op);
+
 /// Null if the operator's code is out of range.
 std::optional<BuiltinOperator> findBuiltinOperator(const Model &model,
                                                    const Operator &op);
@@ -155,6 +160,8 @@ public:
 
   /// The state that `tensor` describes, which the first call creates.
   State &getState(const GraphTensor &tensor);
+  /// Null unless that state has been created.
+  mlir::Value findStateArgument(const GraphTensor &tensor) const;
   const std::deque<State> &getStates() const { return states; }
 
   /// Whether the last error was a limit of Carina's, not a fault of the model.

@@ -6,6 +6,7 @@
 
 #include "../Budget.h"
 #include "CpuOperators.h"
+#include "FallbackRecorder.h"
 #include "FloatChains.h"
 #include "Operators.h"
 #include "Variables.h"
@@ -27,11 +28,12 @@ namespace {
 class ModelImporter {
 public:
   ModelImporter(ArrayRef<uint8_t> file, const Model &model, ModuleOp module,
-                const TFLiteOptions &options)
+                const ImportOptions &options)
       : file(file), model(model), subgraph(*model.subgraphs()->Get(0)),
         options(options), fileLoc(module.getLoc()), budget(file.size()),
         builder(fileLoc, module.getBodyRegion()), graph(file, model, builder),
-        cpu(file, model, graph, builder, fileLoc) {
+        cpu(file, model, graph, builder, fileLoc),
+        recorder(file, model, graph) {
     builder.setListener(&budget);
   }
 
@@ -40,6 +42,7 @@ public:
 private:
   LogicalResult importInputs();
   LogicalResult keep(int64_t index, StringRef reason);
+  bool isIgnored(int64_t index) const;
   LogicalResult importOrKeep(int64_t index);
   LogicalResult importOperators();
   LogicalResult importOutputs();
@@ -49,12 +52,13 @@ private:
   ArrayRef<uint8_t> file;
   const Model &model;
   const SubGraph &subgraph;
-  const TFLiteOptions &options;
+  const ImportOptions &options;
   Location fileLoc;
   Budget budget;
   TosaBuilder builder;
   Graph graph;
   CpuOperators cpu;
+  FallbackRecorder recorder;
   InferredShapes shapes;
   func::FuncOp function;
   /// The signature is set once, at the end: the context keeps every version.
@@ -130,10 +134,9 @@ void ModelImporter::addStates(SmallVectorImpl<Value> &results) {
 void ModelImporter::removeLeftovers() {
   for (Operation &op :
        llvm::make_early_inc_range(llvm::reverse(function.front()))) {
-    auto rescale = dyn_cast<tosa::RescaleOp>(op);
     bool isSuperseded = graph.superseded.erase(&op);
-    if (!op.use_empty() || !(isSuperseded || isa<tosa::ConstOp>(op) ||
-                             (rescale && rescale.getOutputUnsigned())))
+    if (!op.use_empty() ||
+        !(isSuperseded || isa<tosa::ConstOp>(op) || findSignedForm(&op)))
       continue;
     for (Value operand : op.getOperands())
       if (isSuperseded && !operand.getDefiningOp<tosa::CustomOp>())
@@ -150,10 +153,18 @@ LogicalResult ModelImporter::keep(int64_t index, StringRef reason) {
   return cpu.keep(index, reason);
 }
 
+bool ModelImporter::isIgnored(int64_t index) const {
+  auto code = llvm::expectedToOptional(
+      getOperatorCode(model, *subgraph.operators()->Get(index)));
+  return code && !options.ignored.empty() &&
+         llvm::is_contained(options.ignored, getOperatorName(**code));
+}
+
 LogicalResult ModelImporter::importOrKeep(int64_t index) {
-  if (auto given = options.untranslated.find(index);
-      given != options.untranslated.end())
-    return keep(index, describeOperator(model, index) + ": " + given->second);
+  if (isIgnored(index))
+    return keep(index,
+                describeOperator(model, index) + ": --ignore-ops names it");
+
   std::optional<std::string> limit;
   {
     ScopedDiagnosticHandler handler(
@@ -169,9 +180,7 @@ LogicalResult ModelImporter::importOrKeep(int64_t index) {
 }
 
 LogicalResult ModelImporter::importOperators() {
-  auto isExcluded = [&](int64_t index) {
-    return options.untranslated.contains(index);
-  };
+  auto isExcluded = [&](int64_t index) { return isIgnored(index); };
   llvm::BitVector isAbsorbed = tabulateFloatChains(model, graph, isExcluded);
   Variables variables(file, model, graph, builder, isExcluded);
   for (int64_t index = 0; index < getSize(subgraph.operators()); ++index) {
@@ -179,10 +188,12 @@ LogicalResult ModelImporter::importOperators() {
     if (!shapes.isFolded[index] && !isAbsorbed[index] &&
         !variables.import(index) && failed(importOrKeep(index)))
       return failure();
+    recorder.endOperator(function.front());
     if (llvm::Error error = budget.check())
       return emitError(fileLoc) << describeOperator(model, index) << ": "
                                 << toString(std::move(error));
   }
+  recorder.endOperators();
   return success();
 }
 
@@ -237,16 +248,21 @@ LogicalResult ModelImporter::import() {
     function->setAttr(kSignatureAttrName, builder.getStringAttr(key));
   builder.setInsertionPointToStart(function.addEntryBlock());
 
-  return failure(failed(importInputs()) || failed(importOperators()) ||
-                 failed(importOutputs()) ||
-                 failed(cpu.attachSource(function, shapes)));
+  if (failed(importInputs()) || failed(importOperators()) ||
+      failed(importOutputs()))
+    return failure();
+  if (options.recordsFallback)
+    recorder.attachTo(function, shapes);
+  Excerpt kept = cpu.getExcerpt();
+  kept.shapes = shapes.changed;
+  return attachSource(function, file, model, std::move(kept));
 }
 
 OwningOpRef<ModuleOp> carina::importTFLite(ArrayRef<uint8_t> file,
                                            StringRef fileName,
                                            MLIRContext *context,
-                                           const TFLiteOptions &options) {
-  context->loadDialect<func::FuncDialect, tosa::TosaDialect>();
+                                           const ImportOptions &options) {
+  context->loadDialect<CarinaDialect, func::FuncDialect, tosa::TosaDialect>();
   Location fileLoc = FileLineColLoc::get(context, fileName, 0, 0);
   Expected<const Model *> model = readModel(file);
   if (!model) {
@@ -260,19 +276,43 @@ OwningOpRef<ModuleOp> carina::importTFLite(ArrayRef<uint8_t> file,
   return module;
 }
 
+llvm::Error carina::parseOperatorNames(StringRef list,
+                                       std::vector<std::string> &names) {
+  for (StringRef word : llvm::split(list, ',')) {
+    std::string name = word.trim().upper();
+    if (name.empty())
+      continue;
+    if (llvm::none_of(EnumValuesBuiltinOperator(), [&](BuiltinOperator code) {
+          return name == EnumNameBuiltinOperator(code);
+        }))
+      return makeError("--ignore-ops names '{0}', which is no TFLite operator",
+                       word);
+    names.push_back(name);
+  }
+  return llvm::Error::success();
+}
+
 void carina::registerImportTFLiteTranslation() {
   static llvm::cl::opt<bool> keepsUnsupported(
       "keep-unsupported",
       llvm::cl::desc("Import unsupported TFLite operators as tosa.custom"));
+  static llvm::cl::opt<std::string> ignored(
+      "ignore-ops", llvm::cl::value_desc("OP,..."),
+      llvm::cl::desc("TFLite operators to leave to the CPU"));
   TranslateToMLIRRegistration(
       "import-tflite", "Import a TFLite model as TOSA",
       [](llvm::SourceMgr &sources,
          MLIRContext *context) -> OwningOpRef<Operation *> {
         const llvm::MemoryBuffer &file =
             *sources.getMemoryBuffer(sources.getMainFileID());
+        ImportOptions options{.keepsUnsupported = keepsUnsupported,
+                              .recordsFallback = true};
+        if (llvm::Error error = parseOperatorNames(ignored, options.ignored)) {
+          emitError(UnknownLoc::get(context)) << toString(std::move(error));
+          return nullptr;
+        }
         return importTFLite(llvm::arrayRefFromStringRef(file.getBuffer()),
-                            file.getBufferIdentifier(), context,
-                            {.keepsUnsupported = keepsUnsupported});
+                            file.getBufferIdentifier(), context, options);
       },
       [](DialectRegistry &) {}, llvm::Align(alignof(int64_t)));
 }

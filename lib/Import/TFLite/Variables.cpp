@@ -15,19 +15,22 @@ using namespace carina;
 using namespace carina::tflite;
 using namespace mlir;
 
+bool tflite::isVariableOperator(const Model &model, const Operator &op) {
+  using enum BuiltinOperator;
+  return llvm::is_contained(
+      {ASSIGN_VARIABLE, CALL_ONCE, READ_VARIABLE, VAR_HANDLE},
+      findBuiltinOperator(model, op));
+}
+
 Variables::Variables(ArrayRef<uint8_t> file, const Model &model, Graph &graph,
                      TosaBuilder &builder, function_ref<bool(int64_t)> excluded)
     : model(model), graph(graph), builder(builder),
       areSupported(analyse(file)) {
   static_cast<TensorInfo &>(started) = {
       "started", ElementType::Int8, {1}, {1}, {0}};
-  using enum BuiltinOperator;
   for (auto [index, op] :
        llvm::enumerate(getOperators(*model.subgraphs()->Get(0))))
-    if (excluded(int64_t(index)) &&
-        llvm::is_contained(
-            {ASSIGN_VARIABLE, CALL_ONCE, READ_VARIABLE, VAR_HANDLE},
-            findBuiltinOperator(model, *op)))
+    if (excluded(int64_t(index)) && isVariableOperator(model, *op))
       areSupported = false;
 }
 

@@ -11,6 +11,8 @@
 
 namespace carina::tflite {
 
+bool isVariableOperator(const Model &model, const Operator &op);
+
 /// Imports VAR_HANDLE, READ_VARIABLE, ASSIGN_VARIABLE and CALL_ONCE: all of
 /// them, or none. Each variable must be quantised, keep its type and shape, be
 /// set up by a constant if at all, and be known to no further subgraph. None of

@@ -7,6 +7,7 @@
 #include "../Budget.h"
 #include "Steps.h"
 #include "carina/Dialect/Model/ModelInterface.h"
+#include "carina/Dialect/Tosa/Dialects.h"
 #include "carina/Formats/TosaFile.h"
 #include "carina/Support/InputLimits.h"
 
@@ -48,14 +49,20 @@ static LogicalResult checkSignature(func::FuncOp function) {
     if (!isa<TensorType>(type))
       return emitError(function.getLoc())
              << "the model's inputs and outputs must be tensors, not " << type;
-  for (ArrayAttr all :
-       {function.getAllArgAttrs(), function.getAllResultAttrs()})
-    if (all && llvm::any_of(all.getAsRange<DictionaryAttr>(),
-                            [](DictionaryAttr attrs) {
-                              return attrs.contains(kSeenTypeAttrName);
-                            }))
-      return emitError(function.getLoc())
-             << "only the compiler may set '" << kSeenTypeAttrName << "'";
+  auto isTyped = [](DictionaryAttr attrs) {
+    return attrs && attrs.contains(kSeenTypeAttrName);
+  };
+  bool hasStoredType = false;
+  for (unsigned index : llvm::seq(function.getNumArguments()))
+    hasStoredType |= isTyped(function.getArgAttrDict(index));
+  // The importer gives one to a CPU operator's result of unknown shape.
+  for (auto [index, result] :
+       llvm::enumerate(function.front().back().getOperands()))
+    hasStoredType |= isTyped(function.getResultAttrDict(index)) &&
+                     !result.getDefiningOp<tosa::CustomOp>();
+  if (hasStoredType)
+    return emitError(function.getLoc())
+           << "only the compiler may set '" << kSeenTypeAttrName << "'";
   return success();
 }
 
@@ -94,11 +101,17 @@ LogicalResult carina::normalizeTosa(ModuleOp module,
   if (failed(function) || failed(checkOperations(*function)) ||
       failed(checkSignature(*function)))
     return failure();
-  for (auto other : module.getOps<func::FuncOp>())
-    if (other != *function && other.isPublic() && !other.isExternal())
+  // A call from the entry function is refused, so nothing needs the others.
+  for (auto other : llvm::make_early_inc_range(module.getOps<func::FuncOp>())) {
+    if (other == *function)
+      continue;
+    if (other.isPublic() && !other.isExternal())
       emitWarning(other.getLoc())
           << "@" << other.getName() << " is left out, since only @"
           << function->getName() << " is compiled";
+    other.erase();
+  }
+  function->setPublic();
   adoptAttributes(*function);
   convertConstants(*function);
   return failure(failed(convertVariables(*function)) ||
@@ -110,12 +123,26 @@ LogicalResult carina::normalizeTosa(ModuleOp module,
 void carina::registerSourceDialects(DialectRegistry &registry) {
   registry.insert<arith::ArithDialect, func::FuncDialect, quant::QuantDialect,
                   tensor::TensorDialect, tosa::TosaDialect>();
+  registerModelDialect(registry);
+}
+
+static LogicalResult checkLoweredIR(Operation *op, Location fileLoc,
+                                    const ImportOptions &options) {
+  StringRef dialect = op->getName().getDialectNamespace();
+  if (!options.takesLoweredIR)
+    return emitError(fileLoc)
+           << "expected a model, but found IR of the " << dialect
+           << " dialect; 'carina compile' finishes that";
+  if (!options.inputShapes.empty())
+    return emitError(fileLoc)
+           << "--input-shape cannot change IR of the " << dialect << " dialect";
+  return success();
 }
 
 OwningOpRef<ModuleOp> carina::importTosa(ArrayRef<uint8_t> file,
                                          StringRef fileName,
                                          MLIRContext *context,
-                                         ArrayRef<InputShape> shapes) {
+                                         const ImportOptions &options) {
   DialectRegistry registry;
   registerSourceDialects(registry);
   context->appendDialectRegistry(registry);
@@ -136,8 +163,14 @@ OwningOpRef<ModuleOp> carina::importTosa(ArrayRef<uint8_t> file,
   OwningOpRef<ModuleOp> module = tosafile::hasIdentifier(file)
                                      ? tosafile::readFlatbuffer(file, fileLoc)
                                      : parseMLIR(file, fileLoc);
+  if (!module)
+    return nullptr;
+  if (Operation *lowered = findLoweredOperation(*module))
+    return succeeded(checkLoweredIR(lowered, fileLoc, options))
+               ? std::move(module)
+               : nullptr;
   // Shapes that were dynamic are known only afterwards.
-  if (!module || failed(normalizeTosa(*module, shapes)) ||
+  if (failed(normalizeTosa(*module, options.inputShapes)) ||
       failed(checkLimits(*module, file.size())) || failed(verify(*module)))
     return nullptr;
   return module;

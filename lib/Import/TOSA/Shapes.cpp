@@ -65,7 +65,9 @@ static LogicalResult fixInputs(func::FuncOp function,
 }
 
 static LogicalResult inferResults(Operation *op) {
-  if (llvm::none_of(op->getResultTypes(), isDynamic))
+  // The runtime places a CPU operator's result of unknown shape.
+  if (llvm::none_of(op->getResultTypes(), isDynamic) ||
+      op->hasAttr(kOperatorAttrName))
     return success();
   // Inference relies on what verifiers can check only for static operands.
   if (failed(verifyTosaValues(op)) || failed(verify(op)))

@@ -281,6 +281,7 @@ void carina::registerEmitOpenCLTranslations() {
     // TOSA too, so that the error can say what is missing.
     registry.insert<CLGPUDialect, func::FuncDialect, scf::SCFDialect,
                     vector::VectorDialect, tosa::TosaDialect>();
+    registerModelDialect(registry);
   };
   static TranslateFromMLIRRegistration kernels(
       "emit-opencl", "Write clgpu kernels as OpenCL C", emitKernels,

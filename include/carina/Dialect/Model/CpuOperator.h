@@ -13,13 +13,13 @@
 #ifndef CARINA_DIALECT_MODEL_CPUOPERATOR_H
 #define CARINA_DIALECT_MODEL_CPUOPERATOR_H
 
+#include "carina/Dialect/Model/ModelDialect.h"
+
 #include "mlir/IR/Operation.h"
 
 namespace carina {
 
 constexpr llvm::StringLiteral kTFLiteDomain = "tflite";
-/// The function attribute that holds that model's bytes.
-constexpr llvm::StringLiteral kSourceAttrName = "carina.source";
 
 /// The attributes of such an operation.
 struct CpuOperator {
@@ -36,6 +36,9 @@ struct CpuOperator {
   void attachTo(mlir::Operation *op) const;
   /// Nothing if the attributes are malformed.
   static std::optional<CpuOperator> read(mlir::DictionaryAttr attrs);
+  /// Emits an error unless `attrs` describe an operator such as `op`.
+  static mlir::LogicalResult verify(mlir::Operation *op,
+                                    mlir::DictionaryAttr attrs);
 };
 
 } // namespace carina

@@ -12,29 +12,13 @@
 #ifndef CARINA_DIALECT_MODEL_MODELINTERFACE_H
 #define CARINA_DIALECT_MODEL_MODELINTERFACE_H
 
+#include "carina/Dialect/Model/ModelDialect.h"
 #include "carina/Support/TensorInfo.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/BuiltinOps.h"
 
 namespace carina {
-
-/// The function attribute that holds the key of the model's signature.
-constexpr llvm::StringLiteral kSignatureAttrName = "carina.signature";
-
-/// The names of an argument or result in the graph and in the signature.
-constexpr llvm::StringLiteral kNameAttrName = "carina.name";
-constexpr llvm::StringLiteral kSignatureNameAttrName = "carina.signature_name";
-
-/// Marks an argument or result as state, which lasts between inferences.
-constexpr llvm::StringLiteral kStateAttrName = "carina.state";
-
-/// The type that the application sees, if an argument's or result's own only
-/// says how it is stored.
-constexpr llvm::StringLiteral kSeenTypeAttrName = "carina.type";
-
-/// On a 32-bit product or left shift: its exact result always fits.
-constexpr llvm::StringLiteral kNoOverflowAttrName = "carina.no_overflow";
 
 /// The shape that a user gives an input of a model.
 struct InputShape {
@@ -52,8 +36,8 @@ mlir::DictionaryAttr getInterfaceAttrs(mlir::MLIRContext *context,
                                        const TensorInfo &info);
 
 /// Describes an argument or result. `attrs` may be null, and `defaultName` is
-/// used if they hold no name. Emits an error if the type is not supported or an
-/// attribute is malformed.
+/// used if they hold no name. Emits an error if the type is not supported, or
+/// does not fit the attributes, which must be verified.
 mlir::FailureOr<TensorInfo> getTensorInfo(mlir::Location loc,
                                           mlir::ShapedType type,
                                           mlir::DictionaryAttr attrs,
@@ -66,7 +50,8 @@ struct ModelInterface {
   std::vector<TensorInfo> state;
 };
 
-/// Emits an error if the attributes are malformed or state does not pair up.
+/// Emits an error if the attributes do not fit the types, or state does not
+/// pair up.
 mlir::FailureOr<ModelInterface> getModelInterface(mlir::func::FuncOp function);
 
 } // namespace carina

@@ -17,6 +17,9 @@ mlir::LogicalResult refuseDialects(mlir::Operation *root,
                                    llvm::ArrayRef<llvm::StringRef> dialects,
                                    llvm::StringRef expected);
 
+/// The first operation within `root` that is of a back end's dialect, or null.
+mlir::Operation *findLoweredOperation(mlir::Operation *root);
+
 /// Emits an error if a back end has converted anything within `root`, or if
 /// an operation breaks one of the rules in TosaRules.h.
 mlir::LogicalResult verifyUnconverted(mlir::Operation *root);

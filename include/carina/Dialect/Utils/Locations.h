@@ -14,9 +14,6 @@ namespace carina {
 /// How the innermost name in the location of a numbered operator starts.
 constexpr llvm::StringLiteral kOperatorPrefix = "operator ";
 
-/// The number of the operator that an imported operation's location names.
-std::optional<int64_t> getOperatorIndex(mlir::Location loc);
-
 /// The user's operator at a location of any model, as in
 /// "operator 3 (CONV_2D 'relu')" or "line 12".
 std::string describeOrigin(mlir::Location loc);

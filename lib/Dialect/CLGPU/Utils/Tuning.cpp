@@ -8,10 +8,12 @@
 
 #include "carina/Dialect/CLGPU/Utils/Layers.h"
 #include "carina/Support/Error.h"
+#include "carina/Support/Files.h"
 #include "carina/Support/Json.h"
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "llvm/ADT/SetVector.h"
+#include "llvm/ADT/StringExtras.h"
 
 using namespace carina;
 using namespace carina::clgpu;
@@ -64,6 +66,17 @@ llvm::Expected<Tuning> Tuning::parse(StringRef json, MLIRContext *context) {
       return makeError("'{0}' is not a valid tile", text);
   }
   return tuning;
+}
+
+FailureOr<Tuning> Tuning::load(StringRef path, MLIRContext *context) {
+  auto bytes = readFile(path);
+  if (!bytes)
+    return emitError(UnknownLoc::get(context)) << toString(bytes.takeError());
+  auto tuning = parse(llvm::toStringRef(*bytes), context);
+  if (!tuning)
+    return emitError(FileLineColLoc::get(context, path, 0, 0))
+           << toString(tuning.takeError());
+  return std::move(*tuning);
 }
 
 std::string Tuning::print() const {

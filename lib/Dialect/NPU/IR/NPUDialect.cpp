@@ -151,7 +151,7 @@ LogicalResult NPUDialect::verifyOperationAttribute(Operation *op,
              << "' must be an array of no offsets, or of two in order";
     return success();
   }
-  if (name == kResourceVariablesAttrName)
+  if (name == kResourceVariablesAttrName || name == kPrefetchedAttrName)
     return success();
   if (name == kStateFillAttrName) {
     auto fill = dyn_cast<IntegerAttr>(attr.getValue());

@@ -8,7 +8,7 @@
 
 #include "carina/Dialect/NPU/IR/NPU.h"
 #include "carina/Dialect/Tosa/Dialects.h"
-#include "carina/Support/Files.h"
+#include "carina/EthosU/SystemChoice.h"
 
 namespace carina::npu {
 #define GEN_PASS_DEF_SETTARGETPASS
@@ -25,12 +25,16 @@ struct SetTargetPass : npu::impl::SetTargetPassBase<SetTargetPass> {
   using Base::Base;
 
   LogicalResult setTarget(ModuleOp module);
+  LogicalResult describeInterface(func::FuncOp function);
 
   void runOnOperation() override {
     ModuleOp module = getOperation();
     if (failed(refuseDialects(module, {"clgpu"}, "TOSA or the npu dialect")) ||
         failed(setTarget(module)))
       return signalPassFailure();
+    for (auto function : module.getOps<func::FuncOp>())
+      if (failed(describeInterface(function)))
+        return signalPassFailure();
     module->setAttr(kVersionAttrName,
                     Builder(module).getI64IntegerAttr(kIrVersion));
   }
@@ -39,8 +43,8 @@ struct SetTargetPass : npu::impl::SetTargetPassBase<SetTargetPass> {
 
 /// Blocks, encodings and commands are right only for the target that they were
 /// made for.
-static bool isScheduled(ModuleOp module) {
-  WalkResult walk = module.walk([](Operation *op) {
+static bool isScheduled(Operation *root) {
+  WalkResult walk = root->walk([](Operation *op) {
     auto pass = dyn_cast<PassOp>(op);
     return isa<ComputeOp, ProgramOp>(op) || (pass && pass.getScheduleAttr())
                ? WalkResult::interrupt()
@@ -53,34 +57,59 @@ LogicalResult SetTargetPass::setTarget(ModuleOp module) {
   auto refuse = [&](const Twine &message) -> LogicalResult {
     return emitError(module.getLoc(), message);
   };
-  if (accelerator.empty()) {
-    if (module->hasAttr(kTargetAttrName) && configs.empty() &&
-        systemConfig.empty() && memoryMode.empty())
-      return success();
+  auto old = module->getAttrOfType<TargetAttr>(kTargetAttrName);
+  if (accelerator.empty() && !old)
     return refuse("the 'accelerator' option is needed, such as ethos-u55-128");
-  }
-  const Accelerator *hardware = Accelerator::fromName(accelerator);
+  const Accelerator *hardware = accelerator.empty()
+                                    ? &old.getHardware()
+                                    : Accelerator::fromName(accelerator);
   if (!hardware)
     return refuse("unknown accelerator '" + accelerator + "'");
 
-  std::vector<ConfigFile> files;
-  for (const std::string &path : configs) {
-    llvm::Expected<std::vector<uint8_t>> text = readFile(path);
-    if (!text)
-      return refuse(toString(text.takeError()));
-    files.push_back({path, {text->begin(), text->end()}});
-  }
+  std::optional<System> recorded;
+  if (old && &old.getHardware() == hardware)
+    recorded = old.getSystem();
   std::vector<std::string> warnings;
   llvm::Expected<System> system =
-      resolveSystem(*hardware, systemConfig, memoryMode, files, &warnings);
+      SystemChoice{*configs, systemConfig, memoryMode}.resolve(
+          *hardware, recorded, &warnings);
   for (const std::string &warning : warnings)
     emitWarning(module.getLoc(), warning);
   if (!system)
     return refuse(toString(system.takeError()));
-  auto target = TargetAttr::get(&getContext(), *hardware, *system);
-  if (Attribute old = module->getAttr(kTargetAttrName);
-      old && old != target && isScheduled(module))
+  if (arenaCacheSize >= 0)
+    system->arenaCacheBytes = arenaCacheSize;
+  // The file records how much fast memory the driver has.
+  if (system->hasDedicatedSram() && system->arenaCacheBytes)
+    system->arenaCacheBytes =
+        std::max<int64_t>(*system->arenaCacheBytes, sramLimit);
+
+  if (recorded == *system)
+    return success();
+  if (old && isScheduled(module))
     return refuse("the module is scheduled for another target");
-  module->setAttr(kTargetAttrName, target);
+  module->setAttr(kTargetAttrName,
+                  TargetAttr::get(&getContext(), *hardware, *system));
+  return success();
+}
+
+LogicalResult SetTargetPass::describeInterface(func::FuncOp function) {
+  Builder builder(function);
+  NamedAttrList changes;
+  if (tensorAlignment && tensorAlignment != getTensorAlignment(function))
+    changes.set(kTensorAlignmentAttrName,
+                builder.getI64IntegerAttr(tensorAlignment));
+  if (separateIo && !function->hasAttr(kSeparateIoAttrName))
+    changes.set(kSeparateIoAttrName, builder.getDenseI64ArrayAttr({}));
+  if (resourceVariables && !function->hasAttr(kResourceVariablesAttrName))
+    changes.set(kResourceVariablesAttrName, builder.getUnitAttr());
+
+  for (NamedAttribute change : changes) {
+    if (isScheduled(function))
+      return emitError(function.getLoc())
+             << "the function is scheduled already, so '"
+             << change.getName().strref() << "' cannot change";
+    function->setAttr(change.getName(), change.getValue());
+  }
   return success();
 }

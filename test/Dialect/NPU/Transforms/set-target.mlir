@@ -12,8 +12,13 @@
 // RUN: carina-opt %s --npu-set-target="accelerator=ethos-u55-128 config=%S/../Inputs/board.ini memory-mode=Tight" | carina-opt | FileCheck %s --check-prefix=FILE
 // FILE: memory_mode = "Tight", config = "{{.*}}arena_cache_size=20000
 
+// RUN: carina-opt %s --npu-set-target=memory-mode=Sram_Only | FileCheck %s --check-prefix=MERGED
+// MERGED: #npu.target<accelerator = "ethos-u55-32", system_config = "Ethos_U55_High_End_Embedded", memory_mode = "Sram_Only">
+
+// RUN: carina-opt %s --npu-set-target="cpu-tensor-alignment=64 separate-io-regions resource-variables" | FileCheck %s --check-prefix=INTERFACE
+// INTERFACE: @main() attributes {npu.resource_variables, npu.separate_io = array<i64>, npu.tensor_alignment = 64 : i64}
+
 // RUN: echo | not carina-opt --npu-set-target 2>&1 | FileCheck %s --check-prefix=NEEDED
-// RUN: not carina-opt %s --npu-set-target=memory-mode=Sram_Only 2>&1 | FileCheck %s --check-prefix=NEEDED
 // NEEDED: error: the 'accelerator' option is needed
 
 // RUN: not carina-opt %s --npu-set-target=accelerator=ethos-u55-100 2>&1 | FileCheck %s --check-prefix=UNKNOWN
@@ -25,4 +30,6 @@
 // RUN: not carina-opt %s --npu-set-target="accelerator=ethos-u55-128 memory-mode=Tight" 2>&1 | FileCheck %s --check-prefix=MODE
 // MODE: error: {{.*}}'Tight'
 
-module attributes {npu.target = #npu.target<accelerator = "ethos-u55-32">} {}
+module attributes {npu.target = #npu.target<accelerator = "ethos-u55-32">} {
+  func.func private @main()
+}

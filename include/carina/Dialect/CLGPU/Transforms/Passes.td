@@ -98,6 +98,16 @@ def TilePass : CLGPU_FunctionPass<"clgpu-tile"> {
     "The GPUs whose tiles and work-groups a specialised GPU plan gets">];
 }
 
+def ApplyTuningPass : CLGPU_ModulePass<"clgpu-apply-tuning"> {
+  let summary = "Replaces tiles with those that were measured on a device";
+  let description = [{
+    Each convolution of a specialised plan takes the tile that the file has for
+    its kind, if there is one.
+  }];
+  let options = [Option<"path", "tuning", "std::string", "",
+                        "The file that 'carina tune' has written">];
+}
+
 def OutlineKernelsPass : CLGPU_ModulePass<"clgpu-outline-kernels"> {
   let summary = "Turns layers into kernels and launches";
   let description = [{

@@ -20,6 +20,9 @@ struct Tuning {
 
   static llvm::Expected<Tuning> parse(llvm::StringRef json,
                                       mlir::MLIRContext *context);
+  /// Reports a file that cannot be used as an error of `context`.
+  static mlir::FailureOr<Tuning> load(llvm::StringRef path,
+                                      mlir::MLIRContext *context);
   std::string print() const;
 
   /// Gives each convolution of a specialised plan its tile, if it has one here.

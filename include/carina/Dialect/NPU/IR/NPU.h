@@ -38,6 +38,8 @@ constexpr llvm::StringLiteral kSramBudgetAttrName = "npu.sram_budget";
 /// A function attribute: how far prefetching may raise that, if there is a
 /// bound.
 constexpr llvm::StringLiteral kSramLimitAttrName = "npu.sram_limit";
+/// A function attribute: prefetching has run, and would raise the budget anew.
+constexpr llvm::StringLiteral kPrefetchedAttrName = "npu.prefetched";
 /// A function attribute: the lowest SRAM limit that the planner can meet.
 constexpr llvm::StringLiteral kLeastSramAttrName = "npu.least_sram";
 /// A function attribute: the alignment of the tensors that the CPU sees.

@@ -15,7 +15,11 @@ def SetTargetPass : Pass<"npu-set-target", "::mlir::ModuleOp"> {
   let summary = "Describes the hardware on the module";
   let description = [{
     Sets `npu.target` and `npu.ir_version`. Without an accelerator, the module
-    keeps the target that it has.
+    keeps the target that it has. With the same accelerator, it keeps what the
+    other options leave open.
+
+    What the application asks of the model's tensors becomes attributes of each
+    function. None of all this can change once there is a schedule.
   }];
   let options = [
     Option<"accelerator", "accelerator", "std::string", "",
@@ -24,7 +28,17 @@ def SetTargetPass : Pass<"npu-set-target", "::mlir::ModuleOp"> {
     Option<"systemConfig", "system-config", "std::string", "",
            "The name of a system configuration">,
     Option<"memoryMode", "memory-mode", "std::string", "",
-           "The name of a memory mode">
+           "The name of a memory mode">,
+    Option<"arenaCacheSize", "arena-cache-size", "int64_t", "-1",
+           "Unless negative, replaces the memory mode's arena_cache_size">,
+    Option<"sramLimit", "sram-limit", "int64_t", "-1",
+           "A dedicated SRAM is taken to be at least this large">,
+    Option<"tensorAlignment", "cpu-tensor-alignment", "int64_t", "0",
+           "Unless 0, sets npu.tensor_alignment">,
+    Option<"separateIo", "separate-io-regions", "bool", "false",
+           "Sets npu.separate_io">,
+    Option<"resourceVariables", "resource-variables", "bool", "false",
+           "Sets npu.resource_variables">
   ];
   let dependentDialects = ["NPUDialect"];
 }
@@ -133,6 +147,8 @@ def PrefetchWeightsPass : NPU_FunctionPass<"npu-prefetch-weights"> {
     in place get a transfer where that saves time, and tables are loaded early.
     `npu.sram_budget` may grow up to
     `npu.sram_limit`, or without one while doubling it saves 7% of the cycles.
+    The function gets `npu.prefetched`, so that a pipeline that goes on from
+    saved IR does not do that twice.
   }];
   let options = [
     Option<"promoteScales", "promote-scales", "bool", "true",

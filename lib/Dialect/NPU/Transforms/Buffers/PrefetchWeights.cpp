@@ -317,6 +317,7 @@ void PrefetchWeightsPass::runOnOperation() {
   if (!least || !isSramFaster(target.getSystem()))
     return;
 
+  function->setAttr(kPrefetchedAttrName, UnitAttr::get(&getContext()));
   mergeConstantMaps(function);
   if (!target.getHardware().tables.isShared)
     loadTablesEarly(function);

@@ -13,12 +13,14 @@
 
 #include "VelaSummary.h"
 #include "carina/Driver/Compile.h"
+#include "carina/EthosU/SystemChoice.h"
 #include "carina/Formats/TFLiteFile.h"
 #include "carina/Support/Error.h"
 #include "carina/Support/Files.h"
 #include "carina/Support/Locale.h"
 #include "carina/Support/Npz.h"
 
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
@@ -34,31 +36,33 @@ struct Flag {
   StringRef name;
   /// What its value is called; empty if it takes none.
   StringRef value;
-  /// Empty for a flag that has no meaning here.
+  /// Empty for a flag that has no meaning here, or that has its option's.
   StringRef help;
-  /// The name of the `CompileOptions` that it sets, if it does.
+  /// The `CompileOptions` that it sets, if it does.
   StringRef option;
 };
+
+/// A flag that is an option of `carina compile`, perhaps under another name.
+constexpr Flag like(llvm::StringLiteral option, llvm::StringLiteral name = "") {
+  return {name.empty() ? option : name, "", "", option};
+}
 
 constexpr Flag kFlags[] = {
     {"accelerator-config", "NAME", "Default: ethos-u55-256", "target"},
     {"config", "FILE", "An .ini file; Arm/vela.ini is built in", "config"},
-    {"system-config", "NAME", "The clock and the memories", "system-config"},
-    {"memory-mode", "NAME", "Which memory holds what", "memory-mode"},
-    {"optimise", "Size|Performance", "Default: Performance", "optimise"},
-    {"arena-cache-size", "BYTES", "The SRAM to aim for", "arena-cache-size"},
+    like("system-config"),
+    like("memory-mode"),
+    like("optimise"),
+    like("arena-cache-size"),
     {"output-dir", "DIR", "Default: output"},
     {"output-format", "tflite|raw", "Default: tflite", "output-format"},
-    {"cop-format", "COP1|COP2", "The driver payload's format", "cop-format"},
-    {"separate-io-regions", "", "Inputs and outputs outside the scratch",
-     "separate-io-regions"},
-    {"cpu-tensor-alignment", "BYTES", "Default: 16", "cpu-tensor-alignment"},
-    {"ignore-ops", "OP,...", "TFLite operators to leave to the CPU",
-     "ignore-ops"},
-    {"disable-cascading", "", "Run every layer as a whole", "no-cascades"},
-    {"disable-buffering", "", "No transfers beside computation",
-     "no-double-buffering"},
-    {"disable-ifm-reuse", "", "No stripe overwrites its input", "no-overlap"},
+    like("cop-format"),
+    like("separate-io-regions"),
+    like("cpu-tensor-alignment"),
+    like("ignore-ops"),
+    like("no-cascades", "disable-cascading"),
+    like("no-double-buffering", "disable-buffering"),
+    like("no-overlap", "disable-ifm-reuse"),
     {"show-cpu-operations", "", "Always on"},
     {"verbose-config", "", "Print the system"},
     {"verbose-cycle-estimate", "", "Always on"},
@@ -112,10 +116,24 @@ struct Invocation {
 };
 } // namespace
 
+/// `kFlags`, with what they leave to their options filled in.
+static ArrayRef<Flag> getFlags() {
+  static CompileOptions unused;
+  static const OptionList options = unused.declareAll();
+  static const auto flags = llvm::map_to_vector(kFlags, [](Flag flag) {
+    if (const Option *option = options.findFlag(flag.option);
+        option && flag.help.empty())
+      std::tie(flag.value, flag.help) =
+          std::tie(option->valueName, option->help);
+    return flag;
+  });
+  return flags;
+}
+
 /// A flag may be shortened for as long as it is the only one that starts so.
 static Expected<const Flag *> findFlag(StringRef name) {
   llvm::SmallVector<const Flag *> matches;
-  for (const Flag &flag : kFlags) {
+  for (const Flag &flag : getFlags()) {
     if (flag.name == name)
       return &flag;
     if (flag.name.starts_with(name))
@@ -176,7 +194,7 @@ Error Invocation::parse(ArrayRef<StringRef> arguments) {
 static void printHelp(llvm::raw_ostream &os) {
   os << "usage: carina-vela [options] NETWORK\n\n"
         "Compiles a .tflite or .tosa file with Carina, in place of Vela.\n\n";
-  for (const Flag &flag : kFlags)
+  for (const Flag &flag : getFlags())
     if (!flag.help.empty())
       os << llvm::formatv("  --{0,-30} {1}\n",
                           (flag.name + " " + flag.value).str(), flag.help);
@@ -184,7 +202,7 @@ static void printHelp(llvm::raw_ostream &os) {
 }
 
 static Error listConfigs(StringRef path, llvm::raw_ostream &os) {
-  auto files = SystemChoice{{path.str()}}.readConfigs();
+  auto files = ethosu::SystemChoice{path.str()}.readConfigs();
   if (!files)
     return files.takeError();
   auto sections = ethosu::listSections(*files);
@@ -252,7 +270,7 @@ Error Invocation::write(const Compilation &result) const {
       options.format == OutputFormat::Raw ? "_vela.npz" : "_vela.tflite";
   std::string summary = formatVelaSummary(*result.report, stem);
   llvm::SmallVector<StringRef> inputs = {network};
-  llvm::append_range(inputs, options.system.configs);
+  llvm::append_range(inputs, options.ethosU.target.configs);
   return writeFiles(
       {{(start + suffix).str(), result.bytes, isCompiledModel},
        {(start + "_summary_" + result.report->system.name + ".csv").str(),

@@ -4,8 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef CARINA_LIB_DRIVER_SOURCEMODEL_H
-#define CARINA_LIB_DRIVER_SOURCEMODEL_H
+#ifndef CARINA_LIB_DRIVER_RUN_SOURCEMODEL_H
+#define CARINA_LIB_DRIVER_RUN_SOURCEMODEL_H
 
 #include "carina/Driver/Runnable.h"
 
@@ -43,4 +43,4 @@ private:
 
 } // namespace carina
 
-#endif // CARINA_LIB_DRIVER_SOURCEMODEL_H
+#endif // CARINA_LIB_DRIVER_RUN_SOURCEMODEL_H

@@ -4,8 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef CARINA_LIB_DRIVER_VELASUMMARY_H
-#define CARINA_LIB_DRIVER_VELASUMMARY_H
+#ifndef CARINA_LIB_DRIVER_VELA_VELASUMMARY_H
+#define CARINA_LIB_DRIVER_VELA_VELASUMMARY_H
 
 #include "carina/Report/Report.h"
 
@@ -16,4 +16,4 @@ std::string formatVelaSummary(const Report &report, llvm::StringRef network);
 
 } // namespace carina
 
-#endif // CARINA_LIB_DRIVER_VELASUMMARY_H
+#endif // CARINA_LIB_DRIVER_VELA_VELASUMMARY_H

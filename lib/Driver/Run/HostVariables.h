@@ -4,8 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef CARINA_LIB_DRIVER_HOSTVARIABLES_H
-#define CARINA_LIB_DRIVER_HOSTVARIABLES_H
+#ifndef CARINA_LIB_DRIVER_RUN_HOSTVARIABLES_H
+#define CARINA_LIB_DRIVER_RUN_HOSTVARIABLES_H
 
 #include "carina/Formats/CompiledFile.h"
 #include "carina/Formats/TFLiteFile.h"
@@ -59,4 +59,4 @@ private:
 
 } // namespace carina
 
-#endif // CARINA_LIB_DRIVER_HOSTVARIABLES_H
+#endif // CARINA_LIB_DRIVER_RUN_HOSTVARIABLES_H

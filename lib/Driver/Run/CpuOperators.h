@@ -4,8 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef CARINA_LIB_DRIVER_CPUOPERATORS_H
-#define CARINA_LIB_DRIVER_CPUOPERATORS_H
+#ifndef CARINA_LIB_DRIVER_RUN_CPUOPERATORS_H
+#define CARINA_LIB_DRIVER_RUN_CPUOPERATORS_H
 
 #include "HostVariables.h"
 #include "SourceModel.h"
@@ -43,4 +43,4 @@ private:
 
 } // namespace carina
 
-#endif // CARINA_LIB_DRIVER_CPUOPERATORS_H
+#endif // CARINA_LIB_DRIVER_RUN_CPUOPERATORS_H

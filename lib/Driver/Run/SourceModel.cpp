@@ -36,7 +36,7 @@ SourceModel::create(StringRef path, ArrayRef<uint8_t> file,
                     ArrayRef<InputShape> shapes) {
   auto model = std::make_unique<SourceModel>();
   model->context = std::move(context);
-  model->module = loadModel(file, path, model->context.get(), shapes);
+  model->module = loadModel(file, path, model->context.get(), {shapes});
   if (!model->module)
     return nullptr;
   FailureOr<func::FuncOp> entry = getEntryFunction(*model->module);

@@ -6,6 +6,7 @@
 
 #include "CpuOperators.h"
 
+#include "carina/Dialect/Utils/ErrorCatcher.h"
 #include "carina/Formats/TFLiteExcerpt.h"
 #include "carina/Formats/TFLiteFile.h"
 #include "carina/Support/Error.h"
@@ -19,15 +20,11 @@ using llvm::StringRef;
 /// Returns as an error what `action` would print if it fails.
 static Error captureFailure(mlir::MLIRContext &context,
                             llvm::function_ref<bool()> action) {
-  std::string message;
-  mlir::ScopedDiagnosticHandler handler(&context, [&](mlir::Diagnostic &found) {
-    if (found.getSeverity() == mlir::DiagnosticSeverity::Error)
-      message = found.str();
-  });
+  ErrorCatcher catcher(&context);
   if (action())
     return Error::success();
   // The importer counts the operator as the first of its model.
-  StringRef reason = message;
+  StringRef reason = catcher.getMessage();
   if (reason.starts_with("operator 0 ("))
     reason = reason.split("): ").second;
   return llvm::createStringError(reason);

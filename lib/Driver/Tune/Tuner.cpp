@@ -10,12 +10,12 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Tuner.h"
+#include "carina/Driver/Tuner.h"
 
-#include "Packages.h"
 #include "carina/Support/Error.h"
 #include "carina/Support/Files.h"
 #include "carina/Support/TensorIO.h"
+#include "carina/Target/OpenCL.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
@@ -26,7 +26,6 @@
 
 using namespace carina;
 using namespace carina::clgpu;
-using namespace carina::tool;
 using namespace mlir;
 using llvm::Error;
 using llvm::Expected;
@@ -99,7 +98,7 @@ Expected<std::vector<uint8_t>> Tuner::profile(const Package &package,
   if (Error error = file ? writeFile(path, *file) : file.takeError())
     return error;
   std::ignore = fs::remove(figures);
-  std::string runner = getRunnerPath(), problem;
+  std::string runner = options.runner, problem;
   int status = llvm::sys::ExecuteAndWait(
       runner,
       {runner, "bench", path, "--json", "--profile", "--runs=15",
@@ -191,8 +190,8 @@ void Tuner::showProgress(unsigned trials) const {
   double total = first.total;
   for (const auto &[key, climb] : climbs)
     total -= first.times.at(key) - climb.time;
-  bool isTerminal = llvm::errs().is_displayed();
-  llvm::errs() << llvm::formatv(
+  bool isTerminal = options.log.is_displayed();
+  options.log << llvm::formatv(
       "[{0}{1}] {2:F0} of {3} s, {4} trials, {5:F3} ms{6}",
       std::string(done, '#'), std::string(width - done, '.'), getSeconds(),
       options.seconds, trials, total, isTerminal ? "\x1b[K\r" : "\n");
@@ -211,8 +210,9 @@ void Tuner::search() {
         measureChecked(candidates, static_cast<unsigned>(left) + 1);
     trialSeconds = getSeconds() - begin;
     if (!trial) {
-      warn("the candidates of one trial are dropped: " +
-           toString(trial.takeError()));
+      options.handler({DiagnosticSeverity::Warning,
+                       "the candidates of one trial are dropped: " +
+                           toString(trial.takeError())});
       continue;
     }
     for (const auto &[key, tile] : candidates.tiles)
@@ -220,8 +220,8 @@ void Tuner::search() {
           trial->times[key] < climb.time * (1 - kMinGain))
         std::tie(climb.best, climb.time) = std::pair(tile, trial->times[key]);
   }
-  if (llvm::errs().is_displayed())
-    llvm::errs() << "\n";
+  if (options.log.is_displayed())
+    options.log << "\n";
 }
 
 /// The best of many noisy times flatters a tile, so each must win once more.
@@ -245,10 +245,10 @@ Error Tuner::confirm(Tuning &tuning) const {
       ++kept;
     }
   }
-  llvm::errs() << llvm::formatv("Faster tiles for {0} of {1} kinds of layer on "
-                                "{2}: {3:F3} ms in kernels instead of {4:F3}\n",
-                                kept, climbs.size(), first.device, total,
-                                first.total);
+  options.log << llvm::formatv("Faster tiles for {0} of {1} kinds of layer on "
+                               "{2}: {3:F3} ms in kernels instead of {4:F3}\n",
+                               kept, climbs.size(), first.device, total,
+                               first.total);
   return Error::success();
 }
 
@@ -284,6 +284,15 @@ Error Tuner::tune(Tuning &tuning) {
   return confirm(tuning);
 }
 
-Error tool::tune(ModuleOp plans, const TunerOptions &options, Tuning &tuning) {
+FailureOr<Package> carina::packagePlans(ModuleOp plans) {
+  auto passes = PassManager::on<ModuleOp>(plans.getContext());
+  addOpenCLKernelPasses(passes, {});
+  if (failed(passes.run(plans)))
+    return failure();
+  return translateToPackage(plans);
+}
+
+Error carina::tune(ModuleOp plans, const TunerOptions &options,
+                   Tuning &tuning) {
   return Tuner(plans, options).tune(tuning);
 }

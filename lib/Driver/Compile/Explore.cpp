@@ -4,11 +4,13 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "carina/Pipelines/Explore.h"
+#include "carina/Driver/Explore.h"
 
+#include "carina/Dialect/Model/ModelInterface.h"
 #include "carina/Dialect/NPU/IR/NPU.h"
 #include "carina/Report/Report.h"
 #include "carina/Support/Locale.h"
+#include "carina/Target/EthosU.h"
 
 #include "llvm/Support/FormatVariadic.h"
 
@@ -23,20 +25,25 @@ constexpr double kLeastShare = 1.0 / 64;
 /// A point that is not this much faster than the one before is left out.
 constexpr double kMinSpeedUp = 1.002;
 
-FailureOr<std::vector<TradeOff>> carina::exploreTradeOffs(
-    ModuleOp module, const ethosu::Accelerator &accelerator,
-    const ethosu::System &system, npu::PlannerOptions options,
-    std::optional<int64_t> extraLimit) {
+FailureOr<std::vector<TradeOff>> carina::exploreTradeOffs(ModuleOp module,
+                                                          EthosUOptions options,
+                                                          int64_t extraLimit) {
+  auto run = [&](auto addPasses, ModuleOp on) {
+    auto passes = PassManager::on<ModuleOp>(on.getContext());
+    addPasses(passes, options);
+    return passes.run(on);
+  };
   std::vector<TradeOff> points;
   int64_t least = 0;
   auto measure = [&](int64_t limit) -> LogicalResult {
     OwningOpRef<ModuleOp> copy = module.clone();
-    options.sramLimit = limit;
-    FailureOr<CompiledFile> file =
-        compileToEthosU(*copy, accelerator, system, options);
+    options.plan.sramLimit = limit;
+    if (failed(run(addEthosUPlanningPasses, *copy)))
+      return failure();
+    FailureOr<CompiledFile> file = translateToEthosU(*copy);
     if (failed(file))
       return failure();
-    llvm::Expected<Report> report = makeReport(*file, system, 0);
+    llvm::Expected<Report> report = makeReport(*file, *file->system, 0);
     if (!report)
       return emitError(module.getLoc()) << toString(report.takeError());
     points.push_back({limit, report->getSramBytes(), report->estimate.cycles});
@@ -49,9 +56,9 @@ FailureOr<std::vector<TradeOff>> carina::exploreTradeOffs(
   ScopedDiagnosticHandler onlyErrors(module.getContext(), [](Diagnostic &d) {
     return success(d.getSeverity() != DiagnosticSeverity::Error);
   });
-  bool hasLimit = options.sramLimit.has_value();
-  options.objective = npu::Objective::Performance;
-  if (failed(measure(options.sramLimit.value_or(npu::kMaxRegionBytes))))
+  options.plan.objective = npu::Objective::Performance;
+  if (failed(run(addEthosUGraphPasses, module)) ||
+      failed(measure(npu::kMaxRegionBytes)))
     return failure();
   auto most = double(points.front().sramBytes);
   double first = std::max(double(least), most * kLeastShare);
@@ -64,8 +71,7 @@ FailureOr<std::vector<TradeOff>> carina::exploreTradeOffs(
       return failure();
   }
 
-  if (extraLimit && *extraLimit < points.front().sramBytes &&
-      failed(measure(*extraLimit)))
+  if (extraLimit < points.front().sramBytes && failed(measure(extraLimit)))
     return failure();
 
   // The first point has no limit, so one is sought that is as fast. It lies
@@ -73,8 +79,7 @@ FailureOr<std::vector<TradeOff>> carina::exploreTradeOffs(
   auto isAsFast = [fastest = points.front().cycles](const TradeOff &point) {
     return point.cycles <= fastest * kMinSpeedUp;
   };
-  for (int64_t slack = 0;
-       !hasLimit && llvm::none_of(llvm::drop_begin(points), isAsFast);
+  for (int64_t slack = 0; llvm::none_of(llvm::drop_begin(points), isAsFast);
        slack = 2 * slack + int64_t(most) / 32 + ethosu::kAlignment) {
     int64_t limit = std::max(int64_t(most), least) + slack;
     if (failed(
@@ -82,8 +87,7 @@ FailureOr<std::vector<TradeOff>> carina::exploreTradeOffs(
                              npu::kMaxRegionBytes))))
       return failure();
   }
-  if (!hasLimit)
-    points.erase(points.begin());
+  points.erase(points.begin());
 
   llvm::sort(points, [](const TradeOff &lhs, const TradeOff &rhs) {
     return std::tie(lhs.sramBytes, lhs.cycles, lhs.limit) <

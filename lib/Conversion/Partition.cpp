@@ -1,0 +1,231 @@
+//===- Partition.cpp - What stays with the CPU ----------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+//
+// Only a back end's conversion knows all that its target can run, and a second
+// list of rules would drift from it. So conversion is asked, on a copy.
+//
+//===----------------------------------------------------------------------===//
+
+#include "carina/Conversion/Passes.h"
+
+#include "carina/Dialect/CLGPU/IR/CLGPU.h"
+#include "carina/Dialect/Model/CpuOperator.h"
+#include "carina/Dialect/NPU/IR/NPU.h"
+#include "carina/Dialect/Tosa/Dialects.h"
+#include "carina/Dialect/Utils/ErrorCatcher.h"
+#include "carina/Import/SourceOperators.h"
+#include "carina/Transforms/Passes.h"
+
+#include "mlir/Dialect/Tosa/IR/TosaOps.h"
+#include "mlir/IR/TypeUtilities.h"
+#include "mlir/Pass/PassManager.h"
+
+#include <map>
+
+namespace carina {
+#define GEN_PASS_DEF_PARTITIONFORCLGPUPASS
+#define GEN_PASS_DEF_PARTITIONFORNPUPASS
+#include "carina/Conversion/Passes.h.inc"
+} // namespace carina
+
+using namespace mlir;
+using namespace carina;
+
+namespace {
+
+struct Target {
+  LogicalResult (*convert)(func::FuncOp, SmallVectorImpl<Refusal> &);
+  /// The reason to give for a refusal.
+  std::string (*explain)(const Refusal &);
+};
+
+/// What a target has made of a copy of a function.
+struct Trial {
+  /// The operation of the original that `op` of the copy stems from, or null.
+  static Operation *findOriginal(Operation *op) {
+    return OpaqueLoc::getUnderlyingLocationOrNull<Operation *>(op->getLoc());
+  }
+
+  OwningOpRef<ModuleOp> module;
+  func::FuncOp copy;
+  SmallVector<Refusal> refusals;
+  bool isConverted = false;
+};
+
+} // namespace
+
+/// Invalid TOSA gives no refusal. The passes that follow report it.
+static Trial convertCopy(func::FuncOp function, const Target &target) {
+  Trial trial{function->getParentOfType<ModuleOp>().cloneWithoutRegions(),
+              function.clone()};
+  trial.module->getBodyRegion().emplaceBlock().push_back(trial.copy);
+  for (auto [original, op] :
+       llvm::zip_equal(function.getOps(), trial.copy.getOps()))
+    op.setLoc(OpaqueLoc::get(&original, original.getLoc()));
+
+  ErrorCatcher silence(function.getContext());
+  auto passes = PassManager::on<func::FuncOp>(function.getContext());
+  passes.enableVerifier(false);
+  buildSimplifyTosaPipeline(passes);
+  trial.isConverted = succeeded(passes.run(trial.copy)) &&
+                      succeeded(target.convert(trial.copy, trial.refusals));
+  return trial;
+}
+
+/// The source's operators that `trial` refuses, with the first reason of each.
+static std::map<int64_t, std::string>
+findRefused(const Trial &trial, const SourceOperators &operators,
+            const Target &target) {
+  std::map<int64_t, std::string> refused;
+  for (const Refusal &refusal : trial.refusals) {
+    // A constant is no news while what reads it is refused.
+    if (refusal.op->hasTrait<OpTrait::ConstantLike>() &&
+        trial.refusals.size() > 1)
+      continue;
+    if (auto index = operators.findOperator(Trial::findOriginal(refusal.op)))
+      refused.try_emplace(*index, target.explain(refusal));
+  }
+  return refused;
+}
+
+/// Returns the trial of the function as it is left.
+static FailureOr<Trial> partition(func::FuncOp function, const Target &target) {
+  Trial trial = convertCopy(function, target);
+  if (!function->hasAttr(kFallbackAttrName) || trial.refusals.empty()) {
+    function->removeAttr(kFallbackAttrName);
+    return trial;
+  }
+
+  std::unique_ptr<SourceOperators> operators = SourceOperators::open(function);
+  function->removeAttr(kFallbackAttrName);
+  if (!operators) {
+    emitWarning(function.getLoc())
+        << "no further operator can be left to the CPU, since the function has "
+           "changed after it was imported; partition it first";
+    return trial;
+  }
+  // The operators around one that leaves are fused otherwise, and may follow.
+  for (std::map<int64_t, std::string> refused;
+       !(refused = findRefused(trial, *operators, target)).empty();
+       trial = convertCopy(function, target))
+    for (const auto &[index, reason] : refused)
+      if (failed(operators->leaveToCpu(index, reason)))
+        return failure();
+  if (failed(operators->finish()))
+    return failure();
+  return trial;
+}
+
+static LogicalResult
+forEachFunction(ModuleOp module,
+                function_ref<LogicalResult(func::FuncOp)> action) {
+  if (failed(refuseDialects(module, {"clgpu", "npu"}, "TOSA")))
+    return failure();
+  return success(
+      llvm::all_of(module.getOps<func::FuncOp>(), [&](func::FuncOp function) {
+        return succeeded(action(function));
+      }));
+}
+
+//===----------------------------------------------------------------------===//
+// The NPU
+//===----------------------------------------------------------------------===//
+
+static bool isFloat(Type type) {
+  return isa<FloatType>(getElementTypeOrSelf(type));
+}
+
+static bool computesWithFloats(Operation *op) {
+  return llvm::any_of(op->getOperandTypes(), isFloat) ||
+         llvm::any_of(op->getResultTypes(), isFloat);
+}
+
+static std::string explainForNPU(const Refusal &refusal) {
+  return computesWithFloats(refusal.op)
+             ? "it computes with floats, which the NPU lacks"
+             : refusal.reason;
+}
+
+/// This says more than refusing each operation would.
+static LogicalResult refuseFloatModel(Location loc) {
+  return emitError(loc)
+         << "the model computes with floats, but an Ethos-U has only integers; "
+            "quantise the model to int8, its inputs and outputs included, or "
+            "compile it with --target opencl";
+}
+
+/// Says why each CPU operator is one. Fails if nothing else is left.
+static LogicalResult reportCpuOperators(func::FuncOp converted) {
+  auto hosts = converted.getOps<npu::HostOp>();
+  bool usesNpu = hosts.empty() ||
+                 !llvm::all_of(converted.getOps(),
+                               llvm::IsaPred<npu::HostOp, func::ReturnOp>);
+  if (!usesNpu && llvm::any_of(hosts, computesWithFloats))
+    return refuseFloatModel(converted.getLoc());
+
+  std::optional<InFlightDiagnostic> error;
+  if (!usesNpu)
+    error.emplace(emitError(converted.getLoc())
+                  << "the NPU can run none of the model's operators");
+  for (npu::HostOp host : hosts) {
+    std::optional<CpuOperator> cpu = CpuOperator::read(host.getPayload());
+    if (cpu && error)
+      error->attachNote(converted.getLoc()) << cpu->reason;
+    else if (cpu)
+      emitWarning(converted.getLoc()) << "left to the CPU: " << cpu->reason;
+  }
+  return success(usesNpu);
+}
+
+static LogicalResult partitionForNPU(func::FuncOp function) {
+  if (!function->hasAttr(kFallbackAttrName) &&
+      llvm::none_of(function.getOps(), [](Operation &op) {
+        return isa<tosa::CustomOp>(op) || computesWithFloats(&op);
+      }))
+    return success();
+  FailureOr<Trial> trial =
+      partition(function, {npu::convertFromTosa, explainForNPU});
+  if (failed(trial))
+    return failure();
+  for (const Refusal &refusal : trial->refusals)
+    if (auto origin = dyn_cast<OpaqueLoc>(refusal.op->getLoc());
+        origin && !isa<tosa::CustomOp>(refusal.op) &&
+        llvm::any_of(refusal.op->getOperandTypes(), isFloat))
+      return refuseFloatModel(origin.getFallbackLocation());
+  return trial->isConverted ? reportCpuOperators(trial->copy) : success();
+}
+
+//===----------------------------------------------------------------------===//
+// OpenCL
+//===----------------------------------------------------------------------===//
+
+static LogicalResult partitionForCLGPU(func::FuncOp function) {
+  if (!function->hasAttr(kFallbackAttrName))
+    return success();
+  return partition(function,
+                   {clgpu::convertFromTosa,
+                    [](const Refusal &refusal) { return refusal.reason; }});
+}
+
+namespace {
+
+struct PartitionForNPUPass
+    : carina::impl::PartitionForNPUPassBase<PartitionForNPUPass> {
+  void runOnOperation() override {
+    if (failed(forEachFunction(getOperation(), partitionForNPU)))
+      signalPassFailure();
+  }
+};
+
+struct PartitionForCLGPUPass
+    : carina::impl::PartitionForCLGPUPassBase<PartitionForCLGPUPass> {
+  void runOnOperation() override {
+    if (failed(forEachFunction(getOperation(), partitionForCLGPU)))
+      signalPassFailure();
+  }
+};
+
+} // namespace

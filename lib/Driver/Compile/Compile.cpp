@@ -1,0 +1,207 @@
+//===- Compile.cpp - From a model's bytes to a compiled file's ------------===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#include "carina/Driver/Compile.h"
+
+#include "carina/Dialect/Tosa/Dialects.h"
+#include "carina/EthosU/SystemChoice.h"
+#include "carina/Formats/Firmware.h"
+#include "carina/Formats/TFLiteFile.h"
+#include "carina/Interpreter/PassVerifier.h"
+#include "carina/Report/PackageReport.h"
+#include "carina/Report/Page.h"
+#include "carina/Support/Error.h"
+#include "carina/Support/Locale.h"
+#include "carina/Target/EthosU.h"
+#include "carina/Target/OpenCL.h"
+
+#include "mlir/Pass/Pass.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/Path.h"
+
+using namespace mlir;
+using namespace carina;
+using llvm::Error;
+
+/// As the user wrote them, and so not counting constants. Lowered IR has none.
+static int64_t countOperators(ArrayRef<uint8_t> model, ModuleOp module) {
+  if (auto source = llvm::expectedToOptional(tflite::readModel(model)))
+    return llvm::sum_of(llvm::map_range(
+        *(*source)->subgraphs(), [](const tflite::SubGraph *graph) {
+          return tflite::getSize(graph->operators());
+        }));
+  if (findLoweredOperation(module))
+    return 0;
+  return llvm::count_if(getEntryFunction(module)->getOps(), [](Operation &op) {
+    return op.getNumOperands() && op.getNumResults();
+  });
+}
+
+static Error serialise(Compilation &result, const CompileOptions &options) {
+  CompiledFile &file = *result.file;
+  for (FileOperator &op : file.operators)
+    if (op.program)
+      op.program->payloadVersion = options.payloadVersion;
+  if (options.format == OutputFormat::TFLite)
+    return writeCompiledFile(file, options.hasDebugInfo).moveInto(result.bytes);
+  // The other formats leave other signatures out.
+  file.source.clear();
+  if (options.format == OutputFormat::Raw)
+    return writeRawFile(file).moveInto(result.bytes);
+  llvm::Expected<CSources> sources = writeCSources(file, options.stem);
+  if (!sources)
+    return sources.takeError();
+  result.bytes = llvm::arrayRefFromStringRef(sources->source);
+  result.header = std::move(sources->header);
+  return Error::success();
+}
+
+static LogicalResult runPasses(ModuleOp module, const CompileOptions &options,
+                               function_ref<void(OpPassManager &)> build) {
+  PassVerifier verifier;
+  auto passes = PassManager::on<ModuleOp>(module.getContext());
+  build(passes);
+  if (options.verifiesPasses)
+    verifier.attachTo(passes);
+  return passes.run(module);
+}
+
+static FailureOr<Compilation> compileForEthosU(ModuleOp module,
+                                               int64_t operators,
+                                               StringRef name,
+                                               const CompileOptions &options) {
+  auto refuse = [&](Error error) -> LogicalResult {
+    return emitError(FileLineColLoc::get(module.getContext(), name, 0, 0))
+           << toString(std::move(error));
+  };
+  EthosUOptions pipeline = options.ethosU;
+  pipeline.from = findEthosUStage(module);
+  bool isPlanned = pipeline.from >= EthosUStage::Scheduled;
+  if (isPlanned && options.explores)
+    return refuse(makeError("--explore needs IR that has no plan yet"));
+
+  bool needsCurve = !isPlanned && (options.explores || options.writesPage);
+  OwningOpRef<ModuleOp> copy = needsCurve ? module.clone() : nullptr;
+  if (failed(runPasses(module, options, [&](OpPassManager &passes) {
+        buildTosaToEthosUPipeline(passes, pipeline);
+      })))
+    return failure();
+  Compilation result;
+  result.file = translateToEthosU(module);
+  if (!result.file)
+    return failure();
+  result.file->origins->sourceOperators += operators;
+
+  if (Error error = serialise(result, options))
+    return refuse(std::move(error));
+  if (Error error = makeReport(*result.file, *result.file->system,
+                               std::ssize(result.bytes))
+                        .moveInto(result.report))
+    return refuse(std::move(error));
+  Report &report = *result.report;
+  if (int64_t limit = pipeline.plan.sramLimit; limit >= 0) {
+    report.sramLimit = limit;
+    if (report.getSramBytes() > limit)
+      return refuse(
+          makeError("the plan in this IR takes {0} bytes of SRAM, more than "
+                    "the --sram-limit of {1}",
+                    report.getSramBytes(), limit));
+  }
+  report.needsInterpreter = options.format == OutputFormat::TFLite;
+  llvm::raw_string_ostream summary(result.summary);
+  report.printSummary(summary);
+  result.json = llvm::formatv("{0:2}\n", llvm::json::Value(report.toJson()));
+  if (!needsCurve && !options.writesPage)
+    return result;
+
+  if (needsCurve) {
+    auto curve =
+        exploreTradeOffs(*copy, pipeline, report.getSramBytes() + kSramStep);
+    if (failed(curve))
+      return failure();
+    result.curve = std::move(*curve);
+  }
+  auto analysis = Analysis::create(
+      *result.file, report, llvm::sys::path::filename(name), result.curve);
+  if (!analysis)
+    return refuse(analysis.takeError());
+  result.json = llvm::formatv("{0:2}\n", llvm::json::Value(analysis->toJson()));
+  llvm::raw_string_ostream advice(result.tradeOffAdvice);
+  analysis->printAdvice(advice, "trade-off");
+  if (options.writesPage)
+    result.page = writePage(*analysis);
+  return result;
+}
+
+static FailureOr<Compilation> compileForOpenCL(ModuleOp module, StringRef name,
+                                               const CompileOptions &options) {
+  OpenCLOptions pipeline = options.openCL;
+  pipeline.from = findOpenCLStage(module);
+  if (failed(runPasses(module, options, [&](OpPassManager &passes) {
+        buildTosaToOpenCLPipeline(passes, pipeline);
+      })))
+    return failure();
+  FailureOr<Package> package = translateToPackage(module);
+  if (failed(package))
+    return failure();
+  Compilation result;
+  if (Error error = writePackage(*package).moveInto(result.bytes))
+    return emitError(module.getLoc()) << toString(std::move(error));
+  llvm::raw_string_ostream summary(result.summary), json(result.json);
+  printPackageSummary(*package, summary);
+  printPackageJson(*package, json);
+  if (options.writesPage)
+    result.page = writePage(*package, llvm::sys::path::filename(name), nullptr);
+  return result;
+}
+
+/// Finds faults in the options before a large model is read.
+static Error checkOptions(const CompileOptions &options) {
+  if (Error error = options.check())
+    return error;
+  if (options.isOpenCL)
+    return Error::success();
+  const npu::SetTargetPassOptions &target = options.ethosU.target;
+  return ethosu::SystemChoice{target.configs, target.systemConfig,
+                              target.memoryMode}
+      .resolve(*ethosu::Accelerator::fromName(target.accelerator))
+      .takeError();
+}
+
+FailureOr<Compilation> carina::compile(ArrayRef<uint8_t> model, StringRef name,
+                                       const CompileOptions &options,
+                                       const MessageHandler &handler) {
+  ScopedCLocale locale;
+  if (Error error = checkOptions(options)) {
+    handler(Message::fromError(std::move(error)));
+    return failure();
+  }
+  std::unique_ptr<MLIRContext> context = createContext(handler, name);
+  if (options.progress)
+    context->registerActionHandler(
+        [&](function_ref<void()> run, const tracing::Action &action) {
+          if (const auto *pass = dyn_cast<PassExecutionAction>(&action);
+              pass && !pass->getPass().getArgument().empty())
+            options.progress(pass->getPass().getArgument());
+          run();
+        });
+
+  ImportOptions import = options.import;
+  import.keepsUnsupported = import.recordsFallback = import.takesLoweredIR =
+      true;
+  OwningOpRef<ModuleOp> module = loadModel(model, name, context.get(), import);
+  if (!module)
+    return failure();
+  if (findLoweredOperation(*module))
+    emitRemark(FileLineColLoc::get(context.get(), name, 0, 0))
+        << "the IR is partly compiled, so options for the passes before have "
+           "no effect";
+  return options.isOpenCL
+             ? compileForOpenCL(*module, name, options)
+             : compileForEthosU(*module, countOperators(model, *module), name,
+                                options);
+}

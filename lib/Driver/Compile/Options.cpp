@@ -1,0 +1,135 @@
+//===- Options.cpp - Options by name --------------------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#include "carina/Driver/Compile.h"
+
+#include "carina/Import/TFLite.h"
+#include "carina/Support/Error.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+using namespace carina;
+using llvm::Error;
+using llvm::Expected;
+using llvm::StringRef;
+
+Expected<InputShape> carina::parseInputShape(StringRef text) {
+  InputShape result;
+  StringRef sizes = text;
+  if (text.contains('=')) {
+    result.name = text.rsplit('=').first;
+    sizes = text.rsplit('=').second;
+  }
+  do {
+    int32_t size = 0;
+    if (sizes.consumeInteger(10, size) || size < 1)
+      break;
+    result.shape.push_back(size);
+    if (sizes.empty())
+      return result;
+  } while (sizes.consume_front("x") || sizes.consume_front(","));
+  return makeError("'{0}' is no shape such as image=1x96x96x3", text);
+}
+
+static Error setTarget(CompileOptions &options, StringRef name) {
+  options.isOpenCL = name == CompileOptions::kOpenCL;
+  bool isEthosU = ethosu::Accelerator::fromName(name);
+  options.ethosU.target.accelerator = isEthosU ? name : "";
+  if (options.isOpenCL || isEthosU)
+    return Error::success();
+  auto names = llvm::map_range(ethosu::Accelerator::all(),
+                               [](auto *known) { return known->name; });
+  return makeError("{0} '{1}'; the targets are {2}, {3}",
+                   name.starts_with("ethos-u85")
+                       ? "Ethos-U85 is not supported, so there is no target"
+                       : "unknown target",
+                   name, llvm::join(names, ", "), CompileOptions::kOpenCL);
+}
+
+void CompileOptions::declareCommon(OptionList &list) {
+  list.add("target", "NAME", "opencl, or an accelerator such as ethos-u55-128",
+           [this](StringRef name) { return setTarget(*this, name); });
+  list.add(
+      "input-shape", "[NAME=]1x8x8x3",
+      "The shape of a source model's input, by name or in order",
+      [this](StringRef text) {
+        return parseInputShape(text).moveInto(
+            import.inputShapes.emplace_back());
+      },
+      Option::Kind::List);
+  list.addSwitch("verify-passes", "Compare results before and after each pass",
+                 verifiesPasses);
+}
+
+void CompileOptions::declareForEthosU(OptionList &list) {
+  using llvm::cl::values;
+  ethosU.declare(list);
+  list.add(
+      "ignore-ops", "OP,...", "TFLite operators to leave to the CPU",
+      [this](StringRef names) {
+        return parseOperatorNames(names, import.ignored);
+      },
+      Option::Kind::List);
+  list.addSwitch(
+      "explore",
+      "List the trade-off between SRAM and cycles; -o is then optional",
+      explores);
+  list.addChoice("output-format", "Default: tflite", format,
+                 values(clEnumValN(OutputFormat::TFLite, "tflite", ""),
+                        clEnumValN(OutputFormat::Raw, "raw", ""),
+                        clEnumValN(OutputFormat::C, "c", "")));
+  list.addChoice("cop-format", "The driver payload's format (default: COP1)",
+                 payloadVersion,
+                 values(clEnumValN(1, "COP1", ""), clEnumValN(2, "COP2", "")));
+  list.addSwitch("debug-info",
+                 "Keep the operators' names in the file, for reports",
+                 hasDebugInfo);
+}
+
+OptionList CompileOptions::declareAll() {
+  OptionList list;
+  declareCommon(list);
+  declareForEthosU(list);
+  declareForOpenCL(list);
+  return list;
+}
+
+Error CompileOptions::set(StringRef name, StringRef value) {
+  OptionList common, forEthosU, forOpenCL;
+  declareCommon(common);
+  declareForEthosU(forEthosU);
+  declareForOpenCL(forOpenCL);
+  // A command line says these by the names of its outputs.
+  common.addSwitch("html", "", writesPage);
+  common.addText("stem", "", "", stem);
+
+  if (const Option *option = common.findFlag(name))
+    return option->setFlag(value);
+  for (auto [list, given] :
+       {std::pair(&forEthosU, &ethosUOption), {&forOpenCL, &openCLOption}}) {
+    if (const Option *option = list->findFlag(name)) {
+      *given = name;
+      return option->setFlag(value);
+    }
+  }
+  return makeError("unknown option '{0}'", name);
+}
+
+Error CompileOptions::check() const {
+  StringRef target = isOpenCL ? StringRef(kOpenCL) : ethosU.target.accelerator;
+  if (target.empty())
+    return makeError("no target is given; name one with --target");
+  if (StringRef foreign = isOpenCL ? ethosUOption : openCLOption;
+      !foreign.empty())
+    return makeError("--{0} does not apply to the target {1}", foreign, target);
+  if (hasDebugInfo && format != OutputFormat::TFLite)
+    return makeError("only a .tflite can hold --debug-info");
+  if (ethosU.target.resourceVariables && format != OutputFormat::TFLite)
+    return makeError("only a .tflite can have --resource-variables");
+  if (ethosU.target.separateIo && payloadVersion != 2)
+    return makeError("--separate-io-regions needs --cop-format COP2");
+  return Error::success();
+}

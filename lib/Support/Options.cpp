@@ -1,0 +1,98 @@
+//===- Options.cpp - Options that are set by name -------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#include "carina/Support/Options.h"
+
+#include "carina/Support/Error.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+using namespace carina;
+using llvm::Error;
+using llvm::StringRef;
+
+Error Option::setFlag(StringRef value) const {
+  if (kind != Kind::Switch)
+    return set(value);
+  if (!value.empty())
+    return OptionList::refuse(flag, "given without a value", value);
+  return set(flag.starts_with("no-") ? "false" : "true");
+}
+
+Error OptionList::refuse(StringRef flag, StringRef expected, StringRef value) {
+  return makeError("--{0} must be {1}, but is '{2}'", flag, expected, value);
+}
+
+const Option *OptionList::findFlag(StringRef flag) const {
+  auto found = std::ranges::find(options, flag, &Option::flag);
+  return flag.empty() || found == options.end() ? nullptr : &*found;
+}
+
+void OptionList::add(Names names, StringRef valueName, StringRef help,
+                     Setter set, Option::Kind kind) {
+  options.push_back(
+      {names.name, names.flag, kind, valueName.str(), help, std::move(set)});
+}
+
+void OptionList::addSwitch(Names names, StringRef help, bool &field) {
+  auto set = [&field](StringRef value) {
+    field = value == "true";
+    return Error::success();
+  };
+  add(names, "", help, set, Option::Kind::Switch);
+}
+
+void OptionList::addText(Names names, StringRef valueName, StringRef help,
+                         std::string &field) {
+  add(names, valueName, help, [&field](StringRef value) {
+    field = value;
+    return Error::success();
+  });
+}
+
+void OptionList::addBytes(Names names, StringRef help, int64_t &field) {
+  add(names, "BYTES", help, [names, &field](StringRef value) -> Error {
+    // The most that an .ini file may name. More means as much: no bound.
+    constexpr uint64_t kMaxBytes = uint64_t(1) << 40;
+    uint64_t number = 0;
+    if (value.getAsInteger(10, number))
+      return refuse(names.flag, "a number of bytes", value);
+    field = int64_t(std::min(number, kMaxBytes));
+    return Error::success();
+  });
+}
+
+namespace {
+
+/// `ValuesClass` hands its values to whatever looks like an option.
+struct Choices {
+  Choices &getParser() { return *this; }
+  void addLiteralOption(StringRef spelling, int number, StringRef) {
+    spellings.push_back(spelling);
+    numbers.push_back(number);
+  }
+
+  llvm::SmallVector<StringRef> spellings;
+  llvm::SmallVector<int> numbers;
+};
+
+} // namespace
+
+void OptionList::addChoice(Names names, StringRef help,
+                           const llvm::cl::ValuesClass &values,
+                           const std::function<void(int)> &set) {
+  Choices choices;
+  values.apply(choices);
+  add(names, llvm::join(choices.spellings, "|"), help,
+      [=](StringRef value) -> Error {
+        const auto *found = llvm::find(choices.spellings, value);
+        if (found == choices.spellings.end())
+          return refuse(names.flag.empty() ? names.name : names.flag,
+                        "one of " + llvm::join(choices.spellings, ", "), value);
+        set(choices.numbers[found - choices.spellings.begin()]);
+        return Error::success();
+      });
+}
