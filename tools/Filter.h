@@ -7,6 +7,7 @@
 #ifndef CARINA_TOOLS_FILTER_H
 #define CARINA_TOOLS_FILTER_H
 
+#include "carina/Dialect/Utils/Migration.h"
 #include "carina/Support/Files.h"
 #include "carina/Support/InputLimits.h"
 
@@ -27,11 +28,12 @@ readInput(llvm::StringRef path) {
   if (!bytes)
     return bytes.takeError();
   llvm::StringRef content = llvm::toStringRef(*bytes);
-  auto buffer = llvm::MemoryBuffer::getMemBufferCopy(
-      content, path == "-" ? "<stdin>" : path);
   // A flatbuffer starts with a small offset.
-  bool isText =
-      !mlir::isBytecode(*buffer) && !content.take_front(4).contains('\0');
+  bool isText = !mlir::isBytecode(llvm::MemoryBufferRef(content, path)) &&
+                !content.take_front(4).contains('\0');
+  auto buffer = llvm::MemoryBuffer::getMemBufferCopy(
+      isText ? llvm::StringRef(migrateGenericForm(content)) : content,
+      path == "-" ? "<stdin>" : path);
   if (llvm::Error error = checkNesting(isText ? content : ""))
     return llvm::createFileError(buffer->getBufferIdentifier(),
                                  std::move(error));

@@ -96,6 +96,19 @@ def test_released_results_run(name, tmp_path):
     run("carina", "report", RELEASED / name)
 
 
+def test_the_generic_form_keeps_its_second_core(tmp_path):
+    tosa = RELEASED / "int8.tosa.mlir"
+    passes = ["--npu-set-target=accelerator=ethos-u65-512", "--convert-tosa-to-npu"]
+    passes += ["--npu-pack-passes", "--npu-plan", *STEPS["encoded"], *STEPS["allocated"]]
+    today = run("carina-opt", tosa, *passes, "--mlir-print-op-generic").stdout
+    saved, compiled = tmp_path / "saved.mlir", tmp_path / "compiled.tflite"
+    saved.write_text(today.replace("stream_starts =", "second_core ="))
+    assert "second_core" in saved.read_text()
+    assert run("carina-opt", saved, "--mlir-print-op-generic").stdout == today
+    run("carina", "compile", saved, "--target=ethos-u65-512", "-o", compiled)
+    check_output(compiled, "int8", tmp_path)
+
+
 def test_released_launches_give_their_output(tmp_path):
     assert "clgpu.ir_version" not in open_released("float.launches")
     package = tmp_path / "float.clpkg"

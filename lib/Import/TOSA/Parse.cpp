@@ -6,6 +6,7 @@
 
 #include "../Budget.h"
 #include "Steps.h"
+#include "carina/Dialect/Utils/Migration.h"
 #include "carina/Support/InputLimits.h"
 
 #include "mlir/Bytecode/BytecodeImplementation.h"
@@ -114,8 +115,8 @@ static OwningOpRef<ModuleOp> parseText(StringRef text, FileLineColLoc fileLoc) {
     return nullptr;
   }
   MLIRContext *context = fileLoc.getContext();
-  return parseUnverified(unquoteEnums(context, text), fileLoc.getFilename(),
-                         context);
+  return parseUnverified(unquoteEnums(context, migrateGenericForm(text)),
+                         fileLoc.getFilename(), context);
 }
 
 static OwningOpRef<ModuleOp> parseBytecode(StringRef bytecode,

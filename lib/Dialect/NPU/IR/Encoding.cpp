@@ -260,11 +260,7 @@ LogicalResult npu::verifyEncoding(ProgramOp program) {
 
 ParseResult npu::parseWithEncoding(OpAsmParser &parser,
                                    NamedAttrList &attributes) {
-  if (parser.parseOptionalAttrDict(attributes))
-    return failure();
-  if (Attribute starts = attributes.erase(kOldStreamStartsName))
-    attributes.set("stream_starts", starts);
-  return success();
+  return parser.parseOptionalAttrDict(attributes);
 }
 
 /// Bytecode may record no encoding. It gains one as it becomes text, and so
