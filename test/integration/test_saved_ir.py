@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from carina_testing import tools
 from carina_testing.reference import assert_close
 from carina_testing.tools import run
 
