@@ -253,7 +253,7 @@ void ModelWriter::copyOperator(int64_t index, TensorNumbers &numbers) {
       builder, addCode(unpacked), inputs, outputs, op->builtin_options_type(),
       options, custom, op->custom_options_format(), mutated, intermediates,
       /*large_custom_options_offset=*/0, /*large_custom_options_size=*/0,
-      op->builtin_options_2_type(), laterOptions.o,
+      op->builtin_options_2_type(), laterOptions,
       op->debug_metadata_index()));
 }
 
