@@ -101,12 +101,14 @@ static FailureOr<Trial> partition(func::FuncOp function, const Target &target) {
 
   std::unique_ptr<SourceOperators> operators = SourceOperators::open(function);
   function->removeAttr(kFallbackAttrName);
-  if (!operators) {
-    emitWarning(function.getLoc())
-        << "no further operator can be left to the CPU, since the function has "
-           "changed after it was imported; partition it first";
-    return trial;
-  }
+  if (!operators)
+    return emitError(function.getLoc())
+           << "the target cannot run '" << trial.refusals.back().op->getName()
+           << "' (" << target.explain(trial.refusals.back())
+           << "), and its operator cannot be left to the CPU, since the "
+              "function or its "
+              "constants have changed after the import; run the partitioning "
+              "pass before any other";
   // The operators around one that leaves are fused otherwise, and may follow.
   for (std::map<int64_t, std::string> refused;
        !(refused = findRefused(trial, *operators, target)).empty();

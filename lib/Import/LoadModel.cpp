@@ -27,7 +27,7 @@ OwningOpRef<ModuleOp> carina::loadModel(ArrayRef<uint8_t> file,
   }
   if (!options.ignored.empty())
     emitWarning(FileLineColLoc::get(context, fileName, 0, 0))
-        << "--ignore-ops has no effect, since only TFLite has operators for "
-           "the CPU";
+        << "--ignore-ops has no effect, since it acts where a TFLite file is "
+           "imported";
   return importTosa(file, fileName, context, options);
 }

@@ -123,8 +123,6 @@ void EthosUOptions::declare(OptionList &list) {
                "Which memory holds what, such as Sram_Only, Shared_Sram or "
                "Dedicated_Sram",
                target.memoryMode);
-  list.addBytes("arena-cache-size", "Warn if more SRAM than this is needed",
-                target.arenaCacheSize);
   list.add(
       "cpu-tensor-alignment", "BYTES",
       "Of the tensors that the CPU sees (default: 16)",
@@ -143,15 +141,21 @@ void EthosUOptions::declare(OptionList &list) {
                  "Keep state in resource variables, as NXP's delegate needs",
                  target.resourceVariables);
 
-  list.addChoice("optimise", "What to minimise (default: Performance)",
-                 plan.objective, getObjectiveValues());
   list.addBytes("sram-limit", "Fail rather than use more SRAM than this",
                 plan.sramLimit);
+
+  list.setLastStage(Packed);
+  list.addBytes("arena-cache-size", "Warn if more SRAM than this is needed",
+                target.arenaCacheSize);
+  list.addChoice("optimise", "What to minimise (default: Performance)",
+                 plan.objective, getObjectiveValues());
   list.addSwitch({"cascade", "no-cascades"},
                  "Without cascades, every layer runs as a whole", plan.cascade);
   list.addSwitch({"overlap", "no-overlap"},
                  "Without overlap, a layer's result stays apart from its input",
                  plan.overlap);
+
+  list.setLastStage(Promoted);
   list.addSwitch(
       {"double-buffer", "no-double-buffering"},
       "Without double buffering, a layer's weights have one SRAM buffer",

@@ -52,8 +52,10 @@ void carina::addOpenCLKernelPasses(OpPassManager &passes,
                                    const OpenCLOptions &options) {
   if (options.from <= Planned)
     passes.addPass(createOutlineKernelsPass());
-  passes.addPass(createShareKernelsPass());
-  passes.addPass(createDedupKernelsPass());
+  if (options.from <= Launches) {
+    passes.addPass(createShareKernelsPass());
+    passes.addPass(createDedupKernelsPass());
+  }
   OpPassManager &functions = passes.nest<func::FuncOp>();
   functions.addPass(createExpandKernelsPass());
   functions.addPass(createAllocatePass());
@@ -65,10 +67,17 @@ void carina::buildTosaToOpenCLPipeline(OpPassManager &passes,
   addOpenCLKernelPasses(passes, options);
 }
 
+/// As `clgpu-dedup-kernels` names kernels. It would name them anew once they
+/// are expanded.
+static bool isNamedByContent(StringRef kernel) {
+  StringRef hash = kernel.rsplit('_').second;
+  return hash.size() == 16 && llvm::all_of(hash, llvm::isHexDigit);
+}
+
 /// The least stage at which `op` can be as it is.
 static OpenCLStage getStage(Operation *op) {
-  if (isa<LaunchOp>(op) || op->hasAttr(kKernelAttrName))
-    return Launches;
+  if (auto launch = dyn_cast<LaunchOp>(op))
+    return isNamedByContent(launch.getKernel()) ? Merged : Launches;
   if (op->hasAttr(kPlanAttrName))
     return Planned;
   if (auto conv = dyn_cast<ConvOp>(op); conv && conv.isPacked())
@@ -84,19 +93,14 @@ OpenCLStage carina::findOpenCLStage(ModuleOp module) {
 
 void OpenCLOptions::declare(OptionList &list) {
   using llvm::cl::values;
+  list.setLastStage(Layers);
   list.addChoice("precision", "How to store floats; fp16 keeps wide sums",
                  precision,
                  values(clEnumValN(Precision::FP32, "fp32", ""),
                         clEnumValN(Precision::FP16, "fp16", "")));
-  list.addChoice("device-class", "The OpenCL devices to plan for",
-                 deviceClasses, getDeviceClassesValues());
   list.addChoice("transposed-method",
                  "How OpenCL computes transposed convolutions", transposed,
                  getTransposedMethodValues());
-  list.addChoice("tiers", "The OpenCL plans to include", tiers,
-                 getTiersValues());
-  list.addChoice("gpu", "The GPUs to choose tiles for", family,
-                 getGPUFamilyValues());
   list.addChoice(
       "winograd",
       "For large 3x3 convolutions; auto is on if only GPUs are planned for",
@@ -104,14 +108,27 @@ void OpenCLOptions::declare(OptionList &list) {
       values(clEnumValN(Winograd::Auto, "auto", ""),
              clEnumValN(Winograd::On, "on", ""),
              clEnumValN(Winograd::Off, "off", "")));
+
+  list.setLastStage(Packed);
+  list.addChoice("device-class", "The OpenCL devices to plan for",
+                 deviceClasses, getDeviceClassesValues());
+  list.addChoice("tiers", "The OpenCL plans to include", tiers,
+                 getTiersValues());
+
+  list.setLastStage(Planned);
+  list.addChoice("gpu", "The GPUs to choose tiles for", family,
+                 getGPUFamilyValues());
   list.addText("tuning", "FILE", "The tiles that 'carina tune' has found",
                tuningPath);
+
+  list.clearLastStage();
   list.addChoice({"from", ""}, "How far the IR has come already", from,
                  values(clEnumValN(Tosa, "tosa", ""),
                         clEnumValN(Layers, "layers", ""),
                         clEnumValN(Packed, "packed", ""),
                         clEnumValN(Planned, "planned", ""),
-                        clEnumValN(Launches, "launches", "")));
+                        clEnumValN(Launches, "launches", ""),
+                        clEnumValN(Merged, "merged", "")));
 }
 
 void carina::registerOpenCLPipeline() {

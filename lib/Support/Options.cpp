@@ -35,6 +35,7 @@ void OptionList::add(Names names, StringRef valueName, StringRef help,
                      Setter set, Option::Kind kind) {
   options.push_back(
       {names.name, names.flag, kind, valueName.str(), help, std::move(set)});
+  options.back().lastStage = lastStage;
 }
 
 void OptionList::addSwitch(Names names, StringRef help, bool &field) {

@@ -1,7 +1,5 @@
 """The registered pipelines are the compiler, and `carina compile` goes on from any of their IR."""
 
-import re
-
 import pytest
 
 from carina_testing import generated, tools
@@ -90,12 +88,11 @@ def check_every_level(model, folder, target, options, *flags):
     printing = ["--mlir-print-ir-after-all", "--mlir-print-ir-module-scope"]
     printing += ["--mlir-disable-threading", f"--mlir-print-ir-tree-dir={levels}"]
     whole = run_pipeline(model, folder, target, options, *printing)
-    # A module is at one level only once a pass has been through all its functions.
-    files = sorted(
-        path
-        for path in levels.rglob("*.mlir")
-        if target != OPENCL or not re.search("tile|expand|allocate", path.name)
-    )
+    # A pass prints the module after each function. The last time, it has been through all.
+    last = {}
+    for path in sorted(levels.rglob("*.mlir"), key=lambda path: path.stat().st_mtime_ns):
+        last[path.stem.rpartition("_")[2]] = path
+    files = last.values()
     assert len(files) > 10
     for path in (*files, folder / "imported.mlir", folder / "lowered.mlir"):
         assert compile_model(path, folder, target, *flags) == whole, path.name
@@ -155,6 +152,13 @@ def test_what_a_plan_cannot_do_is_refused(flags, cause, planned, tmp_path):
     output = tmp_path / "compiled"
     assert cause in run("carina", "compile", planned, *flags.split(), "-o", output, status=1).stderr
     assert not output.exists()
+
+
+def test_an_option_that_comes_too_late_is_named(planned, tmp_path):
+    flags = ["--optimise=Size", "--arena-cache-size=64", "--sram-limit=1M", "--no-scale-promotion"]
+    output = ["--quiet", "-o", tmp_path / "compiled"]
+    messages = run("carina", "compile", planned, f"--target={ETHOS_U}", *flags, *output).stderr
+    assert [flag.partition("=")[0] in messages for flag in flags] == [True, True, False, False]
 
 
 def test_only_compile_takes_lowered_ir(planned):

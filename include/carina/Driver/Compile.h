@@ -13,6 +13,8 @@
 #include "carina/Pipelines/OpenCL.h"
 #include "carina/Report/Report.h"
 
+#include <map>
+
 namespace carina {
 
 enum class OutputFormat { TFLite, Raw, C };
@@ -51,6 +53,8 @@ struct CompileOptions {
 
   /// Hears the name of each pass as it starts.
   std::function<void(llvm::StringRef)> progress;
+  /// The options of the target that `set` has taken, with their last stages.
+  std::map<std::string, int> given;
 
 private:
   /// An option that was set, for each kind of target.

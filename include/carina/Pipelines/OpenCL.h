@@ -19,7 +19,7 @@ enum class Precision { FP32, FP16 };
 enum class Winograd { Auto, On, Off };
 
 /// How far the pipeline has brought a module.
-enum class OpenCLStage { Tosa, Layers, Packed, Planned, Launches };
+enum class OpenCLStage { Tosa, Layers, Packed, Planned, Launches, Merged };
 
 struct OpenCLOptions {
   void declare(OptionList &list);

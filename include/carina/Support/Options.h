@@ -16,6 +16,7 @@
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/Error.h"
 
+#include <climits>
 #include <functional>
 #include <string>
 #include <vector>
@@ -40,6 +41,9 @@ struct Option {
   llvm::StringRef help;
   /// Takes a value. A switch takes "true" or "false".
   std::function<llvm::Error(llvm::StringRef)> set;
+
+  /// The last stage of its pipeline from which it still acts.
+  int lastStage = INT_MAX;
 
   /// Takes the flag's value, which is empty for a switch. A flag that starts
   /// with "no-" switches off.
@@ -72,6 +76,13 @@ public:
               [&field](int value) { field = static_cast<T>(value); });
   }
 
+  /// For the options that are added from now on.
+  template <typename Stage>
+  void setLastStage(Stage stage) {
+    lastStage = static_cast<int>(stage);
+  }
+  void clearLastStage() { lastStage = INT_MAX; }
+
   /// Null if there is none.
   const Option *findFlag(llvm::StringRef flag) const;
   auto begin() const { return options.begin(); }
@@ -87,6 +98,7 @@ private:
                  const std::function<void(int)> &set);
 
   std::vector<Option> options;
+  int lastStage = INT_MAX;
 };
 
 } // namespace carina

@@ -6,6 +6,7 @@
 
 #include "carina/Driver/Compile.h"
 
+#include "carina/Dialect/Model/Fallback.h"
 #include "carina/Dialect/Tosa/Dialects.h"
 #include "carina/EthosU/SystemChoice.h"
 #include "carina/Formats/Firmware.h"
@@ -36,7 +37,10 @@ static int64_t countOperators(ArrayRef<uint8_t> model, ModuleOp module) {
         }));
   if (findLoweredOperation(module))
     return 0;
-  return llvm::count_if(getEntryFunction(module)->getOps(), [](Operation &op) {
+  func::FuncOp entry = *getEntryFunction(module);
+  if (auto fallback = Fallback::read(entry->getAttr(kFallbackAttrName)))
+    return fallback->counts.getNumElements();
+  return llvm::count_if(entry.getOps(), [](Operation &op) {
     return op.getNumOperands() && op.getNumResults();
   });
 }
@@ -60,6 +64,15 @@ static Error serialise(Compilation &result, const CompileOptions &options) {
   return Error::success();
 }
 
+static void warnOfLateOptions(ModuleOp module, StringRef name,
+                              const CompileOptions &options, int stage) {
+  for (const auto &[flag, lastStage] : options.given)
+    if (stage > lastStage)
+      emitWarning(FileLineColLoc::get(module.getContext(), name, 0, 0))
+          << "--" << flag
+          << " cannot change what earlier passes have made of this IR";
+}
+
 static LogicalResult runPasses(ModuleOp module, const CompileOptions &options,
                                function_ref<void(OpPassManager &)> build) {
   PassVerifier verifier;
@@ -80,6 +93,7 @@ static FailureOr<Compilation> compileForEthosU(ModuleOp module,
   };
   EthosUOptions pipeline = options.ethosU;
   pipeline.from = findEthosUStage(module);
+  warnOfLateOptions(module, name, options, int(pipeline.from));
   bool isPlanned = pipeline.from >= EthosUStage::Scheduled;
   if (isPlanned && options.explores)
     return refuse(makeError("--explore needs IR that has no plan yet"));
@@ -141,6 +155,7 @@ static FailureOr<Compilation> compileForOpenCL(ModuleOp module, StringRef name,
                                                const CompileOptions &options) {
   OpenCLOptions pipeline = options.openCL;
   pipeline.from = findOpenCLStage(module);
+  warnOfLateOptions(module, name, options, int(pipeline.from));
   if (failed(runPasses(module, options, [&](OpPassManager &passes) {
         buildTosaToOpenCLPipeline(passes, pipeline);
       })))
@@ -196,10 +211,6 @@ FailureOr<Compilation> carina::compile(ArrayRef<uint8_t> model, StringRef name,
   OwningOpRef<ModuleOp> module = loadModel(model, name, context.get(), import);
   if (!module)
     return failure();
-  if (findLoweredOperation(*module))
-    emitRemark(FileLineColLoc::get(context.get(), name, 0, 0))
-        << "the IR is partly compiled, so options for the passes before have "
-           "no effect";
   return options.isOpenCL
              ? compileForOpenCL(*module, name, options)
              : compileForEthosU(*module, countOperators(model, *module), name,

@@ -108,10 +108,11 @@ Error CompileOptions::set(StringRef name, StringRef value) {
 
   if (const Option *option = common.findFlag(name))
     return option->setFlag(value);
-  for (auto [list, given] :
+  for (auto [list, last] :
        {std::pair(&forEthosU, &ethosUOption), {&forOpenCL, &openCLOption}}) {
     if (const Option *option = list->findFlag(name)) {
-      *given = name;
+      *last = name;
+      given[name.str()] = option->lastStage;
       return option->setFlag(value);
     }
   }

@@ -77,6 +77,15 @@ LogicalResult SetTargetPass::setTarget(ModuleOp module) {
     emitWarning(module.getLoc(), warning);
   if (!system)
     return refuse(toString(system.takeError()));
+  // The sizes below only guide the plan.
+  if (old && isScheduled(module)) {
+    if (recorded && (arenaCacheSize >= 0 || sramLimit >= 0))
+      system->arenaCacheBytes = recorded->arenaCacheBytes;
+    return recorded == *system
+               ? success()
+               : refuse("the module is scheduled for another target");
+  }
+
   if (arenaCacheSize >= 0)
     system->arenaCacheBytes = arenaCacheSize;
   // The file records how much fast memory the driver has.
@@ -84,12 +93,9 @@ LogicalResult SetTargetPass::setTarget(ModuleOp module) {
     system->arenaCacheBytes =
         std::max<int64_t>(*system->arenaCacheBytes, sramLimit);
 
-  if (recorded == *system)
-    return success();
-  if (old && isScheduled(module))
-    return refuse("the module is scheduled for another target");
-  module->setAttr(kTargetAttrName,
-                  TargetAttr::get(&getContext(), *hardware, *system));
+  if (recorded != *system)
+    module->setAttr(kTargetAttrName,
+                    TargetAttr::get(&getContext(), *hardware, *system));
   return success();
 }
 
