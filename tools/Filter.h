@@ -10,6 +10,7 @@
 #include "carina/Dialect/Utils/Migration.h"
 #include "carina/Support/Files.h"
 #include "carina/Support/InputLimits.h"
+#include "carina/Support/Text.h"
 
 #include "mlir/Bytecode/BytecodeReader.h"
 #include "llvm/ADT/StringExtras.h"
@@ -30,11 +31,11 @@ readInput(llvm::StringRef path) {
   llvm::StringRef content = llvm::toStringRef(*bytes);
   // A flatbuffer starts with a small offset.
   bool isText = !mlir::isBytecode(llvm::MemoryBufferRef(content, path)) &&
-                !content.take_front(4).contains('\0');
+                !llvm::is_contained(decodeText(content.take_front(4)), '\0');
+  std::string text = isText ? migrateGenericForm(decodeText(content)) : "";
   auto buffer = llvm::MemoryBuffer::getMemBufferCopy(
-      isText ? llvm::StringRef(migrateGenericForm(content)) : content,
-      path == "-" ? "<stdin>" : path);
-  if (llvm::Error error = checkNesting(isText ? content : ""))
+      isText ? llvm::StringRef(text) : content, path == "-" ? "<stdin>" : path);
+  if (llvm::Error error = checkNesting(text))
     return llvm::createFileError(buffer->getBufferIdentifier(),
                                  std::move(error));
   return buffer;

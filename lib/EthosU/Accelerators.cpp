@@ -29,7 +29,7 @@ void Accelerator::add(const Accelerator &accelerator) {
 
 const Accelerator *Accelerator::fromName(llvm::StringRef name) {
   for (const Accelerator *accelerator : all())
-    if (accelerator->name == name)
+    if (name.equals_insensitive(accelerator->name))
       return accelerator;
   return nullptr;
 }

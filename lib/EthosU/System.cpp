@@ -13,6 +13,7 @@
 #include "carina/Support/Error.h"
 #include "carina/Support/Locale.h"
 
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Format.h"
 
@@ -55,7 +56,7 @@ static std::vector<Key> getSystemKeys() {
 }
 
 static std::vector<Key> getModeKeys() {
-  std::vector<Key> keys = {{"arena_cache_size", Key::Count}};
+  std::vector<Key> keys = {{"arena_cache_size", Key::Bytes}};
   for (StringRef region : kRegionKeys)
     keys.push_back({region.str(), Key::Choice, kPortNames});
   return keys;
@@ -73,7 +74,8 @@ public:
   Error readMemoryMode(System &system);
 
 private:
-  Expected<Settings> select(StringRef prefix, StringRef name, StringRef what,
+  /// Gives `name` the letter case that its section has.
+  Expected<Settings> select(StringRef prefix, std::string &name, StringRef what,
                             llvm::ArrayRef<Key> keys);
   /// Warns if it has to take `fallback`, which is what Vela takes.
   double get(const Settings &settings, StringRef key, double fallback,
@@ -93,10 +95,6 @@ Error SystemReader::load(llvm::ArrayRef<ConfigFile> files) {
   if (Error error = ini::parse(files).moveInto(sections))
     return error;
   for (const auto &[name, section] : sections) {
-    if (name == "DEFAULT")
-      return makeError("{0}: [DEFAULT] is not supported; share keys between "
-                       "sections with 'inherit'",
-                       section.location);
     if (!name.starts_with(kSystemPrefix) && !name.starts_with(kModePrefix))
       warn(llvm::formatv("{0}: [{1}] is neither a system configuration nor a "
                          "memory mode",
@@ -111,10 +109,18 @@ Error SystemReader::load(llvm::ArrayRef<ConfigFile> files) {
   return Error::success();
 }
 
-Expected<Settings> SystemReader::select(StringRef prefix, StringRef name,
+Expected<Settings> SystemReader::select(StringRef prefix, std::string &name,
                                         StringRef what,
                                         llvm::ArrayRef<Key> keys) {
-  std::string header = (prefix + name).str();
+  std::string header = prefix.str() + name;
+  auto alike = llvm::filter_to_vector(
+      llvm::make_first_range(sections), [&](StringRef other) {
+        return other.starts_with(prefix) && other.equals_insensitive(header);
+      });
+  if (alike.size() == 1) {
+    header = alike.front();
+    name = header.substr(prefix.size());
+  }
   if (!sections.contains(header)) {
     llvm::SmallVector<StringRef> known;
     for (StringRef other : llvm::make_first_range(sections))

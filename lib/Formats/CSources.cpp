@@ -19,8 +19,10 @@ using namespace llvm;
 
 static std::string makeIdentifier(StringRef text) {
   std::string name = isAlpha(text.empty() ? '0' : text.front()) ? "" : "model_";
+  // Names in other scripts would otherwise differ only in their length.
   for (char c : text)
-    name += isAlnum(c) ? c : '_';
+    name += isASCII(c) ? std::string(1, isAlnum(c) ? c : '_')
+                       : toHex(StringRef(&c, 1), /*LowerCase=*/true);
   return name;
 }
 

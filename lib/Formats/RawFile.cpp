@@ -216,5 +216,8 @@ Expected<CompiledFile> carina::readRawFile(ArrayRef<uint8_t> file) {
   auto arrays = readNpz(file);
   if (!arrays)
     return arrays.takeError();
-  return Reader(std::move(*arrays)).read();
+  StringMap<ArrayRef<uint8_t>> views;
+  for (const auto &[name, bytes] : *arrays)
+    views[name] = bytes;
+  return Reader(std::move(views)).read();
 }

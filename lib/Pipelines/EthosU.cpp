@@ -9,6 +9,7 @@
 #include "RegisterPipeline.h"
 #include "carina/Conversion/Passes.h"
 #include "carina/Dialect/NPU/IR/NPU.h"
+#include "carina/Support/Text.h"
 #include "carina/Transforms/Passes.h"
 
 #include "mlir/Transforms/Passes.h"
@@ -128,8 +129,9 @@ void EthosUOptions::declare(OptionList &list) {
       "Of the tensors that the CPU sees (default: 16)",
       [this](StringRef value) -> llvm::Error {
         int64_t &bytes = target.tensorAlignment;
-        if (value.getAsInteger(10, bytes) || bytes < ethosu::kAlignment ||
-            bytes > ethosu::kMaxTensorAlignment || !llvm::isPowerOf2_64(bytes))
+        bytes = int64_t(std::min(parseBytes(value).value_or(0), 0x1p40));
+        if (bytes < ethosu::kAlignment || bytes > ethosu::kMaxTensorAlignment ||
+            !llvm::isPowerOf2_64(bytes))
           return OptionList::refuse("cpu-tensor-alignment",
                                     "a power of two from 16 to 65536", value);
         return llvm::Error::success();
@@ -149,6 +151,7 @@ void EthosUOptions::declare(OptionList &list) {
                 target.arenaCacheSize);
   list.addChoice("optimise", "What to minimise (default: Performance)",
                  plan.objective, getObjectiveValues());
+  list.addAlias("optimize");
   list.addSwitch({"cascade", "no-cascades"},
                  "Without cascades, every layer runs as a whole", plan.cascade);
   list.addSwitch({"overlap", "no-overlap"},

@@ -22,6 +22,8 @@ PipelineSyntax::PipelineSyntax(const OptionList &list) : list(list) {
       values.emplace_back(*this, option.name, help, value);
     else
       lists.emplace_back(*this, option.name, help, value);
+    if (!option.alias.empty())
+      values.emplace_back(*this, option.alias, help, value, llvm::cl::Hidden);
   }
 }
 
@@ -43,8 +45,9 @@ Error PipelineSyntax::parse(llvm::StringRef text) {
     for (const std::string &value : option)
       given.emplace_back(option.ArgStr, value);
   for (auto [name, value] : given)
-    if (Error error =
-            std::ranges::find(list, name, &carina::Option::name)->set(value))
-      return error;
+    for (const carina::Option &option : list)
+      if (name == option.name || name == option.alias)
+        if (Error error = option.set(value))
+          return error;
   return Error::success();
 }

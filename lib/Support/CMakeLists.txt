@@ -12,4 +12,6 @@ carina_add_library(CarinaSupport
   Tensor.cpp
   TensorIO.cpp
   TensorInfo.cpp
+  Text.cpp
+  LINK ZLIB::ZLIB
 )

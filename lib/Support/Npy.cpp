@@ -11,7 +11,10 @@
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/DataExtractor.h"
+#include "llvm/Support/Endian.h"
 #include "llvm/Support/MathExtras.h"
+
+#include <cmath>
 
 using namespace carina;
 using namespace llvm;
@@ -29,10 +32,15 @@ static StringRef findValue(StringRef header, StringRef key) {
   return header.split(key).second.split(':').second.ltrim();
 }
 
-static Expected<ElementType> parseType(StringRef header) {
-  StringRef code = findValue(header, "descr").substr(1).take_until([](char c) {
+static StringRef findTypeCode(StringRef header) {
+  return findValue(header, "descr").substr(1).take_until([](char c) {
     return c == '\'' || c == '"';
   });
+}
+
+static Expected<ElementType> parseType(StringRef code) {
+  if (code == "<f8")
+    return makeError("the array is float64, which only a float32 input takes");
   for (auto [type, known] : kTypeCodes)
     // Byte order means nothing for single bytes.
     if (code == known || (known[0] == '|' && code.substr(1) == known.substr(1)))
@@ -73,7 +81,23 @@ static void convertFromColumnMajor(Tensor &tensor) {
   tensor.bytes = std::move(rowMajor);
 }
 
-Expected<Tensor> carina::readNpy(ArrayRef<uint8_t> file) {
+/// `tensor` holds the bits of doubles.
+static Error narrowDoubles(Tensor &tensor) {
+  std::vector<uint8_t> narrow(tensor.bytes.size() / 2);
+  for (size_t index = 0; index < narrow.size() / sizeof(float); ++index) {
+    auto value =
+        bit_cast<double>(support::endian::read64le(&tensor.bytes[index * 8]));
+    if (std::isinf(float(value)) && !std::isinf(value))
+      return makeError("element {0} is too large for float32", index);
+    support::endian::write32le(&narrow[index * 4],
+                               bit_cast<uint32_t>(float(value)));
+  }
+  tensor.type = ElementType::Float32;
+  tensor.bytes = std::move(narrow);
+  return Error::success();
+}
+
+Expected<Tensor> carina::readNpy(ArrayRef<uint8_t> file, bool narrowsDoubles) {
   if (!toStringRef(file).starts_with(kMagic))
     return makeError("not a .npy file");
   DataExtractor data(file, /*IsLittleEndian=*/true, /*AddressSize=*/8);
@@ -94,7 +118,9 @@ Expected<Tensor> carina::readNpy(ArrayRef<uint8_t> file) {
     return Tensor{ElementType::UInt8, {std::ssize(rest)}, rest};
 
   Tensor tensor;
-  if (Error error = parseType(header).moveInto(tensor.type))
+  bool narrows = narrowsDoubles && findTypeCode(header) == "<f8";
+  if (Error error = parseType(narrows ? "<i8" : findTypeCode(header))
+                        .moveInto(tensor.type))
     return error;
   if (Error error = parseShape(header).moveInto(tensor.shape))
     return error;
@@ -108,6 +134,8 @@ Expected<Tensor> carina::readNpy(ArrayRef<uint8_t> file) {
                      tensor.bytes.size(), iterator_range(tensor.shape), bytes);
   if (findValue(header, "fortran_order").starts_with("True"))
     convertFromColumnMajor(tensor);
+  if (Error error = narrows ? narrowDoubles(tensor) : Error::success())
+    return error;
   return tensor;
 }
 

@@ -7,12 +7,15 @@
 #include "carina/Support/Npz.h"
 
 #include "carina/Support/Error.h"
+#include "carina/Support/InputLimits.h"
 #include "carina/Support/Npy.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/CRC.h"
 #include "llvm/Support/DataExtractor.h"
 #include "llvm/Support/EndianStream.h"
+
+#include <zlib.h>
 
 using namespace carina;
 using namespace llvm;
@@ -25,7 +28,25 @@ bool carina::isNpz(ArrayRef<uint8_t> file) {
   return toStringRef(file).starts_with(kMember);
 }
 
-Expected<StringMap<ArrayRef<uint8_t>>> carina::readNpz(ArrayRef<uint8_t> file) {
+/// Less than `size` bytes if the data is damaged. LLVM's wrapper cannot read a
+/// stream without zlib's header.
+static std::vector<uint8_t> inflateMember(ArrayRef<uint8_t> data,
+                                          uint64_t size) {
+  constexpr uint64_t kBestRatio = 1032;
+  std::vector<uint8_t> bytes(std::min(size, data.size() * kBestRatio));
+  z_stream stream = {.next_in = const_cast<uint8_t *>(data.data()),
+                     .avail_in = unsigned(data.size()),
+                     .next_out = bytes.data(),
+                     .avail_out = unsigned(bytes.size())};
+  if (inflateInit2(&stream, -MAX_WBITS) == Z_OK)
+    inflate(&stream, Z_FINISH);
+  bytes.resize(stream.total_out);
+  inflateEnd(&stream);
+  return bytes;
+}
+
+Expected<StringMap<std::vector<uint8_t>>>
+carina::readNpz(ArrayRef<uint8_t> file) {
   size_t end = toStringRef(file).rfind(kEnd);
   if (end == StringRef::npos)
     return makeError("the .npz archive is truncated");
@@ -36,12 +57,12 @@ Expected<StringMap<ArrayRef<uint8_t>>> carina::readNpz(ArrayRef<uint8_t> file) {
     return data.getUnsigned(cursor, bytes);
   };
 
-  StringMap<ArrayRef<uint8_t>> arrays;
+  StringMap<std::vector<uint8_t>> arrays;
   uint64_t count = readAt(end + 10, 2), entry = readAt(end + 16, 4);
-  uint64_t total = 0;
-  bool isCompressed = false, isIntact = true;
-  for (; count > 0 && cursor && isIntact && !isCompressed; --count) {
-    isCompressed = readAt(entry + 10, 2) != 0;
+  uint64_t total = 0, fullTotal = 0;
+  bool isIntact = true;
+  for (; count > 0 && cursor && isIntact; --count) {
+    uint64_t method = readAt(entry + 10, 2), fullSize = readAt(entry + 24, 4);
     uint64_t checksum = readAt(entry + 16, 4), size = readAt(entry + 20, 4);
     uint64_t nameSize = readAt(entry + 28, 2), member = readAt(entry + 42, 4);
     StringRef name = data.getBytes(cursor, nameSize);
@@ -51,14 +72,14 @@ Expected<StringMap<ArrayRef<uint8_t>>> carina::readNpz(ArrayRef<uint8_t> file) {
         arrayRefFromStringRef(data.getBytes(cursor, size));
     // Members that overlap could make a small file take any time.
     total += size;
-    isIntact = total <= file.size() && crc32(bytes) == checksum;
+    if (Error error = checkFileSize(fullTotal += method ? fullSize : 0))
+      return joinErrors(cursor.takeError(), std::move(error));
     name.consume_back(".npy");
-    arrays[name] = bytes;
+    arrays[name] =
+        method == Z_DEFLATED ? inflateMember(bytes, fullSize) : bytes.vec();
+    isIntact = total <= file.size() && llvm::crc32(arrays[name]) == checksum;
   }
   isIntact &= !errorToBool(cursor.takeError());
-  if (isCompressed)
-    return makeError(
-        "the .npz archive is compressed; write it with numpy.savez");
   if (!isIntact)
     return makeError("the .npz archive is damaged");
   return arrays;
@@ -80,7 +101,7 @@ carina::writeNpz(ArrayRef<std::pair<std::string, Tensor>> arrays) {
     entry.write(kVersion);
     for (support::endian::Writer *writer : {&member, &entry}) {
       writer->write<uint16_t>({kVersion, 0, 0, 0, kFirstOfJanuary1980});
-      writer->write<uint32_t>({crc32(bytes), size, size});
+      writer->write<uint32_t>({llvm::crc32(bytes), size, size});
       writer->write<uint16_t>({uint16_t(name.size()), 0});
     }
     memberStream << name << toStringRef(bytes);

@@ -7,6 +7,7 @@
 #include "carina/Support/Options.h"
 
 #include "carina/Support/Error.h"
+#include "carina/Support/Text.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -27,7 +28,9 @@ Error OptionList::refuse(StringRef flag, StringRef expected, StringRef value) {
 }
 
 const Option *OptionList::findFlag(StringRef flag) const {
-  auto found = std::ranges::find(options, flag, &Option::flag);
+  auto found = llvm::find_if(options, [&](const Option &option) {
+    return option.flag == flag || option.alias == flag;
+  });
   return flag.empty() || found == options.end() ? nullptr : &*found;
 }
 
@@ -37,6 +40,8 @@ void OptionList::add(Names names, StringRef valueName, StringRef help,
       {names.name, names.flag, kind, valueName.str(), help, std::move(set)});
   options.back().lastStage = lastStage;
 }
+
+void OptionList::addAlias(StringRef alias) { options.back().alias = alias; }
 
 void OptionList::addSwitch(Names names, StringRef help, bool &field) {
   auto set = [&field](StringRef value) {
@@ -57,11 +62,12 @@ void OptionList::addText(Names names, StringRef valueName, StringRef help,
 void OptionList::addBytes(Names names, StringRef help, int64_t &field) {
   add(names, "BYTES", help, [names, &field](StringRef value) -> Error {
     // The most that an .ini file may name. More means as much: no bound.
-    constexpr uint64_t kMaxBytes = uint64_t(1) << 40;
-    uint64_t number = 0;
-    if (value.getAsInteger(10, number))
-      return refuse(names.flag, "a number of bytes", value);
-    field = int64_t(std::min(number, kMaxBytes));
+    constexpr double kMaxBytes = 0x1p40;
+    std::optional<double> bytes = parseBytes(value);
+    if (!bytes)
+      return refuse(names.flag, "a number of bytes, such as 65536 or 64K",
+                    value);
+    field = int64_t(std::min(*bytes, kMaxBytes));
     return Error::success();
   });
 }
@@ -89,7 +95,10 @@ void OptionList::addChoice(Names names, StringRef help,
   values.apply(choices);
   add(names, llvm::join(choices.spellings, "|"), help,
       [=](StringRef value) -> Error {
-        const auto *found = llvm::find(choices.spellings, value);
+        const auto *found =
+            llvm::find_if(choices.spellings, [&](StringRef known) {
+              return known.equals_insensitive(value);
+            });
         if (found == choices.spellings.end())
           return refuse(names.flag.empty() ? names.name : names.flag,
                         "one of " + llvm::join(choices.spellings, ", "), value);

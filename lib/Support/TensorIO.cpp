@@ -11,8 +11,10 @@
 #include "carina/Support/Half.h"
 #include "carina/Support/Names.h"
 #include "carina/Support/Npy.h"
+#include "carina/Support/Npz.h"
 
 #include "llvm/ADT/SmallVectorExtras.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/DataExtractor.h"
 #include "llvm/Support/Endian.h"
 #include "llvm/Support/FileSystem.h"
@@ -31,27 +33,75 @@ std::vector<Tensor> carina::makeInputs(ArrayRef<TensorInfo> infos,
   return values;
 }
 
+static Expected<Tensor> parseTensor(ArrayRef<uint8_t> npy, const Twine &source,
+                                    const TensorInfo &info) {
+  auto tensor =
+      readNpy(npy, /*narrowsDoubles=*/info.type == ElementType::Float32);
+  if (Error error = tensor ? checkMatches(*tensor, info) : tensor.takeError())
+    return makeError("{0}: {1}", source.str(), toString(std::move(error)));
+  return tensor;
+}
+
 Expected<Tensor> carina::readTensor(StringRef path, const TensorInfo &info) {
   auto bytes = readFile(path);
   if (!bytes)
     return bytes.takeError();
-  auto tensor = readNpy(*bytes);
-  if (Error error = tensor ? checkMatches(*tensor, info) : tensor.takeError())
-    return makeError("{0}: {1}", path, toString(std::move(error)));
-  return tensor;
+  return parseTensor(*bytes, path, info);
+}
+
+/// Appends the inputs of `infos`, whose first has the number `inputs.size()`.
+static Error readArchive(ArrayRef<uint8_t> file, StringRef path,
+                         ArrayRef<TensorInfo> infos,
+                         std::vector<Tensor> &inputs) {
+  auto arrays = readNpz(file);
+  if (!arrays)
+    return makeError("{0}: {1}", path, toString(arrays.takeError()));
+  auto keys = to_vector(arrays->keys());
+  sort(keys);
+  for (auto [position, info] : enumerate(infos)) {
+    // numpy.savez numbers the arrays that it is given without a name.
+    SmallVector<std::string> names = {info.signatureName, info.name,
+                                      "input_" + utostr(inputs.size()),
+                                      "arr_" + utostr(position)};
+    if (keys.size() == 1 && infos.size() == 1)
+      names.push_back(keys.front().str());
+    auto *name = find_if(names, [&](StringRef key) {
+      return !key.empty() && arrays->contains(key);
+    });
+    if (name == names.end())
+      return makeError("{0} has no array '{1}' or '{2}'; it has '{3}'", path,
+                       info.name, names[3], join(keys, "', '"));
+    if (Error error = parseTensor(arrays->at(*name), path + ": " + *name, info)
+                          .moveInto(inputs.emplace_back()))
+      return error;
+  }
+  return Error::success();
 }
 
 Expected<std::vector<Tensor>> carina::readInputs(StringRef model,
                                                  ArrayRef<TensorInfo> infos,
                                                  ArrayRef<std::string> paths) {
-  if (paths.size() != infos.size())
+  auto refuseCount = [&] {
     return makeError("{0} needs {1} '--input', but {2} are given; '--seed N' "
                      "makes random ones",
                      model, infos.size(), paths.size());
-  std::vector<Tensor> inputs(infos.size());
-  for (auto [path, info, input] : zip(paths, infos, inputs))
-    if (Error error = readTensor(path, info).moveInto(input))
+  };
+  if (paths.size() != infos.size() && (paths.size() != 1 || infos.empty()))
+    return refuseCount();
+  std::vector<Tensor> inputs;
+  for (auto [position, path] : enumerate(paths)) {
+    auto bytes = readFile(path);
+    if (!bytes)
+      return bytes.takeError();
+    ArrayRef<TensorInfo> held =
+        paths.size() == 1 ? infos : infos.slice(position, 1);
+    if (!isNpz(*bytes) && held.size() > 1)
+      return refuseCount();
+    if (Error error = isNpz(*bytes) ? readArchive(*bytes, path, held, inputs)
+                                    : parseTensor(*bytes, path, held.front())
+                                          .moveInto(inputs.emplace_back()))
       return error;
+  }
   return inputs;
 }
 

@@ -128,4 +128,5 @@ def compile(
     settings = _spell({key: options.get(key) for key in ("config", "tuning")})
     paths = [get_path(model), *(word.partition("=")[2] for word in settings)]
     sources = [Path(path).resolve() for path in paths if path]
-    return CompiledModel(result, target == "opencl", str(options.get("stem") or "model"), sources)
+    is_package = target.lower() == "opencl"
+    return CompiledModel(result, is_package, str(options.get("stem") or "model"), sources)

@@ -49,6 +49,11 @@ def _describe(library: c.CDLL, owner: str, side: str, handle: c.c_void_p) -> tup
 
 def _check(value: ArrayLike, info: TensorInfo) -> NDArray[Any]:
     array = np.asarray(value, order="C")
+    if (array.dtype, info.dtype) == (np.float64, np.float32):
+        with np.errstate(over="ignore"):
+            array, wide = array.astype(np.float32), array
+        if (np.isinf(array) != np.isinf(wide)).any():
+            raise UsageError(f"input '{info.name}' has a value that is too large for float32")
     if (array.dtype, array.shape) != (info.dtype, info.shape):
         raise UsageError(
             f"input '{info.name}' must be {info.dtype}{list(info.shape)}, "
@@ -72,7 +77,7 @@ class Model:
         self._lock = threading.Lock()
 
     def run(self, *inputs: ArrayLike) -> list[NDArray[Any]]:
-        """One inference. Each input must have exactly the type and shape of the model's."""
+        """One inference. Inputs have the model's types and shapes; float64 does for float32."""
         if len(inputs) != len(self.inputs):
             raise UsageError(
                 f"the model has {len(self.inputs)} inputs, but {len(inputs)} are given"

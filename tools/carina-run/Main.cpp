@@ -28,6 +28,22 @@ static constexpr const char *kOverview = R"(Runs a .clpkg package on OpenCL
 )";
 
 static cl::OptionCategory category("Options");
+namespace {
+
+template <typename T>
+struct CaselessParser : cl::parser<T> {
+  using cl::parser<T>::parser;
+  bool parse(cl::Option &option, llvm::StringRef name, llvm::StringRef text,
+             T &value) {
+    return cl::parser<T>::parse(option, name, text.lower(), value);
+  }
+};
+
+template <typename T>
+using Choice = cl::opt<T, /*ExternalStorage=*/false, CaselessParser<T>>;
+
+} // namespace
+
 static cl::list<std::string> words(cl::Positional,
                                    cl::desc("[run|bench|devices] PACKAGE"));
 
@@ -69,20 +85,20 @@ static cl::opt<std::string>
     device("device", cl::value_desc("DEVICE"),
            cl::desc("A number, 'cpu', 'gpu' or a part of the device's name"),
            cl::cat(category));
-static cl::opt<CarinaDeviceClass> deviceClass(
+static Choice<CarinaDeviceClass> deviceClass(
     "device-class", cl::desc("Which schedule to run"),
     cl::values(clEnumValN(CarinaDeviceClassAuto, "auto", "the device's own"),
                clEnumValN(CarinaDeviceClassCpu, "cpu", "the one for CPUs"),
                clEnumValN(CarinaDeviceClassGpu, "gpu", "the one for GPUs")),
     cl::cat(category));
-static cl::opt<CarinaTier> tier(
+static Choice<CarinaTier> tier(
     "tier", cl::desc("Which kernels to run"),
     cl::values(clEnumValN(CarinaTierAuto, "auto", "generic, then specialised"),
                clEnumValN(CarinaTierGeneric, "generic", "generic only"),
                clEnumValN(CarinaTierSpecialised, "specialised",
                           "specialised only")),
     cl::cat(category));
-static cl::opt<CarinaFill>
+static Choice<CarinaFill>
     fill("fill", cl::desc("What the arena holds before each run"),
          cl::values(clEnumValN(CarinaFillNone, "none", "whatever it held"),
                     clEnumValN(CarinaFillNan, "nan", "NaN"),

@@ -25,6 +25,7 @@ static cl::opt<std::string> inputPath(cl::Positional, cl::desc("<input file>"),
 static cl::opt<std::string> outputPath("o", cl::value_desc("FILE"),
                                        cl::desc("Where to write the result"),
                                        cl::init("-"));
+static cl::alias outputAlias("output", cl::aliasopt(outputPath));
 static cl::opt<bool>
     allowsUnregistered("allow-unregistered-dialect",
                        cl::desc("Allow operations of unknown dialects"));

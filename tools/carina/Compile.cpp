@@ -30,6 +30,7 @@ static cl::opt<std::string> outputPath("o", cl::value_desc("FILE"),
                                        cl::desc("Where to write the result"),
                                        cl::sub(command),
                                        cl::cat(getCategory()));
+static cl::alias outputAlias("output", cl::aliasopt(outputPath));
 static cl::opt<std::string>
     pagePath("html", cl::value_desc("FILE"),
              cl::desc("Write a report with names and the SRAM/cycles curve"),

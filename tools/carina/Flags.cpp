@@ -36,6 +36,8 @@ void Flags::add(Command &command, const Option &option) {
     values.emplace_back(option.flag, cl::desc(option.help),
                         cl::value_desc(option.valueName), cl::sub(command),
                         cl::cat(getCategory()));
+  if (!option.alias.empty())
+    aliases.emplace_back(option.alias, cl::aliasopt(values.back()));
 }
 
 llvm::Error Flags::applyTo(CompileOptions &options) const {

@@ -34,6 +34,7 @@ private:
   OptionList declared = declaring.declareAll();
   std::deque<cl::list<std::string>> values;
   std::deque<cl::opt<bool>> switches;
+  std::deque<cl::alias> aliases;
 };
 
 } // namespace carina::tool

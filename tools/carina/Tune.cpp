@@ -32,6 +32,7 @@ static cl::opt<std::string>
     outputPath("o", cl::Required, cl::value_desc("FILE"),
                cl::desc("Where to write the tuned package"), cl::sub(command),
                cl::cat(getCategory()));
+static cl::alias outputAlias("output", cl::aliasopt(outputPath));
 static cl::opt<unsigned> budget("budget", cl::value_desc("SECONDS"),
                                 cl::init(120),
                                 cl::desc("How long to search (default: 120)"),

@@ -379,6 +379,7 @@ static ExitStatus run() {
     return refuseUsage("'--runs' must be at least 1");
   if (!(tolerance >= 0))
     return refuseUsage("'--tolerance' must not be negative");
+  deviceClass = llvm::StringRef(deviceClass).lower();
   if (!llvm::is_contained<llvm::StringRef>({"auto", "cpu", "gpu"}, deviceClass))
     return refuseUsage("'--device-class' must be auto, cpu or gpu");
   return Verifier().run();

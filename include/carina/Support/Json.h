@@ -9,13 +9,15 @@
 
 #include "carina/Support/InputLimits.h"
 #include "carina/Support/Locale.h"
+#include "carina/Support/Text.h"
 
 #include "llvm/Support/JSON.h"
 
 namespace carina {
 
 /// LLVM's parser alone would overflow the stack on deep nesting.
-inline llvm::Expected<llvm::json::Value> parseJson(llvm::StringRef text) {
+inline llvm::Expected<llvm::json::Value> parseJson(llvm::StringRef file) {
+  std::string text = decodeText(file);
   if (llvm::Error error = checkNesting(text))
     return error;
   ScopedCLocale locale;

@@ -15,7 +15,9 @@
 namespace carina {
 
 /// Reads a little-endian array in either order, of format version 1, 2 or 3.
-llvm::Expected<Tensor> readNpy(llvm::ArrayRef<uint8_t> file);
+/// With `narrowsDoubles`, one of float64 is rounded to float32.
+llvm::Expected<Tensor> readNpy(llvm::ArrayRef<uint8_t> file,
+                               bool narrowsDoubles = false);
 
 /// The bytes of a file of format version 1.
 std::vector<uint8_t> writeNpy(const Tensor &tensor);

@@ -16,9 +16,8 @@ namespace carina {
 
 bool isNpz(llvm::ArrayRef<uint8_t> file);
 
-/// The .npy files of an uncompressed archive, by name without the extension.
-/// They point into `file`.
-llvm::Expected<llvm::StringMap<llvm::ArrayRef<uint8_t>>>
+/// The .npy files of an archive, by name without the extension.
+llvm::Expected<llvm::StringMap<std::vector<uint8_t>>>
 readNpz(llvm::ArrayRef<uint8_t> file);
 
 /// The arrays must be below 4 GiB together.

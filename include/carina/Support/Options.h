@@ -41,6 +41,8 @@ struct Option {
   llvm::StringRef help;
   /// Takes a value. A switch takes "true" or "false".
   std::function<llvm::Error(llvm::StringRef)> set;
+  /// Another spelling of both names, if there is one.
+  llvm::StringRef alias;
 
   /// The last stage of its pipeline from which it still acts.
   int lastStage = INT_MAX;
@@ -64,6 +66,8 @@ public:
 
   void add(Names names, llvm::StringRef valueName, llvm::StringRef help,
            Setter set, Option::Kind kind = Option::Kind::Value);
+  /// For the option that was added last.
+  void addAlias(llvm::StringRef alias);
   void addSwitch(Names names, llvm::StringRef help, bool &field);
   void addText(Names names, llvm::StringRef valueName, llvm::StringRef help,
                std::string &field);

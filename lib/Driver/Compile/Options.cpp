@@ -35,7 +35,7 @@ Expected<InputShape> carina::parseInputShape(StringRef text) {
 }
 
 static Error setTarget(CompileOptions &options, StringRef name) {
-  options.isOpenCL = name == CompileOptions::kOpenCL;
+  options.isOpenCL = name.equals_insensitive(CompileOptions::kOpenCL);
   bool isEthosU = ethosu::Accelerator::fromName(name);
   options.ethosU.target.accelerator = isEthosU ? name : "";
   if (options.isOpenCL || isEthosU)
@@ -43,7 +43,7 @@ static Error setTarget(CompileOptions &options, StringRef name) {
   auto names = llvm::map_range(ethosu::Accelerator::all(),
                                [](auto *known) { return known->name; });
   return makeError("{0} '{1}'; the targets are {2}, {3}",
-                   name.starts_with("ethos-u85")
+                   name.starts_with_insensitive("ethos-u85")
                        ? "Ethos-U85 is not supported, so there is no target"
                        : "unknown target",
                    name, llvm::join(names, ", "), CompileOptions::kOpenCL);

@@ -132,6 +132,8 @@ static ArrayRef<Flag> getFlags() {
 
 /// A flag may be shortened for as long as it is the only one that starts so.
 static Expected<const Flag *> findFlag(StringRef name) {
+  if (name == "optimize")
+    name = "optimise";
   llvm::SmallVector<const Flag *> matches;
   for (const Flag &flag : getFlags()) {
     if (flag.name == name)
@@ -151,10 +153,11 @@ Error Invocation::take(const Flag &flag, StringRef value) {
     ignored.push_back(flag.name);
   if (flag.option.empty())
     return Error::success();
-  if (value == "internal-default" && flag.value == "NAME")
+  if (value.equals_insensitive("internal-default") && flag.value == "NAME")
     value = "";
-  if ((flag.option == "target" && value == CompileOptions::kOpenCL) ||
-      (flag.option == "output-format" && value == "c"))
+  if ((flag.option == "target" &&
+       value.equals_insensitive(CompileOptions::kOpenCL)) ||
+      (flag.option == "output-format" && value.equals_insensitive("c")))
     return makeError("only 'carina compile' takes '{0}'", value);
   return options.set(flag.option, value);
 }

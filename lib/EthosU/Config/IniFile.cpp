@@ -5,7 +5,7 @@
 //===----------------------------------------------------------------------===//
 //
 // The syntax is that of Python's configparser, with which Vela reads these
-// files, except that a comment may follow a value and no value spans lines.
+// files, except that a comment may follow a value.
 //
 //===----------------------------------------------------------------------===//
 
@@ -13,6 +13,7 @@
 
 #include "carina/Support/Error.h"
 #include "carina/Support/InputLimits.h"
+#include "carina/Support/Text.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
@@ -23,6 +24,9 @@ using namespace carina::ethosu::ini;
 using llvm::Error;
 using llvm::Expected;
 using llvm::StringRef;
+
+/// The section whose keys all others have.
+static constexpr llvm::StringLiteral kDefault = "DEFAULT";
 
 const Entry *Section::find(StringRef key) const {
   for (const Entry &entry : entries)
@@ -44,7 +48,7 @@ static Expected<Section *> openSection(Sections &sections, StringRef line,
     return makeError("{0}: the section header '{1}' does not end with ']'",
                      location, line);
   auto [it, isNew] = sections.try_emplace(name.trim().str(), Section{location});
-  if (!isNew)
+  if (!isNew && it->first != kDefault)
     return makeError("{0}: section [{1}] was already opened at {2}", location,
                      it->first, it->second.location);
   return &it->second;
@@ -69,23 +73,32 @@ static Error addEntry(Section *section, StringRef line,
 }
 
 static Expected<Sections> parseFile(const ConfigFile &file) {
-  StringRef text = file.text;
+  std::string decoded = decodeText(file.text);
+  StringRef text = decoded;
   if (text.contains('\0'))
-    return makeError("{0}: not a text file in UTF-8", file.name);
+    return makeError("{0}: not a text file", file.name);
   if (std::ssize(text) > kMaxConfigBytes)
     return makeError("{0}: a configuration may have at most {1} KiB", file.name,
                      kMaxConfigBytes >> 10);
-  text.consume_front("\xEF\xBB\xBF");
 
   Sections sections;
   Section *section = nullptr;
   char newline = text.contains('\n') ? '\n' : '\r';
   int64_t number = 0;
+  // That of the last key in the section.
+  size_t keyIndent = StringRef::npos;
   for (StringRef line : llvm::split(text, newline)) {
     std::string location = llvm::formatv("{0}:{1}", file.name, ++number);
+    size_t indent = line.size() - line.ltrim().size();
     line = line.take_front(line.find_first_of(";#")).trim();
     if (line.empty())
       continue;
+    // No value has several lines, but one may start below its key.
+    if (indent > keyIndent && section->entries.back().value.empty()) {
+      section->entries.back().value = line;
+      continue;
+    }
+    keyIndent = line.starts_with("[") ? StringRef::npos : indent;
     Error error = line.starts_with("[")
                       ? openSection(sections, line, location).moveInto(section)
                       : addEntry(section, line, location);
@@ -93,6 +106,23 @@ static Expected<Sections> parseFile(const ConfigFile &file) {
       return error;
   }
   return sections;
+}
+
+/// Replaces `%(key)s` with that key's value, to configparser's depth. What is
+/// left is refused with its line if the value is needed.
+static void substitute(Section &section) {
+  constexpr int kMaxSubstitutions = 10;
+  constexpr size_t kMaxValueBytes = 256;
+  for (Entry &entry : section.entries) {
+    for (int count = 0; count < kMaxSubstitutions; ++count) {
+      auto [before, rest] = StringRef(entry.value).split("%(");
+      auto [key, after] = rest.split(")s");
+      const Entry *other = rest.contains(")s") ? section.find(key) : nullptr;
+      if (!other || other->value.size() > kMaxValueBytes)
+        break;
+      entry.value = (before + other->value + after).str();
+    }
+  }
 }
 
 Expected<Sections> ini::parse(llvm::ArrayRef<ConfigFile> files) {
@@ -105,6 +135,15 @@ Expected<Sections> ini::parse(llvm::ArrayRef<ConfigFile> files) {
       section.fillFrom(merged[name]);
       merged[name] = std::move(section);
     }
+  }
+
+  Section defaults = std::move(merged[kDefault.str()]);
+  merged.erase(kDefault.str());
+  for (Entry &entry : defaults.entries)
+    entry.isDefault = true;
+  for (Section &section : llvm::make_second_range(merged)) {
+    section.fillFrom(defaults);
+    substitute(section);
   }
   return merged;
 }

@@ -22,6 +22,8 @@ struct Entry {
   std::string value;
   /// "file:line".
   std::string location;
+  /// Whether it is from [DEFAULT], and so may be meant for other sections.
+  bool isDefault = false;
 };
 
 struct Section {

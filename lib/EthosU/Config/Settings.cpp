@@ -7,6 +7,7 @@
 #include "Settings.h"
 
 #include "carina/Support/Error.h"
+#include "carina/Support/Text.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
@@ -54,13 +55,18 @@ static Expected<double> parseValue(const Entry &entry, const Key &key) {
   }
 
   double value = 0;
-  bool isNumber = !text.getAsDouble(value) && std::isfinite(value);
+  bool isNumber = !StringRef(dropDigitSeparators(text)).getAsDouble(value) &&
+                  std::isfinite(value);
+  if (std::optional<double> bytes = parseBytes(text);
+      bytes && key.kind == Key::Bytes)
+    std::tie(value, isNumber) = std::pair(*bytes, true);
   bool isInteger = isNumber && value == std::floor(value);
   if (key.kind == Key::Positive && !(isNumber && value > 0))
     return refuse("a number above 0");
   if (key.kind == Key::PositiveInteger && !(isInteger && value > 0))
     return refuse("a whole number above 0");
-  if (key.kind == Key::Count && !(isInteger && value >= 0))
+  if ((key.kind == Key::Count || key.kind == Key::Bytes) &&
+      !(isInteger && value >= 0))
     return refuse("a whole number, 0 or more");
   if (value > kMaxValue)
     return refuse("at most 2^40");
@@ -79,7 +85,9 @@ Expected<Settings> Settings::check(const Section &section,
     if (!key)
       return key.takeError();
     if (!*key) {
-      warn(llvm::formatv("{0}: unknown key '{1}'", entry.location, entry.key));
+      if (!entry.isDefault)
+        warn(
+            llvm::formatv("{0}: unknown key '{1}'", entry.location, entry.key));
       continue;
     }
     Expected<double> value = parseValue(entry, **key);

@@ -15,7 +15,7 @@ namespace carina::ethosu::ini {
 
 /// A key that a section may have, and the values that it takes.
 struct Key {
-  enum Kind { Positive, PositiveInteger, Count, Choice };
+  enum Kind { Positive, PositiveInteger, Count, Bytes, Choice };
 
   std::string name;
   Kind kind;

@@ -8,6 +8,7 @@
 #include "Steps.h"
 #include "carina/Dialect/Utils/Migration.h"
 #include "carina/Support/InputLimits.h"
+#include "carina/Support/Text.h"
 
 #include "mlir/Bytecode/BytecodeImplementation.h"
 #include "mlir/Bytecode/BytecodeReader.h"
@@ -145,8 +146,11 @@ OwningOpRef<ModuleOp> carina::parseMLIR(ArrayRef<uint8_t> file,
   MLIRContext *context = fileLoc.getContext();
   StringRef content = llvm::toStringRef(file), name = fileLoc.getFilename();
   bool isBinary = isBytecode(llvm::MemoryBufferRef(content, name));
+  std::string text = isBinary ? "" : decodeText(content);
+  if (!isBinary)
+    content = text;
   // The parser's complaint about other text would only puzzle.
-  bool isText = !llvm::is_contained(file, 0) &&
+  bool isText = !content.contains('\0') &&
                 (content.contains("func.func") || content.contains("module") ||
                  content.contains("tosa."));
   if (!isBinary && !isText) {

@@ -110,15 +110,12 @@ TEST(System, NamesFileLineAndKeyOfAFault) {
                      "'core_clock'"},
       {"[Other", "the section header '[Other' does not end with ']'"},
       {"[System_Config.Board]",
-       "section [System_Config.Board] was already opened at board.ini:1"},
-      {"[DEFAULT]", "[DEFAULT] is not supported; share keys between sections "
-                    "with 'inherit'"}};
+       "section [System_Config.Board] was already opened at board.ini:1"}};
   for (auto [line, message] : faults)
     EXPECT_EQ(getError(line), std::string("board.ini:2: ") + message);
   EXPECT_EQ(getError("core_clock=1\nCore_Clock=2"),
             "board.ini:3: 'Core_Clock' was already set at board.ini:2");
-  EXPECT_EQ(getError(std::string(1, '\0')),
-            "board.ini: not a text file in UTF-8");
+  EXPECT_EQ(getError(std::string(1, '\0')), "board.ini: not a text file");
 }
 
 TEST(System, RefusesAnArenaInFlash) {
