@@ -168,6 +168,7 @@ void EthosUOptions::declare(OptionList &list) {
       "Without promotion, biases and scales stay among the constants",
       plan.promoteScales);
 
+  list.clearLastStage();
   list.addChoice({"from", ""}, "How far the IR has come already", from,
                  llvm::cl::values(clEnumValN(Tosa, "tosa", ""),
                                   clEnumValN(Graph, "graph", ""),

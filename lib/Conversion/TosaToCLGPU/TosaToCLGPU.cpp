@@ -234,20 +234,32 @@ LogicalResult clgpu::convertFromTosa(func::FuncOp function,
   return success();
 }
 
+/// One error, with a note for each further operator.
+static LogicalResult refuseCpuOperators(func::FuncOp function) {
+  std::optional<InFlightDiagnostic> error;
+  for (auto custom : function.getOps<tosa::CustomOp>()) {
+    auto cpu = CpuOperator::read(custom->getDiscardableAttrDictionary());
+    if (cpu && error)
+      error->attachNote(function.getLoc()) << cpu->reason;
+    else if (cpu)
+      error.emplace(emitError(function.getLoc(), cpu->reason));
+  }
+  return failure(error.has_value());
+}
+
 namespace {
 struct ConvertTosaToCLGPUPass
     : carina::impl::ConvertTosaToCLGPUPassBase<ConvertTosaToCLGPUPass> {
   void runOnOperation() override {
     func::FuncOp function = getOperation();
-    SmallVector<Refusal> refusals;
     if (failed(verifyUnconverted(function)) ||
-        failed(convertFromTosa(function, refusals)))
+        failed(refuseCpuOperators(function)))
+      return signalPassFailure();
+    SmallVector<Refusal> refusals;
+    if (failed(convertFromTosa(function, refusals)))
       signalPassFailure();
     for (const auto &[op, reason] : refusals)
-      if (auto cpu = CpuOperator::read(op->getDiscardableAttrDictionary()))
-        emitError(function.getLoc(), cpu->reason);
-      else
-        emitError(op->getLoc(), reason);
+      emitError(op->getLoc(), reason);
   }
 };
 } // namespace
