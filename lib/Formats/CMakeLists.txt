@@ -13,6 +13,7 @@ carina_add_library(CarinaFormats
   ResourceVariables.cpp
   TFLiteExcerpt.cpp
   TFLiteFile.cpp
+  TFLiteSubgraphs.cpp
   TFLiteWriter.cpp
   TosaFile.cpp
 

@@ -27,6 +27,12 @@ constexpr int32_t kUnplanned = -1;
 constexpr llvm::StringLiteral kSystemMetadata = "CarinaSystem";
 constexpr llvm::StringLiteral kOriginsMetadata = "CarinaOrigins";
 
+/// Each subgraph has a record of its own.
+inline std::string getOriginsName(size_t subgraph) {
+  return kOriginsMetadata.str() +
+         (subgraph ? "." + std::to_string(subgraph) : "");
+}
+
 /// Puts the header that the driver expects in front of the command stream.
 llvm::Expected<std::vector<uint8_t>> writePayload(const NpuProgram &program);
 /// The same for a `format` that holds one program and nothing else.

@@ -48,10 +48,44 @@ void tflite::describe(const TensorInfo &info, TensorT &tensor) {
   tensor.quantization->quantized_dimension = info.quantizedDimension;
 }
 
-ModelWriter::ModelWriter(ArrayRef<uint8_t> file, const Model *source)
-    : file(file), source(source),
-      graph(source ? source->subgraphs()->Get(0) : nullptr) {
+std::vector<flatbuffers::voffset_t>
+tflite::getCalleeFields(BuiltinOperator code) {
+  using enum BuiltinOperator;
+  auto field = flatbuffers::FieldIndexToOffset;
+  switch (code) {
+  case IF:
+  case STABLEHLO_WHILE:
+  case WHILE:
+    return {field(0), field(1)};
+  case CALL:
+  case CALL_ONCE:
+    return {field(0)};
+  case STABLEHLO_COMPOSITE:
+  case STABLEHLO_REDUCE:
+    return {field(1)};
+  case STABLEHLO_SORT:
+    return {field(2)};
+  case STABLEHLO_REDUCE_WINDOW:
+    return {field(5)};
+  case STABLEHLO_SCATTER:
+    return {field(6)};
+  default:
+    return {};
+  }
+}
+
+ModelWriter::ModelWriter(ArrayRef<uint8_t> file, const Model *source) {
   buffers.push_back(CreateBuffer(builder));
+  setSource(file, source);
+}
+
+void ModelWriter::setSource(ArrayRef<uint8_t> newFile, const Model *newSource) {
+  if (source == newSource)
+    return;
+  file = newFile;
+  source = newSource;
+  graph = source ? source->subgraphs()->Get(0) : nullptr;
+  sourceData.clear();
   if (!source)
     return;
   for (const Buffer *buffer : toVector<const Buffer *>(source->buffers()))
@@ -249,12 +283,17 @@ void ModelWriter::copyOperator(int64_t index, TensorNumbers &numbers) {
   }
   Offset<void> options = copyOptions(op->builtin_options());
   Offset<void> laterOptions = copyOptions(op->builtin_options_2());
+  if (Offset<void> table = options.IsNull() ? laterOptions : options;
+      callees.contains(index) && !table.IsNull())
+    for (auto [field, callee] :
+         llvm::zip(getCalleeFields(getBuiltinOperator(*code)), callees[index]))
+      GetMutableTemporaryPointer(builder, Offset<flatbuffers::Table>(table.o))
+          ->SetField(field, callee);
   operators.push_back(CreateOperator(
       builder, addCode(unpacked), inputs, outputs, op->builtin_options_type(),
       options, custom, op->custom_options_format(), mutated, intermediates,
       /*large_custom_options_offset=*/0, /*large_custom_options_size=*/0,
-      op->builtin_options_2_type(), laterOptions,
-      op->debug_metadata_index()));
+      op->builtin_options_2_type(), laterOptions, op->debug_metadata_index()));
 }
 
 void ModelWriter::finishGraph(const std::vector<int32_t> &inputs,
@@ -270,9 +309,9 @@ void ModelWriter::finishGraph(const std::vector<int32_t> &inputs,
   operators.clear();
 }
 
-/// Its tensors keep their numbers.
-void ModelWriter::copyGraph(const SubGraph &other) {
+void ModelWriter::copyGraph(const SubGraph &other, Callees newCallees) {
   graph = &other;
+  callees = std::move(newCallees);
   TensorNumbers numbers;
   for (int32_t index = 0; index < getSize(other.tensors()); ++index)
     numbers[index] = addTensor(*unpackTensor(index));
@@ -317,9 +356,15 @@ void ModelWriter::copySurroundings(const TensorNumbers &numbers) {
   if (callsGraphs)
     for (const SubGraph *other : llvm::drop_begin(*source->subgraphs()))
       copyGraph(*other);
+  copyMetadata();
+}
+
+void ModelWriter::copyMetadata() {
   for (const auto *entry : toVector<const Metadata *>(source->metadata()))
     if (StringRef name = toStringRef(entry->name());
-        name != container::kPlanMetadata && name != container::kSystemMetadata)
+        name != container::kPlanMetadata &&
+        name != container::kSystemMetadata &&
+        !name.starts_with(container::kOriginsMetadata))
       addMetadata(name,
                   valueOr(getBufferData(file, *source, entry->buffer()), {}));
   for (int32_t buffer : toVector<int32_t>(source->metadata_buffer()))

@@ -21,6 +21,9 @@ using TensorNumbers = std::map<int32_t, int32_t>;
 /// Gives `tensor` the name, type, shape and quantisation of `info`.
 void describe(const TensorInfo &info, TensorT &tensor);
 
+/// The fields of an operator's options that hold the numbers of subgraphs.
+std::vector<flatbuffers::voffset_t> getCalleeFields(BuiltinOperator code);
+
 /// Writes a model whose first subgraph mixes new operators and tensors with
 /// copies from the first subgraph of a source. If the source is damaged,
 /// `finish` says so.
@@ -28,6 +31,8 @@ class ModelWriter {
 public:
   /// `source` is the root of `file`, or null if nothing is copied.
   ModelWriter(llvm::ArrayRef<uint8_t> file, const Model *source);
+  /// From now on, copies come from this file.
+  void setSource(llvm::ArrayRef<uint8_t> newFile, const Model *newSource);
 
   /// Equal contents share a buffer, so `bytes` must outlive the writer.
   uint32_t addBuffer(llvm::ArrayRef<uint8_t> bytes);
@@ -60,6 +65,12 @@ public:
   /// Copies the signatures, the metadata other than what a compiler wrote, and
   /// the other subgraphs if a signature or a copied operator may call them.
   void copySurroundings(const TensorNumbers &numbers);
+  void copyMetadata();
+
+  /// By operator, the subgraphs that it runs instead of those that it names.
+  using Callees = std::map<int64_t, std::vector<int32_t>>;
+  /// Copies a whole subgraph of the source. Its tensors keep their numbers.
+  void copyGraph(const SubGraph &other, Callees newCallees = {});
 
   /// How many subgraphs `copySurroundings` leaves, if an operator calls one.
   int32_t getNumSourceGraphs() const {
@@ -81,15 +92,15 @@ private:
   uint32_t addCode(const OperatorCodeT &code);
   flatbuffers::Offset<void> copyOptions(const void *table);
   llvm::ArrayRef<uint8_t> getCustomOptions(const Operator &op);
-  void copyGraph(const SubGraph &other);
 
   llvm::ArrayRef<uint8_t> file;
-  const Model *source;
+  const Model *source = nullptr;
   /// The subgraph that is copied from.
-  const SubGraph *graph;
+  const SubGraph *graph = nullptr;
   /// Where the source keeps the data of its buffers, in order.
   std::vector<llvm::ArrayRef<uint8_t>> sourceData;
   std::map<int32_t, std::vector<int64_t>> shapes;
+  Callees callees;
   std::string firstError;
   bool callsGraphs = false;
   size_t numTensors = 0;

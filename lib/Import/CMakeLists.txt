@@ -6,6 +6,7 @@ carina_add_library(CarinaImport MLIR
   TFLite/Batches.cpp
   TFLite/CpuOperators.cpp
   TFLite/DataMovement.cpp
+  TFLite/Entries.cpp
   TFLite/FallbackRecorder.cpp
   TFLite/FloatArithmetic.cpp
   TFLite/FloatChains.cpp

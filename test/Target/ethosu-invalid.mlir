@@ -19,7 +19,7 @@ func.func @no_target() -> tensor<16xi8> {
 
 // -----
 
-// expected-error @below {{expected one public function or one named @main, found 0 public functions}}
+// expected-error @below {{expected a public function or one named @main}}
 module {}
 
 // -----

@@ -23,6 +23,8 @@ struct ImportOptions {
   bool recordsFallback = false;
   /// Whether IR of a back end's dialect is taken as it is, or refused.
   bool takesLoweredIR = false;
+  /// The only signature or public function to take. If empty, all are taken.
+  std::string entry;
 };
 
 /// Reads a TFLite or TOSA file, or MLIR as text or bytecode, going by its

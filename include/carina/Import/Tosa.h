@@ -20,11 +20,13 @@ mlir::OwningOpRef<mlir::ModuleOp> importTosa(llvm::ArrayRef<uint8_t> file,
                                              mlir::MLIRContext *context,
                                              const ImportOptions &options = {});
 
-/// Turns the entry function into plain TOSA: signless, of static shapes, and
+/// Turns each entry into plain TOSA: signless, of static shapes, and
 /// with `carina.*` attributes for what its types and other tools' attributes
-/// said about the inputs and outputs. Other functions are erased.
+/// said about the inputs and outputs. Other functions are erased, and all
+/// entries but `entry` if that is given.
 llvm::LogicalResult normalizeTosa(mlir::ModuleOp module,
-                                  llvm::ArrayRef<InputShape> shapes = {});
+                                  llvm::ArrayRef<InputShape> shapes = {},
+                                  llvm::StringRef entry = "");
 
 /// MLIR's reader can crash or hang on damaged bytecode. So `importTosa` has it
 /// turned into text by another process: `carina` with only this argument.

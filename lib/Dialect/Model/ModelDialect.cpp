@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "carina/Dialect/Model/ModelDialect.h"
+#include "carina/Dialect/Model/Entries.h"
 
 #include "carina/Dialect/Model/CpuOperator.h"
 #include "carina/Dialect/Model/Fallback.h"
@@ -82,6 +83,7 @@ constexpr Rule kRules[] = {
     {kDimensionAttrName, kOnTensor, kIndex},
     {kUnsignedAttrName, kOnTensor, kUnit},
     {kStateAttrName, kOnTensor, kUnit},
+    {kVariableAttrName, kOnTensor, kString},
     {kSeenTypeAttrName, kOnTensor, kTensorType},
     {kSignatureAttrName, kOnFunction, kString},
     {kSourceAttrName, kOnFunction, kBytes},

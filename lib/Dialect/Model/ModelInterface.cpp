@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "carina/Dialect/Model/ModelInterface.h"
+#include "carina/Dialect/Model/Entries.h"
 
 #include "mlir/IR/Builders.h"
 
@@ -12,18 +13,14 @@ using namespace carina;
 using namespace mlir;
 
 FailureOr<func::FuncOp> carina::getEntryFunction(ModuleOp module) {
-  SmallVector<func::FuncOp> candidates;
-  for (auto function : module.getOps<func::FuncOp>())
-    if (function.isPublic() && !function.isExternal())
-      candidates.push_back(function);
-  if (candidates.size() == 1)
-    return candidates.front();
+  SmallVector<func::FuncOp> entries = getEntries(module);
   auto main = module.lookupSymbol<func::FuncOp>("main");
+  if (!entries.empty())
+    return entries.front();
   if (main && !main.isExternal())
     return main;
   return emitError(module.getLoc())
-         << "expected one public function or one named @main, found "
-         << candidates.size() << " public functions";
+         << "expected a public function or one named @main";
 }
 
 DictionaryAttr carina::getInterfaceAttrs(MLIRContext *context,

@@ -83,6 +83,8 @@ struct State {
   mlir::BlockArgument argument;
   /// The latest.
   mlir::Value value;
+  /// Its name, if other entries have it too.
+  std::string variable;
 };
 
 /// The operands of SPACE_TO_BATCH_ND and BATCH_TO_SPACE_ND.

@@ -5,11 +5,14 @@
 //===----------------------------------------------------------------------===//
 
 #include "../Budget.h"
+#include "../EntryFlag.h"
 #include "CpuOperators.h"
 #include "FallbackRecorder.h"
 #include "FloatChains.h"
 #include "Operators.h"
+#include "Subgraphs.h"
 #include "Variables.h"
+#include "carina/Dialect/Model/Entries.h"
 #include "carina/Dialect/Model/ModelInterface.h"
 #include "carina/Import/TFLite.h"
 #include "carina/Support/InputLimits.h"
@@ -28,11 +31,11 @@ namespace {
 class ModelImporter {
 public:
   ModelImporter(ArrayRef<uint8_t> file, const Model &model, ModuleOp module,
-                const ImportOptions &options)
+                const ImportOptions &options, const Sharing &sharing)
       : file(file), model(model), subgraph(*model.subgraphs()->Get(0)),
-        options(options), fileLoc(module.getLoc()), budget(file.size()),
-        builder(fileLoc, module.getBodyRegion()), graph(file, model, builder),
-        cpu(file, model, graph, builder, fileLoc),
+        options(options), sharing(sharing), fileLoc(module.getLoc()),
+        budget(file.size()), builder(fileLoc, module.getBodyRegion()),
+        graph(file, model, builder), cpu(file, model, graph, builder, fileLoc),
         recorder(file, model, graph) {
     builder.setListener(&budget);
   }
@@ -53,6 +56,7 @@ private:
   const Model &model;
   const SubGraph &subgraph;
   const ImportOptions &options;
+  const Sharing &sharing;
   Location fileLoc;
   Budget budget;
   TosaBuilder builder;
@@ -75,16 +79,6 @@ static bool isCompiled(const Model &model) {
 
 static void warnOfOtherSubgraphs(const Model &model, Location loc) {
   bool areKept = false;
-  for (const auto *entry :
-       toVector<const SignatureDef *>(model.signature_defs())) {
-    if (entry->subgraph_index() == 0)
-      continue;
-    areKept = true;
-    emitWarning(loc)
-        << "signature '" << toStringRef(entry->signature_key())
-        << "' is not compiled, since only the first subgraph is: a "
-           ".tflite keeps it for the CPU, and other formats leave it out";
-  }
   for (const Operator *op : getOperators(*model.subgraphs()->Get(0)))
     areKept |= mayCallSubgraphs(
         findBuiltinOperator(model, *op).value_or(BuiltinOperator::CUSTOM));
@@ -121,6 +115,8 @@ void ModelImporter::addStates(SmallVectorImpl<Value> &results) {
   for (const State &state : graph.getStates()) {
     NamedAttrList attrs = getInterfaceAttrs(builder.getContext(), state.info);
     attrs.set(kStateAttrName, builder.getUnitAttr());
+    if (!state.variable.empty())
+      attrs.set(kVariableAttrName, builder.getStringAttr(state.variable));
     argumentAttrs.push_back(attrs.getDictionary(builder.getContext()));
     resultAttrs.push_back(argumentAttrs.back());
   }
@@ -182,7 +178,7 @@ LogicalResult ModelImporter::importOrKeep(int64_t index) {
 LogicalResult ModelImporter::importOperators() {
   auto isExcluded = [&](int64_t index) { return isIgnored(index); };
   llvm::BitVector isAbsorbed = tabulateFloatChains(model, graph, isExcluded);
-  Variables variables(file, model, graph, builder, isExcluded);
+  Variables variables(file, model, graph, builder, isExcluded, sharing);
   for (int64_t index = 0; index < getSize(subgraph.operators()); ++index) {
     builder.setLoc(getOperatorLoc(builder.getContext(), model, index));
     if (!shapes.isFolded[index] && !isAbsorbed[index] &&
@@ -258,10 +254,11 @@ LogicalResult ModelImporter::import() {
   return attachSource(function, file, model, std::move(kept));
 }
 
-OwningOpRef<ModuleOp> carina::importTFLite(ArrayRef<uint8_t> file,
-                                           StringRef fileName,
-                                           MLIRContext *context,
-                                           const ImportOptions &options) {
+OwningOpRef<ModuleOp> tflite::importFirstSubgraph(ArrayRef<uint8_t> file,
+                                                  StringRef fileName,
+                                                  MLIRContext *context,
+                                                  const ImportOptions &options,
+                                                  const Sharing &sharing) {
   context->loadDialect<CarinaDialect, func::FuncDialect, tosa::TosaDialect>();
   Location fileLoc = FileLineColLoc::get(context, fileName, 0, 0);
   Expected<const Model *> model = readModel(file);
@@ -270,7 +267,8 @@ OwningOpRef<ModuleOp> carina::importTFLite(ArrayRef<uint8_t> file,
     return nullptr;
   }
   OwningOpRef<ModuleOp> module = ModuleOp::create(fileLoc);
-  if (failed(ModelImporter(file, **model, *module, options).import()) ||
+  if (failed(
+          ModelImporter(file, **model, *module, options, sharing).import()) ||
       failed(verify(*module)))
     return nullptr;
   return module;
@@ -293,6 +291,7 @@ llvm::Error carina::parseOperatorNames(StringRef list,
 }
 
 void carina::registerImportTFLiteTranslation() {
+  getEntryFlag();
   static llvm::cl::opt<bool> keepsUnsupported(
       "keep-unsupported",
       llvm::cl::desc("Import unsupported TFLite operators as tosa.custom"));
@@ -307,6 +306,7 @@ void carina::registerImportTFLiteTranslation() {
             *sources.getMemoryBuffer(sources.getMainFileID());
         ImportOptions options{.keepsUnsupported = keepsUnsupported,
                               .recordsFallback = true};
+        options.entry = getEntryFlag();
         if (llvm::Error error = parseOperatorNames(ignored, options.ignored)) {
           emitError(UnknownLoc::get(context)) << toString(std::move(error));
           return nullptr;

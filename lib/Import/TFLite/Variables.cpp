@@ -23,9 +23,10 @@ bool tflite::isVariableOperator(const Model &model, const Operator &op) {
 }
 
 Variables::Variables(ArrayRef<uint8_t> file, const Model &model, Graph &graph,
-                     TosaBuilder &builder, function_ref<bool(int64_t)> excluded)
-    : model(model), graph(graph), builder(builder),
-      areSupported(analyse(file)) {
+                     TosaBuilder &builder, function_ref<bool(int64_t)> excluded,
+                     const Sharing &sharing)
+    : model(model), graph(graph), builder(builder), sharing(sharing),
+      areSupported(!sharing.isOnCpu && analyse(file)) {
   static_cast<TensorInfo &>(started) = {
       "started", ElementType::Int8, {1}, {1}, {0}};
   for (auto [index, op] :
@@ -41,6 +42,10 @@ bool Variables::addHandle(const Operator &op, Handles &known) {
   StringRef name = toStringRef(options->shared_name());
   Variable &variable = variables[{toStringRef(options->container()), name}];
   variable.tensor.name = name;
+  if (std::string shared =
+          getVariableName(toStringRef(options->container()), name);
+      sharing.variables.contains(shared))
+    variable.sharedName = shared;
   return known.emplace(op.outputs()->Get(0), &variable).second;
 }
 
@@ -152,14 +157,21 @@ State &Variables::getState(Variable &variable, bool isRead) {
   if (variable.state)
     return *variable.state;
   State &state = *(variable.state = &graph.getState(variable.tensor));
+  state.variable = variable.sharedName;
+  bool isShared = !variable.sharedName.empty();
   SmallVector<int32_t> offsets =
       getOffsets(variable.tensor, variable.initialData);
-  if (!isRead || llvm::all_of(offsets, std::logical_not<>()))
+  if ((!isRead && !isShared) || llvm::all_of(offsets, std::logical_not<>()))
     return state;
 
   // The first inference moves it from its zero point to its initial value.
-  State &flag = graph.getState(started);
+  static_cast<TensorInfo &>(variable.started) = started;
+  State &flag = graph.getState(isShared ? variable.started : started);
+  if (isShared)
+    flag.variable = variable.sharedName + " started";
   flag.value = builder.clamp(flag.argument, 1, INT8_MAX);
+  if (!isRead)
+    return state;
   int64_t count = std::ssize(offsets);
   Int32Tensor moves =
       Int32Tensor(builder, builder.widen(flag.argument, 0)).subtractFrom(1);

@@ -8,6 +8,7 @@
 #define CARINA_LIB_IMPORT_TFLITE_VARIABLES_H
 
 #include "Graph.h"
+#include "Subgraphs.h"
 
 namespace carina::tflite {
 
@@ -20,7 +21,8 @@ bool isVariableOperator(const Model &model, const Operator &op);
 class Variables {
 public:
   Variables(llvm::ArrayRef<uint8_t> file, const Model &model, Graph &graph,
-            TosaBuilder &builder, llvm::function_ref<bool(int64_t)> excluded);
+            TosaBuilder &builder, llvm::function_ref<bool(int64_t)> excluded,
+            const Sharing &sharing);
 
   /// Returns whether operator `index` was one of these, and is imported now.
   bool import(int64_t index);
@@ -32,6 +34,10 @@ private:
     llvm::ArrayRef<uint8_t> initialData;
     /// Null until it is first read or assigned.
     State *state = nullptr;
+    /// If other entries use it too: its name, and a flag of its own, since any
+    /// of them may be the first to touch it.
+    std::string sharedName;
+    GraphTensor started;
   };
   /// By the index of a handle in its subgraph.
   using Handles = std::map<int64_t, Variable *>;
@@ -46,6 +52,7 @@ private:
   const Model &model;
   Graph &graph;
   TosaBuilder &builder;
+  const Sharing &sharing;
   std::map<std::pair<llvm::StringRef, llvm::StringRef>, Variable> variables;
   Handles handles;
   /// 0 in the first inference and 1 in the others.

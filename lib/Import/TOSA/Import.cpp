@@ -5,10 +5,13 @@
 //===----------------------------------------------------------------------===//
 
 #include "../Budget.h"
+#include "../EntryFlag.h"
 #include "Steps.h"
+#include "carina/Dialect/Model/Entries.h"
 #include "carina/Dialect/Model/ModelInterface.h"
 #include "carina/Dialect/Tosa/Dialects.h"
 #include "carina/Formats/TosaFile.h"
+#include "carina/Support/EntryNames.h"
 #include "carina/Support/InputLimits.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -95,29 +98,75 @@ static LogicalResult checkResources(func::FuncOp function) {
   return success();
 }
 
-LogicalResult carina::normalizeTosa(ModuleOp module,
+static LogicalResult normalizeEntry(func::FuncOp function,
                                     ArrayRef<InputShape> shapes) {
-  FailureOr<func::FuncOp> function = getEntryFunction(module);
-  if (failed(function) || failed(checkOperations(*function)) ||
-      failed(checkSignature(*function)))
+  if (failed(checkOperations(function)) || failed(checkSignature(function)))
     return failure();
-  // A call from the entry function is refused, so nothing needs the others.
-  for (auto other : llvm::make_early_inc_range(module.getOps<func::FuncOp>())) {
-    if (other == *function)
+  convertConstants(function);
+  return failure(failed(convertElementTypes(function)) ||
+                 failed(checkResources(function)) ||
+                 failed(fixShapes(function, shapes)));
+}
+
+static bool hasInput(func::FuncOp function, StringRef wanted) {
+  return llvm::any_of(
+      llvm::seq(function.getNumArguments()), [&](unsigned index) {
+        auto name = function.getArgAttrOfType<StringAttr>(index, kNameAttrName);
+        return name && name == wanted;
+      });
+}
+
+/// Leaves only the entries, with their variables as state.
+static LogicalResult isolateEntries(ModuleOp module) {
+  FailureOr<func::FuncOp> first = getEntryFunction(module);
+  if (failed(first))
+    return failure();
+  first->setPublic();
+  // A call from an entry is refused, so nothing needs the others.
+  for (auto function :
+       llvm::make_early_inc_range(module.getOps<func::FuncOp>())) {
+    if (!function.isPublic() || function.isExternal()) {
+      function.erase();
       continue;
-    if (other.isPublic() && !other.isExternal())
-      emitWarning(other.getLoc())
-          << "@" << other.getName() << " is left out, since only @"
-          << function->getName() << " is compiled";
-    other.erase();
+    }
+    if (!function.getBody().hasOneBlock() ||
+        !isa<func::ReturnOp>(function.front().back()))
+      return checkOperations(function);
+    adoptAttributes(function);
   }
-  function->setPublic();
-  adoptAttributes(*function);
-  convertConstants(*function);
-  return failure(failed(convertVariables(*function)) ||
-                 failed(convertElementTypes(*function)) ||
-                 failed(checkResources(*function)) ||
-                 failed(fixShapes(*function, shapes)));
+  return convertVariables(module);
+}
+
+LogicalResult carina::normalizeTosa(ModuleOp module,
+                                    ArrayRef<InputShape> shapes,
+                                    StringRef entry) {
+  if (failed(isolateEntries(module)))
+    return failure();
+  SmallVector<func::FuncOp> entries = getEntries(module);
+  std::vector<std::string> names = getEntryNames(module);
+  llvm::Expected<size_t> picked = findEntry(names, entry);
+  if (!picked)
+    return emitError(module.getLoc()) << toString(picked.takeError());
+  auto sorted = distributeShapes(shapes, names, *picked,
+                                 [&](size_t index, StringRef name) {
+                                   return hasInput(entries[index], name);
+                                 });
+  for (auto [index, function] : llvm::enumerate(entries)) {
+    if (!entry.empty() && index != *picked) {
+      function.erase();
+      continue;
+    }
+    // A compiled file then says which of them it holds.
+    if (entries.size() > 1)
+      function->setAttr(kSignatureAttrName,
+                        StringAttr::get(module.getContext(), names[index]));
+    if (failed(normalizeEntry(function, sorted[index])))
+      return failure();
+  }
+  if (entries.size() > 1)
+    if (llvm::Error error = checkEntries(module))
+      return emitError(module.getLoc()) << toString(std::move(error));
+  return success();
 }
 
 void carina::registerSourceDialects(DialectRegistry &registry) {
@@ -133,9 +182,10 @@ static LogicalResult checkLoweredIR(Operation *op, Location fileLoc,
     return emitError(fileLoc)
            << "expected a model, but found IR of the " << dialect
            << " dialect; 'carina compile' finishes that";
-  if (!options.inputShapes.empty())
+  if (!options.inputShapes.empty() || !options.entry.empty())
     return emitError(fileLoc)
-           << "--input-shape cannot change IR of the " << dialect << " dialect";
+           << (options.entry.empty() ? "--input-shape" : "--entry")
+           << " cannot change IR of the " << dialect << " dialect";
   return success();
 }
 
@@ -170,13 +220,14 @@ OwningOpRef<ModuleOp> carina::importTosa(ArrayRef<uint8_t> file,
                ? std::move(module)
                : nullptr;
   // Shapes that were dynamic are known only afterwards.
-  if (failed(normalizeTosa(*module, options.inputShapes)) ||
+  if (failed(normalizeTosa(*module, options.inputShapes, options.entry)) ||
       failed(checkLimits(*module, file.size())) || failed(verify(*module)))
     return nullptr;
   return module;
 }
 
 void carina::registerImportTosaTranslation() {
+  getEntryFlag();
   TranslateToMLIRRegistration(
       "import-tosa", "Import a TOSA flatbuffer, or other tools' TOSA MLIR",
       [](llvm::SourceMgr &sources,
@@ -184,7 +235,8 @@ void carina::registerImportTosaTranslation() {
         const llvm::MemoryBuffer &file =
             *sources.getMemoryBuffer(sources.getMainFileID());
         return importTosa(llvm::arrayRefFromStringRef(file.getBuffer()),
-                          file.getBufferIdentifier(), context);
+                          file.getBufferIdentifier(), context,
+                          {.entry = getEntryFlag()});
       },
       [](DialectRegistry &) {}, llvm::Align(alignof(int64_t)));
 }

@@ -5,12 +5,14 @@
 //===----------------------------------------------------------------------===//
 
 #include "Steps.h"
+#include "carina/Dialect/Model/Entries.h"
 #include "carina/Dialect/Model/ModelInterface.h"
 #include "carina/Dialect/Tosa/TosaBuilder.h"
 
 #include "mlir/Dialect/Quant/IR/QuantTypes.h"
 #include "mlir/Dialect/Tosa/IR/TosaOps.h"
 #include "llvm/ADT/MapVector.h"
+#include "llvm/ADT/StringSet.h"
 
 using namespace carina;
 using namespace mlir;
@@ -70,13 +72,15 @@ void carina::adoptAttributes(func::FuncOp function) {
           getString(function->getAttr("tf_saved_model.exported_names")))
     function->setAttr(kSignatureAttrName, key);
 
-  function->getParentOp()->walk([](Operation *op) {
+  auto dropForeign = [](Operation *op) {
     // A custom operator's attributes are for whoever runs it.
     if (!isa<tosa::CustomOp>(op))
       for (NamedAttribute attr : llvm::to_vector(op->getDiscardableAttrs()))
         if (isForeign(attr))
           op->removeDiscardableAttr(attr.getName());
-  });
+  };
+  function.walk(dropForeign);
+  dropForeign(function->getParentOp());
 }
 
 //===----------------------------------------------------------------------===//
@@ -100,7 +104,7 @@ static std::optional<int64_t> getAsZeroPoint(Attribute initial) {
 
 /// Appends an argument and a result, but does not return it yet.
 static Value addState(func::FuncOp function, Location loc, StringRef name,
-                      Type type, int64_t zeroPoint = 0) {
+                      Type type, StringRef sharedName, int64_t zeroPoint = 0) {
   TensorInfo info{.name = name.str()};
   if (zeroPoint != 0) {
     info.scales = {1};
@@ -108,6 +112,8 @@ static Value addState(func::FuncOp function, Location loc, StringRef name,
   }
   NamedAttrList list(getInterfaceAttrs(loc.getContext(), info));
   list.set(kStateAttrName, UnitAttr::get(loc.getContext()));
+  if (!sharedName.empty())
+    list.set(kVariableAttrName, StringAttr::get(loc.getContext(), sharedName));
   DictionaryAttr attrs = list.getDictionary(loc.getContext());
   (void)function.insertArgument(function.getNumArguments(), type, attrs, loc);
   (void)function.insertResult(function.getNumResults(), type, attrs);
@@ -115,11 +121,13 @@ static Value addState(func::FuncOp function, Location loc, StringRef name,
 }
 
 /// Adds state for `variables`, and gives the value that each has when an
-/// inference starts. Returns whether one more piece of state follows theirs:
-/// a flag that is false in the first inference.
-static FailureOr<bool> addStates(func::FuncOp function,
-                                 ArrayRef<tosa::VariableOp> variables,
-                                 llvm::StringMap<Value> &values) {
+/// inference starts. Returns how many pieces of state follow theirs: flags that
+/// are false in the first inference. A `shared` variable has one of its own,
+/// since any entry may be the first.
+static FailureOr<unsigned> addStates(func::FuncOp function,
+                                     ArrayRef<tosa::VariableOp> variables,
+                                     const llvm::StringSet<> &shared,
+                                     llvm::StringMap<Value> &values) {
   SmallVector<tosa::VariableOp> uneven;
   for (tosa::VariableOp variable : variables) {
     RankedTensorType type = tosa::getVariableType(variable);
@@ -142,17 +150,22 @@ static FailureOr<bool> addStates(func::FuncOp function,
       zeroPoint = quantized ? std::nullopt : getAsZeroPoint(initial);
     if (!zeroPoint)
       uneven.push_back(variable);
-    values[variable.getName()] =
-        addState(function, variable.getLoc(), variable.getName(), type,
-                 zeroPoint.value_or(0));
+    StringRef name = variable.getName();
+    values[name] =
+        addState(function, variable.getLoc(), name, type,
+                 shared.contains(name) ? name : "", zeroPoint.value_or(0));
   }
-  if (uneven.empty())
-    return false;
 
   TosaBuilder builder(function.getLoc(), function.getBody());
-  Value started = addState(function, function.getLoc(), "started",
-                           RankedTensorType::get(1, builder.getI1Type()));
+  llvm::StringMap<Value> flags;
   for (tosa::VariableOp variable : uneven) {
+    std::string flag = shared.contains(variable.getName())
+                           ? (variable.getName() + " started").str()
+                           : "";
+    Value &started = flags[flag];
+    if (!started)
+      started = addState(function, function.getLoc(), "started",
+                         RankedTensorType::get(1, builder.getI1Type()), flag);
     builder.setLoc(variable.getLoc());
     Value &value = values[variable.getName()];
     Value condition =
@@ -162,15 +175,15 @@ static FailureOr<bool> addStates(func::FuncOp function,
         cast<ElementsAttr>(variable.getInitialValueAttr()));
     value = builder.select(condition, value, first);
   }
-  return true;
+  return flags.size();
 }
 
-LogicalResult carina::convertVariables(func::FuncOp function) {
-  auto variables = llvm::to_vector(
-      function->getParentOfType<ModuleOp>().getOps<tosa::VariableOp>());
+static LogicalResult convertVariablesOf(func::FuncOp function,
+                                        ArrayRef<tosa::VariableOp> variables,
+                                        const llvm::StringSet<> &shared) {
   llvm::StringMap<Value> current;
-  FailureOr<bool> hasFlag = addStates(function, variables, current);
-  if (failed(hasFlag))
+  FailureOr<unsigned> flags = addStates(function, variables, shared, current);
+  if (failed(flags))
     return failure();
 
   for (Operation &op : llvm::make_early_inc_range(function.getOps())) {
@@ -187,14 +200,41 @@ LogicalResult carina::convertVariables(func::FuncOp function) {
   }
 
   auto results = cast<func::ReturnOp>(function.front().back());
-  for (tosa::VariableOp variable : variables) {
+  for (tosa::VariableOp variable : variables)
     results.getOperandsMutable().append(current[variable.getName()]);
-    variable.erase();
-  }
-  if (*hasFlag) {
+  for (unsigned flag = 0; flag < *flags; ++flag) {
     TosaBuilder builder(function.getLoc(), results);
     results.getOperandsMutable().append(builder.constant(DenseElementsAttr::get(
         RankedTensorType::get(1, builder.getI1Type()), true)));
   }
+  return success();
+}
+
+static llvm::StringSet<> findAccessed(func::FuncOp function) {
+  llvm::StringSet<> names;
+  function.walk([&](tosa::VariableReadOp op) { names.insert(op.getName()); });
+  function.walk([&](tosa::VariableWriteOp op) { names.insert(op.getName()); });
+  return names;
+}
+
+LogicalResult carina::convertVariables(ModuleOp module) {
+  SmallVector<func::FuncOp> entries = getEntries(module);
+  auto accessed = llvm::map_to_vector(entries, findAccessed);
+  llvm::StringSet<> seen, shared;
+  for (const llvm::StringSet<> &names : accessed)
+    for (StringRef name : names.keys())
+      if (!seen.insert(name).second)
+        shared.insert(name);
+  auto variables = llvm::to_vector(module.getOps<tosa::VariableOp>());
+  for (auto [entry, names] : llvm::zip_equal(entries, accessed)) {
+    auto isOwn = [&](tosa::VariableOp variable) {
+      return entries.size() == 1 || names.contains(variable.getName());
+    };
+    if (failed(convertVariablesOf(
+            entry, llvm::filter_to_vector(variables, isOwn), shared)))
+      return failure();
+  }
+  for (tosa::VariableOp variable : variables)
+    variable.erase();
   return success();
 }

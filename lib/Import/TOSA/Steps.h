@@ -48,8 +48,9 @@ convertBytecode(llvm::StringRef bytecode);
 /// Keeps the names from other tools' attributes, and drops those attributes.
 void adoptAttributes(mlir::func::FuncOp function);
 
-/// Makes each variable an argument and a result, marked as state.
-llvm::LogicalResult convertVariables(mlir::func::FuncOp function);
+/// Makes each variable of the module an argument and a result of the entries
+/// that use it, marked as state.
+llvm::LogicalResult convertVariables(mlir::ModuleOp module);
 
 /// Leaves only signless integers of 8 bits or more, booleans and floats.
 llvm::LogicalResult convertElementTypes(mlir::func::FuncOp function);
