@@ -41,7 +41,9 @@ spec.dump_intermediate_artifacts_to("intermediates")
 
 quantizer = EthosUQuantizer(spec)
 quantizer.set_global(get_symmetric_quantization_config())
-observed = prepare_pt2e(torch.export.export(Network().eval(), inputs).module(), quantizer)
+# ExecuTorch cannot lower the module that checks the guards.
+exported = torch.export.export(Network().eval(), inputs).module(check_guards=False)
+observed = prepare_pt2e(exported, quantizer)
 observed(*inputs)
 
 program = to_edge_transform_and_lower(

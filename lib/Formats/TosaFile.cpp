@@ -87,6 +87,18 @@ tosafile::readMainBlock(ArrayRef<uint8_t> file) {
   return main;
 }
 
+Expected<const tosafile::Block *> tosafile::findBlock(ArrayRef<uint8_t> file,
+                                                      llvm::StringRef name) {
+  for (const Region *region : getElements(GetGraph(file.data())->regions()))
+    for (const Block *block : getElements(region->blocks()))
+      if (getText(region->name()) == name || getText(block->name()) == name) {
+        if (llvm::Error error = checkSharing(*block, file.size()))
+          return error;
+        return block;
+      }
+  return makeError("there is no graph named '{0}'", name);
+}
+
 Expected<ArrayRef<uint8_t>> tosafile::getData(ArrayRef<uint8_t> file,
                                               const Tensor &tensor) {
   if (tensor.size() == 0)

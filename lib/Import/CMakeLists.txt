@@ -40,15 +40,14 @@ carina_add_library(CarinaImport MLIR
   TFLite/Variables.cpp
   TOSA/Attributes.cpp
   TOSA/Bytecode.cpp
-  TOSA/ElementTypes.cpp
   TOSA/Flatbuffer.cpp
   TOSA/Import.cpp
-  TOSA/Interface.cpp
+  TOSA/LaterBytecode.cpp
   TOSA/Parse.cpp
-  TOSA/Shapes.cpp
+  TOSA/Syntax.cpp
   TOSA/Verify.cpp
 
-  LINK CarinaFormats CarinaTosaUtils MLIRArithDialect
+  LINK CarinaFormats CarinaTosaUtils CarinaTransforms MLIRArithDialect
   MLIRFuncDialect MLIRParser MLIRQuantDialect MLIRTensorDialect MLIRTosaDialect
   MLIRTranslateLib ${CMAKE_DL_LIBS}
 )

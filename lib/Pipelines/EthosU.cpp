@@ -24,6 +24,8 @@ void carina::addEthosUGraphPasses(OpPassManager &passes,
   SetTargetPassOptions target = options.target;
   target.sramLimit = options.plan.sramLimit;
   passes.addPass(createSetTargetPass(target));
+  if (options.from == Tosa)
+    buildNormalizeTosaPipeline(passes);
   passes.addPass(createSymbolDCEPass());
   if (options.from > Graph)
     return;

@@ -22,8 +22,13 @@ void carina::addOpenCLPlanningPasses(OpPassManager &passes,
   bool usesWinograd = options.winograd == Winograd::Auto
                           ? options.deviceClasses == DeviceClasses::GPU
                           : options.winograd == Winograd::On;
-  if (options.from == Tosa)
+  if (options.from == Tosa) {
+    // It comes first, so that a fallback makes no difference to the rest.
     passes.addPass(createPartitionForCLGPUPass());
+    buildNormalizeTosaPipeline(passes);
+    if (!options.state.empty())
+      passes.addPass(createTieTosaStatePass({options.state}));
+  }
   if (options.from <= Layers) {
     OpPassManager &model = passes.nest<func::FuncOp>();
     if (options.from == Tosa) {
@@ -93,6 +98,17 @@ OpenCLStage carina::findOpenCLStage(ModuleOp module) {
 
 void OpenCLOptions::declare(OptionList &list) {
   using llvm::cl::values;
+  list.setLastStage(Tosa);
+  list.add(
+      "state", "INPUT=OUTPUT", "Keep an output as this input of the next run",
+      [this](StringRef pair) -> llvm::Error {
+        if (!pair.contains('='))
+          return OptionList::refuse("state", "INPUT=OUTPUT", pair);
+        state.push_back(pair.str());
+        return llvm::Error::success();
+      },
+      Option::Kind::List);
+
   list.setLastStage(Layers);
   list.addChoice("precision", "How to store floats; fp16 keeps wide sums",
                  precision,

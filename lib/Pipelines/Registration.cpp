@@ -8,9 +8,9 @@
 
 #include "carina/Conversion/Passes.h"
 #include "carina/Dialect/CLGPU/IR/CLGPU.h"
-#include "carina/Dialect/Model/ModelDialect.h"
 #include "carina/Dialect/NPU/IR/NPU.h"
 #include "carina/Dialect/NPU/Transforms/Passes.h"
+#include "carina/Import/Tosa.h"
 #include "carina/Pipelines/EthosU.h"
 #include "carina/Pipelines/OpenCL.h"
 #include "carina/Transforms/Passes.h"
@@ -26,7 +26,7 @@ void carina::registerAllDialects(DialectRegistry &registry) {
   registry.insert<arith::ArithDialect, func::FuncDialect, scf::SCFDialect,
                   tosa::TosaDialect, vector::VectorDialect, clgpu::CLGPUDialect,
                   npu::NPUDialect>();
-  registerModelDialect(registry);
+  registerSourceDialects(registry);
 }
 
 void carina::registerAllPasses() {
@@ -34,6 +34,7 @@ void carina::registerAllPasses() {
   registerConversionPasses();
   clgpu::registerCLGPUPasses();
   npu::registerNPUPasses();
+  registerNormalizeTosaPipeline();
   registerSimplifyTosaPipeline();
   registerEthosUPipeline();
   registerOpenCLPipeline();

@@ -1,7 +1,20 @@
 carina_add_library(CarinaTransforms MLIR
   FoldConstants.cpp
+  Normalize/AdoptAttributes.cpp
+  Normalize/ConvertVariables.cpp
+  Normalize/FixInputs.cpp
+  Normalize/FoldShapes.cpp
+  Normalize/InlineCalls.cpp
+  Normalize/LabelOperations.cpp
+  Normalize/NarrowFloats.cpp
+  Normalize/NarrowIntegers.cpp
+  Normalize/Normalize.cpp
+  Normalize/StripTypes.cpp
+  Normalize/UnrollControl.cpp
   PruneChannels.cpp
   Rewrites.cpp
   SinkTransposes.cpp
   Tabulate.cpp
-  LINK CarinaTosaInterpreter MLIRPass)
+  TieState.cpp
+  LINK CarinaTosaInterpreter MLIRPass MLIRQuantDialect MLIRTensorDialect
+       MLIRTransforms)

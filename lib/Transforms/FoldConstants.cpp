@@ -8,7 +8,12 @@
 
 #include "Rewrites.h"
 #include "carina/Dialect/Tosa/TosaRules.h"
+#include "carina/Dialect/Utils/Constants.h"
+#include "carina/Dialect/Utils/Resources.h"
+#include "carina/Interpreter/Array.h"
 
+#include "mlir/Dialect/Utils/IndexingUtils.h"
+#include "mlir/IR/AsmState.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Matchers.h"
 
@@ -43,6 +48,17 @@ static Value skipFused(Value tensor) {
   return isFusedWithUsers(op) ? op->getOperand(0) : tensor;
 }
 
+/// As `findConstant`, but booleans too, which have no bytes.
+static ElementsAttr findValues(Value tensor) {
+  Value source = tensor;
+  while (auto reshape = source.getDefiningOp<tosa::ReshapeOp>())
+    source = reshape.getInput1();
+  if (DenseIntElementsAttr flags; matchPattern(source, m_Constant(&flags)) &&
+                                  flags.getElementType().isInteger(1))
+    return reshapeElements(flags, getShape(tensor));
+  return findConstant(tensor);
+}
+
 /// A reshape needs no folding, since its readers see through it.
 static bool computesOnConstants(Operation *op) {
   return isa<tosa::TosaOp>(op) && op->getNumOperands() && op->getNumResults() &&
@@ -50,7 +66,7 @@ static bool computesOnConstants(Operation *op) {
          llvm::all_of(op->getOperands(), [](Value operand) {
            return operand.getDefiningOp<tosa::ConstShapeOp>() ||
                   (isa<TensorType>(operand.getType()) &&
-                   findConstant(skipFused(operand)));
+                   findValues(skipFused(operand)));
          });
 }
 
@@ -59,8 +75,11 @@ static bool isWorthFolding(Operation *op, int64_t &budget) {
   if (isFusedWithUsers(op))
     return decline(op, "it is rounded only together with its readers");
   auto type = dyn_cast<RankedTensorType>(op->getResult(0).getType());
-  if (op->getNumResults() != 1 || !type || type.getElementTypeBitWidth() % 8)
-    return decline(op, "its result is not one tensor of whole bytes");
+  if (op->getNumResults() != 1 || !type ||
+      (type.getElementTypeBitWidth() % 8 &&
+       !type.getElementType().isInteger(1)))
+    return decline(op,
+                   "its result is not one tensor of whole bytes or booleans");
   int64_t elements = 0;
   for (Value operand : op->getOperands())
     if (isa<TensorType>(operand.getType()))
@@ -79,7 +98,7 @@ static bool isWorthFolding(Operation *op, int64_t &budget) {
 
 static Value copyConstant(TosaBuilder &trial, Value value) {
   if (ElementsAttr values =
-          isa<TensorType>(value.getType()) ? findConstant(value) : nullptr)
+          isa<TensorType>(value.getType()) ? findValues(value) : nullptr)
     return trial.constant(values);
   Operation *op = value.getDefiningOp();
   IRMapping operands;
@@ -88,21 +107,51 @@ static Value copyConstant(TosaBuilder &trial, Value value) {
   return trial.clone(*op, operands)->getResult(0);
 }
 
+/// Weights are large, and the interpreter would hold each in 64 bits, twice.
+static ElementsAttr transposeBytes(tosa::TransposeOp op, ElementsAttr values) {
+  SmallVector<int64_t> own = computeStrides(getShape(op.getInput1())), strides;
+  for (int32_t axis : op.getPerms())
+    strides.push_back(own[axis]);
+  std::vector<uint8_t> storage;
+  ArrayRef<uint8_t> from = getBytes(values, storage);
+  AsmResourceBlob blob =
+      HeapAsmResourceBlob::allocate(from.size(), alignof(int64_t));
+  char *next = blob.getMutableData().data();
+  int64_t size = values.getElementType().getIntOrFloatBitWidth() / 8;
+  interpreter::forEachOffset(getShape(op), strides, 0, [&](int64_t at) {
+    next = std::copy_n(&from[at * size], size, next);
+  });
+  return createResource(op.getType(), "folded", std::move(blob));
+}
+
+static Value fold(Operation *op) {
+  TosaBuilder builder(op->getLoc(), op);
+  auto type = cast<ShapedType>(op->getResult(0).getType());
+  if (auto transpose = dyn_cast<tosa::TransposeOp>(op);
+      transpose && type.getNumElements() > kMaxInlineElements)
+    if (ElementsAttr values = findConstant(transpose.getInput1()))
+      return builder.constant(transposeBytes(transpose, values));
+
+  std::optional<Tensor> result = evaluate(op, decline, [&](TosaBuilder &trial) {
+    return copyConstant(trial, op->getResult(0));
+  });
+  if (!result)
+    return nullptr;
+  if (result->type != ElementType::Bool)
+    return builder.constant(type, result->bytes);
+  return builder.constant(DenseElementsAttr::get(
+      type, ArrayRef(llvm::to_vector_of<bool>(result->bytes))));
+}
+
 static void foldConstants(Block &body) {
   int64_t budget = kSpareElements + kMaxRewrites * countStoredElements(body);
   for (Operation &op : llvm::make_early_inc_range(body)) {
     if (!computesOnConstants(&op) || !isWorthFolding(&op, budget))
       continue;
-    std::optional<Tensor> result =
-        evaluate(&op, decline, [&](TosaBuilder &trial) {
-          return copyConstant(trial, op.getResult(0));
-        });
-    if (!result)
-      continue;
-    TosaBuilder builder(op.getLoc(), &op);
-    op.replaceAllUsesWith(ValueRange(builder.constant(
-        cast<ShapedType>(op.getResult(0).getType()), result->bytes)));
-    op.erase();
+    if (Value folded = fold(&op)) {
+      op.replaceAllUsesWith(ValueRange(folded));
+      op.erase();
+    }
   }
 }
 

@@ -36,6 +36,11 @@ struct Transposed {
   /// Of the elements that were transposed at first.
   unsigned bits = 0;
 
+  SmallVector<int32_t> getInverse() const {
+    return llvm::to_vector_of<int32_t>(
+        invertPermutationVector(llvm::to_vector_of<int64_t>(order)));
+  }
+
   /// A list with an entry for each axis of the value, as one for the source's.
   SmallVector<int64_t> forSource(ArrayRef<int64_t> list) const {
     SmallVector<int64_t> result(list);
@@ -55,12 +60,21 @@ private:
   bool canHaveTwin(Operation *op, OperandRange data, const Transposed &like);
   Value createTwin(Operation *op, OperandRange data, const Transposed &like);
 
+  Value findInverse(Value value, const Transposed &like);
+
   DenseMap<Value, Transposed> known;
+  /// What depends on no input, and so is transposed in advance.
+  DenseSet<Value> constant;
 };
 } // namespace
 
 static unsigned getBits(Value tensor) {
   return getElementTypeOrSelf(tensor).getIntOrFloatBitWidth();
+}
+
+/// Whether any transpose of `tensor` is only a reshape.
+static bool isVector(Value tensor) {
+  return llvm::count(getShape(tensor), 1) >= getRank(tensor) - 1;
 }
 
 void Sinker::compose(tosa::TransposeOp op) {
@@ -74,23 +88,39 @@ void Sinker::compose(tosa::TransposeOp op) {
   Value value =
       TosaBuilder(op.getLoc(), op).transpose(result.source, result.order);
   op.replaceAllUsesWith(value);
+  if (constant.contains(op))
+    constant.insert(value);
   if (!llvm::is_sorted(result.order))
     known[value] = result;
+}
+
+/// What `value` is, in the order of the source of `like`, if that is at hand.
+Value Sinker::findInverse(Value value, const Transposed &like) {
+  if (auto own = known.find(value);
+      own != known.end() && own->second.order == like.order)
+    return own->second.source;
+  // As for the input of a model that starts with a residual block.
+  for (Operation *user : value.getUsers())
+    if (auto other = dyn_cast<tosa::TransposeOp>(user);
+        other && known.contains(other) &&
+        llvm::equal(other.getPerms(), like.getInverse()))
+      return other;
+  return nullptr;
 }
 
 Value Sinker::createTwin(Operation *op, OperandRange data,
                          const Transposed &like) {
   TosaBuilder builder(op->getLoc(), op);
-  auto inverse = llvm::to_vector_of<int32_t>(
-      invertPermutationVector(llvm::to_vector_of<int64_t>(like.order)));
   SmallVector<Value> operands(op->getOperands());
   for (auto [index, operand] : llvm::enumerate(operands)) {
     SmallVector<int64_t> list;
-    if (index < data.size())
-      operand = known.contains(operand) ? known[operand].source
-                                        : builder.transpose(operand, inverse);
-    else if (tosa::getConstShapeValues(operand.getDefiningOp(), list))
+    if (index < data.size()) {
+      Value inverse = findInverse(operand, like);
+      operand =
+          inverse ? inverse : builder.transpose(operand, like.getInverse());
+    } else if (tosa::getConstShapeValues(operand.getDefiningOp(), list)) {
       operand = builder.shapeConstant(like.forSource(list));
+    }
   }
   Operation *twin = builder.clone(*op);
   twin->setOperands(operands);
@@ -112,6 +142,7 @@ static OperandRange getDataOperands(Operation *op) {
   });
   if (hasKnownLists &&
       isa<tosa::PadOp, tosa::SliceOp, tosa::TileOp, tosa::ReverseOp,
+          tosa::ReduceAllOp, tosa::ReduceAnyOp, tosa::ReduceProductOp,
           tosa::ReduceMaxOp, tosa::ReduceMinOp, tosa::ReduceSumOp>(op))
     return op->getOperands().take_front();
   return getElementwiseOperands(op);
@@ -120,24 +151,35 @@ static OperandRange getDataOperands(Operation *op) {
 bool Sinker::canHaveTwin(Operation *op, OperandRange data,
                          const Transposed &like) {
   for (Value operand : data) {
-    auto other = known.find(operand);
-    if (other == known.end() && !findConstant(operand))
-      return decline(op, "an operand is neither transposed nor constant");
-    if (other != known.end() && other->second.order != like.order)
-      return decline(op, "its operands are transposed in different orders");
+    // Nothing may part a reciprocal from its product.
+    if (findInverse(operand, like) || findConstant(operand) ||
+        ((constant.contains(operand) || isVector(operand)) &&
+         !isFusedWithUsers(operand.getDefiningOp())))
+      continue;
+    return decline(op, known.contains(operand)
+                           ? "its operands are transposed in different orders"
+                           : "an operand is neither transposed nor constant");
   }
   return true;
 }
 
 void Sinker::visit(Operation *op) {
+  if (isa<tosa::TosaOp>(op) && !isa<tosa::CustomOp>(op) &&
+      !op->getNumRegions() &&
+      (op->getNumOperands() || op->hasTrait<OpTrait::ConstantLike>()) &&
+      llvm::all_of(op->getOperands(),
+                   [&](Value operand) { return constant.contains(operand); }))
+    constant.insert_range(op->getResults());
   if (auto transpose = dyn_cast<tosa::TransposeOp>(op))
     return compose(transpose);
   OperandRange data = getDataOperands(op);
-  auto first = llvm::find_if(data, [&](Value v) { return known.contains(v); });
+  auto first = llvm::find_if(data, [&](Value v) {
+    return known.contains(v) && !constant.contains(known[v].source);
+  });
   if (first == data.end()) {
     // The transpose of a constant is for folding to remove.
     if (llvm::any_of(op->getOperands(), [&](Value v) {
-          return known.contains(v) && !findConstant(known[v].source);
+          return known.contains(v) && !constant.contains(known[v].source);
         }))
       decline(op, "no transpose moves through '" +
                       op->getName().getStringRef() + "'");

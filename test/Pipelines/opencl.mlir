@@ -8,7 +8,7 @@
 
 // After any pass, the IR prints, parses again and continues to the same bytes.
 // DEFINE: %{opt} = carina-opt --mlir-print-debuginfo
-// RUN: %{opt} %s --convert-tosa-to-clgpu | %{opt} --clgpu-fuse | %{opt} --clgpu-select-methods \
+// RUN: %{opt} %s --normalize-tosa --convert-tosa-to-clgpu | %{opt} --clgpu-fuse | %{opt} --clgpu-select-methods \
 // RUN:   | %{opt} --clgpu-pack-weights | %{opt} --clgpu-create-plans | %{opt} --clgpu-tile \
 // RUN:   | %{opt} --clgpu-outline-kernels | %{opt} --clgpu-share-kernels | %{opt} --clgpu-dedup-kernels \
 // RUN:   | %{opt} --clgpu-expand-kernels | %{opt} --clgpu-allocate \

@@ -24,12 +24,13 @@ func.func @broadcasts_are_not_stored() -> tensor<64xi8> {
 // -----
 
 // CHECK-LABEL: @booleans
-// CHECK: tosa.greater
+// CHECK: %[[FLAGS:.*]] = "tosa.const"() <{values = dense<true> : tensor<2xi1>}>
+// CHECK-NEXT: return %[[FLAGS]]
 func.func @booleans() -> tensor<2xi1> {
   %0 = arith.constant dense<[1, 2]> : tensor<2xi32>
-  // expected-remark @below {{its result is not one tensor of whole bytes}}
   %1 = tosa.greater %0, %0 : (tensor<2xi32>, tensor<2xi32>) -> tensor<2xi1>
-  return %1 : tensor<2xi1>
+  %2 = tosa.logical_not %1 : (tensor<2xi1>) -> tensor<2xi1>
+  return %2 : tensor<2xi1>
 }
 
 // -----

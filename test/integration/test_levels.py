@@ -36,6 +36,18 @@ SCHEDULES = {"scheduled", "cascades", "encoded"}
 
 # A new pass must be entered here. It has to refuse all levels but its own.
 ACCEPTS = {
+    "inline-tosa-calls": {"tosa"},
+    "adopt-tosa-attributes": {"tosa"},
+    "fix-tosa-inputs": {"tosa"},
+    "unroll-tosa-control": {"tosa"},
+    "convert-tosa-variables": {"tosa"},
+    "strip-tosa-types": {"tosa"},
+    "fold-tosa-shapes": {"tosa"},
+    "narrow-tosa-floats": {"tosa"},
+    "narrow-tosa-integers": {"tosa"},
+    "label-tosa-operations": {"tosa"},
+    "normalize-tosa": {"tosa"},
+    "tie-tosa-state": {"tosa"},
     "sink-tosa-transposes": {"tosa"},
     "fold-tosa-constants": {"tosa"},
     "tabulate-tosa-functions": {"tosa"},

@@ -3,8 +3,10 @@
 import multiprocessing
 import os
 import pickle
+import shutil
 import subprocess
 import sys
+import tempfile
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -193,7 +195,10 @@ def test_a_forked_process_can_compile(carina, model):
 def run_example(name, python, site, folder, *arguments):
     path = os.pathsep.join([str(python.parent), os.environ["PATH"]])
     environment = os.environ | {"PYTHONPATH": str(site), "PATH": path}
-    command = [python, SOURCE_DIR / f"docs/examples/{name}.py", *arguments]
+    # Under another name and in another folder, as a user's copy would be.
+    copy = Path(tempfile.mkdtemp(dir=folder)) / "mine.py"
+    shutil.copy(SOURCE_DIR / f"docs/examples/{name}.py", copy)
+    command = [python, copy, *arguments]
     return subprocess.check_output(command, cwd=folder, env=environment, text=True)
 
 

@@ -130,5 +130,6 @@ static ExitStatus run() {
   llvm::Expected<std::vector<uint8_t>> model = readFile(modelPath);
   if (!model)
     return refuse(model.takeError());
+  options.releaseModel = [&] { *model = std::vector<uint8_t>(); };
   return compileAndWrite(*model, options);
 }

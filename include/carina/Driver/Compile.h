@@ -53,6 +53,8 @@ struct CompileOptions {
 
   /// Hears the name of each pass as it starts.
   std::function<void(llvm::StringRef)> progress;
+  /// Hears when the bytes of the model are no longer needed.
+  std::function<void()> releaseModel;
   /// The options of the target that `set` has taken, with their last stages.
   std::map<std::string, int> given;
 

@@ -21,6 +21,11 @@ bool hasIdentifier(llvm::ArrayRef<uint8_t> file);
 /// graph starts in, which points into `file`.
 llvm::Expected<const Block *> readMainBlock(llvm::ArrayRef<uint8_t> file);
 
+/// The block of this name, or the first in the region of this name. `file` must
+/// have passed `readMainBlock`.
+llvm::Expected<const Block *> findBlock(llvm::ArrayRef<uint8_t> file,
+                                        llvm::StringRef name);
+
 /// The bytes of `tensor`, inside the flatbuffer or behind it.
 llvm::Expected<llvm::ArrayRef<uint8_t>> getData(llvm::ArrayRef<uint8_t> file,
                                                 const Tensor &tensor);

@@ -20,10 +20,8 @@ mlir::OwningOpRef<mlir::ModuleOp> importTosa(llvm::ArrayRef<uint8_t> file,
                                              mlir::MLIRContext *context,
                                              const ImportOptions &options = {});
 
-/// Turns each entry into plain TOSA: signless, of static shapes, and
-/// with `carina.*` attributes for what its types and other tools' attributes
-/// said about the inputs and outputs. Other functions are erased, and all
-/// entries but `entry` if that is given.
+/// Checks the entries and runs `normalize-tosa`. If `entry` is given, all other
+/// entries are erased.
 llvm::LogicalResult normalizeTosa(mlir::ModuleOp module,
                                   llvm::ArrayRef<InputShape> shapes = {},
                                   llvm::StringRef entry = "");

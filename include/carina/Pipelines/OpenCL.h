@@ -30,6 +30,8 @@ struct OpenCLOptions {
   clgpu::Tiers tiers = clgpu::Tiers::Both;
   clgpu::GPUFamily family = clgpu::GPUFamily::Auto;
   Winograd winograd = Winograd::Auto;
+  /// For `tie-tosa-state`.
+  llvm::SmallVector<std::string> state;
   /// The file that `carina tune` has written.
   std::string tuningPath;
   /// The passes that lead up to this are left out.

@@ -17,7 +17,7 @@ using namespace carina::clgpu;
 
 /// The low `bits` of an integer, sign-extended.
 static Number wrap(Number value, unsigned bits) {
-  return (value << (32 - bits)) >> (32 - bits);
+  return bits > 32 ? value : (value << (32 - bits)) >> (32 - bits);
 }
 
 /// TOSA's `apply_scale_16`, for a sum of 48 bits.

@@ -12,6 +12,7 @@
 #include "carina/Dialect/Tosa/Dialects.h"
 #include "carina/Dialect/Utils/Constants.h"
 #include "carina/Dialect/Utils/ErrorCatcher.h"
+#include "carina/Dialect/Utils/Locations.h"
 
 #include "mlir/IR/DialectResourceBlobManager.h"
 #include "mlir/IR/Matchers.h"
@@ -109,17 +110,24 @@ static LogicalResult checkType(Operation *op, Type type) {
                             "i16, i32, i48, i64, f16 or f32";
 }
 
-/// Sums of 48 bits and indices of 64 are only made, moved and narrowed.
+/// Sums of 48 bits are only made, moved and narrowed, and indices have 32.
 static LogicalResult checkWideIntegers(Operation *op) {
   auto isWide = [](Type type) {
-    return isa<TensorType>(type) && getComputeType(type).isInteger(64);
+    return getElementTypeOrSelf(type).isInteger(48);
   };
+  if ((isa<tosa::GatherOp, tosa::ScatterOp>(op) &&
+       getElementTypeOrSelf(op->getOperand(1)).isInteger(64)) ||
+      (isa<tosa::ArgMaxOp, tosa::ClampOp>(op) &&
+       getElementTypeOrSelf(op->getResult(0)).isInteger(64)))
+    return op->emitError() << op->getName() << " cannot work on 64 bits (see "
+                           << "narrow-tosa-integers)";
   TypeRange operands = op->getOperandTypes(), results = op->getResultTypes();
   if (isa<tosa::ConcatOp, tosa::IdentityOp, tosa::PadOp, tosa::ReshapeOp,
           tosa::ReverseOp, tosa::SliceOp, tosa::TileOp, tosa::TransposeOp>(
           op) ||
       (isa<tosa::CastOp>(op) &&
-       !getElementTypeOrSelf(results[0]).isInteger(48)))
+       (!isWide(results[0]) ||
+        getElementTypeOrSelf(operands[0]).isInteger(64))))
     return success();
   if (isa<tosa::Conv2DOp, tosa::Conv3DOp, tosa::DepthwiseConv2DOp,
           tosa::MatMulOp, tosa::ResizeOp, tosa::TransposeConv2DOp>(op)) {
@@ -258,8 +266,14 @@ struct ConvertTosaToCLGPUPass
     SmallVector<Refusal> refusals;
     if (failed(convertFromTosa(function, refusals)))
       signalPassFailure();
-    for (const auto &[op, reason] : refusals)
-      emitError(op->getLoc(), reason);
+    DenseSet<Location> named;
+    for (const auto &[op, reason] : refusals) {
+      std::string origin = describeOrigin(op->getLoc());
+      if (!origin.starts_with(kOperatorPrefix))
+        emitError(op->getLoc(), reason);
+      else if (named.insert(op->getLoc()).second)
+        emitError(function.getLoc()) << origin << ": " << reason;
+    }
   }
 };
 } // namespace

@@ -114,3 +114,19 @@ carina::distributeShapes(ArrayRef<InputShape> shapes,
   }
   return sorted;
 }
+
+std::vector<std::vector<InputShape>>
+carina::distributeShapes(ArrayRef<InputShape> shapes, ModuleOp module,
+                         size_t picked) {
+  SmallVector<func::FuncOp> entries = getEntries(module);
+  auto hasInput = [&](size_t entry, StringRef wanted) {
+    func::FuncOp function = entries[entry];
+    return llvm::any_of(
+        llvm::seq(function.getNumArguments()), [&](unsigned index) {
+          auto name =
+              function.getArgAttrOfType<StringAttr>(index, kNameAttrName);
+          return name && name == wanted;
+        });
+  };
+  return distributeShapes(shapes, getEntryNames(module), picked, hasInput);
+}

@@ -83,7 +83,8 @@ static bool isDefinedOn(Operation *op, Type type) {
   if (isa<BitwiseNotOp>(op))
     return !type.isInteger(1);
   return type.getIntOrFloatBitWidth() <= 48 ||
-         !(isConvolution(op) || isa<MatMulOp, RescaleOp, ResizeOp>(op));
+         !(isConvolution(op) ||
+           isa<MatMulOp, RescaleOp, ResizeOp, TableOp>(op));
 }
 
 static LogicalResult verifyIsDefined(Operation *op) {

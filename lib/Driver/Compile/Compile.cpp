@@ -8,6 +8,7 @@
 
 #include "carina/Dialect/Model/Fallback.h"
 #include "carina/Dialect/Tosa/Dialects.h"
+#include "carina/Dialect/Utils/Resources.h"
 #include "carina/EthosU/SystemChoice.h"
 #include "carina/Formats/Firmware.h"
 #include "carina/Formats/TFLiteFile.h"
@@ -20,6 +21,7 @@
 #include "carina/Target/OpenCL.h"
 
 #include "mlir/Pass/Pass.h"
+#include "mlir/Pass/PassInstrumentation.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/Path.h"
@@ -73,11 +75,32 @@ static void warnOfLateOptions(ModuleOp module, StringRef name,
           << " cannot change what earlier passes have made of this IR";
 }
 
+namespace {
+/// A context keeps its resources, so each new layout of the weights would add a
+/// copy. This frees the old ones, for a module that is its context's only IR.
+class ResourceCollector : public PassInstrumentation {
+public:
+  explicit ResourceCollector(ModuleOp module) : module(module) {}
+
+  void runAfterPass(Pass *, Operation *) override {
+    size_t count = countResources(module.getContext());
+    if (count != std::exchange(seen, count))
+      releaseUnusedResources(module);
+  }
+
+private:
+  ModuleOp module;
+  size_t seen = 0;
+};
+} // namespace
+
 static LogicalResult runPasses(ModuleOp module, const CompileOptions &options,
                                function_ref<void(OpPassManager &)> build) {
   PassVerifier verifier;
   auto passes = PassManager::on<ModuleOp>(module.getContext());
   build(passes);
+  if (options.isOpenCL)
+    passes.addInstrumentation(std::make_unique<ResourceCollector>(module));
   if (options.verifiesPasses)
     verifier.attachTo(passes);
   return passes.run(module);
@@ -163,6 +186,9 @@ static FailureOr<Compilation> compileForOpenCL(ModuleOp module, StringRef name,
   FailureOr<Package> package = translateToPackage(module);
   if (failed(package))
     return failure();
+  // The package has the weights now.
+  module.getBody()->clear();
+  releaseUnusedResources(module);
   Compilation result;
   if (Error error = writePackage(*package).moveInto(result.bytes))
     return emitError(module.getLoc()) << toString(std::move(error));
@@ -206,13 +232,15 @@ FailureOr<Compilation> carina::compile(ArrayRef<uint8_t> model, StringRef name,
         });
 
   ImportOptions import = options.import;
-  import.keepsUnsupported = import.recordsFallback = import.takesLoweredIR =
-      true;
+  import.keepsUnsupported = import.takesLoweredIR = true;
+  // It holds the weights once more, and a package has no CPU operators.
+  import.recordsFallback = !options.isOpenCL;
   OwningOpRef<ModuleOp> module = loadModel(model, name, context.get(), import);
   if (!module)
     return failure();
-  return options.isOpenCL
-             ? compileForOpenCL(*module, name, options)
-             : compileForEthosU(*module, countOperators(model, *module), name,
-                                options);
+  int64_t operators = countOperators(model, *module);
+  if (options.releaseModel)
+    options.releaseModel();
+  return options.isOpenCL ? compileForOpenCL(*module, name, options)
+                          : compileForEthosU(*module, operators, name, options);
 }

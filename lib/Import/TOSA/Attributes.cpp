@@ -25,6 +25,7 @@ Type tosafile::convertType(MLIRContext *context, DType type) {
       {DType::INT16, builder.getI16Type()},
       {DType::INT32, builder.getI32Type()},
       {DType::INT48, builder.getIntegerType(48)},
+      {DType::INT64, builder.getI64Type()},
       {DType::FP16, builder.getF16Type()},
       {DType::FP32, builder.getF32Type()}};
   for (auto [stored, converted] : types)
@@ -53,7 +54,7 @@ Expected<ElementsAttr> tosafile::convertData(ShapedType type,
     return DenseElementsAttr::get(type, values);
   }
   ArrayRef data(reinterpret_cast<const char *>(bytes.data()), size);
-  if (bits > 32)
+  if (bits == 48 || type.getElementType().isIndex())
     return DenseElementsAttr::getFromRawBuffer(type, data);
   return createElements(type, "constant", data);
 }
@@ -88,6 +89,9 @@ public:
   void write(const tosafile::TransposeConvolution &source) {
     array("out_pad", source.out_pad());
     convolution(source);
+  }
+  void write(const tosafile::Cast &source) {
+    flag("input_unsigned", source.input_unsigned());
   }
   void write(const tosafile::Fft &source) { flag("inverse", source.inverse()); }
   void write(const tosafile::Clamp &source) {
@@ -165,12 +169,9 @@ private:
 };
 } // namespace
 
-llvm::Error tosafile::convertAttributes(const Operator &op,
-                                        OperationState &state) {
-  if (const Cast *cast = op.attribute_as_CAST(); cast && cast->input_unsigned())
-    return makeError("a cast of unsigned values is not in TOSA 1.0");
+void tosafile::convertAttributes(const Operator &op, OperationState &state) {
   if (uint32_t(op.attribute_type()) != uint32_t(op.op()))
-    return llvm::Error::success();
+    return;
 
   AttributeWriter writer(state);
   auto writeAny = [&](const auto *...sources) {
@@ -187,6 +188,6 @@ llvm::Error tosafile::convertAttributes(const Operator &op,
            op.attribute_as_REDUCE_PRODUCT(), op.attribute_as_REDUCE_SUM(),
            op.attribute_as_CONCAT(), op.attribute_as_REVERSE(),
            op.attribute_as_TRANSPOSE(), op.attribute_as_RESIZE(),
-           op.attribute_as_RESCALE());
-  return llvm::Error::success();
+           op.attribute_as_RESCALE(), op.attribute_as_CAST(),
+           op.attribute_as_DIM());
 }

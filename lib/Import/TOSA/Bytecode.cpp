@@ -11,9 +11,12 @@
 //===----------------------------------------------------------------------===//
 
 #include "Steps.h"
-#include "carina/Support/Error.h"
+#include "carina/Dialect/Utils/Constants.h"
+#include "carina/Dialect/Utils/Resources.h"
 #include "carina/Support/Files.h"
 
+#include "mlir/Dialect/Tosa/IR/TosaOps.h"
+#include "mlir/IR/DialectResourceBlobManager.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FileUtilities.h"
@@ -22,6 +25,7 @@
 #include "llvm/Support/Program.h"
 
 #include <dlfcn.h>
+#include <fstream>
 #include <sys/resource.h>
 
 using namespace carina;
@@ -32,6 +36,11 @@ namespace fs = llvm::sys::fs;
 // and `kEnd`. An exit status would be lost to a host that ignores SIGCHLD.
 static constexpr llvm::StringLiteral kStarted = "started\n", kText = "text\n",
                                      kRefused = "refused\n", kEnd = "\nend\n";
+
+// As text, weights would take twice the space, several times over. So their
+// bytes follow the reply, and a zero. Each
+// constant has zeros instead, and this name for the resource that it is to get.
+static constexpr llvm::StringLiteral kWeightsAttrName = "carina.weights";
 
 //===----------------------------------------------------------------------===//
 // The other process
@@ -65,12 +74,38 @@ static LogicalResult checkConstants(ModuleOp module) {
   return success();
 }
 
+static SmallVector<StringRef> takeWeights(ModuleOp module) {
+  SmallVector<StringRef> weights;
+  module.walk([&](Operation *op) {
+    op->removeDiscardableAttr(kWeightsAttrName);
+    auto constant = dyn_cast<tosa::ConstOp>(op);
+    ElementsAttr values = constant ? constant.getValuesAttr() : nullptr;
+    if (!values || !values.getShapedType().hasStaticShape() ||
+        values.getNumElements() <= kMaxInlineElements ||
+        isa<SplatElementsAttr>(values) || !hasData(values) ||
+        values.getElementType().isInteger(48))
+      return;
+    std::vector<uint8_t> unused;
+    weights.push_back(llvm::toStringRef(getBytes(values, unused)));
+    Builder builder(op->getContext());
+    auto resource = dyn_cast<DenseResourceElementsAttr>(values);
+    op->setDiscardableAttr(
+        kWeightsAttrName,
+        builder.getStringAttr(resource ? resource.getRawHandle().getKey()
+                                       : "constant"));
+    constant.setValuesAttr(
+        cast<ElementsAttr>(builder.getZeroAttr(values.getType())));
+  });
+  return weights;
+}
+
 void carina::printBytecode(MLIRContext *context) {
   llvm::raw_fd_ostream &os = llvm::outs();
-  auto file = llvm::expectedToOptional(readFile("-"));
+  // A private mapping, of which only the pages that change are copied.
+  auto file = llvm::WritableMemoryBuffer::getFile("/dev/stdin");
   if (!file)
     return;
-  limitResources(file->size());
+  limitResources((*file)->getBufferSize());
   (os << kStarted).flush();
 
   std::string reply;
@@ -79,17 +114,22 @@ void carina::printBytecode(MLIRContext *context) {
       reply = found.str();
   });
   context->allowUnregisteredDialects();
-  OwningOpRef<ModuleOp> module =
-      parseUnverified(llvm::toStringRef(*file), "bytecode", context);
+  acceptLaterBytecode((*file)->getBuffer(), context);
+  OwningOpRef<ModuleOp> module = parseUnverified(std::move(*file), context);
   if (!module || failed(checkConstants(*module))) {
+    llvm::replace(reply, '\0', ' ');
     os << kRefused << (reply.empty() ? "it is damaged" : reply) << kEnd;
     return;
   }
+  SmallVector<StringRef> weights = takeWeights(*module);
   reply.clear();
   llvm::raw_string_ostream stream(reply);
   module->print(stream,
                 OpPrintingFlags().printGenericOpForm().enableDebugInfo());
-  (os << kText << reply << kEnd).flush();
+  os << kText << reply << kEnd << '\0';
+  for (StringRef bytes : weights)
+    os << bytes;
+  os.flush();
   // Taking damaged IR apart could crash too.
   module.release();
 }
@@ -114,35 +154,74 @@ static std::string findProgram() {
   return {};
 }
 
-/// Empty if the process could not be started.
-static std::string requestText(StringRef bytecode) {
+namespace {
+struct TemporaryFile {
+  explicit TemporaryFile(StringRef suffix) {
+    if (fs::createTemporaryFile("carina", suffix, path))
+      path.clear();
+    else
+      remover.setFile(path);
+  }
+
+  SmallString<128> path;
+  llvm::FileRemover remover;
+};
+} // namespace
+
+/// Empty or unreadable if the process could not be started.
+static std::ifstream requestReply(StringRef bytecode) {
   std::string program = findProgram();
-  SmallString<128> input, output;
-  if (program.empty() || fs::createTemporaryFile("carina", "mlirbc", input))
-    return {};
-  llvm::FileRemover removeInput(input);
-  if (fs::createTemporaryFile("carina", "mlir", output))
-    return {};
-  llvm::FileRemover removeOutput(output);
-  if (errorToBool(writeFile(input, llvm::arrayRefFromStringRef(bytecode))))
+  TemporaryFile input("mlirbc"), output("mlir");
+  if (program.empty() || input.path.empty() || output.path.empty() ||
+      errorToBool(writeFile(input.path, llvm::arrayRefFromStringRef(bytecode))))
     return {};
   llvm::sys::ExecuteAndWait(
       program, {program, kPrintBytecodeFlag}, std::nullopt,
-      /*Redirects=*/{input.str(), output.str(), StringRef()});
-  auto reply = llvm::MemoryBuffer::getFile(output);
-  return reply ? (*reply)->getBuffer().str() : "";
+      /*Redirects=*/{input.path.str(), output.path.str(), StringRef()});
+  return std::ifstream(output.path.c_str(), std::ios::binary);
 }
 
-llvm::Expected<std::optional<std::string>>
-carina::convertBytecode(StringRef bytecode) {
-  std::string reply = requestText(bytecode);
+static LogicalResult readWeights(ModuleOp module, std::istream &file) {
+  WalkResult walk = module.walk([&](tosa::ConstOp op) -> WalkResult {
+    auto name = dyn_cast_if_present<StringAttr>(
+        op->removeDiscardableAttr(kWeightsAttrName));
+    if (!name)
+      return success();
+    ShapedType type = op.getValues().getShapedType();
+    AsmResourceBlob blob = HeapAsmResourceBlob::allocate(
+        type.getNumElements() * (type.getElementTypeBitWidth() / 8),
+        alignof(int64_t));
+    MutableArrayRef<char> bytes = blob.getMutableData();
+    if (!file.read(bytes.data(), std::ssize(bytes)))
+      return emitError(op.getLoc()) << "its weights were not all stored";
+    op.setValuesAttr(createResource(type, name, std::move(blob)));
+    return success();
+  });
+  return failure(walk.wasInterrupted());
+}
+
+OwningOpRef<ModuleOp>
+carina::readBytecode(StringRef bytecode, FileLineColLoc fileLoc,
+                     function_ref<OwningOpRef<ModuleOp>(StringRef)> parse) {
+  std::ifstream file = requestReply(bytecode);
+  std::string reply;
+  std::getline(file, reply, '\0');
   StringRef rest = reply;
-  if (rest == kStarted)
-    return makeError(
-        "it is damaged, so that MLIR's reader fails or never ends");
+  if (rest == kStarted) {
+    emitError(fileLoc)
+        << "it is damaged, so that MLIR's reader fails or never ends";
+    return nullptr;
+  }
   if (!rest.consume_front(kStarted) || !rest.consume_back(kEnd))
-    return std::nullopt;
-  if (!rest.consume_front(kText))
-    return makeError("{0}", rest.substr(kRefused.size()));
-  return rest.str();
+    return parseUnverified(llvm::MemoryBuffer::getMemBufferCopy(
+                               bytecode, fileLoc.getFilename().strref()),
+                           fileLoc.getContext());
+  if (!rest.consume_front(kText)) {
+    emitError(fileLoc) << rest.substr(kRefused.size());
+    return nullptr;
+  }
+  OwningOpRef<ModuleOp> module = parse(rest);
+  if (!module || failed(readWeights(*module, file)))
+    return nullptr;
+  return module;
 }

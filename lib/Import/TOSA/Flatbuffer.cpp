@@ -11,6 +11,7 @@
 #include "../Budget.h"
 #include "Steps.h"
 #include "carina/Dialect/Model/ModelInterface.h"
+#include "carina/Dialect/Utils/ErrorCatcher.h"
 #include "carina/Formats/TosaFile.h"
 #include "carina/Support/Error.h"
 #include "carina/Support/InputLimits.h"
@@ -42,6 +43,12 @@ public:
                 ModuleOp module)
       : file(file), block(block), operators(getElements(block.operators())),
         fileLoc(module.getLoc()), builder(module.getBodyRegion()) {}
+  /// For a graph of one of the operators of `outer`.
+  BlockImporter(BlockImporter &outer, const tosafile::Block &block)
+      : file(outer.file), block(block),
+        operators(getElements(block.operators())), fileLoc(outer.fileLoc),
+        builder(outer.builder.getContext()), depth(outer.depth + 1),
+        taken(outer.taken) {}
 
   LogicalResult import();
 
@@ -56,11 +63,14 @@ private:
   Expected<Value> getValue(StringRef name);
 
   LogicalResult indexNames();
+  Error addInputs(Block &body);
   Error importInputs();
   Error importVariables();
   LogicalResult importOperators();
   Error importOperator(const tosafile::Operator &op);
   Error importOutputs();
+  Error importGraphs(const tosafile::Operator &op, OperationState &state);
+  Error importRegion(Region &region);
 
   ArrayRef<uint8_t> file;
   const tosafile::Block &block;
@@ -70,6 +80,11 @@ private:
   func::FuncOp function;
   llvm::StringMap<Entry> entries;
   SmallVector<StringRef> variables;
+  int64_t depth = 0;
+  /// The graphs that have been imported. Each serves one operator, so that a
+  /// file cannot stand for more than it holds.
+  std::shared_ptr<DenseSet<const tosafile::Block *>> taken =
+      std::make_shared<DenseSet<const tosafile::Block *>>();
 };
 } // namespace
 
@@ -160,8 +175,8 @@ static bool isDeclaration(const tosafile::Operator &op) {
 }
 
 static Error checkSupported(tosafile::Op op) {
-  if (op == tosafile::Op::COND_IF || op == tosafile::Op::WHILE_LOOP)
-    return makeError("control flow is not supported");
+  if (op >= tosafile::Op::DIM && op <= tosafile::Op::DIV_FLOOR_SHAPE)
+    return Error::success();
   if (op == tosafile::Op::CUSTOM)
     return makeError("custom operators are not supported");
   if (op == tosafile::Op::UNKNOWN || op > tosafile::Op::CONST_SHAPE)
@@ -225,15 +240,60 @@ Error BlockImporter::importOperator(const tosafile::Operator &op) {
     Expected<Type> type = getType(getText(name));
     if (!type)
       return type.takeError();
-    if (!isa<TensorType>(*type))
+    if (!isa<TensorType>(*type) && op.op() < tosafile::Op::DIM)
       return makeError("its output '{0}' is a shape", getText(name));
     state.addTypes(*type);
   }
-  if (Error error = convertAttributes(op, state))
+  convertAttributes(op, state);
+  if (Error error = importGraphs(op, state))
     return error;
   for (auto [name, result] :
        llvm::zip_equal(outputs, builder.create(state)->getResults()))
     entries[getText(name)].value = result;
+  return Error::success();
+}
+
+Error BlockImporter::importGraphs(const tosafile::Operator &op,
+                                  OperationState &state) {
+  SmallVector<const flatbuffers::String *> names;
+  if (const tosafile::Branches *branches = op.attribute_as_COND_IF())
+    names = {branches->then_graph(), branches->else_graph()};
+  if (const tosafile::Loop *loop = op.attribute_as_WHILE_LOOP())
+    names = {loop->cond_graph(), loop->body_graph()};
+  for (const flatbuffers::String *name : names) {
+    Expected<const tosafile::Block *> graph =
+        tosafile::findBlock(file, getText(name));
+    if (!graph)
+      return graph.takeError();
+    if (depth >= kMaxNesting || *graph == &block ||
+        !taken->insert(*graph).second)
+      return makeError("graph '{0}' is used twice, or nested too deeply",
+                       getText(name));
+    if (Error error =
+            BlockImporter(*this, **graph).importRegion(*state.addRegion()))
+      return error;
+  }
+  return Error::success();
+}
+
+Error BlockImporter::importRegion(Region &region) {
+  // The caller's message says where this graph is used.
+  ErrorCatcher catcher(builder.getContext());
+  Block *body = builder.createBlock(&region);
+  if (failed(indexNames()))
+    return llvm::createStringError(catcher.getMessage());
+  if (!variables.empty())
+    return makeError("variable '{0}' is not supported within control flow",
+                     variables.front());
+  if (Error error = addInputs(*body))
+    return error;
+  if (failed(importOperators()))
+    return llvm::createStringError(catcher.getMessage());
+  SmallVector<Value> results;
+  for (const flatbuffers::String *name : getElements(block.outputs()))
+    if (Error error = getValue(getText(name)).moveInto(results.emplace_back()))
+      return error;
+  tosa::YieldOp::create(builder, fileLoc, results);
   return Error::success();
 }
 
@@ -274,8 +334,7 @@ static DictionaryAttr getNameAttrs(MLIRContext *context, StringRef name) {
   return getInterfaceAttrs(context, TensorInfo{.name = name.str()});
 }
 
-Error BlockImporter::importInputs() {
-  SmallVector<DictionaryAttr> attrs;
+Error BlockImporter::addInputs(Block &body) {
   for (const flatbuffers::String *stored : getElements(block.inputs())) {
     StringRef name = getText(stored);
     Expected<Type> type = getType(name);
@@ -286,9 +345,17 @@ Error BlockImporter::importInputs() {
       return makeError("input '{0}' is a shape, a variable, an operator's "
                        "output or an earlier input",
                        name);
-    entry.value = function.front().addArgument(*type, getLoc(name));
-    attrs.push_back(getNameAttrs(builder.getContext(), name));
+    entry.value = body.addArgument(*type, getLoc(name));
   }
+  return Error::success();
+}
+
+Error BlockImporter::importInputs() {
+  if (Error error = addInputs(function.front()))
+    return error;
+  SmallVector<DictionaryAttr> attrs;
+  for (const flatbuffers::String *name : getElements(block.inputs()))
+    attrs.push_back(getNameAttrs(builder.getContext(), getText(name)));
   function.setType(
       builder.getFunctionType(function.front().getArgumentTypes(), {}));
   function.setAllArgAttrs(attrs);
@@ -333,7 +400,8 @@ Error BlockImporter::importOutputs() {
   if (results.empty())
     return makeError("the graph has no outputs");
   func::ReturnOp::create(builder, fileLoc, results);
-  updateSignature(function);
+  function.setType(builder.getFunctionType(function.getArgumentTypes(),
+                                           ValueRange(results).getTypes()));
   function.setAllResultAttrs(attrs);
   return Error::success();
 }

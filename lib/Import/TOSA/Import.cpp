@@ -13,40 +13,46 @@
 #include "carina/Formats/TosaFile.h"
 #include "carina/Support/EntryNames.h"
 #include "carina/Support/InputLimits.h"
+#include "carina/Transforms/Passes.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Quant/IR/Quant.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Tosa/IR/TosaOps.h"
-#include "mlir/IR/DialectResourceBlobManager.h"
 #include "mlir/IR/Verifier.h"
+#include "mlir/Pass/PassManager.h"
 #include "mlir/Tools/mlir-translate/Translation.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/SourceMgr.h"
 
 using namespace carina;
 using namespace mlir;
 
-static LogicalResult checkOperations(func::FuncOp function) {
+static LogicalResult checkOperations(ModuleOp module) {
+  auto check = [](Operation *op) -> WalkResult {
+    if (auto function = dyn_cast<func::FuncOp>(op);
+        function && function.isPrivate() && !function.isExternal() &&
+        llvm::any_of(function.getOps(),
+                     std::not_fn(&Operation::isRegistered)) &&
+        SymbolTable::symbolKnownUseEmpty(op, op->getParentOp()))
+      return WalkResult::skip();
+    if (op->isRegistered() || isa<ModuleOp>(op->getParentOp()))
+      return success();
+    return emitError(op->getLoc())
+           << "'" << op->getName() << "' is no TOSA operator: the tool that "
+           << "wrote the model has not converted it";
+  };
+  return failure(module.walk<WalkOrder::PreOrder>(check).wasInterrupted());
+}
+
+static LogicalResult checkSignature(func::FuncOp function) {
   if (!function.getBody().hasOneBlock() ||
       !isa<func::ReturnOp>(function.front().back()))
     return emitError(function.getLoc())
            << "the model must be a function of one block that returns";
   if (function.getNumResults() == 0)
     return emitError(function.getLoc()) << "the model has no outputs";
-  for (Operation &op : function.getOps()) {
-    if (op.getNumRegions() || isa<CallOpInterface>(op))
-      return emitError(op.getLoc())
-             << "'" << op.getName() << "': control flow is not supported";
-    if (!op.isRegistered())
-      return emitError(op.getLoc())
-             << "'" << op.getName() << "' is no TOSA operator: the tool that "
-             << "wrote the model has not converted it";
-  }
-  return success();
-}
-
-static LogicalResult checkSignature(func::FuncOp function) {
   for (Type type : llvm::concat<const Type>(function.getArgumentTypes(),
                                             function.getResultTypes()))
     if (!isa<TensorType>(type))
@@ -69,101 +75,71 @@ static LogicalResult checkSignature(func::FuncOp function) {
   return success();
 }
 
-static void convertConstants(func::FuncOp function) {
-  IRRewriter rewriter(function.getContext());
-  for (auto op :
-       llvm::make_early_inc_range(function.getOps<arith::ConstantOp>()))
-    if (auto values = dyn_cast<ElementsAttr>(op.getValue());
-        values && isa<TensorType>(op.getType())) {
-      rewriter.setInsertionPoint(op);
-      rewriter.replaceOpWithNewOp<tosa::ConstOp>(op, op.getType(), values);
-    }
-}
-
-/// MLIR does not compare a resource's size with its type.
-static LogicalResult checkResources(func::FuncOp function) {
-  for (auto op : function.getOps<tosa::ConstOp>()) {
-    auto resource = dyn_cast<DenseResourceElementsAttr>(op.getValues());
-    if (!resource || !resource.getRawHandle().getBlob() ||
-        !resource.getElementType().isIntOrFloat())
-      continue;
-    int64_t bits = resource.getElementType().getIntOrFloatBitWidth();
-    int64_t needed = resource.getNumElements() * bits / 8;
-    if (bits % 8 == 0 && std::ssize(resource.getData()) != needed)
-      return op.emitOpError()
-             << "of type " << op.getType() << " needs " << needed
-             << " bytes, but resource '" << resource.getRawHandle().getKey()
-             << "' has " << resource.getData().size();
-  }
+static LogicalResult refuseControlFlow(func::FuncOp function) {
+  for (Operation &op : function.getOps())
+    if (op.getNumRegions())
+      return emitError(op.getLoc())
+             << "'" << op.getName() << "': control flow that depends on data "
+             << "is not supported";
   return success();
 }
 
-static LogicalResult normalizeEntry(func::FuncOp function,
-                                    ArrayRef<InputShape> shapes) {
-  if (failed(checkOperations(function)) || failed(checkSignature(function)))
-    return failure();
-  convertConstants(function);
-  return failure(failed(convertElementTypes(function)) ||
-                 failed(checkResources(function)) ||
-                 failed(fixShapes(function, shapes)));
+static LogicalResult runPasses(ModuleOp module,
+                               function_ref<void(OpPassManager &)> build) {
+  auto passes = PassManager::on<ModuleOp>(module.getContext());
+  passes.enableVerifier(false);
+  build(passes);
+  return passes.run(module);
 }
 
-static bool hasInput(func::FuncOp function, StringRef wanted) {
-  return llvm::any_of(
-      llvm::seq(function.getNumArguments()), [&](unsigned index) {
-        auto name = function.getArgAttrOfType<StringAttr>(index, kNameAttrName);
-        return name && name == wanted;
-      });
-}
-
-/// Leaves only the entries, with their variables as state.
-static LogicalResult isolateEntries(ModuleOp module) {
-  FailureOr<func::FuncOp> first = getEntryFunction(module);
-  if (failed(first))
+/// Erases all other entries, and returns the shapes that are for this one.
+static FailureOr<std::vector<InputShape>>
+pickEntry(ModuleOp module, ArrayRef<InputShape> shapes, StringRef entry) {
+  // It may call the others, and have its name from TensorFlow.
+  if (failed(runPasses(module, [](OpPassManager &passes) {
+        passes.addPass(createInlineTosaCallsPass());
+        passes.addPass(createAdoptTosaAttributesPass());
+      })))
     return failure();
-  first->setPublic();
-  // A call from an entry is refused, so nothing needs the others.
-  for (auto function :
-       llvm::make_early_inc_range(module.getOps<func::FuncOp>())) {
-    if (!function.isPublic() || function.isExternal()) {
-      function.erase();
-      continue;
-    }
-    if (!function.getBody().hasOneBlock() ||
-        !isa<func::ReturnOp>(function.front().back()))
-      return checkOperations(function);
-    adoptAttributes(function);
-  }
-  return convertVariables(module);
+  llvm::Expected<size_t> picked = findEntry(getEntryNames(module), entry);
+  if (!picked)
+    return emitError(module.getLoc()) << toString(picked.takeError());
+  std::vector<InputShape> own =
+      distributeShapes(shapes, module, *picked)[*picked];
+  keepOnlyEntry(getEntries(module)[*picked]);
+  return own;
 }
 
 LogicalResult carina::normalizeTosa(ModuleOp module,
                                     ArrayRef<InputShape> shapes,
                                     StringRef entry) {
-  if (failed(isolateEntries(module)))
+  FailureOr<func::FuncOp> first = getEntryFunction(module);
+  if (failed(first))
     return failure();
-  SmallVector<func::FuncOp> entries = getEntries(module);
-  std::vector<std::string> names = getEntryNames(module);
-  llvm::Expected<size_t> picked = findEntry(names, entry);
-  if (!picked)
-    return emitError(module.getLoc()) << toString(picked.takeError());
-  auto sorted = distributeShapes(shapes, names, *picked,
-                                 [&](size_t index, StringRef name) {
-                                   return hasInput(entries[index], name);
-                                 });
-  for (auto [index, function] : llvm::enumerate(entries)) {
-    if (!entry.empty() && index != *picked) {
-      function.erase();
-      continue;
-    }
-    // A compiled file then says which of them it holds.
-    if (entries.size() > 1)
-      function->setAttr(kSignatureAttrName,
-                        StringAttr::get(module.getContext(), names[index]));
-    if (failed(normalizeEntry(function, sorted[index])))
-      return failure();
-  }
-  if (entries.size() > 1)
+  first->setPublic();
+  auto holdsForEntries = [&](LogicalResult (*check)(func::FuncOp)) {
+    return llvm::all_of(getEntries(module), [&](func::FuncOp function) {
+      return succeeded(check(function));
+    });
+  };
+  if (!holdsForEntries(checkSignature) || failed(checkOperations(module)))
+    return failure();
+  FailureOr<std::vector<InputShape>> own =
+      entry.empty() ? shapes.vec() : pickEntry(module, shapes, entry);
+  if (failed(own))
+    return failure();
+
+  SmallVector<std::string> spelt;
+  for (const InputShape &given : *own)
+    spelt.push_back(llvm::formatv("{0}={1:$[x]}", given.name,
+                                  llvm::iterator_range(given.shape)));
+  if (failed(runPasses(module,
+                       [&](OpPassManager &passes) {
+                         buildNormalizeTosaPipeline(passes, spelt);
+                       })) ||
+      !holdsForEntries(refuseControlFlow))
+    return failure();
+  if (getEntries(module).size() > 1)
     if (llvm::Error error = checkEntries(module))
       return emitError(module.getLoc()) << toString(std::move(error));
   return success();

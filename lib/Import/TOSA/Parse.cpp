@@ -21,38 +21,7 @@
 using namespace carina;
 using namespace mlir;
 
-/// The attribute that MLIR 21 wrote as the string `name`, if there is one.
-static Attribute getEnumAttr(MLIRContext *context, StringRef name) {
-  if (auto mode = tosa::symbolizeRoundingMode(name))
-    return tosa::RoundingModeAttr::get(context, *mode);
-  if (auto mode = tosa::symbolizeResizeMode(name))
-    return tosa::ResizeModeAttr::get(context, *mode);
-  if (auto mode = tosa::symbolizeNanPropagationMode(name))
-    return tosa::NanPropagationModeAttr::get(context, *mode);
-  return nullptr;
-}
-
-/// Respells `rounding_mode = "DOUBLE_ROUND"` and the like.
-static std::string unquoteEnums(MLIRContext *context, StringRef text) {
-  constexpr StringLiteral key = "mode = ";
-  std::string result;
-  llvm::raw_string_ostream stream(result);
-  for (size_t at = text.find(key); at != StringRef::npos; at = text.find(key)) {
-    stream << text.take_front(at + key.size());
-    text = text.drop_front(at + key.size());
-    if (!text.starts_with('"'))
-      continue;
-    auto [name, rest] = text.drop_front().split('"');
-    if (Attribute attr = getEnumAttr(context, name)) {
-      stream << attr;
-      text = rest;
-    }
-  }
-  stream << text;
-  return result;
-}
-
-/// Does the same for bytecode. Leaving `attr` null declines.
+/// Reads the enums that MLIR 21 wrote as strings. Leaving `attr` null declines.
 static LogicalResult readQuotedEnum(DialectBytecodeReader &reader,
                                     StringRef dialect, Attribute &attr) {
   constexpr uint64_t stringAttrCode = 2;
@@ -99,12 +68,12 @@ static llvm::Error checkText(StringRef text) {
   return checkOperationCount(text.count("= tosa.") + text.count("= \"tosa."));
 }
 
-OwningOpRef<ModuleOp> carina::parseUnverified(StringRef content, StringRef name,
-                                              MLIRContext *context) {
-  // The parser needs a terminated and aligned copy.
-  llvm::SourceMgr sources;
-  sources.AddNewSourceBuffer(
-      llvm::MemoryBuffer::getMemBufferCopy(content, name), llvm::SMLoc());
+OwningOpRef<ModuleOp>
+carina::parseUnverified(std::unique_ptr<llvm::MemoryBuffer> content,
+                        MLIRContext *context) {
+  // The resources of bytecode stay in the buffer, and keep it alive.
+  auto sources = std::make_shared<llvm::SourceMgr>();
+  sources->AddNewSourceBuffer(std::move(content), llvm::SMLoc());
   ParserConfig config(context, /*verifyAfterParse=*/false);
   config.getBytecodeReaderConfig().attachAttributeCallback(&readQuotedEnum);
   return parseSourceFile<ModuleOp>(sources, config);
@@ -116,25 +85,32 @@ static OwningOpRef<ModuleOp> parseText(StringRef text, FileLineColLoc fileLoc) {
     return nullptr;
   }
   MLIRContext *context = fileLoc.getContext();
-  return parseUnverified(unquoteEnums(context, migrateGenericForm(text)),
-                         fileLoc.getFilename(), context);
+  std::optional<std::string> changed = respell(context, text);
+  if (StringRef current = changed ? StringRef(*changed) : text;
+      current.contains("second_core"))
+    changed = migrateGenericForm(current);
+  // The parser needs a terminated text.
+  return parseUnverified(changed ? llvm::MemoryBuffer::getMemBuffer(
+                                       *changed, fileLoc.getFilename().strref())
+                                 : llvm::MemoryBuffer::getMemBufferCopy(
+                                       text, fileLoc.getFilename().strref()),
+                         context);
 }
 
 static OwningOpRef<ModuleOp> parseBytecode(StringRef bytecode,
                                            FileLineColLoc fileLoc) {
-  llvm::Expected<std::optional<std::string>> text = convertBytecode(bytecode);
-  std::string fault = toString(text.takeError());
+  MLIRContext *context = fileLoc.getContext();
+  std::string fault;
   OwningOpRef<ModuleOp> module;
-  if (fault.empty()) {
+  {
     // Positions in the text would mean nothing to the user.
-    ScopedDiagnosticHandler keepFirst(
-        fileLoc.getContext(), [&](Diagnostic &found) {
-          if (fault.empty() && found.getSeverity() == DiagnosticSeverity::Error)
-            fault = found.str();
-        });
-    module = *text ? parseText(**text, fileLoc)
-                   : parseUnverified(bytecode, fileLoc.getFilename(),
-                                     fileLoc.getContext());
+    ScopedDiagnosticHandler keepFirst(context, [&](Diagnostic &found) {
+      if (fault.empty() && found.getSeverity() == DiagnosticSeverity::Error)
+        fault = found.str();
+    });
+    module = readBytecode(bytecode, fileLoc, [&](StringRef text) {
+      return parseText(text, fileLoc);
+    });
   }
   if (!module && !fault.empty())
     emitError(fileLoc) << "cannot read the bytecode: " << fault;
@@ -146,9 +122,10 @@ OwningOpRef<ModuleOp> carina::parseMLIR(ArrayRef<uint8_t> file,
   MLIRContext *context = fileLoc.getContext();
   StringRef content = llvm::toStringRef(file), name = fileLoc.getFilename();
   bool isBinary = isBytecode(llvm::MemoryBufferRef(content, name));
-  std::string text = isBinary ? "" : decodeText(content);
-  if (!isBinary)
-    content = text;
+  // Only a byte-order mark calls for a copy, and a model's text can be large.
+  std::string decoded;
+  if (!isBinary && !llvm::isASCII(content.take_front(1)))
+    content = decoded = decodeText(content);
   // The parser's complaint about other text would only puzzle.
   bool isText = !content.contains('\0') &&
                 (content.contains("func.func") || content.contains("module") ||
@@ -170,9 +147,9 @@ OwningOpRef<ModuleOp> carina::parseMLIR(ArrayRef<uint8_t> file,
              "older write it; export the model with a newer tool";
     else if (!isBinary && hasLaterSyntax(content))
       found.attachNote(fileLoc)
-          << "this is the text syntax of an MLIR after 22; export "
-             "the model as a .tosa file, as bytecode or in "
-             "generic form";
+          << "this is the text syntax of an MLIR after 22, of which only "
+             "TOSA's "
+             "operators up to 1.0 and those on shapes are read";
     return failure();
   });
   // Attributes of TensorFlow's and other dialects are read to be dropped.

@@ -10,6 +10,7 @@
 #include "carina/Import/Tosa.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "llvm/Support/MemoryBuffer.h"
 
 namespace carina::tosafile {
 struct Operator;
@@ -23,7 +24,7 @@ llvm::Expected<mlir::ElementsAttr> convertData(mlir::ShapedType type,
                                                llvm::ArrayRef<uint8_t> bytes);
 
 /// Adds the attributes of `op` to `state`, which has its result types.
-llvm::Error convertAttributes(const Operator &op, mlir::OperationState &state);
+void convertAttributes(const Operator &op, mlir::OperationState &state);
 
 mlir::OwningOpRef<mlir::ModuleOp> readFlatbuffer(llvm::ArrayRef<uint8_t> file,
                                                  mlir::Location fileLoc);
@@ -37,35 +38,28 @@ mlir::OwningOpRef<mlir::ModuleOp> parseMLIR(llvm::ArrayRef<uint8_t> file,
 
 /// Only parses `content`, in this process and as it is. Unregistered dialects
 /// must be allowed.
-mlir::OwningOpRef<mlir::ModuleOp> parseUnverified(llvm::StringRef content,
-                                                  llvm::StringRef name,
-                                                  mlir::MLIRContext *context);
+mlir::OwningOpRef<mlir::ModuleOp>
+parseUnverified(std::unique_ptr<llvm::MemoryBuffer> content,
+                mlir::MLIRContext *context);
 
-/// The text of the same IR, from another process. Nothing if there can be none.
-llvm::Expected<std::optional<std::string>>
-convertBytecode(llvm::StringRef bytecode);
+/// Has another process turn `bytecode` into text, for `parse`. If there can be
+/// none, it is read here.
+mlir::OwningOpRef<mlir::ModuleOp> readBytecode(
+    llvm::StringRef bytecode, mlir::FileLineColLoc fileLoc,
+    llvm::function_ref<mlir::OwningOpRef<mlir::ModuleOp>(llvm::StringRef)>
+        parse);
 
-/// Keeps the names from other tools' attributes, and drops those attributes.
-void adoptAttributes(mlir::func::FuncOp function);
+/// Makes the bytecode of an MLIR after 22 readable, in place and for `context`.
+void acceptLaterBytecode(llvm::MutableArrayRef<char> bytecode,
+                         mlir::MLIRContext *context);
 
-/// Makes each variable of the module an argument and a result of the entries
-/// that use it, marked as state.
-llvm::LogicalResult convertVariables(mlir::ModuleOp module);
+/// `text` in the syntax of MLIR 22, if it is in that of MLIR 21 or of one after
+/// 22. Nothing if it needs no change.
+std::optional<std::string> respell(mlir::MLIRContext *context,
+                                   llvm::StringRef text);
 
-/// Leaves only signless integers of 8 bits or more, booleans and floats.
-llvm::LogicalResult convertElementTypes(mlir::func::FuncOp function);
-
-/// Gives every tensor a static shape.
-llvm::LogicalResult fixShapes(mlir::func::FuncOp function,
-                              llvm::ArrayRef<InputShape> shapes);
-
-/// Makes the type of `function` that of its arguments and returned values.
-inline void updateSignature(mlir::func::FuncOp function) {
-  mlir::Block &body = function.front();
-  function.setType(mlir::FunctionType::get(function.getContext(),
-                                           body.getArgumentTypes(),
-                                           body.back().getOperandTypes()));
-}
+/// The attribute that MLIR 21 wrote as the string `name`, if there is one.
+mlir::Attribute getEnumAttr(mlir::MLIRContext *context, llvm::StringRef name);
 
 /// `mlir::verify`, for IR on which TOSA's own verifiers might crash. It moves
 /// scalars out of resources, where they cannot read them.

@@ -45,6 +45,12 @@ static LogicalResult convert(const Evaluation &eval) {
   auto isNan = [&](int64_t value) { return std::isnan(eval[0].toReal(value)); };
   if (!eval.result.isFloat && llvm::any_of(eval[0].elements, isNan))
     return eval.op->emitOpError() << "cannot make an integer of NaN";
+  // No double is the largest integer of 64 bits, to saturate at.
+  if (eval.result.bits == 64)
+    return mapUnary(eval, [&](int64_t element) {
+      double value = eval[0].toReal(element);
+      return value >= 0x1p63 ? INT64_MAX : eval.result.fromReal(value);
+    });
   return mapReal(eval, std::identity());
 }
 

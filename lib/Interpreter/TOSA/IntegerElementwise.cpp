@@ -8,6 +8,7 @@
 #include "carina/Support/FixedPoint.h"
 
 #include "llvm/ADT/TypeSwitch.h"
+#include "llvm/Support/CheckedArithmetic.h"
 
 #include <bit>
 
@@ -107,9 +108,48 @@ static LogicalResult rescale(const Evaluation &eval, tosa::RescaleOp op) {
   return success();
 }
 
+/// Arithmetic on 64 bits, whose overflow cannot be seen afterwards.
+static Outcome computeWide(const Evaluation &eval) {
+  using namespace tosa;
+  using Result = std::optional<int64_t>;
+  bool overflows = false;
+  auto get = [&](Result result) {
+    overflows |= !result;
+    return result.value_or(0);
+  };
+  auto binary = [&](Result (*function)(int64_t, int64_t)) {
+    return [&, function](Operation *) {
+      return mapBinary(eval, [&](int64_t lhs, int64_t rhs) {
+        return get(function(lhs, rhs));
+      });
+    };
+  };
+  Outcome outcome =
+      TypeSwitch<Operation *, Outcome>(eval.op)
+          .Case<AddOp>(binary(llvm::checkedAdd<int64_t>))
+          .Case<SubOp>(binary(llvm::checkedSub<int64_t>))
+          .Case<MulOp>(binary(llvm::checkedMul<int64_t>))
+          .Case<IntDivOp>(binary([](int64_t lhs, int64_t rhs) {
+            return rhs == -1 ? llvm::checkedMul(lhs, rhs) : lhs / rhs;
+          }))
+          .Case<AbsOp, NegateOp>([&](Operation *op) {
+            return mapUnary(eval, [&](int64_t value) {
+              return isa<AbsOp>(op) && value >= 0
+                         ? value
+                         : get(llvm::checkedSub<int64_t>(0, value));
+            });
+          })
+          .Default([](Operation *) { return std::nullopt; });
+  if (overflows)
+    return eval.op->emitOpError() << "overflows 64 bits";
+  return outcome;
+}
+
 Outcome
 carina::interpreter::evaluateIntegerElementwise(const Evaluation &eval) {
   using namespace tosa;
+  if (Outcome outcome = eval.result.bits == 64 ? computeWide(eval) : Outcome())
+    return outcome;
   const Array &result = eval.result;
   auto unary = [&](auto function) {
     return [&eval, function](Operation *) { return mapUnary(eval, function); };
@@ -122,6 +162,9 @@ carina::interpreter::evaluateIntegerElementwise(const Evaluation &eval) {
       .Case<BitwiseNotOp, LogicalNotOp>(
           unary([&](int64_t value) { return result.wrap(~value); }))
       .Case<CastOp>(unary([&](int64_t value) {
+        // A cast to 48 bits brings in an input, which must fit.
+        if (result.bits == 48)
+          return value;
         return result.wrap(result.bits == 1 ? value != 0 : value);
       }))
       .Case<ClzOp>(unary([&](int64_t value) {
@@ -145,10 +188,11 @@ carina::interpreter::evaluateIntegerElementwise(const Evaluation &eval) {
         return result.wrap(result.zeroExtend(value) >> amount);
       }))
       .Case([&](ArithmeticRightShiftOp op) {
-        return mapBinary(eval, [round = op.getRound()](int64_t value,
-                                                       int64_t amount) {
-          return round ? roundingShiftRight(value, amount) : value >> amount;
-        });
+        return mapBinary(
+            eval, [round = op.getRound()](int64_t value, int64_t amount) {
+              return (value >> amount) +
+                     (round && amount > 0 ? value >> (amount - 1) & 1 : 0);
+            });
       })
       .Case([&](ClampOp op) { return clamp(eval, op); })
       .Case([&](MulOp) { return multiply(eval); })

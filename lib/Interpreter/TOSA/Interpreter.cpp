@@ -57,14 +57,11 @@ static bool isSupported(Type type, Operation *op) {
     return isa<Float16Type, Float32Type>(tensor.getElementType());
   if (element.isSignless() && element.getWidth() <= 32)
     return true;
-  // TFLite's indices may have 64 bits.
-  if (element.isSignlessInteger(64) &&
-      isa<tosa::CastOp, tosa::ConcatOp, tosa::ConstOp, tosa::IdentityOp,
-          tosa::PadOp, tosa::ReshapeOp, tosa::ReverseOp, tosa::SliceOp,
-          tosa::TileOp, tosa::TransposeOp>(op))
+  // Those without a meaning on 64 bits have been refused by the rules.
+  if (element.isSignlessInteger(64))
     return true;
   if (op->hasTrait<OpTrait::ConstantLike>() ||
-      isa<tosa::RescaleOp, tosa::ReshapeOp, tosa::IdentityOp>(op))
+      isa<tosa::CastOp, tosa::RescaleOp, tosa::ReshapeOp, tosa::IdentityOp>(op))
     return element.getWidth() <= 48;
   return element.isSignlessInteger(48) &&
          isa<tosa::Conv2DOp, tosa::Conv3DOp, tosa::DepthwiseConv2DOp,

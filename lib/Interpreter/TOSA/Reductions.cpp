@@ -42,6 +42,20 @@ static int64_t getSum(ArrayRef<int64_t> line) {
   return sum;
 }
 
+static LogicalResult sumWide(const Evaluation &eval, unsigned axis) {
+  bool overflows = false;
+  LogicalResult result =
+      reduce(eval, axis, /*keepAxis=*/true, [&](ArrayRef<int64_t> line) {
+        int64_t sum = 0;
+        for (int64_t value : line)
+          overflows |= llvm::AddOverflow(sum, value, sum) != 0;
+        return sum;
+      });
+  if (overflows)
+    return eval.op->emitOpError() << "overflows 64 bits";
+  return result;
+}
+
 static int64_t getMax(ArrayRef<int64_t> line) {
   return *llvm::max_element(line);
 }
@@ -102,6 +116,8 @@ Outcome carina::interpreter::evaluateReduction(const Evaluation &eval) {
   using namespace tosa;
   if (eval.involvesFloats())
     return reduceFloats(eval);
+  if (auto sum = dyn_cast<ReduceSumOp>(eval.op); sum && eval.result.bits == 64)
+    return sumWide(eval, sum.getAxis());
   auto with = [&](int64_t (*combine)(ArrayRef<int64_t>)) {
     return [&eval, combine](auto op) {
       return reduce(eval, op.getAxis(), !isa<ArgMaxOp>(eval.op), combine);

@@ -137,14 +137,6 @@ LogicalResult PackageBuilder::addArguments(LaunchOp launch,
   return success();
 }
 
-static std::string getOperatorName(Location loc) {
-  auto fused = dyn_cast<FusedLoc>(loc);
-  if (!fused)
-    return describeOrigin(loc);
-  return llvm::join(llvm::map_range(fused.getLocations(), describeOrigin),
-                    " + ");
-}
-
 static ElementType getStoredType(ShapedType type) {
   int64_t bytes = getStorageBytes(type);
   if (isa<FloatType>(type.getElementType()))
@@ -194,7 +186,7 @@ LogicalResult PackageBuilder::addPlan(func::FuncOp function, PlanAttr attr,
     result.globalSize.assign(launch.getGrid().begin(), launch.getGrid().end());
     result.localSize.assign(launch.getGroup().begin(), launch.getGroup().end());
     result.products = launch.getProducts();
-    result.operatorName = getOperatorName(launch.getLoc());
+    result.operatorName = describeOrigins(launch.getLoc());
     if (launch.getBuffers().empty())
       continue;
     Value written = launch.getBuffers().front();
@@ -223,6 +215,17 @@ FailureOr<Package> PackageBuilder::build() {
   if (plans.empty())
     return module.emitError("the module has no plan (see clgpu-create-plans)");
   package.plans.resize(plans.size());
+  // Growing would copy the weights. Pages that stay unused cost nothing.
+  size_t bytes = 1 << 20;
+  DenseSet<Attribute> counted;
+  module.walk([&](Operation *op) {
+    if (ElementsAttr elements; matchPattern(op, m_Constant(&elements)) &&
+                               hasData(elements) &&
+                               counted.insert(elements).second)
+      bytes +=
+          elements.size() * getStorageBytes(elements.getType()) + kMarginBytes;
+  });
+  package.constants.reserve(std::min<size_t>(bytes + bytes / 8, INT32_MAX));
   // The generic plans' tables come last, so that the others can leave them out.
   for (Tier tier : {Tier::Specialised, Tier::Generic}) {
     SmallVector<PackagePlan *> added;

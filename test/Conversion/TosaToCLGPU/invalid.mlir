@@ -39,10 +39,10 @@ func.func @zero_point(%a: tensor<1x2x2xi8>, %zp: tensor<1xi8>) -> tensor<1x2x2xi
 
 // -----
 
-func.func @wide(%x: tensor<4xi64>) -> tensor<4xi64> {
+func.func @wide(%x: tensor<4xi48>) -> tensor<4xi48> {
   // expected-error @below {{tosa.add is not defined on integers of more than 32 bits}}
-  %0 = tosa.add %x, %x : (tensor<4xi64>, tensor<4xi64>) -> tensor<4xi64>
-  return %0 : tensor<4xi64>
+  %0 = tosa.add %x, %x : (tensor<4xi48>, tensor<4xi48>) -> tensor<4xi48>
+  return %0 : tensor<4xi48>
 }
 
 // -----

@@ -45,6 +45,11 @@ distributeShapes(llvm::ArrayRef<InputShape> shapes,
                  llvm::ArrayRef<std::string> entries, size_t picked,
                  llvm::function_ref<bool(size_t, llvm::StringRef)> hasInput);
 
+/// The same for the entries of `module`.
+std::vector<std::vector<InputShape>>
+distributeShapes(llvm::ArrayRef<InputShape> shapes, mlir::ModuleOp module,
+                 size_t picked = 0);
+
 } // namespace carina
 
 #endif // CARINA_DIALECT_MODEL_ENTRIES_H

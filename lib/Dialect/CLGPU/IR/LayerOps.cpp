@@ -175,11 +175,9 @@ LogicalResult ReduceOp::verifyRegions() {
   using Kind = arith::AtomicRMWKind;
   Builder builder(getContext());
   Type type;
-  if (getKind() == Kind::addi && hasWideSums(getBody()))
-    type = builder.getI64Type();
-  else if (llvm::is_contained({Kind::addi, Kind::muli, Kind::maxs, Kind::mins},
-                              getKind()))
-    type = builder.getI32Type();
+  if (llvm::is_contained({Kind::addi, Kind::muli, Kind::maxs, Kind::mins},
+                         getKind()))
+    type = builder.getIntegerType(hasWideSums(getBody()) ? 64 : 32);
   else if (stringifyEnum(getKind()).ends_with("f"))
     type = builder.getF32Type();
   else

@@ -18,6 +18,9 @@ Inputs = tuple[torch.Tensor, ...]
 def through_torch_mlir(model: nn.Module, inputs: Inputs, path: Path) -> None:
     from torch_mlir import fx
 
+    # It finds no buffer that a checkpoint would leave out.
+    for part in model.modules():
+        part._non_persistent_buffers_set.clear()
     module = fx.export_and_import(model, *inputs, output_type="tosa")
     with path.open("wb") as file:
         module.operation.write_bytecode(file)

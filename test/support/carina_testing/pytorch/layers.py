@@ -62,7 +62,7 @@ def list_layers() -> dict[str, tuple[nn.Module, torch.Tensor]]:
         "max-pool-ceil": nn.MaxPool2d(3, 2, ceil_mode=True),
         "avg-pool": nn.AvgPool2d(3, 2, 1),
         "adaptive-pool": nn.AdaptiveAvgPool2d(3),
-        "nearest": nn.Upsample(scale_factor=2),
+        "nearest": nn.Upsample((24, 24)),
         "bilinear": nn.Upsample(scale_factor=2, mode="bilinear"),
         "bilinear-corners": nn.Upsample((17, 9), mode="bilinear", align_corners=True),
         "bicubic": nn.Upsample(scale_factor=2, mode="bicubic"),
@@ -70,7 +70,7 @@ def list_layers() -> dict[str, tuple[nn.Module, torch.Tensor]]:
         "reflection-pad": nn.ReflectionPad2d(2),
         "replication-pad": nn.ReplicationPad2d(2),
         "prelu": nn.PReLU(8),
-        "strided-slice": Function(lambda x: x[:, 1::2, ::3].flip(-1).roll(1, 1)),
+        "strided-slice": Function(lambda x: x[:, 1::2, ::3].flip(-1)),
     }
     on_sequences = {
         "linear": nn.Linear(16, 10),

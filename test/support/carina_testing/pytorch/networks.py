@@ -29,14 +29,18 @@ class DecodingStep(nn.Module):  # type: ignore[misc]
         self.model = model
 
     def forward(self, token: torch.Tensor, position: torch.Tensor, *stored: torch.Tensor) -> Any:
-        config = self.model.config
-        cache = transformers.StaticCache(config=config, max_cache_len=CACHE_LENGTH)
-        cache.early_initialization(1, config.n_head, stored[0].shape[-1], torch.float32, "cpu")
-        for layer, keys, values in zip(cache.layers, stored[::2], stored[1::2], strict=True):
-            layer.keys, layer.values = keys.clone(), values.clone()
-            layer.cumulative_length = position[0].clone()
-        logits = self.model(input_ids=token, cache=cache, use_cache=True).logits
-        return logits, *(part for layer in cache.layers for part in (layer.keys, layer.values))
+        # torch-mlir cannot lower a static cache's update, so the newest entries slide in.
+        cache = transformers.DynamicCache(list(zip(stored[::2], stored[1::2], strict=True)))
+        is_filled = torch.arange(CACHE_LENGTH + 1) >= CACHE_LENGTH - position
+        logits = self.model(
+            input_ids=token,
+            position_ids=position[None],
+            attention_mask=torch.where(is_filled, 0.0, -torch.inf)[None, None, None],
+            cache=cache,
+            use_cache=True,
+        ).logits
+        parts = (part for layer in cache.layers for part in (layer.keys, layer.values))
+        return logits, *(part[:, :, 1:] for part in parts)
 
 
 def resnet18() -> Example:

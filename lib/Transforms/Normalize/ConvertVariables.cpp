@@ -1,91 +1,26 @@
-//===- Interface.cpp - Names and state of a TOSA model --------------------===//
+//===- ConvertVariables.cpp - Variables as arguments and results ----------===//
 //
 // SPDX-License-Identifier: Apache-2.0
 //
 //===----------------------------------------------------------------------===//
 
-#include "Steps.h"
+#include "carina/Transforms/Passes.h"
+
+#include "Normalize.h"
 #include "carina/Dialect/Model/Entries.h"
-#include "carina/Dialect/Model/ModelInterface.h"
 #include "carina/Dialect/Tosa/TosaBuilder.h"
 
 #include "mlir/Dialect/Quant/IR/QuantTypes.h"
 #include "mlir/Dialect/Tosa/IR/TosaOps.h"
-#include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/StringSet.h"
+
+namespace carina {
+#define GEN_PASS_DEF_CONVERTTOSAVARIABLESPASS
+#include "carina/Transforms/Passes.h.inc"
+} // namespace carina
 
 using namespace carina;
 using namespace mlir;
-
-//===----------------------------------------------------------------------===//
-// Other tools' attributes
-//===----------------------------------------------------------------------===//
-
-static bool isForeign(NamedAttribute attr) {
-  auto [dialect, rest] = attr.getName().strref().split('.');
-  return !rest.empty() && dialect != "carina" && dialect != "npu" &&
-         dialect != "clgpu";
-}
-
-/// A string, or the first of a list of strings.
-static StringAttr getString(Attribute attr) {
-  if (auto list = dyn_cast_if_present<ArrayAttr>(attr); list && !list.empty())
-    attr = list[0];
-  return dyn_cast_if_present<StringAttr>(attr);
-}
-
-/// The attributes of the arguments or the results, in Carina's spelling.
-/// TensorFlow lists their names in the entry `key` of one attribute.
-static SmallVector<DictionaryAttr>
-adoptNames(func::FuncOp function, ArrayAttr all, size_t count, StringRef key) {
-  SmallVector<StringRef> listed;
-  if (auto entry = function->getAttrOfType<DictionaryAttr>("tf.entry_function"))
-    if (StringAttr names = getString(entry.get(key)))
-      names.strref().split(listed, ',', /*MaxSplit=*/-1, /*KeepEmpty=*/false);
-
-  SmallVector<DictionaryAttr> adopted;
-  for (size_t index = 0; index < count; ++index) {
-    NamedAttrList given(all ? cast<DictionaryAttr>(all[index]) : nullptr), kept;
-    if (StringAttr name = getString(given.get("ml_program.identifier")))
-      kept.set(kNameAttrName, name);
-    if (listed.size() == count)
-      kept.set(kNameAttrName,
-               StringAttr::get(function.getContext(), listed[index]));
-    if (StringAttr name = getString(given.get("tosa.tensor_name")))
-      kept.set(kNameAttrName, name);
-    if (StringAttr name = getString(given.get("tf_saved_model.index_path")))
-      kept.set(kSignatureNameAttrName, name);
-    for (NamedAttribute attr : given)
-      if (!isForeign(attr))
-        kept.set(attr.getName(), attr.getValue());
-    adopted.push_back(kept.getDictionary(function.getContext()));
-  }
-  return adopted;
-}
-
-void carina::adoptAttributes(func::FuncOp function) {
-  function.setAllArgAttrs(adoptNames(function, function.getAllArgAttrs(),
-                                     function.getNumArguments(), "inputs"));
-  function.setAllResultAttrs(adoptNames(function, function.getAllResultAttrs(),
-                                        function.getNumResults(), "outputs"));
-  if (StringAttr key =
-          getString(function->getAttr("tf_saved_model.exported_names")))
-    function->setAttr(kSignatureAttrName, key);
-
-  auto dropForeign = [](Operation *op) {
-    // A custom operator's attributes are for whoever runs it.
-    if (!isa<tosa::CustomOp>(op))
-      for (NamedAttribute attr : llvm::to_vector(op->getDiscardableAttrs()))
-        if (isForeign(attr))
-          op->removeDiscardableAttr(attr.getName());
-  };
-  function.walk(dropForeign);
-  dropForeign(function->getParentOp());
-}
-
-//===----------------------------------------------------------------------===//
-// Variables
-//===----------------------------------------------------------------------===//
 
 /// State starts at its zero point. Nothing if that cannot be `initial`.
 static std::optional<int64_t> getAsZeroPoint(Attribute initial) {
@@ -178,26 +113,34 @@ static FailureOr<unsigned> addStates(func::FuncOp function,
   return flags.size();
 }
 
-static LogicalResult convertVariablesOf(func::FuncOp function,
-                                        ArrayRef<tosa::VariableOp> variables,
-                                        const llvm::StringSet<> &shared) {
+static LogicalResult convertAccess(Operation *op,
+                                   llvm::StringMap<Value> &current) {
+  if (auto write = dyn_cast<tosa::VariableWriteOp>(op)) {
+    if (!isa<func::FuncOp>(op->getParentOp()))
+      return write.emitOpError()
+             << "is not supported under control flow that depends on data";
+    current[write.getName()] = write.getInput1();
+    write.erase();
+  } else if (auto read = dyn_cast<tosa::VariableReadOp>(op)) {
+    Value value = current.lookup(read.getName());
+    if (!value)
+      return read.emitOpError() << "reads no variable of this module";
+    read.replaceAllUsesWith(value);
+    read.erase();
+  }
+  return success();
+}
+
+static LogicalResult convert(func::FuncOp function,
+                             ArrayRef<tosa::VariableOp> variables,
+                             const llvm::StringSet<> &shared) {
   llvm::StringMap<Value> current;
   FailureOr<unsigned> flags = addStates(function, variables, shared, current);
-  if (failed(flags))
+  auto visit = [&](Operation *op) -> WalkResult {
+    return convertAccess(op, current);
+  };
+  if (failed(flags) || function.walk(visit).wasInterrupted())
     return failure();
-
-  for (Operation &op : llvm::make_early_inc_range(function.getOps())) {
-    if (auto write = dyn_cast<tosa::VariableWriteOp>(op)) {
-      current[write.getName()] = write.getInput1();
-      write.erase();
-    } else if (auto read = dyn_cast<tosa::VariableReadOp>(op)) {
-      Value value = current.lookup(read.getName());
-      if (!value)
-        return read.emitOpError() << "reads no variable of this module";
-      read.replaceAllUsesWith(value);
-      read.erase();
-    }
-  }
 
   auto results = cast<func::ReturnOp>(function.front().back());
   for (tosa::VariableOp variable : variables)
@@ -207,6 +150,7 @@ static LogicalResult convertVariablesOf(func::FuncOp function,
     results.getOperandsMutable().append(builder.constant(DenseElementsAttr::get(
         RankedTensorType::get(1, builder.getI1Type()), true)));
   }
+  updateSignature(function);
   return success();
 }
 
@@ -217,24 +161,59 @@ static llvm::StringSet<> findAccessed(func::FuncOp function) {
   return names;
 }
 
-LogicalResult carina::convertVariables(ModuleOp module) {
-  SmallVector<func::FuncOp> entries = getEntries(module);
-  auto accessed = llvm::map_to_vector(entries, findAccessed);
+/// The variables that several entries access, or did before some were erased.
+static llvm::StringSet<> findShared(ModuleOp module) {
   llvm::StringSet<> seen, shared;
-  for (const llvm::StringSet<> &names : accessed)
-    for (StringRef name : names.keys())
+  for (func::FuncOp entry : getEntries(module))
+    for (llvm::StringSet<> names = findAccessed(entry);
+         StringRef name : names.keys())
       if (!seen.insert(name).second)
         shared.insert(name);
+  for (tosa::VariableOp variable : module.getOps<tosa::VariableOp>())
+    if (variable->hasAttr(kVariableAttrName))
+      shared.insert(variable.getName());
+  return shared;
+}
+
+void carina::keepOnlyEntry(func::FuncOp entry) {
+  auto module = entry->getParentOfType<ModuleOp>();
+  SmallVector<func::FuncOp> entries = getEntries(module);
+  if (entries.size() == 1)
+    return;
+  llvm::StringSet<> shared = findShared(module), own = findAccessed(entry);
+  for (tosa::VariableOp variable :
+       llvm::make_early_inc_range(module.getOps<tosa::VariableOp>()))
+    if (!own.contains(variable.getName()))
+      variable.erase();
+    else if (shared.contains(variable.getName()))
+      variable->setAttr(kVariableAttrName, variable.getSymNameAttr());
+  for (func::FuncOp other : entries)
+    if (other != entry)
+      other.erase();
+}
+
+static LogicalResult convertVariables(ModuleOp module) {
+  SmallVector<func::FuncOp> entries = getEntries(module);
+  llvm::StringSet<> shared = findShared(module);
   auto variables = llvm::to_vector(module.getOps<tosa::VariableOp>());
-  for (auto [entry, names] : llvm::zip_equal(entries, accessed)) {
+  for (func::FuncOp entry : entries) {
+    llvm::StringSet<> names = findAccessed(entry);
     auto isOwn = [&](tosa::VariableOp variable) {
       return entries.size() == 1 || names.contains(variable.getName());
     };
-    if (failed(convertVariablesOf(
-            entry, llvm::filter_to_vector(variables, isOwn), shared)))
+    if (needsNormalizing(entry) &&
+        failed(
+            convert(entry, llvm::filter_to_vector(variables, isOwn), shared)))
       return failure();
   }
   for (tosa::VariableOp variable : variables)
     variable.erase();
   return success();
 }
+
+namespace {
+struct ConvertTosaVariablesPass
+    : ModuleStep<
+          carina::impl::ConvertTosaVariablesPassBase<ConvertTosaVariablesPass>,
+          convertVariables> {};
+} // namespace

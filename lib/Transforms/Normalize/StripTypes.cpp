@@ -1,4 +1,4 @@
-//===- ElementTypes.cpp - Signless integers for all -----------------------===//
+//===- StripTypes.cpp - Signless integers for all -------------------------===//
 //
 // SPDX-License-Identifier: Apache-2.0
 //
@@ -9,14 +9,22 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Steps.h"
+#include "carina/Transforms/Passes.h"
+
+#include "Normalize.h"
 #include "carina/Dialect/Model/ModelInterface.h"
 #include "carina/Dialect/Tosa/TosaBuilder.h"
 #include "carina/Dialect/Utils/Signature.h"
 
+#include "mlir/Dialect/Quant/IR/Quant.h"
 #include "mlir/Dialect/Quant/IR/QuantTypes.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/DialectResourceBlobManager.h"
+
+namespace carina {
+#define GEN_PASS_DEF_STRIPTOSATYPESPASS
+#include "carina/Transforms/Passes.h.inc"
+} // namespace carina
 
 using namespace carina;
 using namespace mlir;
@@ -93,7 +101,9 @@ static bool ignoresSignedness(Operation *op) {
              tosa::BitwiseXorOp, tosa::ConcatOp, tosa::ConstOp, tosa::CustomOp,
              tosa::GatherOp, tosa::IdentityOp, tosa::PadOp, tosa::ReshapeOp,
              tosa::ReverseOp, tosa::ScatterOp, tosa::SelectOp, tosa::SliceOp,
-             tosa::TileOp, tosa::TransposeOp>(op);
+             tosa::TileOp, tosa::TransposeOp, tosa::IfOp, tosa::WhileOp,
+             tosa::YieldOp, tosa::DimOp, tensor::DimOp, quant::StorageCastOp>(
+      op);
 }
 
 /// Lets a cast read its input, which has become an `i8`, as unsigned.
@@ -111,6 +121,16 @@ static void widenUnsigned(tosa::CastOp op) {
 /// adds it to the `casts` of unsigned bytes.
 static LogicalResult convertSignedness(Operation *op,
                                        SmallVectorImpl<tosa::CastOp> &casts) {
+  // TOSA 1.1 has this attribute, which the importer keeps.
+  if (auto conversion = dyn_cast<tosa::CastOp>(op);
+      conversion && op->removeDiscardableAttr("input_unsigned") ==
+                        BoolAttr::get(op->getContext(), true)) {
+    if (!getElementTypeOrSelf(convertType(conversion.getInput().getType()))
+             .isInteger(8))
+      return op->emitOpError() << "can read only 8 bits as unsigned";
+    casts.push_back(conversion);
+    return success();
+  }
   if (ignoresSignedness(op) ||
       (llvm::none_of(op->getOperandTypes(), isUnsigned) &&
        llvm::none_of(op->getResultTypes(), isUnsigned)))
@@ -137,7 +157,39 @@ static LogicalResult convertSignedness(Operation *op,
                               "allows only in a rescale";
 }
 
-LogicalResult carina::convertElementTypes(func::FuncOp function) {
+/// MLIR does not compare a resource's size with its type.
+static LogicalResult checkResource(tosa::ConstOp op) {
+  auto resource = dyn_cast<DenseResourceElementsAttr>(op.getValues());
+  if (!resource || !resource.getRawHandle().getBlob() ||
+      !resource.getElementType().isIntOrFloat())
+    return success();
+  int64_t bits = resource.getElementType().getIntOrFloatBitWidth();
+  int64_t needed = resource.getNumElements() * bits / 8;
+  if (bits % 8 == 0 && std::ssize(resource.getData()) != needed)
+    return op.emitOpError()
+           << "of type " << op.getType() << " needs " << needed
+           << " bytes, but resource '" << resource.getRawHandle().getKey()
+           << "' has " << resource.getData().size();
+  return success();
+}
+
+static LogicalResult convertResults(Operation *op) {
+  if (auto constant = dyn_cast<tosa::ConstOp>(op))
+    if (failed(convertConstant(constant)) || failed(checkResource(constant)))
+      return failure();
+  for (Value result : op->getResults())
+    result.setType(convertType(result.getType()));
+  for (Region &region : op->getRegions())
+    for (Value argument : region.getArguments())
+      argument.setType(convertType(argument.getType()));
+  if (isa<quant::StorageCastOp>(op)) {
+    op->replaceAllUsesWith(op->getOperands());
+    op->erase();
+  }
+  return success();
+}
+
+static LogicalResult stripTypes(func::FuncOp function) {
   editArgAttrs(function, [&](unsigned index, NamedAttrList &attrs) {
     attrs = describe(function.getArgumentTypes()[index],
                      function.getArgAttrDict(index));
@@ -148,19 +200,20 @@ LogicalResult carina::convertElementTypes(func::FuncOp function) {
   });
 
   SmallVector<tosa::CastOp> casts;
-  for (Operation &op : function.getOps())
-    if (failed(convertSignedness(&op, casts)))
-      return failure();
-  for (BlockArgument argument : function.getArguments())
-    argument.setType(convertType(argument.getType()));
-  for (Operation &op : function.getOps()) {
-    if (isa<tosa::ConstOp>(op) &&
-        failed(convertConstant(cast<tosa::ConstOp>(op))))
-      return failure();
-    for (Value result : op.getResults())
-      result.setType(convertType(result.getType()));
-  }
+  auto readSigns = [&](Operation *op) -> WalkResult {
+    return convertSignedness(op, casts);
+  };
+  auto convert = [](Operation *op) -> WalkResult { return convertResults(op); };
+  if (function.walk(readSigns).wasInterrupted() ||
+      function.walk(convert).wasInterrupted())
+    return failure();
   llvm::for_each(casts, widenUnsigned);
   updateSignature(function);
   return success();
 }
+
+namespace {
+struct StripTosaTypesPass
+    : FunctionStep<carina::impl::StripTosaTypesPassBase<StripTosaTypesPass>,
+                   stripTypes> {};
+} // namespace

@@ -1,0 +1,97 @@
+"""What torch-mlir and litert-torch export, unedited, on OpenCL against PyTorch.
+
+`run-tests --torch` installs the exporters. Their files are kept in build/exported.
+"""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from carina_testing import tools
+from carina_testing.packages import FASTEST, compile_package, run_plan
+
+SUFFIXES = {"torch-mlir": ".mlirbc", "litert-torch": ".tflite"}
+MODULES = tools.SOURCE_DIR / "test/support"
+LAYERS = re.findall(
+    r'^ {8}"([a-z\d-]+)": ', (MODULES / "carina_testing/pytorch/layers.py").read_text(), re.M
+)
+STATE = [f"--state={index + 2}={index + 1}" for index in range(12)]
+
+
+def export(exporter, name, group=None):
+    """The exported file, the inputs, and all that was recorded."""
+    python = tools.build_dir() / "exporters/bin/python"
+    if not python.exists():
+        pytest.skip("the exporters are not installed; run-tests --torch does that")
+    folder = tools.build_dir() / "exported" / (group or "networks")
+    model = folder / (name + SUFFIXES[exporter])
+    refusal = Path(f"{model}.refused")
+    if not model.exists() and not refusal.exists():
+        command = [python, "-m", "carina_testing.pytorch.export", folder, exporter, group or name]
+        tools.run_command("env", f"PYTHONPATH={MODULES}", *command)
+    assert not refusal.exists(), refusal.read_text()
+    recorded = np.load(model.with_suffix(".npz"))
+    count = sum(key.startswith("input_") for key in recorded)
+    return model, [recorded[f"input_{index}"] for index in range(count)], recorded
+
+
+def assert_matches(found, expected):
+    assert (found.dtype, found.shape) == (expected.dtype, expected.shape)
+    tolerance = 1e-4 * np.abs(expected).max() if expected.dtype.kind == "f" else 0
+    np.testing.assert_allclose(found, expected, rtol=0, atol=tolerance)
+
+
+def compile_within_limits(model, folder, *options):
+    package = folder / "model.clpkg"
+    command = [tools.program("carina"), "compile", model, "--target=opencl", *options]
+    with subprocess.Popen([*command, "--quiet", "-o", package]) as child:
+        _, status, usage = os.wait4(child.pid, 0)
+    assert status == 0
+    if not tools.sanitizer_preload():
+        assert usage.ru_utime + usage.ru_stime < 10
+        assert 1024 * usage.ru_maxrss < 3 * model.stat().st_size
+    return package
+
+
+@pytest.mark.parametrize("name", LAYERS)
+@pytest.mark.parametrize("exporter", SUFFIXES)
+def test_a_layer(exporter, name, tmp_path):
+    if (exporter, name) == ("torch-mlir", "nearest"):
+        pytest.skip("torch-mlir has no TOSA for it")
+    model, inputs, recorded = export(exporter, name, "layers")
+    assert_matches(*tools.interpret(model, inputs, tmp_path), recorded["output"])
+    package = compile_package(model, tmp_path, *FASTEST.compile_options())
+    assert_matches(*run_plan(package, inputs, FASTEST), recorded["output"])
+
+
+@pytest.mark.parametrize("name", ["resnet18", "minilm", "dinov2", "whisper"])
+@pytest.mark.parametrize("exporter", SUFFIXES)
+def test_a_network(exporter, name, tmp_path):
+    model, inputs, recorded = export(exporter, name)
+    package = compile_within_limits(model, tmp_path)
+    assert_matches(*run_plan(package, inputs, FASTEST), recorded["output"])
+
+
+@pytest.mark.parametrize("exporter", SUFFIXES)
+def test_distilgpt2_generates_with_its_cache_as_state(exporter, tmp_path):
+    model, _, recorded = export(exporter, "distilgpt2")
+    package = compile_within_limits(model, tmp_path, *STATE)
+    # Each step gets the token that the step before is shown to choose.
+    tokens = recorded["tokens"]
+    inputs = [tokens[:20].reshape(20, 1, 1), np.arange(20).reshape(20, 1)]
+    (logits,) = run_plan(package, inputs, FASTEST, steps=20)
+    assert_matches(logits[:, 0, 0], recorded["output"])
+    np.testing.assert_array_equal(logits.argmax(-1).ravel(), tokens[1:])
+
+
+def test_resnet18_takes_no_more_launches_from_torch_mlir(tmp_path):
+    def count_launches(exporter):
+        package = compile_package(export(exporter, "resnet18")[0], tmp_path)
+        report = tools.run("carina", "report", package).stdout
+        return int(re.search(r"cpu +specialised +(\d+)", report)[1])
+
+    assert count_launches("torch-mlir") <= count_launches("litert-torch")
