@@ -14,6 +14,7 @@ carina_add_library(CarinaTosaToNPU MLIR
   TosaToNPU/MapBuilder.cpp
   TosaToNPU/Patterns.cpp
   TosaToNPU/Pools.cpp
+  TosaToNPU/Products.cpp
   TosaToNPU/Reductions.cpp
   TosaToNPU/Resize.cpp
   TosaToNPU/Scaling.cpp
@@ -21,6 +22,7 @@ carina_add_library(CarinaTosaToNPU MLIR
   TosaToNPU/State.cpp
   TosaToNPU/StoredTypes.cpp
   TosaToNPU/TosaToNPU.cpp
+  TosaToNPU/WideSums.cpp
   LINK CarinaNPUDialect CarinaTosaUtils MLIRFuncDialect MLIRPass MLIRTosaDialect
        MLIRTransformUtils)
 

@@ -31,19 +31,15 @@ def describe_operators(path):
     ]
 
 
-def tall_conv(m, x):
-    return m.conv(x, 4, (65, 1))
-
-
 @pytest.mark.parametrize("target", TARGETS)
 @pytest.mark.parametrize("kind", ["int8", "uint8", "int16"])
 def test_the_cpu_takes_what_breaks_a_limit(kind, target, tmp_path):
     m = OperatorBuilder(kind=kind)
     x = m.conv(m.input(1, 70, 3, 4), 4)
-    y = m.add(m.conv(middle := tall_conv(m, x), 4), m.conv(x, 4))
+    y = m.add(m.conv(middle := m.cpu_conv(x, 4), 4), m.conv(x, 4))
     model, compiled, messages = compile_model(m.finish(y, middle), tmp_path, target)
     assert "left to the CPU: operator 1 (CONV_2D 'conv_2d_6'): " in messages
-    assert "its kernel height is 65, but the NPU allows at most 64" in messages
+    assert "its largest dimension is 65537, but the NPU allows at most 65536" in messages
     assert describe_operators(compiled) == ["ethos-u", "CONV_2D", "ethos-u"]
     inputs = random_inputs(model)
     assert_close(run_file(compiled, inputs, tmp_path), run_reference(model, inputs))
@@ -61,8 +57,8 @@ def check_against_tflite(content, folder, operators):
 @pytest.mark.parametrize("kind", ["int8", "uint8"])
 def test_no_npu_part_stands_between_cpu_operators(kind, tmp_path):
     m = OperatorBuilder(kind=kind)
-    x = tall_conv(m, m.conv(m.input(1, 70, 3, 4), 4))
-    y = tall_conv(m, m.reshape(x, *x.shape))
+    x = m.cpu_conv(m.conv(m.input(1, 70, 3, 4), 4), 4)
+    y = m.cpu_conv(m.reshape(x, *x.shape), 4)
     content = m.finish(m.conv(y, 4), y)
     check_against_tflite(content, tmp_path, ["ethos-u", "CONV_2D", "CONV_2D", "ethos-u"])
 
@@ -73,7 +69,7 @@ def test_uint8_results_keep_their_readers(seed, tmp_path):
     maps = [m.conv(m.input(1, 66, 2, 4), 4)]
     for step in range(9):
         x, y = (maps[index] for index in m.rng.integers(len(maps), size=2))
-        maps.append(m.add(x, y) if step % 3 else tall_conv(m, x))
+        maps.append(m.add(x, y) if step % 3 else m.cpu_conv(x, 4))
     model, compiled, _ = compile_model(m.finish(*maps), tmp_path)
     inputs = random_inputs(model)
     assert describe_operators(compiled).count("CONV_2D") == 3
@@ -83,10 +79,11 @@ def test_uint8_results_keep_their_readers(seed, tmp_path):
 @pytest.mark.parametrize("kind", ["int8", "uint8"])
 def test_operators_that_were_merged_leave_together(kind, tmp_path):
     m = OperatorBuilder(kind=kind)
-    x = m.conv(m.input(1, 140, 2, 4), 4)
-    y = m.move("SPACE_TO_BATCH_ND", x.sample.reshape(2, 70, 2, 4), x, (2, 1), [(0, 0)] * 2)
+    x = m.conv(m.input(1, 140, 1, 4), 4096, 1)
+    y = m.move("SPACE_TO_BATCH_ND", x.sample.reshape(2, 70, 1, -1), x, (2, 1), [(0, 0)] * 2)
+    # So many weights may overflow an accumulator.
     y = m.conv(y, 4, (65, 1), padding="VALID")
-    y = m.move("BATCH_TO_SPACE_ND", y.sample.reshape(1, 12, 2, 4), y, (2, 1), [(0, 0)] * 2)
+    y = m.move("BATCH_TO_SPACE_ND", y.sample.reshape(1, 12, 1, 4), y, (2, 1), [(0, 0)] * 2)
     merged = ["SPACE_TO_BATCH_ND", "CONV_2D", "BATCH_TO_SPACE_ND"]
     check_against_tflite(m.finish(m.conv(y, 4)), tmp_path, ["ethos-u", *merged, "ethos-u"])
 
@@ -102,7 +99,7 @@ def test_an_lstm_takes_its_state_to_the_cpu(tmp_path):
 def test_operators_are_ordered_for_the_fewest_changes(tmp_path):
     m = OperatorBuilder()
     x = m.input(1, 70, 3, 4)
-    branches = [m.conv(tall_conv(m, m.conv(x, 4)), 4) for _ in range(3)]
+    branches = [m.conv(m.cpu_conv(m.conv(x, 4), 4), 4) for _ in range(3)]
     model, compiled, _ = compile_model(m.finish(*branches), tmp_path)
     assert describe_operators(compiled) == ["ethos-u", *["CONV_2D"] * 3, "ethos-u"]
     run("carina", "verify", compiled, "--against", model)
@@ -186,10 +183,10 @@ def test_control_flow_keeps_its_subgraphs(tmp_path):
 
 
 def test_a_model_with_nothing_for_the_npu(tmp_path):
-    content = generated.build_model("matmul", "int16")
+    content = generated.build_model("gelu", "int16")
     _, compiled, messages = compile_model(content, tmp_path, status=1)
     assert "the NPU can run none of the model's operators" in messages
-    assert "operator 0 (BATCH_MATMUL" in messages
+    assert "operator 0 (GELU" in messages
     assert not compiled.exists()
 
 

@@ -21,9 +21,7 @@ from carina_testing.vela import compile_with_vela
 # These need the CPU.
 NOT_ON_NPU = {
     "uint8": {"bilinear_uneven"},
-    "int16": {"bilinear_uneven", "sin_in_floats", "chain_in_floats", "attention"}
-    | {"elu", "gelu", "hard_swish"}
-    | {name for name in generated.NAMES if name.startswith("matmul")},
+    "int16": {"bilinear_uneven", "sin_in_floats", "chain_in_floats", "elu", "gelu", "hard_swish"},
 }
 CASES = [
     f"{name}-{kind}"
@@ -100,6 +98,14 @@ def test_lstm_keeps_its_state(time_major, cell_bits, tmp_path):
     m = OperatorBuilder()
     model = write(m, [m.lstm(m.input(2, 3, 9), 21, time_major, cell_bits)], tmp_path)
     assert report(check_steps(model, tmp_path))["cpu_operators"] == 0
+
+
+@pytest.mark.parametrize("kind", ["int8", "int16"])
+def test_more_rows_or_units_than_a_feature_map_holds(kind, tmp_path):
+    m = OperatorBuilder(kind=kind)
+    wide = m.fully_connected(m.input(1, 3), 65537, per_channel=True)
+    model = write(m, [wide, m.fully_connected(m.input(65537, 2), 2, per_channel=True)], tmp_path)
+    assert report(check_steps(model, tmp_path, steps=1))["cpu_operators"] == 0
 
 
 def test_int16_lstm_equals_the_interpreter(tmp_path):

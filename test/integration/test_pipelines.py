@@ -37,7 +37,7 @@ def write_model_with_fallback(folder):
     m = OperatorBuilder(kind="uint8")
     x = m.conv(m.input(1, 70, 3, 4), 4)
     path = folder / "fallback.tflite"
-    path.write_bytes(m.finish(m.add(m.conv(m.conv(x, 4, (65, 1)), 4), m.conv(x, 4))))
+    path.write_bytes(m.finish(m.add(m.conv(m.cpu_conv(x, 4), 4), m.conv(x, 4))))
     return path
 
 

@@ -52,7 +52,7 @@ def velas(source):
 def mixed(tmp_path_factory):
     """Its second operator has a kernel too tall for the NPU."""
     m = ModelBuilder()
-    x = m.conv(m.conv(m.input(1, 70, 4, 4), 4), 4, (65, 1))
+    x = m.cpu_conv(m.conv(m.input(1, 70, 4, 4), 4), 4)
     return save(tmp_path_factory.mktemp("mixed"), m.finish(m.tanh(m.conv(x, 8))))
 
 
@@ -73,7 +73,7 @@ def test_the_summary_counts_operators_as_written(mixed, tmp_path):
 
 def test_the_reason_for_a_cpu_operator_is_kept(mixed, tmp_path):
     compiled = compile_with_carina(mixed, tmp_path, Target(), "Size", "--debug-info")
-    assert "its kernel height is 65" in advice(report(compiled), "cpu")
+    assert "its largest dimension is 65537" in advice(report(compiled), "cpu")
 
 
 def test_debug_information_changes_no_command(source, compiled, tmp_path):
@@ -238,7 +238,7 @@ def test_verify_is_not_misled_by_two_classes_or_dropped_channels(
 
 def test_a_cpu_operator_can_set_the_peak(tmp_path):
     m = ModelBuilder()
-    model = save(tmp_path, m.finish(m.conv(m.conv(m.input(1, 70, 16, 32), 4, (65, 1)), 4)))
+    model = save(tmp_path, m.finish(m.conv(m.cpu_conv(m.input(1, 70, 16, 32), 4), 4)))
     figures = report(compile_with_carina(model, tmp_path, Target(), "Size"))
     assert figures["regions"][0]["peak_bytes"] == 70 * 16 * (32 + 4)
     assert "during CONV_2D on the CPU" in advice(figures, "memory")

@@ -236,7 +236,7 @@ def test_a_shape_that_only_the_run_gives_stays_off_the_npu(tmp_path):
 
 def test_input_shape_reaches_past_a_cpu_operator(tmp_path):
     m = OperatorBuilder()
-    content = m.finish(m.conv(m.conv(m.conv(m.input(1, 70, 3, 3), 4), 4, (65, 1)), 4))
+    content = m.finish(m.conv(m.cpu_conv(m.conv(m.input(1, 70, 3, 3), 4), 4), 4))
     model, compiled, _ = compile_model(content, tmp_path, "--input-shape=1x90x3x3")
     assert report(compiled)["cpu_operator_names"] == ["CONV_2D"]
     resized = unpack(with_placeholders(model.read_bytes()))

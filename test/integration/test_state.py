@@ -54,7 +54,7 @@ def make_steps(model):
 def write_mixed(folder):
     """Its state starts as several different bytes, and the CPU reads some of it."""
     m = OperatorBuilder()
-    x = m.conv(m.remember(m.input(1, 2, 1, 8), 70), 8, (65, 1), padding="VALID")
+    x = m.cpu_conv(m.remember(m.input(1, 2, 1, 8), 70), 8, padding="VALID")
     x = m.remember(m.relu(x), 3)
     (folder / "mixed.tflite").write_bytes(m.finish(m.lstm(m.reshape(x, 1, 11, 8), 9)))
     return folder / "mixed.tflite"

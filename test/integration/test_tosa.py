@@ -9,15 +9,16 @@ import pytest
 
 from carina_testing import generated, tools, tosa_cases
 from carina_testing.compiled import report, run_file
+from carina_testing.evidence import find_unsupported
 from carina_testing.reference import assert_close, random_inputs, unpack
+from carina_testing.settings import classify
 from carina_testing.tools import ACCELERATORS, OPTIMISE_MODES, Target, compile_with_carina
+from carina_testing.tosa_builder import TosaBuilder
 from carina_testing.tosa_reference import run_tosa_reference, serialise_tosa
 
 PROGRAMS = Path(sys.executable).parent
 # What the hardware cannot compute exactly. Each is refused.
-REFUSED = re.compile(
-    r"(bitwise_(and|or|xor)|gather|scatter|intdiv)_i\d+|logical_right_shift_i32|matmul_i16"
-)
+REFUSED = re.compile(r"(bitwise_(and|or|xor)|gather|scatter|intdiv)_i\d+|logical_right_shift_i32")
 INTEGER_CASES = [
     name for name in tosa_cases.NAMES + tosa_cases.INT16_NAMES if not re.search(r"f(16|32)", name)
 ]
@@ -51,6 +52,41 @@ def test_what_is_not_exact_is_named(name, tmp_path):
     flags = ("--target=ethos-u55-128", "-o", tmp_path / "out")
     message = tools.run("carina", "compile", function, *flags, status=1).stderr
     assert f"the NPU cannot run 'tosa.{name.rpartition('_')[0]}'" in message
+
+
+def check_function(b, results, folder):
+    function = folder / "function.mlir"
+    function.write_text(b.finish(*results))
+    compiled = compile_with_carina(function, folder, Target(), "Size")
+    assert not find_unsupported(classify(compiled))
+    expected = run_tosa_reference(function, b.inputs, len(results))
+    assert_close(run_file(compiled, b.inputs, folder), expected)
+
+
+def test_an_axis_that_no_feature_map_holds(tmp_path):
+    b, prime = TosaBuilder(), 65537
+    x, words = b.input("i8", (1, 2, prime, 1)), b.input("i32", (prime, 2), (-9999, 9999))
+    window = {"stride": (1, 2), "dilation": (1, 1), "pad": (0, 0, 1, 1)}
+    results = [
+        b.op("identity", [x]),
+        b.op("clamp", [x], min_val="-9 : i8", max_val="99 : i8"),
+        b.op("pad", [x, b.shape(0, 0, 1, 0, 0, 2, 0, 1), b.noise("i8", [1])], (1, 3, prime + 2, 2)),
+        b.op("reduce_max", [x], (1, 1, prime, 1), axis=1),
+        b.op("reduce_sum", [words], (1, 2), axis=0),
+        b.op("sub", [words, b.input("i32", (1, 2), (-9, 9))]),
+        tosa_cases.rescale(b, x, "i16", -3, unsigned="input"),
+        tosa_cases.rescale(b, b.input("i16", (prime, 1, 2)), "i8", 8, per_channel=True),
+        tosa_cases.convolution(b, "i8", "conv2d", (1, 1, prime, 1), (2, 1, 3, 1), **window),
+    ]
+    check_function(b, results, tmp_path)
+
+
+def test_a_table_whose_steep_segment_is_not_read(tmp_path):
+    """ExecuTorch's 16-bit softmax has such a reciprocal."""
+    b, steps = TosaBuilder(), np.arange(-256, 257)
+    table = b.constant("i16", np.clip(200_000 // np.where(steps, steps, 1), -32768, 32767))
+    looked_up = b.op("table", [b.input("i16", [999], (0, 32767)), table], None, "i32")
+    check_function(b, [looked_up], tmp_path)
 
 
 @pytest.mark.parametrize("element", ["ui8", "!quant.uniform<u8:f32, 0.5:128>"])

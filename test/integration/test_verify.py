@@ -149,7 +149,7 @@ def test_weights_that_are_no_plain_array(tmp_path):
 
 def test_tensors_without_names(tmp_path):
     m, model = OperatorBuilder(), tmp_path / "model.tflite"
-    objects = unpack(m.finish(m.conv(m.conv(m.conv(m.input(1, 70, 2, 4), 8), 4, (65, 1)), 4)))
+    objects = unpack(m.finish(m.conv(m.cpu_conv(m.conv(m.input(1, 70, 2, 4), 8), 4), 4)))
     for tensor in objects.subgraphs[0].tensors:
         tensor.name = None
     model.write_bytes(pack(objects))

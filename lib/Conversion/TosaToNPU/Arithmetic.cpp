@@ -50,8 +50,7 @@ static Value multiplyWrapping(MapBuilder &builder, Value lhs, Value rhs) {
   Value high = builder.keepLowBits(builder.multiply(leftHigh, rightLow), 16);
   high = builder.add(high, builder.multiply(leftLow, rightHigh));
   // What the lower half has beyond 16 unsigned bits goes to the upper half.
-  Value carry =
-      builder.binary(KernelKind::Sub, low, builder.constant(1 << 15), 16);
+  Value carry = builder.shiftDown(low, 16);
   low = builder.subtract(low, builder.binary(KernelKind::Shl, carry, sixteen));
   high = builder.keepLowBits(builder.add(high, carry), 16);
   return builder.add(builder.binary(KernelKind::Shl, high, sixteen), low);
@@ -115,8 +114,7 @@ static Value shiftDown(MapBuilder &builder, Value value, Value shift,
                        std::optional<int64_t> known, bool mayUnderflow) {
   using enum KernelKind;
   if (known && *known > 0 && *known < 32)
-    return builder.binary(Sub, value, builder.constant(1 << (*known - 1)),
-                          *known);
+    return builder.shiftDown(value, *known);
   Value zero = builder.constant(0), one = builder.constant(1);
   Value shifts = builder.binary(Min, shift, one);
   Value half = builder.binary(Shl, shifts, builder.subtract(shift, shifts));

@@ -1,57 +1,36 @@
-//===- Convolutions.cpp - Converts convolutions and products --------------===//
+//===- Convolutions.cpp - Converts convolutions ---------------------------===//
 //
 // SPDX-License-Identifier: Apache-2.0
 //
 //===----------------------------------------------------------------------===//
 
-#include "MapBuilder.h"
+#include "Products.h"
 #include "Slider.h"
-
-#include "carina/EthosU/WeightCodec.h"
 
 using namespace mlir;
 using namespace carina;
 using namespace carina::ethosu;
 using namespace carina::npu;
 
-namespace {
-/// The constants of a convolution.
-struct Filter {
-  /// One hardware operation, as `Slider` asks for it.
-  Value build(OpBuilder &builder, Location loc, Value map, WindowAttr window,
-              Shape output) const {
-    SmallVector<int64_t> shape(window.getKernel().asArrayRef());
-    shape.push_back(getMapShape(map).depth);
-    if (!isDepthwise())
-      shape.insert(shape.begin(), output.depth);
-    return createConv(builder, loc, map, window, output,
-                      reshapeElements(weights, shape), bias, inputZp, weightZp);
-  }
-  bool isDepthwise() const { return weights.getShapedType().getRank() == 3; }
+static auto bindFilter(const Filter &filter, OpBuilder &builder, Location loc,
+                       Slider &slider) {
+  return std::bind_front(&Filter::build, filter, std::ref(builder), loc,
+                         std::ref(slider.assembler));
+}
 
-  ElementsAttr weights, bias;
-  int64_t inputZp = 0, weightZp = 0;
-};
-} // namespace
-
-/// With a large sum of magnitudes in one channel, an accumulator may overflow.
-static std::optional<std::string> findWeightFault(OpBuilder &builder,
-                                                  const Filter &filter) {
-  const Limit &limit = getAccelerator(builder).limits.weightSum;
-  int64_t count = filter.weights.getNumElements() /
-                  filter.weights.getShapedType().getDimSize(0);
-  if (filter.isDepthwise() || count * kMaxWeight <= limit.most)
-    return std::nullopt;
-  std::vector<int8_t> values = getElements<int8_t>(filter.weights);
-  int64_t largest = 0;
-  for (ArrayRef<int8_t> rest = values; !rest.empty();
-       rest = rest.drop_front(count)) {
-    int64_t sum = 0;
-    for (int8_t weight : rest.take_front(count))
-      sum += std::abs(weight - filter.weightZp);
-    largest = std::max(largest, sum);
-  }
-  return limit.check(largest);
+/// A tensor of `shape` that one copy from `source` fills. Null after a fault,
+/// which `slider` is told.
+static Value rearrange(OpBuilder &builder, Slider &slider, Value source,
+                       ArrayRef<int64_t> shape, ArrayRef<Assembler::Loop> loops,
+                       int64_t from = 0, int64_t to = 0) {
+  if (!slider.assembler.check(limits::kElements.check(llvm::product_of(shape))))
+    return nullptr;
+  Assembler copies(builder, builder.getInsertionPoint()->getLoc(),
+                   RankedTensorType::get(shape, getElementTypeOrSelf(source)));
+  copies.copy(source, from, to, loops);
+  Value result = copies.finish();
+  slider.assembler.check(copies.getFault());
+  return result;
 }
 
 template <typename OpT>
@@ -61,13 +40,33 @@ static FailureOr<Filter> matchFilter(OpT op, PatternRewriter &rewriter) {
       failed(checkBits(rewriter, op, op.getWeight(), {4, 8})) ||
       failed(checkBits(rewriter, op, op.getResult(), accumulator)))
     return failure();
-  ElementsAttr weights = getConstant(op.getWeight());
-  std::optional<SmallVector<int64_t>> bias = getIntegers(op.getBias());
   std::optional<int64_t> inputZp = getInteger(op.getInputZp());
   std::optional<int64_t> weightZp = getInteger(op.getWeightZp());
-  if (!weights || !bias || !inputZp || !weightZp)
+  if (!inputZp || !weightZp)
+    return rewriter.notifyMatchFailure(op, "its zero points must be constants");
+  Filter filter{.weights = getConstant(op.getWeight()),
+                .inputZp = *inputZp,
+                .weightZp = *weightZp};
+  if (!filter.weights)
+    filter.computedWeights = getStored(rewriter, op.getWeight());
+  if (!filter.weights && accumulator == 48) {
+    Shape shape = getFittingShape(op.getWeight());
+    if (failed(checkMaps(rewriter, op, shape)))
+      return failure();
+    filter.computedWeights = createUnitRescale(
+        rewriter, op.getLoc(),
+        toMap(rewriter, op.getLoc(), filter.computedWeights, shape), 16,
+        std::exchange(filter.weightZp, 0));
+  }
+
+  std::optional<SmallVector<int64_t>> bias = getIntegers(op.getBias());
+  if (!bias && (accumulator == 48 || getElementBits(op.getBias()) != 32))
     return rewriter.notifyMatchFailure(
-        op, "its weights, bias and zero points must be constants");
+        op, "its bias must be a constant unless the sums have 32 bits");
+  if (!bias) {
+    filter.computedBias = op.getBias();
+    bias.emplace(1, 0);
+  }
   auto [least, most] = std::ranges::minmax(*bias);
   if (failed(check(
           rewriter, op,
@@ -75,11 +74,11 @@ static FailureOr<Filter> matchFilter(OpT op, PatternRewriter &rewriter) {
     return failure();
 
   bias->resize(getShape(op).back(), bias->front());
-  DenseElementsAttr biasAttr =
+  filter.bias =
       accumulator == 32
           ? rewriter.getI32TensorAttr(llvm::to_vector_of<int32_t>(*bias))
           : rewriter.getI64TensorAttr(*bias);
-  return Filter{weights, biasAttr, *inputZp, *weightZp};
+  return filter;
 }
 
 /// The hardware's depthwise convolution has one output for each input channel.
@@ -109,26 +108,45 @@ static LogicalResult convertConvolution(OpT op, PatternRewriter &rewriter) {
   if (failed(filter))
     return failure();
   ArrayRef<int64_t> taps = getShape(op.getWeight()).drop_front(!kIsDepthwise);
-  if (kIsDepthwise) {
-    if (taps[3] > 1 && failed(check(rewriter, op,
-                                    limits::kElements.check(
-                                        llvm::product_of(taps) * taps[2]))))
+  Value input = op.getInput();
+  int64_t multiplier = kIsDepthwise ? taps[3] : 1;
+  filter->isDepthwise = kIsDepthwise && (multiplier == 1 || !filter->weights);
+  if (kIsDepthwise && filter->weights) {
+    if (multiplier > 1 && failed(check(rewriter, op,
+                                       limits::kElements.check(
+                                           llvm::product_of(taps) * taps[2]))))
       return failure();
     filter->weights =
         convertDepthwiseWeights(filter->weights, filter->weightZp);
   }
-  if (failed(check(rewriter, op, findWeightFault(rewriter, *filter))))
+  if (failed(check(rewriter, op, filter->findFault(rewriter))))
     return failure();
 
+  Slider slider(rewriter, op.getLoc(), cast<RankedTensorType>(op.getType()),
+                filter->isDepthwise ? KernelKind::Depthwise : KernelKind::Conv);
+  // Computed weights meet an input whose channels are repeated.
+  if (filter->isDepthwise && multiplier > 1) {
+    auto shape = llvm::to_vector(getShape(input));
+    int64_t count = llvm::product_of(shape);
+    shape.back() *= multiplier;
+    input = rearrange(rewriter, slider, input, shape,
+                      {{count, 1, multiplier}, {multiplier, 0, 1}});
+  }
   auto getAxis = [&](int axis) {
     return Axis{taps[axis], op.getStride()[axis], op.getDilation()[axis]};
   };
-  return replaceWindowed(rewriter, op,
-                         filter->isDepthwise() ? KernelKind::Depthwise
-                                               : KernelKind::Conv,
-                         {getAxis(0), getAxis(1)}, op.getPad(), filter->inputZp,
-                         std::bind_front(&Filter::build, *filter,
-                                         std::ref(rewriter), op.getLoc()));
+  bool isCut = filter->weights && !filter->isDepthwise && !filter->computedBias;
+  SmallVector<Span> runs =
+      splitEvenly(getShape(op).back(), isCut ? kMaxMapExtent : 0);
+  for (Span channels : runs) {
+    slider.channels = channels;
+    if (!slider.assembler.getFault())
+      slider.slide(
+          input, filter->inputZp, {getAxis(0), getAxis(1)}, op.getPad(),
+          bindFilter(runs.size() > 1 ? filter->slice(channels) : *filter,
+                     rewriter, op.getLoc(), slider));
+  }
+  return replaceWithAssembly(rewriter, op, slider.assembler);
 }
 
 /// The planes under the kernel are put side by side as channels, which leaves a
@@ -137,7 +155,7 @@ static LogicalResult convertConv3D(tosa::Conv3DOp op,
                                    PatternRewriter &rewriter) {
   FailureOr<Filter> filter = matchFilter(op, rewriter);
   if (failed(filter) ||
-      failed(check(rewriter, op, findWeightFault(rewriter, *filter))))
+      failed(check(rewriter, op, filter->findFault(rewriter))))
     return failure();
   ArrayRef<int64_t> taps = getShape(op.getWeight()), result = getShape(op);
   ArrayRef<int64_t> pad = op.getPad(), stride = op.getStride();
@@ -159,41 +177,48 @@ static LogicalResult convertConv3D(tosa::Conv3DOp op,
   Value input = padded.finish();
   if (!input)
     return check(rewriter, op, padded.getFault());
-  Assembler images(rewriter, loc, RankedTensorType::get(stacked, element));
-  int64_t plane = pixels * depth, image = planes * plane;
-  images.copy(input, 0, 0,
-              {{shape[0], shape[1] * plane, result[1] * image},
-               {result[1], stride[0] * plane, image},
-               {pixels, depth, planes * depth},
-               {planes, op.getDilation()[0] * plane, depth},
-               {depth, 1, 1}});
-  input = images.finish();
-  if (!input)
-    return check(rewriter, op, images.getFault());
-
-  std::vector<int8_t> values = getElements<int8_t>(filter->weights), reordered;
-  int64_t area = taps[2] * taps[3];
-  for (int64_t tap = 0; tap < taps[0] * area; ++tap)
-    for (int64_t z = 0; z < planes; ++z)
-      llvm::append_range(
-          reordered,
-          ArrayRef(values).slice(
-              ((tap / area * planes + z) * area + tap % area) * depth, depth));
-  filter->weights = getWeightsAttr(
-      op.getContext(), {taps[0], taps[2], taps[3], planes * depth}, reordered);
-  auto getSweep = [&](int axis) {
-    return Sweep{{taps[axis + 1], stride[axis], op.getDilation()[axis]},
-                 -pad[2 * axis],
-                 result[axis + 1]};
-  };
   Slider slider(
       rewriter, loc,
       RankedTensorType::get({stacked[0], result[2], result[3], result[4]},
                             getElementTypeOrSelf(op)),
       KernelKind::Conv);
-  slider.slide(
-      input, filter->inputZp, getSweep(1), getSweep(2),
-      std::bind_front(&Filter::build, *filter, std::ref(rewriter), loc));
+  int64_t plane = pixels * depth, image = planes * plane;
+  input = rearrange(rewriter, slider, input, stacked,
+                    {{shape[0], shape[1] * plane, result[1] * image},
+                     {result[1], stride[0] * plane, image},
+                     {pixels, depth, planes * depth},
+                     {planes, op.getDilation()[0] * plane, depth},
+                     {depth, 1, 1}});
+
+  int64_t area = taps[2] * taps[3], channel = planes * area * depth;
+  SmallVector<int64_t> flat{taps[0], taps[2], taps[3], planes * depth};
+  if (filter->weights) {
+    std::vector<int8_t> values = getElements<int8_t>(filter->weights),
+                        reordered;
+    for (int64_t tap = 0; tap < taps[0] * area; ++tap)
+      for (int64_t z = 0; z < planes; ++z)
+        llvm::append_range(
+            reordered,
+            ArrayRef(values).slice(
+                ((tap / area * planes + z) * area + tap % area) * depth,
+                depth));
+    filter->weights = getWeightsAttr(op.getContext(), flat, reordered);
+  } else {
+    filter->computedWeights =
+        rearrange(rewriter, slider, filter->computedWeights, flat,
+                  {{taps[0], channel, channel},
+                   {area, depth, planes * depth},
+                   {planes, area * depth, depth},
+                   {depth, 1, 1}});
+  }
+  auto getSweep = [&](int axis) {
+    return Sweep{{taps[axis + 1], stride[axis], op.getDilation()[axis]},
+                 -pad[2 * axis],
+                 result[axis + 1]};
+  };
+  if (!slider.assembler.getFault())
+    slider.slide(input, filter->inputZp, getSweep(1), getSweep(2),
+                 bindFilter(*filter, rewriter, loc, slider));
   return replaceWithAssembly(rewriter, op, slider.assembler);
 }
 
@@ -230,30 +255,48 @@ static SmallVector<Phase> getPhases(tosa::TransposeConv2DOp op, int axis) {
   return phases;
 }
 
+/// The part of `filter` that has the taps of a phase on each axis.
+static Filter selectTaps(OpBuilder &builder, Slider &slider,
+                         tosa::TransposeConv2DOp op, Filter filter,
+                         const Phase &y, const Phase &x) {
+  ArrayRef<int64_t> shape = getShape(op.getWeight());
+  int64_t depth = shape[3], row = shape[2] * depth, channel = shape[1] * row;
+  SmallVector<int64_t> part{shape[0], y.sweep.axis.taps, x.sweep.axis.taps,
+                            depth};
+  if (!filter.weights && !y.taps.empty() && !x.taps.empty()) {
+    int64_t area = part[1] * part[2];
+    filter.computedWeights = rearrange(
+        builder, slider, filter.computedWeights, part,
+        {{shape[0], channel, area * depth},
+         {part[1], op.getStride()[0] * row, -part[2] * depth},
+         {part[2], op.getStride()[1] * depth, -depth},
+         {depth, 1, 1}},
+        y.taps.back() * row + x.taps.back() * depth, (area - 1) * depth);
+    return filter;
+  }
+  std::vector<uint8_t> storage;
+  ArrayRef<uint8_t> values;
+  if (filter.weights)
+    values = getBytes(filter.weights, storage);
+  std::vector<int8_t> selected;
+  for (int64_t output = 0; output < shape[0]; ++output)
+    for (int64_t down : y.taps)
+      for (int64_t across : x.taps)
+        llvm::append_range(
+            selected,
+            values.slice(output * channel + down * row + across * depth,
+                         depth));
+  selected.resize(llvm::product_of(part), int8_t(filter.weightZp));
+  filter.weights = getWeightsAttr(op.getContext(), part, selected);
+  return filter;
+}
+
 static LogicalResult convertTransposeConv(tosa::TransposeConv2DOp op,
                                           PatternRewriter &rewriter) {
   FailureOr<Filter> filter = matchFilter(op, rewriter);
   if (failed(filter) ||
-      failed(check(rewriter, op, findWeightFault(rewriter, *filter))))
+      failed(check(rewriter, op, filter->findFault(rewriter))))
     return failure();
-  ArrayRef<int64_t> shape = getShape(op.getWeight());
-  std::vector<int8_t> values = getElements<int8_t>(filter->weights);
-  auto selectWeights = [&](const Phase &y, const Phase &x) {
-    SmallVector<int64_t> part{shape[0], y.sweep.axis.taps, x.sweep.axis.taps,
-                              shape[3]};
-    std::vector<int8_t> selected;
-    for (int64_t output = 0; output < shape[0]; ++output)
-      for (int64_t row : y.taps)
-        for (int64_t column : x.taps)
-          llvm::append_range(
-              selected,
-              ArrayRef(values).slice(
-                  ((output * shape[1] + row) * shape[2] + column) * shape[3],
-                  shape[3]));
-    selected.resize(llvm::product_of(part), filter->weightZp);
-    return getWeightsAttr(op.getContext(), part, selected);
-  };
-
   Slider slider(rewriter, op.getLoc(), cast<RankedTensorType>(op.getType()),
                 KernelKind::Conv);
   SmallVector<Phase> rows = getPhases(op, 0), columns = getPhases(op, 1);
@@ -261,84 +304,13 @@ static LogicalResult convertTransposeConv(tosa::TransposeConv2DOp op,
     rows.clear();
   for (const Phase &y : rows) {
     for (const Phase &x : columns) {
-      filter->weights = selectWeights(y, x);
-      slider.slide(op.getInput(), filter->inputZp, y.sweep, x.sweep,
-                   std::bind_front(&Filter::build, *filter, std::ref(rewriter),
-                                   op.getLoc()));
+      Filter part = selectTaps(rewriter, slider, op, *filter, y, x);
+      if (!slider.assembler.getFault())
+        slider.slide(op.getInput(), filter->inputZp, y.sweep, x.sweep,
+                     bindFilter(part, rewriter, op.getLoc(), slider));
     }
   }
   return replaceWithAssembly(rewriter, op, slider.assembler);
-}
-
-//===----------------------------------------------------------------------===//
-// Matrix products
-//===----------------------------------------------------------------------===//
-
-/// One matrix of a constant right-hand side, as 1x1 weights.
-static ElementsAttr getMatrixWeights(ElementsAttr matrices, int64_t index) {
-  ArrayRef<int64_t> shape = matrices.getShapedType().getShape();
-  int64_t depth = shape[1], columns = shape[2];
-  std::vector<uint8_t> storage;
-  ArrayRef<uint8_t> matrix =
-      getBytes(matrices, storage).slice(index * depth * columns);
-  std::vector<int8_t> weights;
-  for (int64_t column = 0; column < columns; ++column)
-    for (int64_t row = 0; row < depth; ++row)
-      weights.push_back(int8_t(matrix[row * columns + column]));
-  return getWeightsAttr(matrices.getContext(), {columns, 1, 1, depth}, weights);
-}
-
-/// Weights must be encoded ahead of time. A computed right-hand side is
-/// transposed instead, multiplied with each row, and summed.
-static LogicalResult convertMatMul(tosa::MatMulOp op,
-                                   PatternRewriter &rewriter) {
-  if (failed(checkBits(rewriter, op, op.getA(), 8)) ||
-      failed(checkBits(rewriter, op, op, 32)))
-    return failure();
-  std::optional<int64_t> lhsZp = getInteger(op.getAZp());
-  std::optional<int64_t> rhsZp = getInteger(op.getBZp());
-  if (!lhsZp || !rhsZp)
-    return rewriter.notifyMatchFailure(op, "its zero points must be constants");
-  int64_t batches = getShape(op)[0], rows = getShape(op)[1];
-  int64_t columns = getShape(op)[2], depth = getShape(op.getA())[2];
-  ElementsAttr constant = getConstant(op.getB());
-  Shape products{rows, columns, depth};
-  if (failed(checkMaps(rewriter, op, products)) ||
-      (!constant &&
-       failed(check(rewriter, op,
-                    limits::kElements.check(products.getNumElements())))))
-    return failure();
-
-  Location loc = op.getLoc();
-  MapBuilder builder(rewriter, loc);
-  Assembler result(rewriter, loc, cast<RankedTensorType>(op.getType()));
-  for (int64_t batch = 0; batch < batches && result.reserve(batches - batch);
-       ++batch) {
-    Value lhs = ExtractOp::createOrReshape(
-        rewriter, loc, op.getA(),
-        Access::getDense({rows, 1, depth}, batch * rows * depth));
-    if (constant) {
-      Filter filter{getMatrixWeights(constant, batch), {}, *lhsZp, *rhsZp};
-      result.check(findWeightFault(rewriter, filter));
-      result.place(filter.build(rewriter, loc, lhs,
-                                WindowAttr::get(op.getContext()),
-                                {rows, 1, columns}),
-                   batch * rows * columns, columns, columns);
-      continue;
-    }
-    Assembler rhs(rewriter, loc,
-                  getMapType({1, columns, depth}, rewriter.getI8Type()));
-    rhs.copy(op.getB(), batch * depth * columns, 0,
-             {{columns, 1, depth}, {depth, columns, 1}});
-    lhs = builder.widen(lhs, *lhsZp);
-    Value product = builder.multiply(lhs, builder.widen(rhs.finish(), *rhsZp));
-    result.place(ReduceSumOp::create(
-                     rewriter, loc,
-                     getMapType({rows, columns, 1}, rewriter.getI32Type()),
-                     product),
-                 batch * rows * columns, columns, 1);
-  }
-  return replaceWithAssembly(rewriter, op, result);
 }
 
 void npu::populateConvolutionPatterns(RewritePatternSet &patterns) {
@@ -346,5 +318,4 @@ void npu::populateConvolutionPatterns(RewritePatternSet &patterns) {
   patterns.add(convertConvolution<tosa::DepthwiseConv2DOp>);
   patterns.add(convertConv3D);
   patterns.add(convertTransposeConv);
-  patterns.add(convertMatMul);
 }

@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Patterns.h"
+#include "WideSums.h"
 
 #include "carina/Dialect/Model/CpuOperator.h"
 
@@ -22,6 +22,15 @@ static LogicalResult convertConstant(tosa::ConstOp op,
   ElementsAttr values = getConstant(op);
   if (!values)
     return rewriter.notifyMatchFailure(op, "it has no data");
+  if (getElementTypeOrSelf(op).isSignlessInteger(48)) {
+    SmallVector<int32_t> words;
+    for (int64_t value : getIntegers(op).value_or(SmallVector<int64_t>()))
+      words.append({int32_t(value), int32_t(value >> 32)});
+    Value stored = arith::ConstantOp::create(rewriter, op.getLoc(),
+                                             rewriter.getI32TensorAttr(words));
+    rewriter.replaceOp(op, castToWide(rewriter, stored, op.getType()));
+    return success();
+  }
   if (failed(checkBits(rewriter, op, op, {1, 8, 16, 32})))
     return failure();
   RankedTensorType type = getStoredType(op.getType());

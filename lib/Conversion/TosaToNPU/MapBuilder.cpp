@@ -21,15 +21,11 @@ Value MapBuilder::constant(Shape shape, ArrayRef<int32_t> values) {
 }
 
 Value MapBuilder::unary(KernelKind kind, Value input) {
-  if (!fault)
-    fault = findMissingOperation(builder, kind);
   return ElementwiseOp::create(builder, loc, input.getType(), kind, input, 0,
                                Rounding::Double);
 }
 
 Value MapBuilder::binary(KernelKind kind, Value lhs, Value rhs, int64_t shift) {
-  if (!fault)
-    fault = findMissingOperation(builder, kind);
   Shape left = getMapShape(lhs), right = getMapShape(rhs);
   Shape shape{std::max(left.height, right.height),
               std::max(left.width, right.width),
@@ -49,6 +45,16 @@ Value MapBuilder::binary(KernelKind kind, Value lhs, Value rhs, int64_t shift) {
   return ElementwiseOp::create(builder, loc, getMapType(shape, element), kind,
                                ValueRange{lhs, rhs}, shift,
                                rounds ? Rounding::Natural : Rounding::Double);
+}
+
+Value MapBuilder::shiftUp(Value input, unsigned bits) {
+  return bits ? binary(KernelKind::Shl, input, constant(int32_t(bits))) : input;
+}
+
+Value MapBuilder::shiftDown(Value input, unsigned bits) {
+  // The hardware rounds, so half a step is taken off. A difference has 33 bits.
+  return bits ? binary(KernelKind::Sub, input, constant(1 << (bits - 1)), bits)
+              : input;
 }
 
 Value MapBuilder::widen(Value input, int64_t zeroPoint, int32_t factor) {
@@ -115,8 +121,8 @@ static std::optional<Shapes> getUsualMaps(const Shapes &shapes) {
   return maps;
 }
 
-/// Merges the neighbouring axes that broadcast alike, and splits those that are
-/// too long. There are at least three.
+/// Merges the neighbouring axes that broadcast alike, and factors those that
+/// are too long. There are at least three.
 static Shapes mergeAxes(const Shapes &shapes) {
   Shapes runs(shapes.size());
   for (auto [axis, size] : llvm::enumerate(shapes.front())) {
@@ -132,8 +138,8 @@ static Shapes mergeAxes(const Shapes &shapes) {
   Shapes merged(shapes.size());
   for (auto [run, shape] : llvm::zip_equal(runs, merged)) {
     for (auto [size, whole] : llvm::zip_equal(run, runs.front())) {
-      int64_t inner = getLargestFactor(size);
-      if (whole > kMaxMapExtent)
+      int64_t inner = getInnerExtent(size);
+      if (getInnerExtent(whole) < whole)
         shape.push_back(size / inner);
       shape.push_back(inner);
     }
@@ -157,28 +163,34 @@ npu::replaceElementwise(PatternRewriter &rewriter, Operation *op,
   };
   ArrayRef<int64_t> outer = ArrayRef(shapes.front()).drop_back(3);
   Shape map = getMap(shapes.front());
-  if (failed(checkMaps(rewriter, op, map)))
-    return failure();
+  SmallVector<Access> tiles = splitIntoMaps(Access::getDense(map));
 
   MapBuilder builder(rewriter, op->getLoc());
   Assembler assembler(rewriter, op->getLoc(), getStoredType(result.getType()));
   int64_t turns = llvm::product_of(outer);
-  for (int64_t turn = 0; turn < turns && assembler.reserve(turns - turn);
+  for (int64_t turn = 0;
+       turn < turns && assembler.reserve((turns - turn) * std::ssize(tiles));
        ++turn) {
-    SmallVector<Value> maps;
-    for (auto [operand, shape] :
-         llvm::zip_equal(operands, llvm::drop_begin(shapes))) {
-      int64_t offset = 0;
-      for (auto [period, size, stride] :
-           llvm::zip(computeStrides(outer), shape, computeStrides(shape)))
-        offset += turn / period % size * stride;
-      maps.push_back(ExtractOp::createOrReshape(
-          rewriter, op->getLoc(), getStored(rewriter, operand),
-          Access::getDense(getMap(shape), offset)));
+    for (const Access &tile : tiles) {
+      SmallVector<Value> maps;
+      for (auto [operand, shape] :
+           llvm::zip_equal(operands, llvm::drop_begin(shapes))) {
+        int64_t offset = 0,
+                position = turn * map.getNumElements() + tile.offset;
+        for (auto [period, size, stride] : llvm::zip_equal(
+                 computeStrides(shapes.front()), shape, computeStrides(shape)))
+          offset += position / period % size * stride;
+        Access access = Access::getDense(getMap(shape), offset);
+        access.shape = {std::min(access.shape.height, tile.shape.height),
+                        std::min(access.shape.width, tile.shape.width),
+                        std::min(access.shape.depth, tile.shape.depth)};
+        maps.push_back(ExtractOp::createOrReshape(
+            rewriter, op->getLoc(), getStored(rewriter, operand), access));
+      }
+      assembler.place(build(builder, maps),
+                      turn * map.getNumElements() + tile.offset, tile.rowStride,
+                      tile.columnStride);
     }
-    assembler.place(build(builder, maps), turn * map.getNumElements(),
-                    map.width * map.depth, map.depth);
   }
-  assembler.check(builder.fault);
   return replaceWithAssembly(rewriter, op, assembler);
 }

@@ -35,6 +35,10 @@ public:
     return binary(ethosu::KernelKind::Mul, lhs, rhs);
   }
 
+  /// Shifts of a 32-bit map by 0 to 31 bits. To the right, they round down.
+  mlir::Value shiftUp(mlir::Value input, unsigned bits);
+  mlir::Value shiftDown(mlir::Value input, unsigned bits);
+
   /// `(input - zeroPoint) * factor` in 32 bits.
   mlir::Value widen(mlir::Value input, int64_t zeroPoint = 0,
                     int32_t factor = 1);
@@ -52,8 +56,6 @@ public:
 
   mlir::OpBuilder &builder;
   mlir::Location loc;
-  /// Set once it has built an operation that the hardware lacks.
-  std::optional<std::string> fault;
 };
 
 /// Replaces an elementwise `op` with what `build` makes of `operands` as maps.

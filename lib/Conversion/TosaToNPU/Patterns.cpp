@@ -18,15 +18,6 @@ const Accelerator &npu::getAccelerator(OpBuilder &builder) {
   return getAcceleratorOrDefault(builder.getInsertionBlock()->getParentOp());
 }
 
-std::optional<std::string> npu::findMissingOperation(OpBuilder &builder,
-                                                     KernelKind kind) {
-  if (getAccelerator(builder).findOperation(kind))
-    return std::nullopt;
-  return ("it takes the operation '" + stringifyKernelKind(kind) +
-          "', which the NPU lacks")
-      .str();
-}
-
 ArrayRef<int64_t> npu::getShape(Value tensor) {
   return cast<ShapedType>(tensor.getType()).getShape();
 }

@@ -27,15 +27,13 @@ void populateConvolutionPatterns(mlir::RewritePatternSet &patterns);
 void populateDataMovementPatterns(mlir::RewritePatternSet &patterns);
 void populateLogicPatterns(mlir::RewritePatternSet &patterns);
 void populatePoolPatterns(mlir::RewritePatternSet &patterns);
+void populateProductPatterns(mlir::RewritePatternSet &patterns);
 void populateReductionPatterns(mlir::RewritePatternSet &patterns);
 void populateResizePatterns(mlir::RewritePatternSet &patterns);
 void populateScalingPatterns(mlir::RewritePatternSet &patterns);
 
 /// The hardware that `builder` makes operations for.
 const ethosu::Accelerator &getAccelerator(mlir::OpBuilder &builder);
-/// Says so if that hardware has no such operation.
-std::optional<std::string> findMissingOperation(mlir::OpBuilder &builder,
-                                                ethosu::KernelKind kind);
 
 llvm::ArrayRef<int64_t> getShape(mlir::Value tensor);
 

@@ -20,8 +20,11 @@ static LogicalResult replacePool(OpT op, PatternRewriter &rewriter,
   auto getAxis = [&](int axis) {
     return Axis{op.getKernel()[axis], op.getStride()[axis]};
   };
-  return replaceWindowed(rewriter, op, kind, {getAxis(0), getAxis(1)},
-                         op.getPad(), llvm::minIntN(getElementBits(op)), build);
+  Slider slider(rewriter, op.getLoc(), cast<RankedTensorType>(op.getType()),
+                kind);
+  slider.slide(op.getInput(), llvm::minIntN(getElementBits(op)),
+               {getAxis(0), getAxis(1)}, op.getPad(), build);
+  return replaceWithAssembly(rewriter, op, slider.assembler);
 }
 
 static LogicalResult convertMaxPool(tosa::MaxPool2dOp op,

@@ -21,31 +21,40 @@ static Shape getReducedMap(Value tensor, size_t begin, size_t end) {
           llvm::product_of(shape.drop_front(end))};
 }
 
-/// Replaces `op` with what `reduce` makes of `input` as the map `shape`. Too
-/// many rows take several calls.
+/// Replaces `op` with what `reduce` makes of `input` as the map `shape`. A map
+/// that is too large takes several calls, whose results `kind` combines.
 static LogicalResult
 replaceReduction(PatternRewriter &rewriter, Operation *op, Value input,
-                 Shape shape, function_ref<Value(Value, Shape)> reduce) {
-  const Limit &area = getAccelerator(rewriter).limits.poolArea;
-  if (failed(checkMaps(rewriter, op, {{1, shape.width, shape.depth}})) ||
-      (getElementBits(input) < 32 &&
-       failed(check(rewriter, op, area.check(shape.width)))))
-    return failure();
+                 Shape shape, KernelKind kind,
+                 function_ref<Value(Value, Shape)> reduce) {
   Location loc = op->getLoc();
   input = getStored(rewriter, input);
-  if (shape.height <= kMaxMapExtent) {
+  int64_t widest =
+      std::min(getAccelerator(rewriter).limits.poolArea.most, kMaxMapExtent);
+  SmallVector<Span> runs = splitEvenly(shape.width, widest);
+  SmallVector<Access> tiles =
+      splitIntoMaps(Access::getDense({shape.height, 1, shape.depth}));
+  if (runs.size() * tiles.size() == 1) {
     replaceWithStored(rewriter, op, reduce(input, shape));
     return success();
   }
+  MapBuilder builder(rewriter, loc);
   Assembler assembler(rewriter, loc, getStoredType(op->getResult(0).getType()));
-  for (Span rows : splitEvenly(shape.height, kMaxMapExtent)) {
-    Shape part{rows.size(), shape.width, shape.depth};
-    Value map = ExtractOp::createOrReshape(
-        rewriter, loc, input,
-        Access::getDense(part, rows.begin * shape.width * shape.depth));
-    assembler.place(
-        toMap(rewriter, loc, reduce(map, part), {rows.size(), 1, shape.depth}),
-        rows.begin * shape.depth, shape.depth, shape.depth);
+  if (!assembler.reserve(std::ssize(runs) * std::ssize(tiles)))
+    tiles.clear();
+  for (const Access &tile : tiles) {
+    int64_t row = tile.offset / shape.depth,
+            channel = tile.offset % shape.depth;
+    Value result;
+    for (Span run : runs) {
+      Access part = Access::getDense(
+          shape, (row * shape.width + run.begin) * shape.depth + channel);
+      part.shape = {tile.shape.height, run.size(), tile.shape.depth};
+      Value map = ExtractOp::createOrReshape(rewriter, loc, input, part);
+      map = toMap(rewriter, loc, reduce(map, part.shape), tile.shape);
+      result = result ? builder.binary(kind, result, map) : map;
+    }
+    assembler.place(result, tile.offset, shape.depth, shape.depth);
   }
   return replaceWithAssembly(rewriter, op, assembler);
 }
@@ -128,7 +137,8 @@ static LogicalResult convertReduction(OpT op, PatternRewriter &rewriter) {
   };
   return replaceReduction(
       rewriter, op, op.getInput(),
-      getReducedMap(op.getInput(), op.getAxis(), op.getAxis() + 1), reduce);
+      getReducedMap(op.getInput(), op.getAxis(), op.getAxis() + 1), kind,
+      reduce);
 }
 
 /// The zero point that `op` subtracts, if it only widens its input to 32 bits.
@@ -168,7 +178,7 @@ static LogicalResult convertNarrowSum(tosa::ReduceSumOp op,
   if (before.drop_front(end) != after.drop_front(end))
     return failure();
   return replaceReduction(rewriter, op, input, getReducedMap(input, begin, end),
-                          [&](Value part, Shape shape) {
+                          KernelKind::Add, [&](Value part, Shape shape) {
                             return createPool(rewriter, op.getLoc(),
                                               PoolKind::Sum, part, shape,
                                               *zeroPoint);
@@ -206,10 +216,13 @@ static LogicalResult convertArgMax(tosa::ArgMaxOp op,
   Shape shape = getReducedMap(op.getInput(), op.getAxis(), op.getAxis() + 1);
   if (failed(checkBits(rewriter, op, op.getInput(), {8, 16})) ||
       failed(checkBits(rewriter, op, op, 32)) ||
-      failed(check(rewriter, op, limits::kArgMaxAxis.check(shape.width))))
+      failed(check(rewriter, op, limits::kArgMaxAxis.check(shape.width))) ||
+      failed(
+          check(rewriter, op,
+                getAccelerator(rewriter).limits.poolArea.check(shape.width))))
     return failure();
   return replaceReduction(
-      rewriter, op, op.getInput(), shape,
+      rewriter, op, op.getInput(), shape, KernelKind::Max,
       std::bind_front(createArgMax, std::ref(rewriter), op.getLoc()));
 }
 

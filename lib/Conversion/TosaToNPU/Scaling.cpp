@@ -52,35 +52,43 @@ static LogicalResult convertRescale(tosa::RescaleOp op,
     shifts->resize(1);
   }
   Shape shape = multipliers->size() > 1 ? getMapShape(op) : getFittingShape(op);
-  if (failed(checkMaps(rewriter, op, shape)))
-    return failure();
+  if (multipliers->size() == 1 && shape.height > kMaxMapExtent)
+    shape = {1, 1, shape.getNumElements()};
 
   Location loc = op.getLoc();
-  auto flipZeroPoint = [](int64_t &zeroPoint, Value tensor) {
-    zeroPoint ^= llvm::minIntN(getElementBits(tensor));
-  };
-  Value map = toMap(rewriter, loc, getStored(rewriter, input), shape);
-  if (op.getInputUnsigned()) {
-    map = FlipSignOp::create(rewriter, loc, map.getType(), map);
-    flipZeroPoint(*inputZp, input);
-  }
+  if (op.getInputUnsigned())
+    *inputZp ^= llvm::minIntN(getElementBits(input));
   if (op.getOutputUnsigned())
-    flipZeroPoint(*outputZp, op);
-  Type type = getMapType(shape, rewriter.getIntegerType(getElementBits(op)));
-  bool changesNothing = map.getType() == type && inputZp == outputZp &&
-                        multipliers->size() == 1 && shifts->front() < 31 &&
+    *outputZp ^= llvm::minIntN(getElementBits(op));
+  bool changesNothing = getElementBits(input) == getElementBits(op) &&
+                        inputZp == outputZp && multipliers->size() == 1 &&
+                        shifts->front() < 31 &&
                         multipliers->front() == 1 << shifts->front();
   bool roundsTwice = op.getRoundingMode() == tosa::RoundingMode::DOUBLE_ROUND;
-  if (!changesNothing)
-    map = RescaleOp::create(rewriter, loc, type, map,
-                            llvm::to_vector_of<int32_t>(*multipliers),
-                            llvm::to_vector_of<int8_t>(*shifts),
-                            roundsTwice ? Rounding::Double : Rounding::Natural,
-                            *inputZp, *outputZp);
-  if (op.getOutputUnsigned())
-    map = FlipSignOp::create(rewriter, loc, map.getType(), map);
-  replaceWithStored(rewriter, op, map);
-  return success();
+  RankedTensorType type = getStoredType(op.getType());
+  Assembler assembler(rewriter, loc, type);
+  for (const Access &part : splitIntoMaps(Access::getDense(shape))) {
+    auto select = [&](ArrayRef<int64_t> all) {
+      return all.size() == 1
+                 ? all
+                 : all.slice(part.offset % shape.depth, part.shape.depth);
+    };
+    Value map = ExtractOp::createOrReshape(rewriter, loc,
+                                           getStored(rewriter, input), part);
+    if (op.getInputUnsigned())
+      map = FlipSignOp::create(rewriter, loc, map.getType(), map);
+    if (!changesNothing)
+      map = RescaleOp::create(
+          rewriter, loc, getMapType(part.shape, type.getElementType()), map,
+          llvm::to_vector_of<int32_t>(select(*multipliers)),
+          llvm::to_vector_of<int8_t>(select(*shifts)),
+          roundsTwice ? Rounding::Double : Rounding::Natural, *inputZp,
+          *outputZp);
+    if (op.getOutputUnsigned())
+      map = FlipSignOp::create(rewriter, loc, map.getType(), map);
+    assembler.place(map, part.offset, part.rowStride, part.columnStride);
+  }
+  return replaceWithAssembly(rewriter, op, assembler);
 }
 
 /// Writes the low and the high half of each 64-bit element.
@@ -92,8 +100,7 @@ static LogicalResult convertCastTo64(tosa::CastOp op,
   MapBuilder builder(rewriter, op.getLoc());
   Value low = builder.widen(
       toMap(rewriter, op.getLoc(), getStored(rewriter, op.getInput()), shape));
-  Value high = builder.binary(KernelKind::Sub, low, builder.constant(1 << 30),
-                              /*shift=*/31);
+  Value high = builder.shiftDown(low, 31);
   Assembler assembler(rewriter, op.getLoc(), getStoredType(op.getType()));
   for (auto [half, value] : llvm::enumerate(std::array{low, high}))
     assembler.copy(value, 0, half, {{shape.getNumElements(), 1, 2}});
@@ -158,11 +165,10 @@ static FailureOr<SmallVector<int16_t>> getPairs(PatternRewriter &rewriter,
   if (!points || points->size() != 513)
     return rewriter.notifyMatchFailure(op, "its table must be 513 constants");
   SmallVector<int16_t> pairs;
-  for (auto [point, next] : llvm::zip(*points, llvm::drop_begin(*points))) {
-    if (!llvm::isInt<16>(next - point))
-      return rewriter.notifyMatchFailure(op, "a slope exceeds 16 bits");
-    pairs.append({int16_t(point), int16_t(next - point)});
-  }
+  // TOSA defines no result within a segment whose slope exceeds 16 bits.
+  for (auto [point, next] : llvm::zip(*points, llvm::drop_begin(*points)))
+    pairs.append({int16_t(point), int16_t(std::clamp<int64_t>(
+                                      next - point, INT16_MIN, INT16_MAX))});
   return pairs;
 }
 

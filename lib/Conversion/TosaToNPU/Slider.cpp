@@ -74,6 +74,21 @@ static SmallVector<Sweep> splitBorders(Sweep sweep, int64_t size) {
   return parts;
 }
 
+/// Cuts up the sweeps that read more of an axis than one feature map holds.
+static SmallVector<Sweep> splitLong(ArrayRef<Sweep> sweeps, int64_t size) {
+  SmallVector<Sweep> parts;
+  for (const Sweep &sweep : sweeps) {
+    int64_t extent = sweep.axis.getExtent(), stride = sweep.axis.stride;
+    int64_t most = (kMaxMapExtent + 1 - extent) / stride;
+    bool fits = size <= kMaxMapExtent &&
+                (sweep.count - 1) * stride + extent <= kMaxMapExtent;
+    for (Span outputs : splitEvenly(
+             sweep.count, fits || extent > kMaxMapExtent / 2 ? 0 : most))
+      parts.push_back(takeOutputs(sweep, outputs.begin, outputs.size()));
+  }
+  return parts;
+}
+
 namespace {
 /// The positions that a sweep reads: padding, input, and padding again.
 struct Extent {
@@ -102,6 +117,18 @@ struct Extent {
 // Slider
 //===----------------------------------------------------------------------===//
 
+void npu::copyWindows(Assembler &assembler, Value map, Axis y, Axis x,
+                      Shape output) {
+  int64_t depth = getMapShape(map).depth, row = getMapShape(map).width * depth;
+  int64_t window = y.taps * x.taps * depth;
+  assembler.copy(map, 0, 0,
+                 {{output.height, y.stride * row, output.width * window},
+                  {output.width, x.stride * depth, window},
+                  {y.taps, y.dilation * row, x.taps * depth},
+                  {x.taps, x.dilation * depth, depth},
+                  {depth, 1, 1}});
+}
+
 bool Slider::checkShape(Shape shape) {
   return assembler.check(limits::kDimension.check(
              std::max({shape.height, shape.width, shape.depth}))) &&
@@ -110,10 +137,9 @@ bool Slider::checkShape(Shape shape) {
 
 Value Slider::buildChecked(Value map, WindowAttr window, Shape output,
                            Build build) {
-  return assembler.check(findWindowFault(own, kind, window)) &&
-                 checkShape(output)
-             ? build(map, window, output)
-             : nullptr;
+  if (!hasWeights(kind))
+    assembler.check(findWindowFault(own, kind, window));
+  return checkShape(output) ? build(map, window, output) : nullptr;
 }
 
 /// A convolution can read a row of taps as one deep pixel, at any stride. For
@@ -134,7 +160,7 @@ Value Slider::buildWithLargeStrides(Value map, Axis y, Axis x, Shape output,
                         WindowAttr::get(context, y), output, build);
   }
 
-  int64_t taps = y.taps * x.taps, row = width * depth;
+  int64_t taps = y.taps * x.taps;
   Shape gathered = mergesTaps
                        ? Shape{output.height, output.width, taps * depth}
                        : Shape{output.height * output.width, taps, depth};
@@ -142,12 +168,7 @@ Value Slider::buildWithLargeStrides(Value map, Axis y, Axis x, Shape output,
     return nullptr;
   Assembler copies(builder, loc,
                    getMapType(gathered, getElementTypeOrSelf(map)));
-  copies.copy(map, 0, 0,
-              {{output.height, y.stride * row, output.width * taps * depth},
-               {output.width, x.stride * depth, taps * depth},
-               {y.taps, y.dilation * row, x.taps * depth},
-               {x.taps, x.dilation * depth, depth},
-               {depth, 1, 1}});
+  copyWindows(copies, map, y, x, output);
   map = copies.finish();
   if (!assembler.check(copies.getFault()))
     return nullptr;
@@ -163,7 +184,7 @@ Value Slider::buildPiece(Value input, Shape image, int64_t offset,
                          Build build) {
   auto [y, x] = sweeps;
   Extent rows(y, image.height), columns(x, image.width);
-  Shape output{y.count, x.count, result.getShape().back()};
+  Shape output{y.count, x.count, channels.size()};
   Shape padded{rows.before + rows.inputs + rows.after,
                columns.before + columns.inputs + columns.after, image.depth};
   int64_t row = image.width * image.depth;
@@ -216,8 +237,9 @@ void Slider::slide(Value input, int64_t padding, Sweep y, Sweep x,
   std::array sweeps{takeOutputs(y, 0, y.count), takeOutputs(x, 0, x.count)};
   for (const Sweep &sweep : sweeps)
     if (!assembler.check(limits::kDimension.check(
-            std::max({sweep.count, sweep.axis.taps, sweep.axis.stride,
-                      sweep.axis.dilation, std::abs(sweep.start)}))))
+            std::max({sweep.axis.taps, sweep.axis.stride, sweep.axis.dilation,
+                      std::abs(sweep.start)}))) ||
+        !assembler.check(limits::kElements.check(sweep.count)))
       return;
   // Images can be stacked if each row gives one row.
   if (y.axis.taps == 1 && sweeps[0].axis.stride == 1 && y.start == 0 &&
@@ -238,7 +260,9 @@ void Slider::slide(Value input, int64_t padding, Sweep y, Sweep x,
   std::array<SmallVector<Sweep>, 2> parts;
   for (auto [part, sweep, size] :
        llvm::zip_equal(parts, sweeps, std::array{image.height, image.width}))
-    part = avoidsPadding ? splitBorders(sweep, size) : splitPhases(sweep, own);
+    part = splitLong(avoidsPadding ? splitBorders(sweep, size)
+                                   : splitPhases(sweep, own),
+                     size);
   if (!assembler.reserve(images * parts[0].size() * parts[1].size()))
     return;
 
@@ -252,7 +276,7 @@ void Slider::slide(Value input, int64_t padding, Sweep y, Sweep x,
           return;
         assembler.place(piece,
                         index * strides[0] + rows.firstOutput * strides[1] +
-                            columns.firstOutput * strides[2],
+                            columns.firstOutput * strides[2] + channels.begin,
                         rows.count > 1 ? rows.outputStep * strides[1] : 0,
                         columns.count > 1 ? columns.outputStep * strides[2]
                                           : 0);
@@ -274,14 +298,9 @@ static Value skipTrimmingSlice(Value input, ArrayRef<int64_t> pad) {
   return onlyTrims ? slice.getInput1() : input;
 }
 
-LogicalResult npu::replaceWindowed(PatternRewriter &rewriter, Operation *op,
-                                   KernelKind kind, std::array<Axis, 2> axes,
-                                   ArrayRef<int64_t> pad, int64_t padding,
-                                   Slider::Build build) {
-  auto type = cast<RankedTensorType>(op->getResult(0).getType());
-  Slider slider(rewriter, op->getLoc(), type, kind);
-  slider.slide(skipTrimmingSlice(op->getOperand(0), pad), padding,
-               {axes[0], -pad[0], type.getDimSize(1)},
-               {axes[1], -pad[2], type.getDimSize(2)}, build);
-  return replaceWithAssembly(rewriter, op, slider.assembler);
+void Slider::slide(Value input, int64_t padding, std::array<Axis, 2> axes,
+                   ArrayRef<int64_t> pad, Build build) {
+  slide(skipTrimmingSlice(input, pad), padding,
+        {axes[0], -pad[0], result.getDimSize(1)},
+        {axes[1], -pad[2], result.getDimSize(2)}, build);
 }

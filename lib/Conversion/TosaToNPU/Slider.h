@@ -28,21 +28,28 @@ struct Sweep {
 class Slider {
 public:
   /// Makes one hardware operation. Several taps may have been merged into one
-  /// of more channels, or put in one row, but they keep their order.
+  /// of more channels, or put in one row, but they keep their order. A
+  /// convolution's kernel may be too large for the hardware. Null after a
+  /// fault.
   using Build = llvm::function_ref<mlir::Value(mlir::Value map, WindowAttr,
                                                ethosu::Shape output)>;
 
   Slider(mlir::OpBuilder &builder, mlir::Location loc,
          mlir::RankedTensorType result, ethosu::KernelKind kind)
-      : assembler(builder, loc, result), builder(builder), loc(loc),
-        result(result), kind(kind), own(getAccelerator(builder).limits) {
-    assembler.check(findMissingOperation(builder, kind));
-  }
+      : assembler(builder, loc, result), channels{0, result.getShape().back()},
+        builder(builder), loc(loc), result(result), kind(kind),
+        own(getAccelerator(builder).limits) {}
 
   /// `padding` is the value that stands for no contribution.
   void slide(mlir::Value input, int64_t padding, Sweep y, Sweep x, Build build);
+  /// The same for all of the result, with TOSA's amounts of padding.
+  void slide(mlir::Value input, int64_t padding,
+             std::array<ethosu::Axis, 2> axes, llvm::ArrayRef<int64_t> pad,
+             Build build);
 
   Assembler assembler;
+  /// The channels of the result that the next calls make.
+  Span channels;
 
 private:
   mlir::Value buildPiece(mlir::Value input, ethosu::Shape image, int64_t offset,
@@ -63,14 +70,9 @@ private:
   const ethosu::Limits &own;
 };
 
-/// Slides a TOSA convolution's or pool's window over its first operand, and
-/// replaces it with a result of `bits` bits.
-mlir::LogicalResult replaceWindowed(mlir::PatternRewriter &rewriter,
-                                    mlir::Operation *op,
-                                    ethosu::KernelKind kind,
-                                    std::array<ethosu::Axis, 2> axes,
-                                    llvm::ArrayRef<int64_t> pad,
-                                    int64_t padding, Slider::Build build);
+/// Copies the taps of each output side by side. `map` holds its own padding.
+void copyWindows(Assembler &assembler, mlir::Value map, ethosu::Axis y,
+                 ethosu::Axis x, ethosu::Shape output);
 
 } // namespace carina::npu
 

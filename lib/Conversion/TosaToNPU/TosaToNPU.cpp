@@ -12,13 +12,14 @@
 
 #include "carina/Conversion/Passes.h"
 
-#include "Patterns.h"
+#include "WideSums.h"
 #include "carina/Dialect/Model/ModelDialect.h"
 #include "carina/Dialect/Tosa/Dialects.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Rewrite/PatternApplicator.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+#include "llvm/ADT/TypeSwitch.h"
 
 namespace carina {
 #define GEN_PASS_DEF_CONVERTTOSATONPUPASS
@@ -29,8 +30,43 @@ using namespace mlir;
 using namespace carina;
 using namespace carina::npu;
 
+/// The hardware operation that `op` stands for, if it is the core of one.
+static std::optional<ethosu::KernelKind> getKernelKind(Operation *op) {
+  using enum ethosu::KernelKind;
+  return TypeSwitch<Operation *, std::optional<ethosu::KernelKind>>(op)
+      .Case([](ConvOp conv) { return conv.isDepthwise() ? Depthwise : Conv; })
+      .Case([](PoolOp pool) {
+        return pool.getKind() == PoolKind::Max ? MaxPool : AveragePool;
+      })
+      .Case([](ReduceSumOp) { return ReduceSum; })
+      .Case([](ElementwiseOp elementwise) { return elementwise.getKind(); })
+      .Default(std::nullopt);
+}
+
 namespace {
-struct ReasonListener : RewriterBase::Listener {
+/// Keeps the reason for which a pattern declines. It also declines for any
+/// pattern that builds an operation which the hardware lacks.
+struct AskingRewriter : PatternRewriter, RewriterBase::Listener {
+  explicit AskingRewriter(Operation *function)
+      : PatternRewriter(function->getContext()),
+        hardware(getAcceleratorOrDefault(function)) {
+    setListener(this);
+  }
+
+  void notifyOperationInserted(Operation *op, InsertPoint) override {
+    std::optional<ethosu::KernelKind> kind = getKernelKind(op);
+    if (!kind || hardware.findOperation(*kind))
+      return;
+    isLacking = true;
+    reason = ("it takes the operation '" + stringifyKernelKind(*kind) +
+              "', which the NPU lacks")
+                 .str();
+  }
+  using PatternRewriter::replaceOp;
+  void replaceOp(Operation *op, ValueRange values) override {
+    if (!isLacking)
+      PatternRewriter::replaceOp(op, values);
+  }
   void notifyMatchFailure(Location loc,
                           function_ref<void(Diagnostic &)> explain) override {
     Diagnostic diagnostic(loc, DiagnosticSeverity::Remark);
@@ -38,7 +74,9 @@ struct ReasonListener : RewriterBase::Listener {
     reason = diagnostic.str();
   }
 
+  const ethosu::Accelerator &hardware;
   std::string reason;
+  bool isLacking = false;
 };
 
 struct ConvertTosaToNPUPass
@@ -63,6 +101,7 @@ static FrozenRewritePatternSet getConversions(MLIRContext *context) {
   populateDataMovementPatterns(patterns);
   populateLogicPatterns(patterns);
   populatePoolPatterns(patterns);
+  populateProductPatterns(patterns);
   populateReductionPatterns(patterns);
   populateResizePatterns(patterns);
   populateScalingPatterns(patterns);
@@ -121,9 +160,7 @@ LogicalResult npu::convertFromTosa(func::FuncOp function,
   function->removeAttr(kFallbackAttrName);
   if (failed(gatherState(function)))
     return failure();
-  ReasonListener listener;
-  PatternRewriter rewriter(function.getContext());
-  rewriter.setListener(&listener);
+  AskingRewriter rewriter(function);
   FrozenRewritePatternSet patterns = getConversions(function.getContext());
   PatternApplicator applicator(patterns);
   applicator.applyDefaultCostModel();
@@ -136,19 +173,26 @@ LogicalResult npu::convertFromTosa(func::FuncOp function,
       rewriter.eraseOp(op);
       continue;
     }
-    listener.reason = "it is not supported";
+    rewriter.reason = "it is not supported";
     rewriter.setInsertionPoint(op);
     bool converted = succeeded(checkTypes(rewriter, op)) &&
-                     succeeded(applicator.matchAndRewrite(op, rewriter));
+                     succeeded(applicator.matchAndRewrite(op, rewriter)) &&
+                     !rewriter.isLacking;
+    rewriter.isLacking = false;
     // The parameters of a refused operation are no news.
     if (!converted && (refusals.empty() || op->getNumOperands()))
-      refusals.push_back({op, listener.reason});
+      refusals.push_back({op, rewriter.reason});
   }
 
   std::ranges::reverse(refusals);
   if (!refusals.empty())
     return failure();
-  if (function.getBody().hasOneBlock())
+  if (function.getBody().hasOneBlock()) {
+    expandWideSums(rewriter, function);
+    if (rewriter.isLacking)
+      return function.emitError("the NPU cannot compute with 48 bits: ")
+             << rewriter.reason;
     storeBoundaryTypes(function);
+  }
   return simplify(function);
 }

@@ -17,10 +17,13 @@ static Limits getLimits() {
   Limits limits;
   limits.convHeight.most = 64;
   limits.convArea.most = 4096;
+  limits.convHeight.scope = limits.convArea.scope =
+      "One convolution of the hardware. A larger kernel takes several";
   limits.weightSum.most = int64_t(127) * 65536;
   limits.bias.most = (int64_t(1) << 39) - 1;
   limits.poolHeight.most = 256;
   limits.poolArea.most = 65536;
+  limits.poolArea.scope = "Pools";
   limits.paddedAverage.most = 8;
   limits.padding.most = 127;
   limits.stride.most = 3;

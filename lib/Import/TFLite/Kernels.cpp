@@ -255,13 +255,10 @@ LogicalResult tflite::importTransposeConv(OperatorImporter &op) {
                    options->fused_activation_function());
 }
 
-/// A quantised FULLY_CONNECTED whose weights are computed.
+/// An 8-bit FULLY_CONNECTED whose weights are computed.
 static FailureOr<Value> multiplyMatrices(const Product &product, int64_t rows) {
   OperatorImporter &op = product.op;
   TosaBuilder &builder = op.builder;
-  if (product.input.getBits() != 8)
-    return op.emitLimit() << "the weights " << product.weights.label
-                          << " must be a constant if the input is int16";
   if (failed(product.check()))
     return failure();
   int64_t units = product.weights.shape[0], depth = product.weights.shape[1];
@@ -298,7 +295,7 @@ LogicalResult tflite::importFullyConnected(OperatorImporter &op) {
   Product product = getProduct(op, *options);
   product.isMatrix = true;
   FailureOr<Value> result =
-      op.isQuantized() && !weights.isConstant()
+      op.isQuantized() && input.getBits() == 8 && !weights.isConstant()
           ? multiplyMatrices(product, rows)
           : convolve<tosa::Conv2DOp>(
                 product,

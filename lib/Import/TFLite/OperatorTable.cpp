@@ -29,7 +29,6 @@ static StringRef describeConstant(OperandKind kind) {
 static std::string describeLimits(BuiltinOperator code) {
   using enum BuiltinOperator;
   switch (code) {
-  case BATCH_MATMUL:
   case CEIL:
   case COS:
   case ELU:
@@ -45,7 +44,7 @@ static std::string describeLimits(BuiltinOperator code) {
   case CONCATENATION:
     return "No fused activation";
   case FULLY_CONNECTED:
-    return "No shuffled weights; computed weights only for 8 bits";
+    return "No shuffled weights";
   case GATHER:
     return "No batch dimensions. On the NPU, constant indices or up to 256 "
            "constant values";

@@ -33,8 +33,8 @@ const OperatorRule *carina::tflite::findQuantizedRule(BuiltinOperator code) {
   using enum OperandKind;
   static const OperatorRule rules[] = {
       {AVERAGE_POOL_2D, {Activation}, importAveragePool},
-      {CONV_2D, {Activation, Weights, Bias}, importConv},
-      {DEPTHWISE_CONV_2D, {Activation, Weights, Bias}, importDepthwiseConv},
+      {CONV_2D, {Activation, Matrix, Bias}, importConv},
+      {DEPTHWISE_CONV_2D, {Activation, Matrix, Bias}, importDepthwiseConv},
       {DEQUANTIZE, {Activation}, importDequantize, Float},
       {FULLY_CONNECTED, {Activation, Matrix, Bias}, importFullyConnected},
       {GATHER, {Activation, Positions}, importGather},
@@ -43,7 +43,7 @@ const OperatorRule *carina::tflite::findQuantizedRule(BuiltinOperator code) {
       {RESIZE_BILINEAR, {Activation, Indices}, importResizeBilinear},
       {RESIZE_NEAREST_NEIGHBOR, {Activation, Indices}, importResizeNearest},
       {SOFTMAX, {Activation}, importSoftmax},
-      {TRANSPOSE_CONV, {Shape, Weights, Activation, Bias}, importTransposeConv},
+      {TRANSPOSE_CONV, {Shape, Matrix, Activation, Bias}, importTransposeConv},
       {UNIDIRECTIONAL_SEQUENCE_LSTM, getLstmInputs(Activation, OptionalAny),
        importQuantizedLstm},
   };

@@ -18,7 +18,31 @@ func.func @conv2d(%x: tensor<1x8x8x3xi8>) -> tensor<1x4x8x4xi32> {
 
 // CHECK-LABEL: @conv2d_16_bits(
 // CHECK: npu.conv {{.*}} bias(dense<4294967296> : tensor<4xi64>) : tensor<2x2x3xi16> -> tensor<2x2x4xi48>
-func.func @conv2d_16_bits(%x: tensor<1x2x2x3xi16>) -> tensor<1x2x2x4xi48> {
+// CHECK-NEXT: npu.rescale {{.*}} by [3] shift [20]
+func.func @conv2d_16_bits(%x: tensor<1x2x2x3xi16>) -> tensor<1x2x2x4xi16> {
+  %weights = arith.constant dense<1> : tensor<4x1x1x3xi8>
+  %bias = arith.constant dense<4294967296> : tensor<4xi48>
+  %in_zp = arith.constant dense<0> : tensor<1xi16>
+  %weight_zp = arith.constant dense<0> : !zp
+  %0 = tosa.conv2d %x, %weights, %bias, %in_zp, %weight_zp {acc_type = i48, stride = array<i64: 1, 1>, dilation = array<i64: 1, 1>, pad = array<i64: 0, 0, 0, 0>}
+      : (tensor<1x2x2x3xi16>, tensor<4x1x1x3xi8>, tensor<4xi48>, tensor<1xi16>, !zp) -> tensor<1x2x2x4xi48>
+  %multiplier = arith.constant dense<3> : tensor<1xi16>
+  %shift = arith.constant dense<20> : tensor<1xi8>
+  %sum_zp = arith.constant dense<0> : tensor<1xi48>
+  %1 = tosa.rescale %0, %multiplier, %shift, %sum_zp, %in_zp {scale32 = false, rounding_mode = SINGLE_ROUND, per_channel = false, input_unsigned = false, output_unsigned = false}
+      : (tensor<1x2x2x4xi48>, tensor<1xi16>, tensor<1xi8>, tensor<1xi48>, tensor<1xi16>) -> tensor<1x2x2x4xi16>
+  return %1 : tensor<1x2x2x4xi16>
+}
+
+// Sums that no rescale takes come from the input's bytes, and are stored as
+// pairs of words.
+// CHECK-LABEL: @stored_sums(
+// CHECK-SAME: -> (tensor<1x2x2x4x2xi32> {carina.type = tensor<1x2x2x4xi48>})
+// CHECK: npu.conv {{.*}} input_zp -128 {{.*}} : tensor<2x2x3xi8> -> tensor<2x2x4xi32>
+// CHECK: npu.conv {{.*}} : tensor<2x2x3xi8> -> tensor<2x2x4xi32>
+// CHECK-NOT: i48
+// CHECK: return
+func.func @stored_sums(%x: tensor<1x2x2x3xi16>) -> tensor<1x2x2x4xi48> {
   %weights = arith.constant dense<1> : tensor<4x1x1x3xi8>
   %bias = arith.constant dense<4294967296> : tensor<4xi48>
   %in_zp = arith.constant dense<0> : tensor<1xi16>
@@ -26,6 +50,32 @@ func.func @conv2d_16_bits(%x: tensor<1x2x2x3xi16>) -> tensor<1x2x2x4xi48> {
   %0 = tosa.conv2d %x, %weights, %bias, %in_zp, %weight_zp {acc_type = i48, stride = array<i64: 1, 1>, dilation = array<i64: 1, 1>, pad = array<i64: 0, 0, 0, 0>}
       : (tensor<1x2x2x3xi16>, tensor<4x1x1x3xi8>, tensor<4xi48>, tensor<1xi16>, !zp) -> tensor<1x2x2x4xi48>
   return %0 : tensor<1x2x2x4xi48>
+}
+
+// CHECK-LABEL: @tall_kernel(
+// CHECK: %[[UPPER:.*]] = npu.conv {{.*}} <kernel = [64, 1]> {{.*}} tensor<66x1x1xi8> -> tensor<3x1x1xi32>
+// CHECK: %[[ROWS:.*]] = npu.extract {{.*}} <offset = 64,
+// CHECK: %[[LOWER:.*]] = npu.conv %[[ROWS]] <kernel = [2, 1]>
+// CHECK: npu.elementwise<add> %[[UPPER]], %[[LOWER]]
+func.func @tall_kernel(%x: tensor<1x68x1x1xi8>) -> tensor<1x3x1x1xi32> {
+  %weights = arith.constant dense<1> : tensor<1x66x1x1xi8>
+  %bias = arith.constant dense<0> : tensor<1xi32>
+  %zp = arith.constant dense<0> : !zp
+  %0 = tosa.conv2d %x, %weights, %bias, %zp, %zp {acc_type = i32, stride = array<i64: 1, 1>, dilation = array<i64: 1, 1>, pad = array<i64: 0, 0, 0, 0>}
+      : (tensor<1x68x1x1xi8>, tensor<1x66x1x1xi8>, tensor<1xi32>, !zp, !zp) -> tensor<1x3x1x1xi32>
+  return %0 : tensor<1x3x1x1xi32>
+}
+
+// Two windows of six taps each meet five rows of weights.
+// CHECK-LABEL: @computed_weights(
+// CHECK: %[[PRODUCTS:.*]] = npu.elementwise<mul> {{.*}} -> tensor<2x5x6xi32>
+// CHECK: npu.reduce_sum %[[PRODUCTS]]
+func.func @computed_weights(%x: tensor<1x1x3x3xi8>, %weights: tensor<5x1x2x3xi8>) -> tensor<1x1x2x5xi32> {
+  %bias = arith.constant dense<0> : tensor<1xi32>
+  %zp = arith.constant dense<0> : !zp
+  %0 = tosa.conv2d %x, %weights, %bias, %zp, %zp {acc_type = i32, stride = array<i64: 1, 1>, dilation = array<i64: 1, 1>, pad = array<i64: 0, 0, 0, 0>}
+      : (tensor<1x1x3x3xi8>, tensor<5x1x2x3xi8>, tensor<1xi32>, !zp, !zp) -> tensor<1x1x2x5xi32>
+  return %0 : tensor<1x1x2x5xi32>
 }
 
 // CHECK-LABEL: @depthwise_conv2d(

@@ -113,13 +113,13 @@ func.func @computed_zero_point_of_matmul(%x: tensor<1x2x2xi8>, %zp: tensor<1xi8>
   return %0 : tensor<1x2x2xi32>
 }
 
-func.func @computed_weights(%x: tensor<1x1x1x1xi8>) -> tensor<1x1x1x1xi32> {
-  %bias = arith.constant dense<0> : tensor<1xi32>
+func.func @computed_wide_bias(%x: tensor<1x1x1x1xi16>, %w: tensor<1x1x1x1xi8>, %bias: tensor<1xi48>) -> tensor<1x1x1x1xi48> {
+  %in_zp = arith.constant dense<0> : tensor<1xi16>
   %zp = arith.constant dense<0> : tensor<1xi8>
-  // expected-error @below {{its weights, bias and zero points must be constants}}
-  %0 = tosa.conv2d %x, %x, %bias, %zp, %zp {acc_type = i32, stride = array<i64: 1, 1>, dilation = array<i64: 1, 1>, pad = array<i64: 0, 0, 0, 0>}
-      : (tensor<1x1x1x1xi8>, tensor<1x1x1x1xi8>, tensor<1xi32>, tensor<1xi8>, tensor<1xi8>) -> tensor<1x1x1x1xi32>
-  return %0 : tensor<1x1x1x1xi32>
+  // expected-error @below {{its bias must be a constant unless the sums have 32 bits}}
+  %0 = tosa.conv2d %x, %w, %bias, %in_zp, %zp {acc_type = i48, stride = array<i64: 1, 1>, dilation = array<i64: 1, 1>, pad = array<i64: 0, 0, 0, 0>}
+      : (tensor<1x1x1x1xi16>, tensor<1x1x1x1xi8>, tensor<1xi48>, tensor<1xi16>, tensor<1xi8>) -> tensor<1x1x1x1xi48>
+  return %0 : tensor<1x1x1x1xi48>
 }
 
 func.func @computed_mask(%x: tensor<4xi8>, %y: tensor<4xi8>) -> tensor<4xi8> {
@@ -180,23 +180,18 @@ func.func @negative_multiplier_behind_a_view(%x: tensor<4xi8>) -> tensor<4xi8> {
   return %0 : tensor<4xi8>
 }
 
-// From -32768 to 32767 in the first segment.
-func.func @steep_table(%x: tensor<4xi16>) -> tensor<4xi32> {
-  %entries = "tosa.const"() {values = dense<"0x0080FF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7FFF7F"> : tensor<513xi16>} : () -> tensor<513xi16>
-  // expected-error @below {{a slope exceeds 16 bits}}
-  %0 = tosa.table %x, %entries : (tensor<4xi16>, tensor<513xi16>) -> tensor<4xi32>
-  return %0 : tensor<4xi32>
-}
-
 //===----------------------------------------------------------------------===//
 // The hardware's limits
 //===----------------------------------------------------------------------===//
 
-// 65537 is prime, so no other shape holds it.
-func.func @long_axis(%x: tensor<65537xi32>) -> tensor<65537xi32> {
+// Channels are summed within one operation.
+func.func @deep_input(%x: tensor<1x1x1x65537xi8>) -> tensor<1x1x1x1xi32> {
+  %weights = arith.constant dense<1> : tensor<1x1x1x65537xi8>
+  %bias = arith.constant dense<0> : tensor<1xi32>
+  %zp = arith.constant dense<0> : tensor<1xi8>
   // expected-error @below {{its largest dimension is 65537, but the NPU allows at most 65536}}
-  %0 = tosa.abs %x : (tensor<65537xi32>) -> tensor<65537xi32>
-  return %0 : tensor<65537xi32>
+  %0 = tosa.conv2d %x, %weights, %bias, %zp, %zp {acc_type = i32, stride = array<i64: 1, 1>, dilation = array<i64: 1, 1>, pad = array<i64: 0, 0, 0, 0>} : (tensor<1x1x1x65537xi8>, tensor<1x1x1x65537xi8>, tensor<1xi32>, tensor<1xi8>, tensor<1xi8>) -> tensor<1x1x1x1xi32>
+  return %0 : tensor<1x1x1x1xi32>
 }
 
 // 128 * 65536 is above the 127 * 65536 that cannot overflow an accumulator.
@@ -219,26 +214,6 @@ func.func @large_bias(%x: tensor<1x1x1x1xi16>) -> tensor<1x1x1x1xi48> {
   %0 = tosa.conv2d %x, %weights, %bias, %in_zp, %weight_zp {acc_type = i48, stride = array<i64: 1, 1>, dilation = array<i64: 1, 1>, pad = array<i64: 0, 0, 0, 0>}
       : (tensor<1x1x1x1xi16>, tensor<1x1x1x1xi8>, tensor<1xi48>, tensor<1xi16>, tensor<1xi8>) -> tensor<1x1x1x1xi48>
   return %0 : tensor<1x1x1x1xi48>
-}
-
-func.func @tall_kernel(%x: tensor<1x65x1x1xi8>) -> tensor<1x1x1x1xi32> {
-  %weights = arith.constant dense<1> : tensor<1x65x1x1xi8>
-  %bias = arith.constant dense<0> : tensor<1xi32>
-  %zp = arith.constant dense<0> : tensor<1xi8>
-  // expected-error @below {{its kernel height is 65, but the NPU allows at most 64}}
-  %0 = tosa.conv2d %x, %weights, %bias, %zp, %zp {acc_type = i32, stride = array<i64: 1, 1>, dilation = array<i64: 1, 1>, pad = array<i64: 0, 0, 0, 0>}
-      : (tensor<1x65x1x1xi8>, tensor<1x65x1x1xi8>, tensor<1xi32>, tensor<1xi8>, tensor<1xi8>) -> tensor<1x1x1x1xi32>
-  return %0 : tensor<1x1x1x1xi32>
-}
-
-func.func @large_kernel(%x: tensor<1x64x65x1xi8>) -> tensor<1x1x1x1xi32> {
-  %weights = arith.constant dense<1> : tensor<1x64x65x1xi8>
-  %bias = arith.constant dense<0> : tensor<1xi32>
-  %zp = arith.constant dense<0> : tensor<1xi8>
-  // expected-error @below {{its kernel area is 4160, but the NPU allows at most 4096}}
-  %0 = tosa.conv2d %x, %weights, %bias, %zp, %zp {acc_type = i32, stride = array<i64: 1, 1>, dilation = array<i64: 1, 1>, pad = array<i64: 0, 0, 0, 0>}
-      : (tensor<1x64x65x1xi8>, tensor<1x64x65x1xi8>, tensor<1xi32>, tensor<1xi8>, tensor<1xi8>) -> tensor<1x1x1x1xi32>
-  return %0 : tensor<1x1x1x1xi32>
 }
 
 func.func @tall_pool(%x: tensor<1x257x1x1xi8>) -> tensor<1x1x1x1xi8> {
@@ -268,12 +243,14 @@ func.func @long_gather(%indices: tensor<1x4xi32>) -> tensor<1x4x1xi8> {
   return %0 : tensor<1x4x1xi8>
 }
 
-// All 1024^3 products would be stored before they are summed.
-func.func @large_matmul(%x: tensor<1x1024x1024xi8>) -> tensor<1x1024x1024xi32> {
+// The taps of all outputs would be copied side by side.
+func.func @large_windows(%x: tensor<1x1024x1024x64xi8>, %w: tensor<1x3x3x64xi8>) -> tensor<1x1022x1022x1xi32> {
+  %bias = arith.constant dense<0> : tensor<1xi32>
   %zp = arith.constant dense<0> : tensor<1xi8>
-  // expected-error @below {{its largest intermediate's element count is 1073741824, but the NPU allows at most 268435455}}
-  %0 = tosa.matmul %x, %x, %zp, %zp : (tensor<1x1024x1024xi8>, tensor<1x1024x1024xi8>, tensor<1xi8>, tensor<1xi8>) -> tensor<1x1024x1024xi32>
-  return %0 : tensor<1x1024x1024xi32>
+  // expected-error @below {{its largest intermediate's element count is 601622784, but the NPU allows at most 268435455}}
+  %0 = tosa.conv2d %x, %w, %bias, %zp, %zp {acc_type = i32, stride = array<i64: 1, 1>, dilation = array<i64: 1, 1>, pad = array<i64: 0, 0, 0, 0>}
+      : (tensor<1x1024x1024x64xi8>, tensor<1x3x3x64xi8>, tensor<1xi32>, tensor<1xi8>, tensor<1xi8>) -> tensor<1x1022x1022x1xi32>
+  return %0 : tensor<1x1022x1022x1xi32>
 }
 
 func.func @fine_interpolation(%x: tensor<1x1x2x1xi8>) -> tensor<1x1x257x1xi32> {

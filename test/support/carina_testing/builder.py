@@ -185,11 +185,13 @@ class ModelBuilder(GraphWriter):
         zeros: float = 0,
         levels: int | None = None,
         empty: Sequence[tuple[int, float]] = (),
+        computed: bool = False,
     ) -> Weights:
         """Weights with output channels along `axis`.
 
         `zeros` is the share of them that is 0, and `levels` limits how many other values occur.
         `empty` has axes, each with the share of its positions whose weights are all 0.
+        `computed` makes them an input of the model.
         """
         values = np.clip(np.rint(self.rng.normal(0, 45, shape)), -127, 127)
         if levels:
@@ -204,7 +206,11 @@ class ModelBuilder(GraphWriter):
         if self.kind == "uint8":
             zero_point = int(self.rng.integers(90, 166))
             stored = np.clip(values.astype(int) + zero_point, 0, 255).astype(np.uint8)
-        index = self._add_tensor("weights", stored, scales, zero_point, axis, is_constant=True)
+        index = self._add_tensor(
+            "weights", stored, scales, zero_point, axis, is_constant=not computed
+        )
+        if computed:
+            self._graph.inputs.append(index)
         real = np.moveaxis(np.moveaxis(values, axis, -1) * scales, -1, axis)
         return Weights(index, real, scales)
 
@@ -237,6 +243,10 @@ class ModelBuilder(GraphWriter):
         options = window_options("Conv2D", stride, dilation, padding)
         sums, inputs = self._add_bias(x, filters, sums)
         return self._add_operator("CONV_2D", inputs, sums, options, activation, quantization)
+
+    def cpu_conv(self, x: Tensor, filters: int, padding: str = "SAME") -> Tensor:
+        """A tall convolution that the NPU refuses, for a dilation beyond its dimensions."""
+        return self.conv(x, filters, (65, 1), dilation=(1, 65537), padding=padding)
 
     def depthwise(
         self,

@@ -343,6 +343,14 @@ RECIPES: dict[str, Recipe] = {
     "matmul_constant": lambda m: m.matmul(m.input(2, 5, 19), m.constant(2, 19, 7)),
     "matmul_deep": lambda m: m.matmul(m.input(4, 700), m.input(700, 6)),
     "attention": _attention,
+    "conv_tall": lambda m: m.conv(m.input(1, 90, 3, 4), 5, (40, 2), (2, 1), dilation=(2, 1)),
+    "conv_long": lambda m: m.conv(m.input(1, 2, 2106, 1), 3, (2, 2100), padding="VALID"),
+    "depthwise_tall": lambda m: m.depthwise(m.input(1, 70, 3, 4), (66, 2)),
+    # Weights that are computed
+    "conv_computed": lambda m: m.conv(m.input(1, 9, 8, 37), 6, 3, 2, computed=True),
+    "depthwise_computed": lambda m: m.depthwise(m.input(*_MAP), multiplier=2, computed=True),
+    "transpose_conv_computed": lambda m: m.transpose_conv(m.input(1, 4, 5, 6), 7, computed=True),
+    "fc_computed": lambda m: m.fully_connected(m.input(3, 300), 11, computed=True),
     # Resizing
     "nearest_2x": lambda m: m.resize(m.input(*_MAP), (18, 20), False),
     "nearest_centres": lambda m: m.resize(m.input(2, 5, 4, 6), (20, 12), False, "centres"),

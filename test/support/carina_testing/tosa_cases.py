@@ -43,7 +43,7 @@ def _call(
     return function(b, element, *args, **kwargs)
 
 
-def _rescale(
+def rescale(
     b: TosaBuilder,
     x: Value,
     to: str,
@@ -78,8 +78,8 @@ def _rescale(
 
 
 def _narrow(b: TosaBuilder, x: Value) -> Value:
-    """No model's output has 48 bits."""
-    return _rescale(b, x, "i32", 8, scale32=False) if x.element == "i48" else x
+    """Few tools take an output of 48 bits."""
+    return rescale(b, x, "i32", 8, scale32=False) if x.element == "i48" else x
 
 
 # Tensor operators
@@ -102,6 +102,7 @@ def convolution(
     weights: Shape,
     *,
     shared_bias: bool = False,
+    computed: bool = False,
     **window: Shape,
 ) -> Value:
     is_depthwise = name == "depthwise_conv2d"
@@ -116,8 +117,10 @@ def convolution(
     limits = (-1, 1) if element[0] == "f" else (-9000, 9000)
     operands = [
         b.input(element, shape),
-        b.noise(weight, weights),
-        b.noise(result, [1 if shared_bias else depth], limits),
+        (b.input if computed else b.noise)(weight, weights),
+        (b.input if computed and result == "i32" else b.noise)(
+            result, [1 if shared_bias else depth], limits
+        ),
         b.zero_point(element),
         b.zero_point(weight),
     ]
@@ -131,6 +134,40 @@ def _matmul(b: TosaBuilder, element: str, result: str = "") -> Value:
     operands = [b.input(element, (2, 5, 19)), b.input(element, (2, 19, 7))]
     operands += [b.zero_point(element), b.zero_point(element)]
     return _narrow(b, b.op("matmul", operands, (2, 5, 7), result or _accumulator(element)))
+
+
+def _deep_matmul(b: TosaBuilder, element: str, is_constant: bool) -> Value:
+    """Sums far beyond 32 bits, under shifts on both sides of each multiple of 16."""
+    shifts = [2, 15, 16, 17, 31, 32, 33, 47, 48, 62]
+    right = b.random(element, (1, 600, len(shifts)))
+    right[..., :4] = b.rng.integers(-1, 2, (1, 600, 4))
+    right[..., -3] = -32768
+    left = b.random(element, (1, 6, 600))
+    left[0, 0], left[0, 1] = -32768, 32767
+    zero = b.zero_point(element)
+    operands = [b.given(element, left), (b.constant if is_constant else b.given)(element, right)]
+    sums = b.op("matmul", [*operands, zero, zero], (1, 6, len(shifts)), "i48")
+    multipliers = b.constant("i16", [97, 32767, 20001, 1, 31111, 32767, 16385, 32767, 29999, 32767])
+    return b.op(
+        "rescale",
+        [sums, multipliers, b.constant("i8", shifts), b.zero_point("i48"), b.zero_point("i32")],
+        sums.shape,
+        "i32",
+        scale32=False,
+        rounding_mode="#tosa.rounding_mode<SINGLE_ROUND>",
+        per_channel=True,
+        input_unsigned=False,
+        output_unsigned=False,
+    )
+
+
+def _shared_sums(b: TosaBuilder, element: str) -> Value:
+    """Two rescales of one convolution's sums."""
+    operands = [b.input(element, (1, 4, 5, 6)), b.noise("i8", (7, 3, 1, 6))]
+    operands += [b.noise("i48", [7], (-1e11, 1e11)), b.zero_point(element), b.zero_point("i8")]
+    window = {"stride": (1, 1), "dilation": (1, 1), "pad": (1, 1, 0, 0)}
+    sums = b.op("conv2d", operands, (1, 4, 5, 7), "i48", acc_type="i48", **window)
+    return b.op("sub", [_narrow(b, sums), rescale(b, sums, "i32", 12, scale32=False)])
 
 
 def _pool(
@@ -216,6 +253,27 @@ def _add_tensor_operators() -> None:
             stride=stride,
             out_pad=pad,
         )
+    cube = {"stride": (1, 2, 1), "dilation": (1, 1, 2), "pad": (1, 0, 1, 1, 0, 2)}
+    spread = {"stride": (3, 2), "out_pad": (1, 2, -3, -1)}
+    for name, shape, weights, window in [
+        ("conv2d", (2, 9, 10, 45), (5, 3, 2, 45), uneven),
+        ("depthwise_conv2d", (2, 9, 10, 3), (3, 2, 3, 2), uneven),
+        ("conv3d", (1, 4, 5, 6, 3), (5, 2, 3, 2, 3), cube),
+        ("transpose_conv2d", (1, 4, 5, 6), (7, 2, 5, 6), spread),
+    ]:
+        _add(
+            f"{name}_computed",
+            "i8 i16+",
+            convolution,
+            name,
+            shape,
+            weights,
+            computed=True,
+            **window,
+        )
+    _add("conv2d_shared", "i16+", _shared_sums)
+    _add("matmul_deep", "i16+", _deep_matmul, False)
+    _add("matmul_deep_constant", "i16+", _deep_matmul, True)
     _add("matmul", types, _matmul)
     _add("matmul_to_f32", "f16", _matmul, "f32")
     _add("avg_pool2d", types, _pool, "avg_pool2d")
@@ -301,7 +359,7 @@ def _cast(b: TosaBuilder, element: str, to: str) -> Value:
 
 def _scale(b: TosaBuilder, element: str, to: str, **options: Any) -> Value:
     shift = max(min(int(element[1:]), 28) - int(to[1:]) - 1, 0)
-    return _rescale(b, _operand(b, element), to, shift, **options)
+    return rescale(b, _operand(b, element), to, shift, **options)
 
 
 def _widen(b: TosaBuilder, x: Value, factor: int) -> Value:
@@ -326,7 +384,7 @@ def _weighted(
     """A sum or difference of whole multiples, in the type of its operands."""
     left = _widen(b, b.input(element, first), factors[0])
     right = _widen(b, b.input(element, _SHAPE), factors[1])
-    return _rescale(b, b.op(name, [left, right], _SHAPE), element, sum(factors).bit_length() - 1)
+    return rescale(b, b.op(name, [left, right], _SHAPE), element, sum(factors).bit_length() - 1)
 
 
 def _total(b: TosaBuilder, element: str, shape: Shape, axes: Shape) -> Value:

@@ -37,8 +37,9 @@ struct LesserNpu : ethosu::u55::Npu {
     limits.bias.most = 1000;
     fusion.maxOperandFactor = 100;
     maxBlockDependency = 1;
-    std::erase_if(operations,
-                  [](auto &op) { return op.kind == KernelKind::Min; });
+    std::erase_if(operations, [](auto &op) {
+      return op.kind == KernelKind::Min || op.kind == KernelKind::ReduceSum;
+    });
   }
   std::vector<ethosu::Shape>
   getCandidateBlocks(const ethosu::Kernel &) const override {
@@ -149,6 +150,13 @@ func.func @main(%x: tensor<4xi8>, %y: tensor<4xi8>) -> tensor<4xi8> {
   return %0 : tensor<4xi8>
 })",
                 "it takes the operation 'min', which the NPU lacks");
+  expectRefusal(R"(
+func.func @main(%x: tensor<4xi32>) -> tensor<1xi32> {
+  %0 = tosa.reduce_sum %x {axis = 0 : i32} : (tensor<4xi32>) -> tensor<1xi32>
+  return %0 : tensor<1xi32>
+})",
+                "cannot run 'tosa.reduce_sum': it takes the operation "
+                "'reduce_sum', which the NPU lacks");
 }
 
 TEST_F(OtherNpu, VerifiersAskIt) {

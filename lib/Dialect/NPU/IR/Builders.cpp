@@ -41,6 +41,24 @@ Value npu::createConv(OpBuilder &builder, Location loc, Value input,
                         window, weights, bias, inputZp, weightZp);
 }
 
+int64_t npu::getInnerExtent(int64_t count) {
+  int64_t inner = getLargestFactor(count);
+  return count / inner <= kMaxMapExtent ? inner : count;
+}
+
+SmallVector<Access> npu::splitIntoMaps(const Access &whole) {
+  SmallVector<Access> maps;
+  for (Span rows : splitEvenly(whole.shape.height, kMaxMapExtent))
+    for (Span columns : splitEvenly(whole.shape.width, kMaxMapExtent))
+      for (Span channels : splitEvenly(whole.shape.depth, kMaxMapExtent))
+        maps.push_back({{rows.size(), columns.size(), channels.size()},
+                        whole.offset + rows.begin * whole.rowStride +
+                            columns.begin * whole.columnStride + channels.begin,
+                        whole.rowStride,
+                        whole.columnStride});
+  return maps;
+}
+
 //===----------------------------------------------------------------------===//
 // Assembler
 //===----------------------------------------------------------------------===//
@@ -62,7 +80,7 @@ static SmallVector<Loop> mergeLoops(ArrayRef<Loop> loops) {
   }
   SmallVector<Loop> fitted;
   for (Loop loop : merged) {
-    int64_t inner = getLargestFactor(loop.count);
+    int64_t inner = getInnerExtent(loop.count);
     if (inner < loop.count)
       fitted.push_back(
           {loop.count / inner, loop.from * inner, loop.to * inner});
@@ -122,11 +140,10 @@ void Assembler::copy(Value source, int64_t from, int64_t to,
   Loop channels = outer.pop_back_val(), columns = outer.pop_back_val(),
        rows = outer.pop_back_val();
   Shape shape{rows.count, columns.count, channels.count};
-  check(limits::kDimension.check(std::max(shape.height, shape.width)));
   int64_t turns = 1;
   for (const Loop &loop : outer)
     turns *= loop.count;
-  if (!reserve(turns))
+  if (!reserve(turns * std::ssize(splitIntoMaps({shape}))))
     return;
 
   for (int64_t turn = 0; turn < turns; ++turn) {
@@ -137,8 +154,11 @@ void Assembler::copy(Value source, int64_t from, int64_t to,
       offset += rest % loop.count * loop.to;
       rest /= loop.count;
     }
-    place(ExtractOp::createOrReshape(builder, loc, source, read), offset,
-          rows.to, columns.to);
+    for (auto [part, target] :
+         llvm::zip_equal(splitIntoMaps(read),
+                         splitIntoMaps({shape, offset, rows.to, columns.to})))
+      place(ExtractOp::createOrReshape(builder, loc, source, part),
+            target.offset, rows.to, columns.to);
   }
 }
 

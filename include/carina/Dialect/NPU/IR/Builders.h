@@ -29,6 +29,12 @@ mlir::Value createConv(mlir::OpBuilder &builder, mlir::Location loc,
                        mlir::ElementsAttr bias = {}, int64_t inputZp = 0,
                        int64_t weightZp = 0);
 
+/// The inner of two dimensions that hold `count` elements between them. Without
+/// such factors, `count` itself.
+int64_t getInnerExtent(int64_t count);
+/// The boxes of `whole` that are each small enough for a feature map.
+llvm::SmallVector<Access> splitIntoMaps(const Access &whole);
+
 /// Builds a tensor from pieces, which between them must cover it once.
 class Assembler {
 public:

@@ -20,6 +20,8 @@ using namespace carina::npu;
 
 /// A pad that needs a kernel with more taps is faster as a few copies.
 constexpr int64_t kMaxPaddingTaps = 16;
+/// So few channels are faster to rescale one by one than in four steps.
+constexpr int64_t kMaxSplitChannels = 4;
 
 /// A depthwise convolution that passes one tap of its window through.
 static Value createSelection(OpBuilder &builder, Location loc, Value input,
@@ -40,12 +42,31 @@ FailureOr<Value> npu::createCopy(OpBuilder &builder, Location loc,
   Shape shape = getFittingShape(tensor);
   if (!hasNativeElements(tensor.getType()))
     return emitError(loc) << "the NPU cannot copy " << tensor.getType();
-  if (std::optional<std::string> fault = limits::kDimension.check(shape.height))
+  if (shape.height > kMaxMapExtent) {
+    Assembler pieces(builder, loc, cast<RankedTensorType>(tensor.getType()));
+    for (const Access &part :
+         splitIntoMaps(Access::getDense({1, 1, shape.getNumElements()})))
+      pieces.place(
+          *createCopy(builder, loc,
+                      ExtractOp::createOrReshape(builder, loc, tensor, part)),
+          part.offset, 0, 0);
+    if (Value copy = pieces.finish())
+      return copy;
     return emitError(loc) << "the NPU cannot copy " << tensor.getType() << ": "
-                          << *fault;
+                          << *pieces.getFault();
+  }
   Value copy = createUnitRescale(
       builder, loc, toMap(builder, loc, tensor, shape), getElementBits(tensor));
   return builder.createOrFold<ReshapeOp>(loc, tensor.getType(), copy);
+}
+
+static Value createChannelConstant(OpBuilder &builder, Location loc,
+                                   ArrayRef<int32_t> values) {
+  return arith::ConstantOp::create(
+      builder, loc,
+      DenseElementsAttr::get(
+          getMapType({1, 1, std::ssize(values)}, builder.getI32Type()),
+          values));
 }
 
 /// An elementwise operation has one shift, so each run of channels with an
@@ -76,6 +97,28 @@ static LogicalResult splitChannels(RewriterBase &rewriter, RescaleOp op) {
   return success();
 }
 
+/// Double rounding is a product rounded at bit 31, and then a shift that rounds
+/// away from zero. That shift can differ between channels.
+static Value roundInTwoSteps(OpBuilder &builder, RescaleOp op) {
+  auto apply = [&](KernelKind kind, Value lhs, Value rhs, int64_t shift = 0) {
+    return ElementwiseOp::create(builder, op.getLoc(), lhs.getType(), kind,
+                                 ValueRange{lhs, rhs}, shift,
+                                 Rounding::Natural);
+  };
+  auto constant = [&](ArrayRef<int32_t> values) {
+    return createChannelConstant(builder, op.getLoc(), values);
+  };
+  auto rest = llvm::map_to_vector(op.getShifts(),
+                                  [](int8_t shift) { return shift - 31; });
+  Value product =
+      apply(KernelKind::Mul, op.getInput(), constant(op.getMultipliers()), 31);
+  Value sign = apply(KernelKind::Sub, product, constant(1 << 30), 31);
+  Value lowered = apply(KernelKind::Add, product, sign);
+  return createUnitRescale(builder, op.getLoc(),
+                           apply(KernelKind::Shr, lowered, constant(rest)),
+                           getElementBits(op), 0, op.getOutputZp());
+}
+
 static LogicalResult carryRescale(RewriterBase &rewriter, RescaleOp op) {
   Location loc = op.getLoc();
   Value input = op.getInput();
@@ -101,14 +144,15 @@ static LogicalResult carryRescale(RewriterBase &rewriter, RescaleOp op) {
   }
 
   // The output stage does not multiply 32-bit operands, but it shifts them.
-  if (!llvm::all_equal(op.getShifts()))
+  auto [least, most] = std::ranges::minmax(op.getShifts());
+  if (least != most && least > 31 && most < 63 &&
+      op.getRounding() == Rounding::Double && shape.depth > kMaxSplitChannels) {
+    rewriter.replaceOp(op, roundInTwoSteps(rewriter, op));
+    return success();
+  }
+  if (least != most)
     return splitChannels(rewriter, op);
-  Value multipliers = arith::ConstantOp::create(
-      rewriter, loc,
-      DenseElementsAttr::get(
-          getMapType({1, 1, int64_t(op.getMultipliers().size())},
-                     rewriter.getI32Type()),
-          op.getMultipliers()));
+  Value multipliers = createChannelConstant(rewriter, loc, op.getMultipliers());
   Value product = ElementwiseOp::create(
       rewriter, loc, input.getType(), KernelKind::Mul,
       ValueRange{input, multipliers}, op.getShifts().front(), op.getRounding());

@@ -75,7 +75,11 @@ func.func @wide_shifts(%x: tensor<4x4x2xi32>) -> tensor<4x4x2xi8> {
 
 // -----
 
-// expected-error @below {{the NPU cannot copy 'tensor<65537xi8>': its largest dimension is 65537, but the NPU allows at most 65536}}
+// 65537 is prime, so no feature map holds it.
+// CHECK-LABEL: @long_copy
+// CHECK: npu.pass({{.*}}) -> tensor<1x1x65536xi8>
+// CHECK: npu.pass({{.*}}) -> tensor<1x1x1xi8>
+// CHECK: npu.assemble
 func.func @long_copy(%x: tensor<65537xi8>) -> tensor<65537xi8> {
   return %x : tensor<65537xi8>
 }

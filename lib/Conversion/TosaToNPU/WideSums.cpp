@@ -1,0 +1,314 @@
+//===- WideSums.cpp - Integers of 48 bits ---------------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+
+#include "WideSums.h"
+
+using namespace mlir;
+using namespace carina;
+using namespace carina::ethosu;
+using namespace carina::npu;
+
+/// Two digits and a factor of 15 bits multiply within 32 bits.
+constexpr unsigned kDigitBits = 16;
+
+namespace {
+/// Two 32-bit maps that stand for `high * 2^16 + low`, with `low` from 0 to
+/// 65535.
+struct Parts {
+  Value high, low;
+};
+} // namespace
+
+static Parts split(MapBuilder &builder, Value map, unsigned bits = kDigitBits) {
+  Value high = builder.shiftDown(map, bits);
+  return {high, builder.subtract(map, builder.shiftUp(high, bits))};
+}
+
+static bool isWide(Value value) {
+  return getElementTypeOrSelf(value).isSignlessInteger(48);
+}
+
+static Value createCast(OpBuilder &builder, ValueRange sources, Type type) {
+  return UnrealizedConversionCastOp::create(builder, sources.front().getLoc(),
+                                            type, sources)
+      .getResult(0);
+}
+
+Value npu::castToWide(OpBuilder &builder, Value stored, Type type) {
+  return createCast(builder, stored, type);
+}
+
+std::array<Value, 2> npu::splitBytes(MapBuilder &builder, Value map,
+                                     unsigned bits) {
+  auto [high, low] = split(builder, builder.widen(map), 8);
+  return {builder.narrow(low, bits, INT8_MIN), builder.narrow(high, bits)};
+}
+
+//===----------------------------------------------------------------------===//
+// Total
+//===----------------------------------------------------------------------===//
+
+void Total::accumulate(Value &sum, Value term) {
+  sum = sum ? builder.add(sum, term) : term;
+}
+
+void Total::add(Value map, unsigned shift) {
+  if (bits == 32)
+    return accumulate(low, map);
+  Parts parts = split(builder, map, kDigitBits - shift);
+  accumulate(high, parts.high);
+  accumulate(low, builder.shiftUp(parts.low, shift));
+}
+
+void Total::addBias(ArrayRef<int64_t> bias) {
+  auto addPart = [&](Value &sum, function_ref<int64_t(int64_t)> getPart) {
+    auto values = llvm::to_vector_of<int32_t>(llvm::map_range(bias, getPart));
+    if (llvm::any_of(values, llvm::identity()))
+      accumulate(sum, builder.constant({1, 1, std::ssize(values)}, values));
+  };
+  if (bits == 32)
+    return addPart(low, [](int64_t value) { return value; });
+  addPart(high, [](int64_t value) { return value >> kDigitBits; });
+  addPart(low, [](int64_t value) { return value & UINT16_MAX; });
+}
+
+Value Total::finish() {
+  if (bits == 32)
+    return low;
+  auto [carry, rest] = split(builder, low);
+  return createCast(
+      builder.builder, {builder.add(high, carry), rest},
+      getMapType(getMapShape(low), builder.builder.getIntegerType(bits)));
+}
+
+//===----------------------------------------------------------------------===//
+// From 48 bits to parts
+//===----------------------------------------------------------------------===//
+
+static Value skipReshapes(Value value) {
+  while (auto reshape = value.getDefiningOp<ReshapeOp>())
+    value = reshape.getInput();
+  return value;
+}
+
+/// Feature maps that are each a run of the elements of `tensor`.
+static SmallVector<Access> splitElements(Value tensor) {
+  Shape shape = getFittingShape(tensor);
+  if (shape.height <= kMaxMapExtent)
+    return {Access::getDense(shape)};
+  int64_t count = shape.getNumElements(), rest = count % kMaxMapExtent;
+  return {Access::getDense({1, count / kMaxMapExtent, kMaxMapExtent}),
+          Access::getDense({1, 1, rest}, count - rest)};
+}
+
+/// Whether convolutions make `value` for its one reader alone.
+static bool staysInAccumulators(Value value) {
+  Operation *op = value.getDefiningOp();
+  return value.hasOneUse() &&
+         (isa_and_present<ConvOp>(op) ||
+          (isa_and_present<ReshapeOp, AssembleOp>(op) &&
+           llvm::all_of(op->getOperands(), staysInAccumulators)));
+}
+
+/// The same sums from the bytes of the input, for each of which the limit on
+/// the weights keeps them within 32 bits.
+static Value convolveBytes(MapBuilder &builder, ConvOp conv) {
+  Total total(builder, 48);
+  for (auto [index, bytes] :
+       llvm::enumerate(splitBytes(builder, conv.getInput(), 8)))
+    total.add(createConv(builder.builder, builder.loc, bytes, conv.getWindow(),
+                         getMapShape(conv), conv.getWeights(), /*bias=*/{},
+                         index ? 0 : INT8_MIN, conv.getWeightZp()),
+              8 * index);
+  total.addBias(
+      llvm::map_to_vector(conv.getBias().getValues<APInt>(),
+                          [](const APInt &x) { return x.getSExtValue(); }));
+  return total.finish();
+}
+
+static Parts load(MapBuilder &builder, Value stored, const Access &access) {
+  auto getWords = [&](int64_t half) {
+    Shape shape = access.shape;
+    Assembler words(builder.builder, builder.loc,
+                    getMapType(shape, builder.builder.getI32Type()));
+    words.copy(stored, 2 * access.offset + half, 0,
+               {{shape.getNumElements(), 2, 1}});
+    return words.finish();
+  };
+  auto [middle, low] = split(builder, getWords(0));
+  middle = split(builder, middle).low;
+  return {builder.add(builder.shiftUp(getWords(1), kDigitBits), middle), low};
+}
+
+namespace {
+/// Finds the parts of 48-bit values. It builds them once, so readers must come
+/// in their order.
+class PartFinder {
+public:
+  /// Of some elements of `wide`.
+  Parts get(MapBuilder &builder, Value wide, const Access &access);
+  Parts get(MapBuilder &builder, Value map) {
+    return get(builder, map, Access::getDense(getMapShape(map)));
+  }
+
+private:
+  Parts build(MapBuilder &builder, Operation *op);
+
+  DenseMap<Operation *, Parts> known;
+};
+} // namespace
+
+Parts PartFinder::get(MapBuilder &builder, Value wide, const Access &access) {
+  Operation *op = skipReshapes(wide).getDefiningOp();
+  if (!known.contains(op)) {
+    Parts parts = build(builder, op);
+    known[op] = parts;
+  }
+  auto take = [&](Value part) {
+    return ExtractOp::createOrReshape(builder.builder, builder.loc, part,
+                                      access);
+  };
+  return {take(known[op].high), take(known[op].low)};
+}
+
+Parts PartFinder::build(MapBuilder &builder, Operation *op) {
+  if (auto conv = dyn_cast<ConvOp>(op))
+    op = convolveBytes(builder, conv).getDefiningOp();
+  if (auto extract = dyn_cast<ExtractOp>(op))
+    return get(builder, extract->getOperand(0), extract.getAccess());
+  auto assembly = dyn_cast<AssembleOp>(op);
+  if (!assembly && op->getNumOperands() == 2)
+    return {op->getOperand(0), op->getOperand(1)};
+
+  auto type = cast<RankedTensorType>(op->getResult(0).getType())
+                  .clone(builder.builder.getI32Type());
+  Assembler high(builder.builder, builder.loc, type);
+  Assembler low(builder.builder, builder.loc, type);
+  auto place = [&](Parts parts, const Access &access) {
+    high.place(parts.high, access.offset, access.rowStride,
+               access.columnStride);
+    low.place(parts.low, access.offset, access.rowStride, access.columnStride);
+  };
+  if (assembly)
+    for (auto [index, piece] : llvm::enumerate(assembly.getPieces()))
+      place(get(builder, piece), assembly.getAccess(index));
+  else
+    for (const Access &access : splitElements(op->getResult(0)))
+      place(load(builder, op->getOperand(0), access), access);
+  return {high.finish(), low.finish()};
+}
+
+//===----------------------------------------------------------------------===//
+// Readers
+//===----------------------------------------------------------------------===//
+
+/// Long multiplication gives three digits. For any shift, one of them holds the
+/// half that rounds, and those below it come to 0.
+static Value scale(MapBuilder &builder, Parts value, RescaleOp op) {
+  Shape channels{1, 1, std::ssize(op.getShifts())};
+  Value multiplier = builder.constant(channels, op.getMultipliers());
+  auto [top, middle] = split(builder, value.high);
+  Parts first = split(builder, builder.multiply(value.low, multiplier));
+  Parts second = split(
+      builder, builder.add(builder.multiply(middle, multiplier), first.high));
+  top = builder.add(builder.multiply(top, multiplier), second.high);
+
+  Total total(builder, 32);
+  for (auto [digit, place] :
+       {std::pair(top, 32), {second.low, 16}, {first.low, 0}}) {
+    SmallVector<int32_t> up, down;
+    for (int8_t shift : op.getShifts()) {
+      up.push_back(std::max(place - shift, 0));
+      down.push_back(std::clamp(shift - place, 0, 31));
+    }
+    if (digit != top && *llvm::min_element(down) > int32_t(kDigitBits))
+      continue;
+    Value term = digit;
+    if (*llvm::max_element(up))
+      term =
+          builder.binary(KernelKind::Shl, term, builder.constant(channels, up));
+    if (*llvm::max_element(down))
+      term = builder.binary(KernelKind::Shr, term,
+                            builder.constant(channels, down));
+    total.add(term);
+  }
+  return total.finish();
+}
+
+static void expandRescale(RewriterBase &rewriter, PartFinder &finder,
+                          RescaleOp op) {
+  rewriter.setInsertionPoint(op);
+  MapBuilder builder(rewriter, op.getLoc());
+  Parts parts = finder.get(builder, op.getInput());
+  auto [least, most] = std::ranges::minmax(op.getShifts());
+  if (llvm::all_of(op.getMultipliers(), llvm::isInt<16>) && least >= 2 &&
+      (op.getRounding() == Rounding::Natural || most <= 31))
+    return rewriter.replaceOp(op, builder.narrow(scale(builder, parts, op),
+                                                 getElementBits(op),
+                                                 op.getOutputZp()));
+  // TOSA has any other factor only for values that fit in 32 bits.
+  Value whole = builder.add(builder.shiftUp(parts.high, kDigitBits), parts.low);
+  rewriter.modifyOpInPlace(op, [&] { op.getInputMutable().assign(whole); });
+}
+
+static RankedTensorType getPairType(Value wide) {
+  auto type = cast<ShapedType>(wide.getType());
+  return getStoredType(type.clone(IntegerType::get(type.getContext(), 64)));
+}
+
+static Value store(OpBuilder &rewriter, PartFinder &finder, Value wide) {
+  Location loc = wide.getLoc();
+  Operation *source = skipReshapes(wide).getDefiningOp();
+  if (isa<UnrealizedConversionCastOp>(source) && source->getNumOperands() == 1)
+    return rewriter.createOrFold<ReshapeOp>(loc, getPairType(wide),
+                                            source->getOperand(0));
+  MapBuilder builder(rewriter, loc);
+  Assembler pairs(rewriter, loc, getPairType(wide));
+  for (const Access &run : splitElements(wide)) {
+    auto [high, low] = finder.get(builder, wide, run);
+    Value middle = builder.keepLowBits(high, kDigitBits);
+    low = builder.add(builder.shiftUp(middle, kDigitBits), low);
+    high = builder.shiftDown(high, kDigitBits);
+    for (auto [half, words] : llvm::enumerate(std::array{low, high}))
+      pairs.copy(words, 0, 2 * run.offset + int64_t(half),
+                 {{run.shape.getNumElements(), 1, 2}});
+  }
+  return pairs.finish();
+}
+
+static void eraseDeadOps(RewriterBase &rewriter, Block &body) {
+  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(body)))
+    if (isOpTriviallyDead(&op))
+      rewriter.eraseOp(&op);
+}
+
+void npu::expandWideSums(RewriterBase &rewriter, func::FuncOp function) {
+  Block &body = function.front();
+  // Folded reshapes would count as readers.
+  eraseDeadOps(rewriter, body);
+  for (BlockArgument argument : body.getArguments()) {
+    if (!isWide(argument) || !isAddressable(argument.getType()))
+      continue;
+    rewriter.setInsertionPointToStart(&body);
+    Value wide = castToWide(rewriter, argument, argument.getType());
+    rewriter.replaceAllUsesExcept(argument, wide, wide.getDefiningOp());
+    argument.setType(getPairType(wide));
+  }
+  auto isExpandable = [](Value value) {
+    return isWide(value) && isa_and_present<ConvOp, AssembleOp, ExtractOp,
+                                            UnrealizedConversionCastOp>(
+                                skipReshapes(value).getDefiningOp());
+  };
+  PartFinder finder;
+  for (RescaleOp op : llvm::to_vector(function.getOps<RescaleOp>()))
+    if (isExpandable(op.getInput()) && !staysInAccumulators(op.getInput()))
+      expandRescale(rewriter, finder, op);
+  rewriter.setInsertionPoint(body.getTerminator());
+  for (OpOperand &result : body.getTerminator()->getOpOperands())
+    if (isExpandable(result.get()))
+      result.set(store(rewriter, finder, result.get()));
+  eraseDeadOps(rewriter, body);
+}
