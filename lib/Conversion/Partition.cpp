@@ -14,6 +14,7 @@
 #include "carina/Dialect/CLGPU/IR/CLGPU.h"
 #include "carina/Dialect/Model/CpuOperator.h"
 #include "carina/Dialect/NPU/IR/NPU.h"
+#include "carina/Dialect/NPU/Utils/Idle.h"
 #include "carina/Dialect/Tosa/Dialects.h"
 #include "carina/Dialect/Utils/ErrorCatcher.h"
 #include "carina/Import/SourceOperators.h"
@@ -154,8 +155,8 @@ static std::string explainForNPU(const Refusal &refusal) {
 /// This says more than refusing each operation would.
 static LogicalResult refuseFloatModel(Location loc) {
   return emitError(loc)
-         << "the model computes with floats, but an Ethos-U has only integers; "
-            "quantise the model to int8, its inputs and outputs included, or "
+         << npu::idle::kOnlyFloats
+         << "; quantise the model to int8, its inputs and outputs included, or "
             "compile it with --target opencl";
 }
 
@@ -171,7 +172,7 @@ static LogicalResult reportCpuOperators(func::FuncOp converted) {
   std::optional<InFlightDiagnostic> error;
   if (!usesNpu)
     error.emplace(emitError(converted.getLoc())
-                  << "the NPU can run none of the model's operators");
+                  << npu::idle::kOnlyCpuOperators);
   for (npu::HostOp host : hosts) {
     std::optional<CpuOperator> cpu = CpuOperator::read(host.getPayload());
     if (cpu && error)

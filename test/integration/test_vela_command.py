@@ -9,6 +9,8 @@ import pytest
 
 from carina_testing import generated, tools
 from carina_testing.compiled import get_plan, report, run_file
+from carina_testing.float_builder import FloatBuilder
+from carina_testing.operators import OperatorBuilder
 from carina_testing.reference import random_inputs, run_reference, unpack
 from carina_testing.tools import run_command
 
@@ -97,6 +99,41 @@ def test_refusals(ours, model, tmp_path):
             "CPU" in ours(model, "--ignore-ops=SOFTMAX", *flags, status=1).stderr.split("error")[1]
         )
     assert not (tmp_path / "output").exists()
+
+
+def write_without_npu_part(cause, folder):
+    if cause == "floats":
+        m = FloatBuilder()
+        content = m.finish(m.conv(m.input(1, 5, 5, 3), 4))
+    else:
+        m = OperatorBuilder()
+        content = m.finish(m.cpu_conv(m.input(1, 70, 3, 4), 4))
+    (folder / "m.tflite").write_bytes(content)
+    return folder / "m.tflite"
+
+
+def test_a_model_that_leaves_the_npu_nothing_passes_through(ours, tmp_path):
+    # The second replaces the first, though neither has a mark of its own.
+    for cause, reason in [
+        ("floats", "computes with floats"),
+        ("limit", "largest dimension is 65537"),
+    ]:
+        model = write_without_npu_part(cause, tmp_path)
+        result = ours(model)
+        assert re.match("warning: .*written back unchanged", result.stderr)
+        assert reason in result.stderr
+        assert "error" not in result.stderr
+        assert re.search("On the NPU +nothing", result.stdout)
+        assert (tmp_path / "output/m_vela.tflite").read_bytes() == model.read_bytes()
+        assert reason in ours(model, "--output-format=raw", status=1).stderr
+        flags = ("--target=ethos-u55-128", "-o", tmp_path / "refused")
+        assert reason in tools.run("carina", "compile", model, *flags, status=1).stderr
+
+    run_command(*VELA, write_without_npu_part("floats", tmp_path), "--output-dir=theirs")
+    (name, row), (their_name, theirs) = (read_summary(tmp_path / d) for d in ("output", "theirs"))
+    assert name == their_name
+    for column in ("cycles_npu", "cycles_total", "inference_time", "nn_macs", "core_clock"):
+        assert float(row[column]) == float(theirs[column])
 
 
 def test_the_cache_size_is_soft_but_loud(ours, model, tmp_path):

@@ -12,6 +12,7 @@
 #include "carina/Driver/Vela.h"
 
 #include "VelaSummary.h"
+#include "carina/Dialect/NPU/Utils/Idle.h"
 #include "carina/Driver/Compile.h"
 #include "carina/EthosU/SystemChoice.h"
 #include "carina/Formats/TFLiteFile.h"
@@ -106,6 +107,9 @@ struct Invocation {
   Error take(const Flag &flag, StringRef value);
   /// Does what needs no network. Nothing if no flag asks for that.
   std::optional<Error> inform(llvm::raw_ostream &os) const;
+  mlir::FailureOr<Compilation> compile(ArrayRef<uint8_t> model,
+                                       const MessageHandler &handler) const;
+  Expected<Compilation> passThrough(ArrayRef<uint8_t> model) const;
   Error write(const Compilation &result) const;
 
   CompileOptions options;
@@ -235,6 +239,27 @@ static bool isSummary(StringRef text) {
   return text.starts_with("experiment,network,accelerator_configuration,");
 }
 
+/// A model that has passed through is unchanged, so only its summary, which
+/// ends with no cycles, shows whose it is. `start` is what their names share.
+static bool hasPassedThrough(StringRef start) {
+  std::string prefix = (start + "_summary_").str();
+  StringRef folder = llvm::sys::path::parent_path(start);
+  std::error_code code;
+  for (llvm::sys::fs::directory_iterator
+           entry(folder.empty() ? "." : folder, code),
+       end;
+       !code && entry != end; entry.increment(code)) {
+    if (!llvm::sys::path::filename(entry->path())
+             .starts_with(llvm::sys::path::filename(prefix)))
+      continue;
+    if (auto bytes = llvm::expectedToOptional(readFile(entry->path()));
+        bytes && isSummary(llvm::toStringRef(*bytes)) &&
+        llvm::toStringRef(*bytes).ends_with(",0,0\n"))
+      return true;
+  }
+  return false;
+}
+
 std::optional<Error> Invocation::inform(llvm::raw_ostream &os) const {
   if (given.contains("list-configs"))
     return listConfigs(given.at("list-configs"), os);
@@ -260,6 +285,52 @@ std::optional<Error> Invocation::inform(llvm::raw_ostream &os) const {
   return Error::success();
 }
 
+Expected<Compilation> Invocation::passThrough(ArrayRef<uint8_t> model) const {
+  const npu::SetTargetPassOptions &target = options.ethosU.target;
+  Compilation result;
+  result.bytes = model;
+  Report &report = result.report.emplace();
+  report.accelerator = ethosu::Accelerator::fromName(target.accelerator);
+  if (Error error = ethosu::SystemChoice{target.configs, target.systemConfig,
+                                         target.memoryMode}
+                        .resolve(*report.accelerator)
+                        .moveInto(report.system))
+    return error;
+  if (target.arenaCacheSize >= 0)
+    report.system.arenaCacheBytes = target.arenaCacheSize;
+  result.summary = llvm::formatv(
+      "{0}, {1}, {2}\n{3,-14}nothing\n{4,-14}all operators, not costed\n",
+      report.accelerator->name, report.system.name, report.system.memoryMode,
+      "On the NPU", "On the CPU");
+  return result;
+}
+
+/// As with Vela, a TFLite model that leaves the NPU nothing is no error.
+mlir::FailureOr<Compilation>
+Invocation::compile(ArrayRef<uint8_t> model,
+                    const MessageHandler &handler) const {
+  bool mayPass =
+      options.format == OutputFormat::TFLite && tflite::hasIdentifier(model);
+  bool isIdle = false, hasError = false;
+  auto result = carina::compile(model, network, options, [&](Message message) {
+    if (message.severity == mlir::DiagnosticSeverity::Error && mayPass &&
+        npu::idle::isSaidBy(message.text)) {
+      isIdle = true;
+      message.severity = mlir::DiagnosticSeverity::Warning;
+      message.text += ". It is written back unchanged, for the CPU";
+    }
+    hasError |= message.severity == mlir::DiagnosticSeverity::Error;
+    handler(message);
+  });
+  if (!isIdle || hasError)
+    return result;
+  Expected<Compilation> unchanged = passThrough(model);
+  if (unchanged)
+    return std::move(*unchanged);
+  handler(Message::fromError(unchanged.takeError()));
+  return mlir::failure();
+}
+
 Error Invocation::write(const Compilation &result) const {
   StringRef folder =
       given.contains("output-dir") ? given.at("output-dir") : "output";
@@ -274,8 +345,13 @@ Error Invocation::write(const Compilation &result) const {
   std::string summary = formatVelaSummary(*result.report, stem);
   llvm::SmallVector<StringRef> inputs = {network};
   llvm::append_range(inputs, options.ethosU.target.configs);
+  auto isEarlierModel = [&](StringRef file) {
+    return isCompiledModel(file) ||
+           (tflite::hasIdentifier(llvm::arrayRefFromStringRef(file)) &&
+            hasPassedThrough(start));
+  };
   return writeFiles(
-      {{(start + suffix).str(), result.bytes, isCompiledModel},
+      {{(start + suffix).str(), result.bytes, isEarlierModel},
        {(start + "_summary_" + result.report->system.name + ".csv").str(),
         llvm::arrayRefFromStringRef(summary), isSummary}},
       inputs);
@@ -304,8 +380,7 @@ int carina::runAsVela(ArrayRef<StringRef> arguments, llvm::raw_ostream &os,
   Expected<std::vector<uint8_t>> model = readFile(invocation.network);
   if (!model)
     return finish(model.takeError());
-  auto result =
-      compile(*model, invocation.network, invocation.options, handler);
+  auto result = invocation.compile(*model, handler);
   if (failed(result))
     return 1;
   if (Error error = invocation.write(*result))

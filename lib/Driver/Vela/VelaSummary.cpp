@@ -57,8 +57,9 @@ std::string carina::formatVelaSummary(const Report &report, StringRef network) {
   bytes[getIndex(Region::Constants)] += report.constantBytes;
   bytes[getIndex(Region::Arena)] += report.arenaBytes;
   bytes[getIndex(Region::FastScratch)] += report.fastScratchBytes;
-  double cycles = std::max(std::round(report.estimate.cycles), 1.0);
-  double seconds = cycles / system.coreClock, macs = double(report.countMacs());
+  double cycles = std::round(report.estimate.cycles);
+  double rate = cycles > 0 ? system.coreClock / cycles : 0;
+  double macs = double(report.countMacs());
 
   Table table;
   table.add("experiment", "default");
@@ -73,13 +74,13 @@ std::string carina::formatVelaSummary(const Report &report, StringRef network) {
             double(system.arenaCacheBytes.value_or(int64_t(1) << 32)) / 1024);
   table.add("weights_storage_area", kTitles[getIndex(Region::Constants)]);
   table.add("feature_map_storage_area", kTitles[getIndex(Region::Arena)]);
-  table.add("inferences_per_second", 1 / seconds);
+  table.add("inferences_per_second", rate);
   table.add("batch_size", 1);
-  table.add("inference_time", seconds);
+  table.add("inference_time", cycles / system.coreClock);
   for (auto [column, used] : llvm::zip_equal(kUsed, bytes))
     table.add(column, double(used) / 1024);
   table.add("nn_macs", macs);
-  table.add("nn_tops", 2 * macs / seconds / 1e12);
+  table.add("nn_tops", 2 * macs * rate / 1e12);
   table.add("cycles_npu", std::round(report.estimate.kernelCycles));
   table.add("cycles_total", cycles);
   return llvm::join(table.columns, ",") + "\n" + llvm::join(table.cells, ",") +

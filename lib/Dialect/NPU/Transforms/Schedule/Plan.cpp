@@ -11,6 +11,7 @@
 #include "carina/Dialect/NPU/Analysis/WeightEncodings.h"
 #include "carina/Dialect/NPU/IR/Fusion.h"
 #include "carina/Dialect/NPU/Planning/Planner.h"
+#include "carina/Dialect/NPU/Utils/Idle.h"
 
 #include "mlir/IR/Remarks.h"
 
@@ -112,9 +113,9 @@ void PlanPass::runOnOperation() {
   auto &encodings = getAnalysis<WeightEncodings>();
   Problem problem(function, encodings);
   if (problem.ops.empty()) {
-    emitError(function.getLoc())
-        << "the NPU has nothing to do: the model returns only its inputs, "
-           "which are of a type that it cannot copy";
+    emitError(function.getLoc()) << idle::kNoOperators
+                                 << ": the model returns only its inputs, "
+                                    "which are of a type that it cannot copy";
     return signalPassFailure();
   }
   System system = target->getSystem();
