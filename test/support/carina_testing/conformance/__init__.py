@@ -1,0 +1,1 @@
+"""The conformance tests of TOSA, on the interpreter and both back ends."""
