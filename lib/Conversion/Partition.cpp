@@ -41,6 +41,7 @@ struct Target {
   LogicalResult (*convert)(func::FuncOp, SmallVectorImpl<Refusal> &);
   /// The reason to give for a refusal.
   std::string (*explain)(const Refusal &);
+  bool keepsOnlyIntegers = false;
 };
 
 /// What a target has made of a copy of a function.
@@ -92,10 +93,20 @@ findRefused(const Trial &trial, const SourceOperators &operators,
   return refused;
 }
 
+static bool hasWideState(func::FuncOp function) {
+  return llvm::any_of(function.getArguments(), [&](BlockArgument argument) {
+    Type type = getElementTypeOrSelf(argument);
+    return function.getArgAttr(argument.getArgNumber(), kStateAttrName) &&
+           !type.isInteger(8) && !type.isInteger(16) && !type.isInteger(32);
+  });
+}
+
 /// Returns the trial of the function as it is left.
 static FailureOr<Trial> partition(func::FuncOp function, const Target &target) {
   Trial trial = convertCopy(function, target);
-  if (!function->hasAttr(kFallbackAttrName) || trial.refusals.empty()) {
+  bool losesState = target.keepsOnlyIntegers && hasWideState(function);
+  if (!function->hasAttr(kFallbackAttrName) ||
+      (trial.refusals.empty() && !losesState)) {
     function->removeAttr(kFallbackAttrName);
     return trial;
   }
@@ -110,6 +121,12 @@ static FailureOr<Trial> partition(func::FuncOp function, const Target &target) {
               "function or its "
               "constants have changed after the import; run the partitioning "
               "pass before any other";
+  if (losesState) {
+    if (failed(operators->leaveVariablesToCpu(
+            "the NPU keeps only variables of 8-, 16- and 32-bit integers")))
+      return failure();
+    trial = convertCopy(function, target);
+  }
   // The operators around one that leaves are fused otherwise, and may follow.
   for (std::map<int64_t, std::string> refused;
        !(refused = findRefused(trial, *operators, target)).empty();
@@ -190,7 +207,8 @@ static LogicalResult partitionForNPU(func::FuncOp function) {
       }))
     return success();
   FailureOr<Trial> trial =
-      partition(function, {npu::convertFromTosa, explainForNPU});
+      partition(function, {npu::convertFromTosa, explainForNPU,
+                           /*keepsOnlyIntegers=*/true});
   if (failed(trial))
     return failure();
   for (const Refusal &refusal : trial->refusals)

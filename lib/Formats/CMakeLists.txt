@@ -11,8 +11,10 @@ carina_add_library(CarinaFormats
   Package.cpp
   RawFile.cpp
   ResourceVariables.cpp
+  TFLiteAssembly.cpp
   TFLiteExcerpt.cpp
   TFLiteFile.cpp
+  TFLiteStorage.cpp
   TFLiteSubgraphs.cpp
   TFLiteWriter.cpp
   TosaFile.cpp

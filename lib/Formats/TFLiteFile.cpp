@@ -6,6 +6,7 @@
 
 #include "carina/Formats/TFLiteFile.h"
 
+#include "carina/Formats/TFLiteStorage.h"
 #include "carina/Support/Error.h"
 #include "carina/Support/InputLimits.h"
 
@@ -250,13 +251,19 @@ Expected<TensorInfo> tflite::getTensorInfo(const Model &model, int64_t index) {
     return makeError("tensor {0} does not exist: the model has {1}", index,
                      getSize(tensors));
   const Tensor &tensor = *tensors->Get(index);
+  Expected<TensorInfo> info = describeTensor(tensor, tensor.type());
+  if (info)
+    info->signatureName = getSignatureName(model, index);
+  return info;
+}
 
+Expected<TensorInfo> tflite::describeTensor(const Tensor &tensor,
+                                            TensorType storage) {
   TensorInfo info;
   info.name = toStringRef(tensor.name());
   info.shape = toVector<int64_t>(tensor.shape());
-  info.signatureName = getSignatureName(model, index);
   const auto *type = llvm::find_if(
-      kTypes, [&](auto entry) { return entry.second == tensor.type(); });
+      kTypes, [&](auto entry) { return entry.second == storage; });
   if (type == std::end(kTypes)) {
     StringRef name = EnumNameTensorType(tensor.type());
     return makeUnsupported(

@@ -321,6 +321,12 @@ void ModelWriter::copyGraph(const SubGraph &other, Callees newCallees) {
               copyTensors(toVector<int32_t>(other.outputs()), numbers));
 }
 
+void ModelWriter::copyOtherGraphs() {
+  if (callsGraphs)
+    for (const SubGraph *other : llvm::drop_begin(*source->subgraphs()))
+      copyGraph(*other);
+}
+
 void ModelWriter::addMetadata(StringRef name, ArrayRef<uint8_t> bytes) {
   uint32_t buffer = addBuffer(bytes);
   metadata.push_back(
@@ -353,9 +359,7 @@ void ModelWriter::copySurroundings(const TensorNumbers &numbers) {
     }
     addSignature(signature);
   }
-  if (callsGraphs)
-    for (const SubGraph *other : llvm::drop_begin(*source->subgraphs()))
-      copyGraph(*other);
+  copyOtherGraphs();
   copyMetadata();
 }
 

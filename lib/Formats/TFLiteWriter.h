@@ -51,6 +51,11 @@ public:
     shapes = std::move(replacements);
   }
 
+  /// From now on, tensors and operators are copied from this subgraph.
+  void copyFrom(int32_t subgraph) {
+    graph = source->subgraphs()->Get(subgraph);
+  }
+
   /// A tensor of the source, ready to be changed and added.
   std::unique_ptr<TensorT> unpackTensor(int32_t index);
   /// These copy the tensors that `numbers` lacks, and enter them there.
@@ -62,6 +67,8 @@ public:
   void finishGraph(const std::vector<int32_t> &inputs,
                    const std::vector<int32_t> &outputs,
                    const char *name = nullptr);
+  /// Copies the other subgraphs, if a copied operator may call them.
+  void copyOtherGraphs();
   /// Copies the signatures, the metadata other than what a compiler wrote, and
   /// the other subgraphs if a signature or a copied operator may call them.
   void copySurroundings(const TensorNumbers &numbers);

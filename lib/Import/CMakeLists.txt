@@ -1,15 +1,22 @@
 carina_add_library(CarinaImport MLIR
   Budget.cpp
   LoadModel.cpp
+  TFLite/Accumulators.cpp
   TFLite/Activations.cpp
   TFLite/Arithmetic.cpp
   TFLite/Batches.cpp
+  TFLite/Calls.cpp
   TFLite/CpuOperators.cpp
   TFLite/DataMovement.cpp
   TFLite/Entries.cpp
   TFLite/FallbackRecorder.cpp
+  TFLite/FlatGraph.cpp
+  TFLite/Flatten.cpp
   TFLite/FloatArithmetic.cpp
   TFLite/FloatChains.cpp
+  TFLite/FoldArithmetic.cpp
+  TFLite/FoldMovement.cpp
+  TFLite/Folding.cpp
   TFLite/Functions.cpp
   TFLite/Graph.cpp
   TFLite/Import.cpp
@@ -29,17 +36,19 @@ carina_add_library(CarinaImport MLIR
   TFLite/Reductions.cpp
   TFLite/Resize.cpp
   TFLite/Rules.cpp
-  TFLite/ShapeArithmetic.cpp
   TFLite/ShapeRules.cpp
   TFLite/Shapes.cpp
   TFLite/Sigmoid16.cpp
   TFLite/Softmax.cpp
   TFLite/Softmax16.cpp
   TFLite/SourceOperators.cpp
+  TFLite/SubgraphRun.cpp
   TFLite/Tables.cpp
   TFLite/Variables.cpp
+  TFLite/Weights.cpp
   TOSA/Attributes.cpp
   TOSA/Bytecode.cpp
+  TOSA/Cut.cpp
   TOSA/Flatbuffer.cpp
   TOSA/Import.cpp
   TOSA/LaterBytecode.cpp

@@ -31,3 +31,20 @@ OwningOpRef<ModuleOp> carina::loadModel(ArrayRef<uint8_t> file,
            "imported";
   return importTosa(file, fileName, context, options);
 }
+
+FailureOr<std::vector<uint8_t>> carina::cutModel(ArrayRef<uint8_t> file,
+                                                 StringRef fileName,
+                                                 MLIRContext *context,
+                                                 const ImportOptions &options) {
+  if (tflite::hasIdentifier(file))
+    if (auto flat = flattenTFLite(file, fileName, context, options);
+        failed(flat) || !flat->empty())
+      return flat;
+  OwningOpRef<ModuleOp> module = loadModel(file, fileName, context, options);
+  if (!module)
+    return failure();
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  module->print(stream, OpPrintingFlags().enableDebugInfo());
+  return std::vector<uint8_t>(text.begin(), text.end());
+}

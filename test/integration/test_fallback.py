@@ -166,7 +166,8 @@ def test_cpu_operators_pass_through_the_ir(tmp_path):
 def test_control_flow_keeps_its_subgraphs(tmp_path):
     m = OperatorBuilder()
     x = m.conv(m.input(1, 8, 8, 3), 8)
-    condition = m._add_tensor("condition", np.ones(1, bool), is_constant=True)
+    condition = m._add_tensor("condition", np.ones(1, bool), is_constant=False)
+    m._graph.inputs.append(condition)
     options = make_options("If", thenSubgraphIndex=1, elseSubgraphIndex=1)
     y = m._add_operator("IF", [condition, x.index], x.sample, options)
     model = unpack(m.finish(m.conv(y, 4)))

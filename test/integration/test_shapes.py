@@ -182,7 +182,6 @@ CPU_OPERATORS = [
         strided(ellipsisMask=1, newAxisMask=2),
     ),
     ("TOPK_V2", [ones(2, 9), np.int32(4)], None),
-    ("ZEROS_LIKE", [ones(2, 3)], None),
 ]
 
 

@@ -53,11 +53,23 @@ void tool::warn(const llvm::Twine &message) {
   WithColor::warning() << message << "\n";
 }
 
-std::unique_ptr<Runnable>
-tool::loadRunnable(StringRef path, llvm::ArrayRef<InputShape> shapes) {
+bool tool::applyCut(std::vector<uint8_t> &file, StringRef path,
+                    ImportOptions &options) {
+  if (options.cut.empty())
+    return true;
+  auto part = cutModel(file, path, createContext(printMessage, path).get(),
+                       std::exchange(options, {}));
+  if (succeeded(part))
+    file = std::move(*part);
+  return succeeded(part);
+}
+
+std::unique_ptr<Runnable> tool::loadRunnable(StringRef path,
+                                             ImportOptions options) {
   auto bytes = readFile(path);
-  if (bytes)
-    return Runnable::create(*bytes, path, printMessage, shapes);
-  refuse(bytes.takeError());
+  if (!bytes)
+    refuse(bytes.takeError());
+  else if (applyCut(*bytes, path, options))
+    return Runnable::create(*bytes, path, printMessage, options.inputShapes);
   return nullptr;
 }

@@ -57,7 +57,7 @@ static cl::opt<std::string>
                 cl::desc("For a package: which schedule to run"),
                 cl::sub(command), cl::cat(getCategory()));
 
-static Flags flags(command, {"input-shape"});
+static Flags flags(command, {"input-shape", "inputs", "outputs"});
 static CompileOptions options;
 
 static std::string describeQuantisation(const TensorInfo &info) {
@@ -148,13 +148,10 @@ static Error compareState(uint64_t seed, const Runnable::State &actual,
 }
 
 /// A raw archive has only sizes, so it takes the rest from the source.
-static void describeAsSource(CompiledFile &file) {
+static void describeAsSource(CompiledFile &file, ArrayRef<uint8_t> bytes) {
   // Messages come when the source is loaded again.
-  auto bytes = llvm::expectedToOptional(readFile(against));
-  auto source = bytes ? Runnable::create(
-                            *bytes, against, [](const Message &) {},
-                            options.import.inputShapes)
-                      : nullptr;
+  auto source = Runnable::create(
+      bytes, against, [](const Message &) {}, options.import.inputShapes);
   if (!source)
     return;
   for (auto [positions, infos] : {std::pair(&file.inputs, &source->inputs),
@@ -214,7 +211,7 @@ bool Verifier::loadEthosU(ArrayRef<uint8_t> source) {
   npuParts = file->getPrograms().size();
   operatorsElsewhere = elsewhere.size();
   if (isNpz(*bytes))
-    describeAsSource(*file);
+    describeAsSource(*file, source);
   // Only a source model can be opened anywhere.
   bool isSource = tflite::hasIdentifier(source) && !isCompiledFile(source);
   if (auto engine = Runnable::create(std::move(*file), path, handler,
@@ -351,6 +348,8 @@ ExitStatus Verifier::run() {
   if (against.getNumOccurrences())
     if (Error error = readFile(against).moveInto(source))
       return refuse(std::move(error));
+  if (against.getNumOccurrences() && !applyCut(source, against, options.import))
+    return ExitStatus::Refused;
   if (isPackage)
     engines = loadPackage(
         path, {"--device=" + device, "--device-class=" + deviceClass});

@@ -13,8 +13,18 @@
 
 namespace carina {
 
+/// The tensors, by name, between which a part of a model lies. The part also
+/// has those of the model's own inputs that it needs, and by default all of its
+/// outputs.
+struct ModelCut {
+  bool empty() const { return inputs.empty() && outputs.empty(); }
+
+  std::vector<std::string> inputs, outputs;
+};
+
 struct ImportOptions {
   std::vector<InputShape> inputShapes;
+  ModelCut cut;
   /// Whether a TFLite operator that is not supported becomes a `CpuOperator`.
   bool keepsUnsupported = false;
   /// The kinds, such as CONV_2D, that become one regardless.
@@ -34,6 +44,13 @@ mlir::OwningOpRef<mlir::ModuleOp> loadModel(llvm::ArrayRef<uint8_t> file,
                                             llvm::StringRef fileName,
                                             mlir::MLIRContext *context,
                                             const ImportOptions &options = {});
+
+/// The part of a model that `options` ask for, with their shapes, as a file
+/// that `loadModel` reads.
+mlir::FailureOr<std::vector<uint8_t>> cutModel(llvm::ArrayRef<uint8_t> file,
+                                               llvm::StringRef fileName,
+                                               mlir::MLIRContext *context,
+                                               const ImportOptions &options);
 
 } // namespace carina
 

@@ -27,6 +27,10 @@ public:
   virtual mlir::LogicalResult leaveToCpu(int64_t index,
                                          llvm::StringRef reason) = 0;
 
+  /// The same for the resource variables that are no integers of up to 32 bits,
+  /// with all the operators on them.
+  virtual mlir::LogicalResult leaveVariablesToCpu(llvm::StringRef reason) = 0;
+
   /// Erases what is no longer used, and rewrites `carina.source`.
   virtual mlir::LogicalResult finish() = 0;
 };

@@ -26,6 +26,14 @@ mlir::OwningOpRef<mlir::ModuleOp>
 importTFLite(llvm::ArrayRef<uint8_t> file, llvm::StringRef fileName,
              mlir::MLIRContext *context, const ImportOptions &options = {});
 
+/// The model that `importTFLite` works on: the part that `options` ask for,
+/// with their shapes, and with loops unrolled and calls inlined as far as
+/// constants allow. Empty if that would change nothing but shapes, or if
+/// the model is compiled or has too many operators.
+mlir::FailureOr<std::vector<uint8_t>>
+flattenTFLite(llvm::ArrayRef<uint8_t> file, llvm::StringRef fileName,
+              mlir::MLIRContext *context, const ImportOptions &options);
+
 /// By the numbers of the first subgraph's tensors.
 struct TFLiteShapes {
   /// The shapes that are not as the file declares them.

@@ -60,6 +60,17 @@ void CompileOptions::declareCommon(OptionList &list) {
             import.inputShapes.emplace_back());
       },
       Option::Kind::List);
+  auto appendTo = [](std::vector<std::string> &names) {
+    return [&names](StringRef text) {
+      for (StringRef name : llvm::split(text, ','))
+        names.push_back(name.str());
+      return Error::success();
+    };
+  };
+  list.add("inputs", "NAME,...", "Take the model only from these tensors on",
+           appendTo(import.cut.inputs), Option::Kind::List);
+  list.add("outputs", "NAME,...", "Take the model only up to these tensors",
+           appendTo(import.cut.outputs), Option::Kind::List);
   list.addSwitch("verify-passes", "Compare results before and after each pass",
                  verifiesPasses);
 }

@@ -169,12 +169,52 @@ static bool appendPorts(ArrayRef<Seam::Port> ports,
   });
 }
 
+/// By their kinds and the names of their tensors.
+using OperatorIndex =
+    std::multimap<std::pair<std::string, std::vector<std::string>>, int64_t>;
+
+static OperatorIndex indexOperators(const tflite::Model &model) {
+  OperatorIndex operators;
+  for (auto [index, op] : llvm::enumerate(
+           toVector<const tflite::Operator *>(getGraph(model).operators())))
+    if (auto code = llvm::expectedToOptional(getOperatorCode(model, *op)))
+      operators.insert({{getOperatorName(**code), getTensorNames(model, *op)},
+                        int64_t(index)});
+  return operators;
+}
+
+/// As `flattenTFLite`, unless the compiled file has kept a loop that this
+/// would unroll.
+static FailureOr<std::vector<uint8_t>>
+flattenAround(ArrayRef<Seam> seams, ArrayRef<uint8_t> file, StringRef fileName,
+              MLIRContext *context, ImportOptions options) {
+  FailureOr<std::vector<uint8_t>> flat =
+      flattenTFLite(file, fileName, context, options);
+  if (failed(flat) || flat->empty())
+    return flat;
+  OperatorIndex operators = indexOperators(*tflite::GetModel(flat->data()));
+  for (const Seam &seam : seams)
+    if (!operators.contains({seam.name, seam.tensorNames}))
+      options.ignored.push_back(seam.name);
+  return options.ignored.empty()
+             ? flat
+             : flattenTFLite(file, fileName, context, options);
+}
+
 FailureOr<std::vector<uint8_t>> carina::openAtSeams(ArrayRef<uint8_t> file,
                                                     StringRef fileName,
                                                     ArrayRef<Seam> seams,
                                                     ArrayRef<InputShape> shapes,
                                                     MLIRContext *context) {
   Location loc = FileLineColLoc::get(context, fileName, 0, 0);
+  FailureOr<std::vector<uint8_t>> flat =
+      flattenAround(seams, file, fileName, context, {shapes});
+  if (failed(flat))
+    return failure();
+  if (!flat->empty()) {
+    file = *flat;
+    shapes = {};
+  }
   FailureOr<TFLiteShapes> inferred =
       inferTFLiteShapes(file, fileName, context, shapes);
   if (failed(inferred))
@@ -182,12 +222,7 @@ FailureOr<std::vector<uint8_t>> carina::openAtSeams(ArrayRef<uint8_t> file,
   const tflite::Model &model = *cantFail(tflite::readModel(file));
   const tflite::SubGraph &graph = getGraph(model);
   auto operators = toVector<const tflite::Operator *>(graph.operators());
-  std::multimap<std::pair<std::string, std::vector<std::string>>, int64_t>
-      unmatched;
-  for (auto [index, op] : llvm::enumerate(operators))
-    if (auto code = llvm::expectedToOptional(getOperatorCode(model, *op)))
-      unmatched.insert({{getOperatorName(**code), getTensorNames(model, *op)},
-                        int64_t(index)});
+  OperatorIndex unmatched = indexOperators(model);
 
   tflite::Excerpt excerpt{.inputs = toVector<int32_t>(graph.inputs()),
                           .outputs = toVector<int32_t>(graph.outputs()),
@@ -233,6 +268,19 @@ FailureOr<std::vector<uint8_t>> carina::openAtSeams(ArrayRef<uint8_t> file,
       removed.insert(match->second);
     unmatched.erase(match);
   }
+  // The variables that the NPU has kept still need their initial values.
+  auto is = [&](int64_t index, tflite::BuiltinOperator wanted) {
+    auto code =
+        llvm::expectedToOptional(getOperatorCode(model, *operators[index]));
+    return code && getBuiltinOperator(**code) == wanted;
+  };
+  if (llvm::any_of(llvm::seq(std::ssize(operators)), [&](int64_t index) {
+        return is(index, tflite::BuiltinOperator::READ_VARIABLE) &&
+               !removed.contains(index);
+      }))
+    std::erase_if(removed, [&](int64_t index) {
+      return is(index, tflite::BuiltinOperator::CALL_ONCE);
+    });
   // The inputs keep the shapes that they have now.
   for (int32_t input : excerpt.inputs)
     if (auto info = llvm::expectedToOptional(getTensorInfo(model, input)))

@@ -62,7 +62,8 @@ FailureOr<tosa::CustomOp> CpuOperators::keep(int64_t index, StringRef reason) {
               ? RankedTensorType::get(ShapedType::kDynamic, builder.getI8Type())
               : graph.getType(*tensor));
     } else if (tensor->isConstant()) {
-      excerpt.constants[number] = tensor->data;
+      if (!tensor->isDecoded)
+        excerpt.constants[number] = tensor->data;
     } else if (!tensor->value) {
       return emitError() << describeUnwritten(*tensor);
     } else if (seen.insert(tensor).second) {

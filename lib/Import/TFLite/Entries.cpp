@@ -189,7 +189,7 @@ OwningOpRef<ModuleOp> carina::importTFLite(ArrayRef<uint8_t> file,
     emitError(fileLoc) << toString(picked.takeError());
     return nullptr;
   }
-  if (getEntries(**model).size() == 1)
+  if (getEntries(**model).size() == 1 || !options.cut.empty())
     return importFirstSubgraph(file, fileName, context, options);
   return EntryImporter(file, **model, fileLoc, options).import(*picked);
 }

@@ -50,7 +50,7 @@ void FallbackRecorder::attachTo(func::FuncOp function,
   for (auto [index, op] : llvm::enumerate(getOperators(subgraph))) {
     excerpt.operators.push_back(int64_t(index));
     for (int32_t input : toVector<int32_t>(op->inputs()))
-      if (graph.isConstant(input))
+      if (graph.isConstant(input) && !graph.findTensor(input)->isDecoded)
         excerpt.constants[input] = graph.findTensor(input)->data;
   }
   // Damage that the translation never met only rules the CPU out.

@@ -7,6 +7,7 @@
 #include "Graph.h"
 
 #include "carina/Dialect/Utils/Resources.h"
+#include "carina/Formats/TFLiteStorage.h"
 #include "carina/Support/Half.h"
 #include "carina/Support/InputLimits.h"
 
@@ -31,6 +32,11 @@ SmallVector<int64_t> GraphTensor::readIndices() const {
                           ? read<int64_t>(&data[at], little)
                           : read<int32_t>(&data[at], little));
   return indices;
+}
+
+bool GraphTensor::isZero() const {
+  return isConstant() && scales.size() <= 1 &&
+         data == ArrayRef(makeInitialState(*this).bytes);
 }
 
 std::optional<int> GraphTensor::getScaleExponent() const {
@@ -100,6 +106,13 @@ std::optional<BuiltinOperator> tflite::findBuiltinOperator(const Model &model,
   return std::nullopt;
 }
 
+bool tflite::isCompiled(const Model &model) {
+  return model.operator_codes() &&
+         llvm::any_of(*model.operator_codes(), [](const OperatorCode *code) {
+           return getOperatorName(*code) == "ethos-u";
+         });
+}
+
 static Error checkQuantization(const GraphTensor &tensor) {
   int64_t count = std::ssize(tensor.scales), axis = tensor.quantizedDimension;
   if (count > 1 && (axis < 0 || axis >= tensor.getRank()))
@@ -113,22 +126,22 @@ static Error checkQuantization(const GraphTensor &tensor) {
   return checkScalesAndZeroPoints(tensor, tensor.label);
 }
 
-static Error checkStorage(const GraphTensor &tensor,
+static Error checkSupport(const GraphTensor &tensor,
                           const tflite::Tensor &entry) {
-  if (entry.sparsity())
-    return makeUnsupported(
-        "tensor {0} is stored in a sparse format, which is not "
-        "supported",
-        tensor.label);
   if (entry.quantization() &&
-      entry.quantization()->details_type() != QuantizationDetails::NONE)
+      !llvm::is_contained({QuantizationDetails::NONE,
+                           QuantizationDetails::BlockwiseQuantization},
+                          entry.quantization()->details_type()))
     return makeUnsupported(
-        "tensor {0} has custom or blockwise quantisation, which "
-        "is not supported",
+        "tensor {0} has custom quantisation, which is not supported",
         tensor.label);
   if (llvm::is_contained(tensor.shape, 0))
     return makeUnsupported("tensor {0} of shape {1} has no elements",
                            tensor.label, formatShape(tensor.shape));
+  return Error::success();
+}
+
+static Error checkData(const GraphTensor &tensor) {
   int64_t bytes = llvm::product_of(tensor.shape) * getElementBytes(tensor.type);
   if (tensor.isConstant() && std::ssize(tensor.data) != bytes)
     return makeError("tensor {0} of shape {1} needs {2} bytes, but its buffer "
@@ -138,24 +151,55 @@ static Error checkStorage(const GraphTensor &tensor,
   return Error::success();
 }
 
+Graph Graph::enter(const SubGraph &other) const {
+  Graph inner(file, model, builder);
+  inner.subgraph = &other;
+  inner.store = store;
+  return inner;
+}
+
+const tflite::Tensor *Graph::findEntry(int64_t index) const {
+  return index >= 0 && index < getSize(subgraph->tensors())
+             ? subgraph->tensors()->Get(index)
+             : nullptr;
+}
+
+bool Graph::hasData(const tflite::Tensor &entry) const {
+  auto data =
+      llvm::expectedToOptional(getBufferData(file, model, entry.buffer()));
+  return entry.sparsity() || (data && !data->empty());
+}
+
 Expected<GraphTensor> Graph::readTensor(int64_t index) {
-  GraphTensor tensor;
-  if (Error error = getTensorInfo(model, index).moveInto<TensorInfo>(tensor))
-    return error;
+  if (!findEntry(index))
+    return makeError("tensor {0} does not exist: the model has {1}", index,
+                     getSize(subgraph->tensors()));
+  const Tensor &entry = *findEntry(index);
+  bool isInt4 = entry.type() == TensorType::INT4;
+  Expected<TensorInfo> info =
+      subgraph == model.subgraphs()->Get(0) && !isInt4
+          ? getTensorInfo(model, index)
+          : describeTensor(entry, isInt4 ? TensorType::INT8 : entry.type());
+  if (!info)
+    return info.takeError();
+  GraphTensor tensor{std::move(*info)};
   tensor.label = tensor.name.empty() ? "#" + std::to_string(index)
                                      : "'" + tensor.name + "'";
   // Old converters copied the dimension of the weights to their bias.
   if (tensor.getRank() == 1 || tensor.scales.size() == 1)
     tensor.quantizedDimension = 0;
 
-  const Tensor &entry = *model.subgraphs()->Get(0)->tensors()->Get(index);
   tensor.isVariable = entry.is_variable();
   tensor.buffer = entry.buffer();
   if (Error error =
           getBufferData(file, model, tensor.buffer).moveInto(tensor.data))
     return makeError("tensor {0}: {1}", tensor.label,
                      toString(std::move(error)));
-  if (Error error = checkStorage(tensor, entry))
+  if (Error error = checkSupport(tensor, entry))
+    return error;
+  if (Error error = decode(tensor, entry))
+    return error;
+  if (Error error = checkData(tensor))
     return error;
   if (Error error = checkQuantization(tensor))
     return error;
@@ -255,12 +299,21 @@ void Graph::setSignedValue(GraphTensor &tensor, Value value) {
   tensor.value = tensor.isUnsigned() ? builder.toUnsigned(value) : value;
 }
 
-void Graph::setIndices(GraphTensor &tensor, ArrayRef<int64_t> indices) {
-  std::vector<uint8_t> &bytes = computedData.emplace_back();
-  for (int64_t index : indices)
-    for (int bit = 0; bit < tensor.getBits(); bit += 8)
-      bytes.push_back(static_cast<uint8_t>(index >> bit));
-  tensor.data = bytes;
+ArrayRef<uint8_t> Graph::keep(ArrayRef<uint8_t> bytes) {
+  auto *copy = static_cast<uint8_t *>(
+      store->memory.Allocate(bytes.size(), alignof(int64_t)));
+  return {copy, llvm::copy(bytes, copy)};
+}
+
+bool Graph::mayFold(int64_t elements) {
+  constexpr int64_t mostElements = 1 << 24;
+  // Shapes are always worth it.
+  if (elements <= kMaxTensorRank)
+    return true;
+  if (elements > mostElements - store->foldedElements)
+    return false;
+  store->foldedElements += elements;
+  return true;
 }
 
 Value Graph::findStateArgument(const GraphTensor &tensor) const {

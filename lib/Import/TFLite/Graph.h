@@ -11,6 +11,8 @@
 #include "carina/Formats/TFLiteFile.h"
 #include "carina/Support/Error.h"
 
+#include "llvm/Support/Allocator.h"
+
 #include <deque>
 #include <map>
 
@@ -56,6 +58,9 @@ struct GraphTensor : TensorInfo {
            zeroPoints == other.zeroPoints;
   }
 
+  /// Whether it is a constant that holds nothing but its zero point.
+  bool isZero() const;
+
   /// The elements of an int32 or int64 constant.
   llvm::SmallVector<int64_t> readIndices() const;
 
@@ -67,6 +72,8 @@ struct GraphTensor : TensorInfo {
   bool isVariable = false;
   /// Whether only the CPU operator that writes it knows its shape.
   bool hasUnknownShape = false;
+  /// Whether the file has it in another form: sparse, in 4 bits or in blocks.
+  bool isDecoded = false;
   uint32_t buffer = 0;
   llvm::ArrayRef<uint8_t> data;
   /// As it is stored. Null for a constant, and until the tensor is computed.
@@ -121,11 +128,25 @@ mlir::Value findSignedForm(mlir::Operation *op);
 std::optional<BuiltinOperator> findBuiltinOperator(const Model &model,
                                                    const Operator &op);
 
-/// The first subgraph of a model, and the TOSA values of its tensors.
+/// Whether it has operators for an Ethos-U.
+bool isCompiled(const Model &model);
+
+/// A subgraph of a model, and the TOSA values of its tensors.
 class Graph {
 public:
+  /// The first subgraph.
   Graph(llvm::ArrayRef<uint8_t> file, const Model &model, TosaBuilder &builder)
-      : file(file), model(model), builder(builder) {}
+      : file(file), model(model), builder(builder),
+        subgraph(model.subgraphs()->Get(0)) {}
+
+  /// Another one. The data of its constants lasts as long as this graph.
+  Graph enter(const SubGraph &other) const;
+  const SubGraph &getSubgraph() const { return *subgraph; }
+
+  /// Null if the index is out of range.
+  const Tensor *findEntry(int64_t index) const;
+  /// Whether the file has a value for it.
+  bool hasData(const Tensor &entry) const;
 
   /// Checks a tensor when it is first asked for, so that one which nothing
   /// uses cannot get the model refused.
@@ -157,8 +178,10 @@ public:
   /// Sets the value of a computed tensor from its signed form.
   void setSignedValue(GraphTensor &tensor, mlir::Value value);
 
-  /// Turns an int32 or int64 tensor into a constant.
-  void setIndices(GraphTensor &tensor, llvm::ArrayRef<int64_t> indices);
+  /// A copy that lasts, for the data of a constant.
+  llvm::ArrayRef<uint8_t> keep(llvm::ArrayRef<uint8_t> bytes);
+  /// Whether there is time and memory left to fold so many more elements.
+  bool mayFold(int64_t elements);
 
   /// The state that `tensor` describes, which the first call creates.
   State &getState(const GraphTensor &tensor);
@@ -179,16 +202,25 @@ public:
   const GraphTensor &dequantize(const GraphTensor &constant);
 
 private:
+  /// The data that is not in the file, for all subgraphs.
+  struct Store {
+    llvm::BumpPtrAllocator memory;
+    llvm::DenseMap<const Tensor *, llvm::ArrayRef<uint8_t>> decoded;
+    int64_t decodedBytes = 0, foldedElements = 0;
+  };
+
   llvm::Expected<GraphTensor> readTensor(int64_t index);
+  /// Gives a constant that is stored in another form its plain one.
+  llvm::Error decode(GraphTensor &tensor, const Tensor &entry);
 
   llvm::ArrayRef<uint8_t> file;
   const Model &model;
   TosaBuilder &builder;
+  const SubGraph *subgraph;
+  std::shared_ptr<Store> store = std::make_shared<Store>();
   std::map<int64_t, GraphTensor> tensors;
   std::deque<State> states;
   std::map<const GraphTensor *, State *> statesByTensor;
-  /// The elements of the constants that `setIndices` made.
-  std::deque<std::vector<uint8_t>> computedData;
   /// The signed form of the elements of a uint8 constant.
   std::map<std::pair<const uint8_t *, size_t>, std::vector<uint8_t>> signedData;
   /// The float32 form of a constant, and the elements that it points to.

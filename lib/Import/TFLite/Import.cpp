@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "../Budget.h"
+#include "../CutFlags.h"
 #include "../EntryFlag.h"
 #include "CpuOperators.h"
 #include "FallbackRecorder.h"
@@ -69,13 +70,6 @@ private:
   SmallVector<DictionaryAttr> argumentAttrs, resultAttrs;
 };
 } // namespace
-
-static bool isCompiled(const Model &model) {
-  return model.operator_codes() &&
-         llvm::any_of(*model.operator_codes(), [](const OperatorCode *code) {
-           return getOperatorName(*code) == "ethos-u";
-         });
-}
 
 static void warnOfOtherSubgraphs(const Model &model, Location loc) {
   bool areKept = false;
@@ -144,8 +138,7 @@ void ModelImporter::removeLeftovers() {
 LogicalResult ModelImporter::keep(int64_t index, StringRef reason) {
   if (shapes.isMisfit[index])
     return emitError(fileLoc)
-           << describeOperator(model, index)
-           << ": the shapes of its inputs do not fit its options or outputs";
+           << describeOperator(model, index) << ": " << kMisfitReason;
   return cpu.keep(index, reason);
 }
 
@@ -178,7 +171,7 @@ LogicalResult ModelImporter::importOrKeep(int64_t index) {
 LogicalResult ModelImporter::importOperators() {
   auto isExcluded = [&](int64_t index) { return isIgnored(index); };
   llvm::BitVector isAbsorbed = tabulateFloatChains(model, graph, isExcluded);
-  Variables variables(file, model, graph, builder, isExcluded, sharing);
+  Variables variables(model, graph, builder, isExcluded, sharing);
   for (int64_t index = 0; index < getSize(subgraph.operators()); ++index) {
     builder.setLoc(getOperatorLoc(builder.getContext(), model, index));
     if (!shapes.isFolded[index] && !isAbsorbed[index] &&
@@ -266,9 +259,18 @@ OwningOpRef<ModuleOp> tflite::importFirstSubgraph(ArrayRef<uint8_t> file,
     emitError(fileLoc) << toString(model.takeError());
     return nullptr;
   }
+  FailureOr<std::vector<uint8_t>> flat =
+      flattenTFLite(file, fileName, context, options);
+  if (failed(flat))
+    return nullptr;
+  ImportOptions rest = options;
+  if (!flat->empty()) {
+    file = *flat;
+    *model = GetModel(file.data());
+    rest.inputShapes.clear();
+  }
   OwningOpRef<ModuleOp> module = ModuleOp::create(fileLoc);
-  if (failed(
-          ModelImporter(file, **model, *module, options, sharing).import()) ||
+  if (failed(ModelImporter(file, **model, *module, rest, sharing).import()) ||
       failed(verify(*module)))
     return nullptr;
   return module;
@@ -292,6 +294,7 @@ llvm::Error carina::parseOperatorNames(StringRef list,
 
 void carina::registerImportTFLiteTranslation() {
   getEntryFlag();
+  getCutFlags();
   static llvm::cl::opt<bool> keepsUnsupported(
       "keep-unsupported",
       llvm::cl::desc("Import unsupported TFLite operators as tosa.custom"));
@@ -307,6 +310,7 @@ void carina::registerImportTFLiteTranslation() {
         ImportOptions options{.keepsUnsupported = keepsUnsupported,
                               .recordsFallback = true};
         options.entry = getEntryFlag();
+        options.cut = getCutFlags();
         if (llvm::Error error = parseOperatorNames(ignored, options.ignored)) {
           emitError(UnknownLoc::get(context)) << toString(std::move(error));
           return nullptr;

@@ -144,6 +144,35 @@ static LogicalResult emitWeightMismatch(OperatorImporter &op,
                         << formatShape(input.shape) << ": " << expectation;
 }
 
+/// Keras writes a depthwise layer that was given as `groups` in this way.
+static LogicalResult importAsDepthwise(OperatorImporter &op,
+                                       const Conv2DOptions &options) {
+  Product product = getProduct(op, options);
+  GraphTensor weights = product.weights;
+  int64_t depth = weights.shape[0], height = weights.shape[1],
+          width = weights.shape[2], size = getElementBytes(weights.type);
+  FailureOr<Window> window = getWindow(op, options, {height, width}, depth);
+  if (failed(window) || failed(product.check()))
+    return failure();
+  std::vector<uint8_t> bytes;
+  for (int64_t place = 0; place < height * width; ++place)
+    for (int64_t channel = 0; channel < depth; ++channel)
+      llvm::append_range(
+          bytes,
+          weights.data.slice((channel * height * width + place) * size, size));
+  weights.data = op.graph.keep(bytes);
+  weights.shape = {1, height, width, depth};
+  weights.quantizedDimension = 3;
+  FailureOr<Value> result = convolve<tosa::DepthwiseConv2DOp>(
+      {op, product.input, weights, product.bias, product.accumulator,
+       /*channelAxis=*/3, /*isMatrix=*/false, product.sumsIn32Bits},
+      *window, {height, width, depth, 1});
+  if (failed(result))
+    return failure();
+  return op.finish(*result, window->outputShape,
+                   options.fused_activation_function());
+}
+
 LogicalResult tflite::importConv(OperatorImporter &op) {
   const auto *options = op.getOptions<Conv2DOptions>();
   if (!options || failed(op.checkRank(0, 4)) || failed(op.checkRank(1, 4)))
@@ -155,6 +184,9 @@ LogicalResult tflite::importConv(OperatorImporter &op) {
     return emitWeightMismatch(op, "their depths differ");
   if (weights[0] % groups != 0)
     return emitWeightMismatch(op, "their groups differ in size");
+  if (groups > 1 && groups == depth && weights[0] == depth &&
+      op.getInput(1).isConstant())
+    return importAsDepthwise(op, *options);
   if (groups > kMaxGroups)
     return op.emitLimit() << "it has " << groups << " groups, but at most "
                           << kMaxGroups << " are allowed";

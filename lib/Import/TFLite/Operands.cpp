@@ -36,7 +36,7 @@ static Error checkActivation(const GraphTensor &tensor) {
   if (tensor.scales.size() != 1)
     return makeUnsupported("tensor {0} has {1} scales, expected 1",
                            tensor.label, tensor.scales.size());
-  if (tensor.getScale() == 0)
+  if (tensor.getScale() == 0 && !tensor.isZero())
     return makeError("tensor {0} has the scale 0, expected a positive number",
                      tensor.label);
   if (tensor.getBits() == 16 && tensor.getZeroPoint() != 0)

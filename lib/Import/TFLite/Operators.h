@@ -28,7 +28,7 @@ constexpr int64_t kMaxGroups = 4096;
 /// These operators may list the source of each element along an axis.
 constexpr int64_t kMaxResizedAxis = 1 << 16;
 constexpr int64_t kMaxStridedAxis = 1 << 20;
-/// Each operator can double a list of integers, and longer ones are no shapes.
+/// Longer lists of integers are no shapes.
 constexpr int64_t kMaxListSize = 1024;
 
 enum class OperandKind {
@@ -288,12 +288,6 @@ mlir::LogicalResult importIntegerSum(OperatorImporter &op);
 // Resize.cpp
 mlir::LogicalResult importResizeBilinear(OperatorImporter &op);
 mlir::LogicalResult importResizeNearest(OperatorImporter &op);
-
-// ShapeArithmetic.cpp
-/// Makes the output a constant if it is a short list of integers that follows
-/// from constants and shapes alone. Returns whether it did.
-bool foldShapeArithmetic(const Operator &op, BuiltinOperator code,
-                         Graph &graph);
 
 // Sigmoid16.cpp
 mlir::LogicalResult importLogistic16(OperatorImporter &op);

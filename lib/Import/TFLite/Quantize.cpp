@@ -18,7 +18,7 @@ static LogicalResult checkQuantized(OperatorImporter &op,
     return op.emitLimit() << "tensor " << tensor.label << " is "
                           << getElementTypeName(tensor.type)
                           << ", expected int8, uint8, int16 or int32";
-  if (tensor.scales.size() != 1 || tensor.getScale() == 0)
+  if (tensor.scales.size() != 1 || (tensor.getScale() == 0 && !tensor.isZero()))
     return op.emitError() << "tensor " << tensor.label
                           << " must have one positive scale";
   if (tensor.getBits() > 8 && tensor.getZeroPoint() != 0)

@@ -10,6 +10,8 @@
 
 #include "mlir/Dialect/Traits.h"
 
+#include <cmath>
+
 using namespace carina;
 using namespace carina::tflite;
 using llvm::ArrayRef;
@@ -109,6 +111,12 @@ static Shape countAxes(ShapeQuery &query) {
   return {std::ssize(query.getShape(0))};
 }
 
+static Shape makeScalar(ShapeQuery &) { return {}; }
+
+static Shape takeLongerList(ShapeQuery &query) {
+  return std::max(query.getShape(0, 1), query.getShape(1, 1));
+}
+
 static Shape broadcastAll(ShapeQuery &query) {
   Shape shape;
   for (const Shape &input : query.inputs)
@@ -151,12 +159,31 @@ static Shape encodeOneHot(ShapeQuery &query) {
   return shape;
 }
 
+static Shape countFloatRange(ShapeQuery &query) {
+  std::vector<float> bounds;
+  for (int32_t input : *query.op.inputs()) {
+    const GraphTensor *tensor = query.graph.findTensor(input);
+    if (!query.require(tensor && tensor->type == ElementType::Float32 &&
+                       llvm::product_of(tensor->shape) == 1))
+      return {};
+    if (!tensor->isConstant()) {
+      query.outcome = ShapeQuery::Dynamic;
+      return {};
+    }
+    bounds.push_back(tensor->readFloats().front());
+  }
+  float steps = bounds.size() == 3 ? (bounds[1] - bounds[0]) / bounds[2] : -1;
+  return {query.require(steps >= 0 && steps < 0x1p31f)
+              ? static_cast<int64_t>(std::ceil(steps))
+              : 1};
+}
+
 static Shape countRange(ShapeQuery &query) {
   const GraphTensor *first =
       query.inputs.empty() ? nullptr
                            : query.graph.findTensor(query.op.inputs()->Get(0));
   if (first && first->type == ElementType::Float32)
-    query.outcome = ShapeQuery::Dynamic;
+    return countFloatRange(query);
   int64_t start = query.getValues(0, 1)[0], limit = query.getValues(1, 1)[0],
           step = query.getValues(2, 1)[0];
   return {query.require(step != 0) ? llvm::divideCeilSigned(limit - start, step)
@@ -576,6 +603,7 @@ ShapeRule tflite::findShapeRule(BuiltinOperator code) {
       {moveBlocks<true>, {SPACE_TO_BATCH_ND}},
       {moveDepthToSpace, {DEPTH_TO_SPACE}},
       {moveSpaceToDepth, {SPACE_TO_DEPTH}},
+      {makeScalar, {RANK}},
       {multiplyMatrices, {BATCH_MATMUL}},
       {pack, {PACK}},
       {pad, {MIRROR_PAD, PAD, PADV2}},
@@ -586,6 +614,7 @@ ShapeRule tflite::findShapeRule(BuiltinOperator code) {
       {sliceWithStrides, {STRIDED_SLICE}},
       {splitBySizes, {SPLIT_V}},
       {splitEvenly, {SPLIT}},
+      {takeLongerList, {BROADCAST_ARGS}},
       {squeeze, {SQUEEZE}},
       {tile, {TILE}},
       {transformFourier, {RFFT2D}},

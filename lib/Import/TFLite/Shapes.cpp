@@ -6,8 +6,8 @@
 
 #include "Shapes.h"
 
+#include "Folding.h"
 #include "Operators.h"
-#include "ShapeRules.h"
 #include "carina/Support/InputLimits.h"
 
 #include "mlir/IR/Diagnostics.h"
@@ -17,12 +17,9 @@ using namespace carina;
 using namespace carina::tflite;
 using namespace mlir;
 
-/// The index of the tensor that the `position`th given shape is meant for.
-static FailureOr<int64_t> findInput(const Model &model, Graph &graph,
-                                    const InputShape &given, size_t position,
-                                    Location loc) {
-  std::vector<int64_t> inputs =
-      toVector<int64_t>(model.subgraphs()->Get(0)->inputs());
+FailureOr<int32_t> ShapeInference::findInput(ArrayRef<int32_t> inputs,
+                                             const InputShape &given,
+                                             size_t position) {
   SmallVector<std::string> labels;
   for (auto [place, index] : llvm::enumerate(inputs)) {
     llvm::Expected<GraphTensor &> tensor = graph.getTensor(index);
@@ -55,58 +52,14 @@ static LogicalResult checkShape(const GraphTensor &input,
   return success();
 }
 
-namespace {
-class ShapeInference {
-public:
-  ShapeInference(const Model &model, Graph &graph, Location loc);
-
-  LogicalResult setInputs(ArrayRef<InputShape> shapes);
-  LogicalResult visit(int64_t index);
-
-  InferredShapes result;
-
-private:
-  /// Null if the index is out of range, which the importer reports.
-  const tflite::Tensor *findEntry(int64_t index) const;
-  bool isUnranked(const tflite::Tensor &entry) const;
-  bool isOpen(const tflite::Tensor &entry) const;
-  /// Nothing if it is unknown, or is none that a tensor could have.
-  std::optional<Shape> getShape(int32_t index) const;
-  void setShape(int32_t index, const Shape &shape);
-  void setUnknown(int32_t index);
-  LogicalResult checkIsFixed(int32_t input);
-  /// Returns whether `shape` can be that of the tensor.
-  bool adopt(int32_t index, const Shape &shape, bool isResized);
-  void resizeState(const Operator &op);
-  LogicalResult inferResults(int64_t index, BuiltinOperator code);
-
-  const Model &model;
-  const SubGraph &subgraph;
-  Graph &graph;
-  Location loc;
-  /// Old converters do not, so there an empty shape is that of a scalar.
-  bool marksRanks;
-  bool hasGivenNotice = false;
-  /// The tensors that depend on an input that the user has resized. Nothing
-  /// that the file says about their shapes holds.
-  DenseSet<int64_t> resized;
-};
-} // namespace
-
 ShapeInference::ShapeInference(const Model &model, Graph &graph, Location loc)
-    : model(model), subgraph(*model.subgraphs()->Get(0)), graph(graph),
-      loc(loc),
+    : model(model), subgraph(graph.getSubgraph()), graph(graph), loc(loc),
       marksRanks(llvm::any_of(
           toVector<const tflite::Tensor *>(subgraph.tensors()),
           [](const tflite::Tensor *entry) { return entry->has_rank(); })) {
   result.isFolded.resize(getSize(subgraph.operators()));
   result.isMisfit.resize(getSize(subgraph.operators()));
-}
-
-const tflite::Tensor *ShapeInference::findEntry(int64_t index) const {
-  return index >= 0 && index < getSize(subgraph.tensors())
-             ? subgraph.tensors()->Get(index)
-             : nullptr;
+  isObscure.resize(getSize(subgraph.operators()));
 }
 
 /// The shape of a tensor, with -1 for each size that is a placeholder.
@@ -133,9 +86,10 @@ static bool isBounded(ArrayRef<int64_t> shape) {
 }
 
 std::optional<Shape> ShapeInference::getShape(int32_t index) const {
-  if (auto known = result.changed.find(index); known != result.changed.end())
-    return known->second;
-  const tflite::Tensor *entry = findEntry(index);
+  for (const auto *shapes : {&empty, &result.changed})
+    if (auto known = shapes->find(index); known != shapes->end())
+      return known->second;
+  const tflite::Tensor *entry = graph.findEntry(index);
   Shape shape = entry ? toVector<int64_t>(entry->shape()) : Shape();
   if (result.unknown.contains(index) || !isBounded(shape))
     return std::nullopt;
@@ -143,7 +97,7 @@ std::optional<Shape> ShapeInference::getShape(int32_t index) const {
 }
 
 void ShapeInference::setShape(int32_t index, const Shape &shape) {
-  if (shape == toVector<int64_t>(findEntry(index)->shape()))
+  if (shape == toVector<int64_t>(graph.findEntry(index)->shape()))
     return;
   result.changed[index] = shape;
   if (GraphTensor *tensor = graph.findTensor(index))
@@ -156,15 +110,21 @@ void ShapeInference::setUnknown(int32_t index) {
     tensor->hasUnknownShape = true;
 }
 
+bool ShapeInference::isFixed(int32_t input) const {
+  Shape signature = getSignature(*graph.findEntry(input));
+  return signature.empty() ||
+         !llvm::is_contained(llvm::drop_begin(signature), -1);
+}
+
 LogicalResult ShapeInference::checkIsFixed(int32_t input) {
-  const tflite::Tensor *entry = findEntry(input);
+  const tflite::Tensor *entry = graph.findEntry(input);
   Shape signature = entry ? getSignature(*entry) : Shape();
   if (!llvm::is_contained(signature, -1))
     return success();
   std::string fact =
       llvm::formatv("input '{0}' has the dynamic shape {1}",
                     toStringRef(entry->name()), formatShape(signature));
-  if (llvm::is_contained(llvm::drop_begin(signature), -1))
+  if (!isFixed(input))
     return emitError(loc) << fact << "; fix it with --input-shape";
   if (!std::exchange(hasGivenNotice, true))
     emitRemark(loc) << fact << "; using "
@@ -172,21 +132,33 @@ LogicalResult ShapeInference::checkIsFixed(int32_t input) {
   return success();
 }
 
+LogicalResult ShapeInference::giveShape(int32_t input, const Shape &shape) {
+  GraphTensor &tensor = *graph.findTensor(input);
+  if (failed(checkShape(tensor, shape, loc)))
+    return failure();
+  if (tensor.shape != shape)
+    resized.insert(input);
+  tensor.shape = shape;
+  tensor.hasUnknownShape = false;
+  result.unknown.erase(input);
+  result.changed.erase(input);
+  empty.erase(input);
+  setShape(input, shape);
+  return success();
+}
+
 LogicalResult ShapeInference::setInputs(ArrayRef<InputShape> shapes) {
   DenseSet<int64_t> given;
   for (auto [position, shape] : llvm::enumerate(shapes)) {
-    FailureOr<int64_t> index = findInput(model, graph, shape, position, loc);
+    FailureOr<int32_t> index =
+        findInput(toVector<int32_t>(subgraph.inputs()), shape, position);
     if (failed(index))
       return failure();
-    GraphTensor &input = *graph.findTensor(*index);
     if (!given.insert(*index).second)
-      return emitError(loc)
-             << "input " << input.label << " is given two shapes";
-    if (failed(checkShape(input, shape.shape, loc)))
+      return emitError(loc) << "input " << graph.findTensor(*index)->label
+                            << " is given two shapes";
+    if (failed(giveShape(*index, shape.shape)))
       return failure();
-    if (input.shape != shape.shape)
-      resized.insert(*index);
-    setShape(int32_t(*index), shape.shape);
   }
   for (int32_t input : toVector<int32_t>(subgraph.inputs()))
     if (!given.contains(input) && failed(checkIsFixed(input)))
@@ -194,8 +166,9 @@ LogicalResult ShapeInference::setInputs(ArrayRef<InputShape> shapes) {
   return success();
 }
 
-bool ShapeInference::adopt(int32_t index, const Shape &shape, bool isResized) {
-  const tflite::Tensor &entry = *findEntry(index);
+bool ShapeInference::canAdopt(int32_t index, const Shape &shape,
+                              bool isResized) {
+  const tflite::Tensor &entry = *graph.findEntry(index);
   const GraphTensor *tensor = graph.findTensor(index);
   bool fits = llvm::equal(
       shape, getSignature(entry), [&](int64_t size, int64_t declared) {
@@ -204,15 +177,35 @@ bool ShapeInference::adopt(int32_t index, const Shape &shape, bool isResized) {
   // A tensor with data or a scale for each channel is tied to its shape.
   bool isTied = tensor && shape != tensor->shape &&
                 (tensor->isConstant() || tensor->scales.size() > 1);
-  if (!(fits || isUnranked(entry)) || isTied || !isBounded(shape))
+  return (fits || isUnranked(entry)) && !isTied && isBounded(shape) &&
+         (!tensor || llvm::is_contained(shape, 0) ||
+          isValidShape(tensor->type, shape));
+}
+
+bool ShapeInference::adopt(int32_t index, const Shape &shape, bool isResized) {
+  if (!canAdopt(index, shape, isResized))
     return false;
-  if (llvm::is_contained(shape, 0))
+  if (llvm::is_contained(shape, 0)) {
     setUnknown(index);
-  else if (!tensor || isValidShape(tensor->type, shape))
+    empty[index] = shape;
+  } else {
     setShape(index, shape);
-  else
-    return false;
+  }
   return true;
+}
+
+bool ShapeInference::fits(int32_t index, const std::optional<Shape> &shape) {
+  return !shape || canAdopt(index, *shape, /*isResized=*/true);
+}
+
+bool ShapeInference::bind(int32_t index, const std::optional<Shape> &shape) {
+  if (!shape) {
+    setUnknown(index);
+    return true;
+  }
+  if (!canAdopt(index, *shape, /*isResized=*/false))
+    resized.insert(index);
+  return adopt(index, *shape, /*isResized=*/true);
 }
 
 /// An LSTM's variables have a row for each sequence of its input.
@@ -231,27 +224,23 @@ void ShapeInference::resizeState(const Operator &op) {
             /*isResized=*/true);
 }
 
-LogicalResult ShapeInference::inferResults(int64_t index,
-                                           BuiltinOperator code) {
+void ShapeInference::inferResults(int64_t index, BuiltinOperator code) {
   const Operator &op = *subgraph.operators()->Get(index);
   ShapeQuery query{op, graph};
   bool areKnown = true, haveChanged = false, isResized = false;
   for (int32_t input : toVector<int32_t>(op.inputs())) {
     std::optional<Shape> shape = getShape(input);
     areKnown &= shape.has_value();
-    haveChanged |= result.changed.contains(input);
+    haveChanged |= result.changed.contains(input) || empty.contains(input);
     isResized |= resized.contains(input);
     query.inputs.push_back(shape.value_or(Shape()));
   }
   ShapeRule rule = findShapeRule(code);
-  if (!rule && isResized && haveChanged && getSize(op.outputs()))
-    return emitError(loc) << "with the given input shapes, "
-                          << describeOperator(model, index)
-                          << ": the shapes of its results cannot be inferred";
+  isObscure[index] = !rule && isResized && haveChanged && getSize(op.outputs());
 
   for (auto [position, output] :
        llvm::enumerate(toVector<int32_t>(op.outputs()))) {
-    const tflite::Tensor *entry = findEntry(output);
+    const tflite::Tensor *entry = graph.findEntry(output);
     if (!entry)
       continue;
     if (isResized)
@@ -259,6 +248,7 @@ LogicalResult ShapeInference::inferResults(int64_t index,
     // Converters leave the shape out if they do not know the operator.
     bool isGuess =
         isOpen(*entry) || (isResized && (rule || !areKnown)) ||
+        isObscure[index] ||
         (code == BuiltinOperator::CUSTOM && !getSize(entry->shape()));
     if (!isGuess && !haveChanged)
       continue;
@@ -275,20 +265,41 @@ LogicalResult ShapeInference::inferResults(int64_t index,
       result.isMisfit.set(index);
     }
   }
-  return success();
+  query.outcome = ShapeQuery::Inferred;
+  result.isFolded[index] =
+      areKnown && !result.isMisfit[index] && fold(std::move(query), code);
 }
 
-LogicalResult ShapeInference::visit(int64_t index) {
+void ShapeInference::visit(int64_t index) {
   const Operator &op = *subgraph.operators()->Get(index);
-  std::optional<BuiltinOperator> code = findBuiltinOperator(model, op);
-  if (!code)
-    return success();
-  resizeState(op);
-  if (failed(inferResults(index, *code)))
-    return failure();
-  result.isFolded[index] =
-      !result.isMisfit[index] && foldShapeArithmetic(op, *code, graph);
-  return success();
+  if (std::optional<BuiltinOperator> code = findBuiltinOperator(model, op)) {
+    resizeState(op);
+    inferResults(index, *code);
+  }
+}
+
+StringRef ShapeInference::describeFault(int64_t index) const {
+  if (isObscure[index])
+    return "the shapes of its results cannot be inferred";
+  return result.isMisfit[index] ? StringRef(kMisfitReason) : "";
+}
+
+void ShapeInference::foldEmptyResults() {
+  DenseSet<int64_t> read;
+  read.insert_range(toVector<int64_t>(subgraph.outputs()));
+  for (int64_t index :
+       llvm::reverse(llvm::seq(getSize(subgraph.operators())))) {
+    const Operator &op = *subgraph.operators()->Get(index);
+    std::optional<BuiltinOperator> code = findBuiltinOperator(model, op);
+    if (code && findShapeRule(*code) && getSize(op.outputs()) == 1) {
+      int32_t output = op.outputs()->Get(0);
+      if (!read.contains(output) &&
+          llvm::is_contained(getShape(output).value_or(Shape()), 0))
+        result.isFolded.set(index);
+    }
+    if (!result.isFolded[index])
+      read.insert_range(toVector<int64_t>(op.inputs()));
+  }
 }
 
 FailureOr<InferredShapes> tflite::inferShapes(const Model &model, Graph &graph,
@@ -298,9 +309,14 @@ FailureOr<InferredShapes> tflite::inferShapes(const Model &model, Graph &graph,
   if (failed(inference.setInputs(given)))
     return failure();
   for (int64_t index = 0, count = inference.result.isFolded.size();
-       index < count; ++index)
-    if (failed(inference.visit(index)))
-      return failure();
+       index < count; ++index) {
+    inference.visit(index);
+    if (inference.isObscure[index])
+      return emitError(loc) << "with the given input shapes, "
+                            << describeOperator(model, index) << ": "
+                            << inference.describeFault(index);
+  }
+  inference.foldEmptyResults();
   return std::move(inference.result);
 }
 

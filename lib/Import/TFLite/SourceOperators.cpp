@@ -13,6 +13,8 @@
 #include "carina/Dialect/Model/Fallback.h"
 #include "carina/Dialect/Utils/Constants.h"
 
+#include <set>
+
 using namespace carina;
 using namespace carina::tflite;
 using namespace mlir;
@@ -33,6 +35,7 @@ public:
 
   std::optional<int64_t> findOperator(Operation *op) const override;
   LogicalResult leaveToCpu(int64_t index, StringRef reason) override;
+  LogicalResult leaveVariablesToCpu(StringRef reason) override;
   LogicalResult finish() override;
 
 private:
@@ -45,6 +48,8 @@ private:
   void replaceResult(int64_t index, int32_t tensor, Value result);
   void replaceSignedForm(Value signedForm, Value result);
   void eraseTranslation(int64_t index);
+  /// In order, with their VAR_HANDLEs and the CALL_ONCEs that set them up.
+  std::vector<int64_t> findWideAccesses();
 
   func::FuncOp function;
   ArrayRef<uint8_t> file;
@@ -61,6 +66,8 @@ private:
   std::vector<Value> values;
   DenseMap<int32_t, int64_t> producers;
   DenseSet<int64_t> onCpu;
+  /// While variables are put back: the operator that the next must follow.
+  Operation *lastAccess = nullptr;
 };
 
 } // namespace
@@ -158,6 +165,8 @@ void Editor::setInsertionPoint(int64_t index, ArrayRef<Value> operands) {
   for (Value operand : operands)
     if (Operation *op = operand.getDefiningOp())
       earlier.push_back(op);
+  if (lastAccess)
+    earlier.push_back(lastAccess);
   if (earlier.empty())
     builder.setInsertionPointToStart(&function.front());
   else
@@ -251,7 +260,69 @@ LogicalResult Editor::leaveToCpu(int64_t index, StringRef reason) {
       replaceResult(index, number, tensor->value);
   eraseTranslation(index);
   owners[*custom] = index;
+  if (isVariableOperator(model, *operators[index]))
+    lastAccess = *custom;
   return success();
+}
+
+std::vector<int64_t> Editor::findWideAccesses() {
+  using enum BuiltinOperator;
+  std::set<int64_t> found;
+  for (auto [index, op] : llvm::enumerate(operators)) {
+    std::optional<BuiltinOperator> code = findBuiltinOperator(model, *op);
+    std::vector<int32_t> tensors = getInputsAndOutputs(*op);
+    if ((code != READ_VARIABLE && code != ASSIGN_VARIABLE) ||
+        tensors.size() != 2 || onCpu.contains(int64_t(index)))
+      continue;
+    if (const GraphTensor *value = graph.findTensor(tensors.back());
+        value && !isIntegerState(*value))
+      found.insert({int64_t(index), producers.lookup_or(tensors[0], index)});
+  }
+  for (auto [index, op] : llvm::enumerate(operators))
+    if (!found.empty() && findBuiltinOperator(model, *op) == CALL_ONCE)
+      found.insert(int64_t(index));
+  return {found.begin(), found.end()};
+}
+
+LogicalResult Editor::leaveVariablesToCpu(StringRef reason) {
+  std::vector<int64_t> accesses = findWideAccesses();
+  // States are the last arguments, and in the same order the last results.
+  int64_t shift =
+      int64_t(function.getNumResults()) - int64_t(function.getNumArguments());
+  llvm::BitVector arguments(function.getNumArguments()),
+      results(function.getNumResults());
+  Operation *terminator = function.front().getTerminator();
+  auto isAccess = [&](Operation *op) {
+    return llvm::binary_search(accesses, owners.lookup_or(op, -1));
+  };
+  for (BlockArgument state : function.getArguments()) {
+    int64_t result = state.getArgNumber() + shift;
+    if (result < 0 ||
+        !function.getArgAttr(state.getArgNumber(), kStateAttrName) ||
+        !(llvm::any_of(state.getUsers(), isAccess) ||
+          isAccess(terminator->getOperand(result).getDefiningOp())))
+      continue;
+    arguments.set(state.getArgNumber());
+    results.set(result);
+  }
+  terminator->eraseOperands(results);
+  (void)function.eraseResults(results);
+
+  for (int64_t index : accesses)
+    if (failed(leaveToCpu(index, reason)))
+      return failure();
+  lastAccess = nullptr;
+  // What a later access still used when its own operator left.
+  for (Operation &op :
+       llvm::make_early_inc_range(llvm::reverse(function.front())))
+    if (!owners.contains(&op) && isOpTriviallyDead(&op) &&
+        !llvm::is_contained(values, op.getResult(0)))
+      op.erase();
+  if (llvm::any_of(arguments.set_bits(), [&](unsigned number) {
+        return !function.getArgument(number).use_empty();
+      }))
+    return function.emitError() << kFallbackAttrName << " is damaged";
+  return function.eraseArguments(arguments);
 }
 
 LogicalResult Editor::finish() {

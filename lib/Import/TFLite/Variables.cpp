@@ -6,6 +6,7 @@
 
 #include "Variables.h"
 #include "../Int32Tensor.h"
+#include "Shapes.h"
 
 #include "llvm/Support/Endian.h"
 
@@ -22,11 +23,16 @@ bool tflite::isVariableOperator(const Model &model, const Operator &op) {
       findBuiltinOperator(model, op));
 }
 
-Variables::Variables(ArrayRef<uint8_t> file, const Model &model, Graph &graph,
+bool tflite::isIntegerState(const TensorInfo &info) {
+  using enum ElementType;
+  return llvm::is_contained({Int8, UInt8, Int16, Int32}, info.type);
+}
+
+Variables::Variables(const Model &model, Graph &graph,
                      TosaBuilder &builder, function_ref<bool(int64_t)> excluded,
                      const Sharing &sharing)
     : model(model), graph(graph), builder(builder), sharing(sharing),
-      areSupported(!sharing.isOnCpu && analyse(file)) {
+      areSupported(!sharing.isOnCpu && analyse()) {
   static_cast<TensorInfo &>(started) = {
       "started", ElementType::Int8, {1}, {1}, {0}};
   for (auto [index, op] :
@@ -59,45 +65,62 @@ bool Variables::analyseAccess(const Operator &op, bool isRead) {
       getSize(op.outputs()) != (isRead ? 1 : 0) ||
       !handles.contains(op.inputs()->Get(0)))
     return false;
-  GraphTensor &known = handles[op.inputs()->Get(0)]->tensor;
+  Variable &variable = *handles[op.inputs()->Get(0)];
+  GraphTensor &known = variable.tensor;
   const GraphTensor *tensor = graph.findTensor(getAccessed(op, isRead));
-  if (!tensor || tensor->hasUnknownShape || !tensor->isNarrow() ||
-      tensor->scales.size() != 1)
+  if (!tensor || tensor->hasUnknownShape || tensor->scales.size() > 1)
     return false;
-  if (known.scales.empty())
+  if (!std::exchange(variable.isAccessed, true))
     static_cast<TensorInfo &>(known) = {known.name, tensor->type, tensor->shape,
                                         tensor->scales, tensor->zeroPoints};
   return known.type == tensor->type && known.shape == tensor->shape;
 }
 
-bool Variables::analyseInitializer(ArrayRef<uint8_t> file,
-                                   const SubGraph &subgraph) {
+/// Folds the DEQUANTIZE of a value that is stored in fewer bits.
+static bool expandConstant(Graph &graph, const Operator &op) {
+  if (getSize(op.inputs()) != 1 || getSize(op.outputs()) != 1)
+    return false;
+  const GraphTensor *input = graph.findTensor(op.inputs()->Get(0));
+  GraphTensor *output = graph.findTensor(op.outputs()->Get(0));
+  if (!input || !output || !input->isConstant() ||
+      output->type != ElementType::Float32 || output->shape != input->shape ||
+      (input->type != ElementType::Float16 &&
+       (input->getBits() != 8 || input->scales.empty())))
+    return false;
+  output->data = graph.keep(graph.dequantize(*input).data);
+  return true;
+}
+
+bool Variables::analyseInitializer(const SubGraph &subgraph) {
+  using enum BuiltinOperator;
+  Graph inner = graph.enter(subgraph);
+  ShapeInference shapes(model, inner, builder.getLoc());
   Handles known;
-  for (const Operator *op : getOperators(subgraph)) {
+  for (auto [index, op] : llvm::enumerate(getOperators(subgraph))) {
     std::optional<BuiltinOperator> code = findBuiltinOperator(model, *op);
-    if (code == BuiltinOperator::VAR_HANDLE && addHandle(*op, known))
+    shapes.visit(int64_t(index));
+    if (shapes.result.isFolded[index] ||
+        (code == DEQUANTIZE && expandConstant(inner, *op)) ||
+        (code == VAR_HANDLE && addHandle(*op, known)))
       continue;
     std::vector<int64_t> inputs = toVector<int64_t>(op->inputs());
-    if (code != BuiltinOperator::ASSIGN_VARIABLE || inputs.size() != 2 ||
-        !known.contains(inputs[0]) || inputs[1] < 0 ||
-        inputs[1] >= getSize(subgraph.tensors()))
+    if (code != ASSIGN_VARIABLE || inputs.size() != 2 ||
+        !known.contains(inputs[0]))
       return false;
-    const tflite::Tensor &constant = *subgraph.tensors()->Get(inputs[1]);
     Variable &variable = *known[inputs[0]];
-    std::optional<ArrayRef<uint8_t>> data =
-        llvm::expectedToOptional(getBufferData(file, model, constant.buffer()));
     // One that the model never uses has no type.
-    if (variable.tensor.scales.empty())
+    if (!variable.isAccessed)
       continue;
-    if (!data || constant.type() != getTensorType(variable.tensor.type) ||
-        std::ssize(*data) != getByteSize(variable.tensor))
+    const GraphTensor *constant = inner.findTensor(inputs[1]);
+    if (!constant || constant->type != variable.tensor.type ||
+        std::ssize(constant->data) != getByteSize(variable.tensor))
       return false;
-    variable.initialData = *data;
+    variable.initialData = constant->data;
   }
   return true;
 }
 
-bool Variables::analyse(ArrayRef<uint8_t> file) {
+bool Variables::analyse() {
   using enum BuiltinOperator;
   const SubGraph &main = *model.subgraphs()->Get(0);
   auto holdsHandle = [&](const flatbuffers::Vector<int32_t> *indices) {
@@ -127,7 +150,7 @@ bool Variables::analyse(ArrayRef<uint8_t> file) {
   for (int64_t index = 1; index < getSize(model.subgraphs()); ++index) {
     const SubGraph &other = *model.subgraphs()->Get(index);
     if (initializers.contains(index)
-            ? !analyseInitializer(file, other)
+            ? !analyseInitializer(other)
             : llvm::any_of(getOperators(other), [&](const Operator *op) {
                 return findBuiltinOperator(model, *op) == VAR_HANDLE;
               }))
@@ -140,17 +163,42 @@ bool Variables::analyse(ArrayRef<uint8_t> file) {
 /// signed.
 static SmallVector<int32_t> getOffsets(const GraphTensor &tensor,
                                        ArrayRef<uint8_t> data) {
-  auto start = static_cast<int32_t>(
-      llvm::SignExtend64(tensor.zeroPoints[0], tensor.getBits()));
+  auto read = [&](const uint8_t *bytes) -> int32_t {
+    using namespace llvm::support::endian;
+    if (tensor.getBits() == 8)
+      return static_cast<int8_t>(*bytes);
+    return tensor.getBits() == 16 ? static_cast<int16_t>(read16le(bytes))
+                                  : static_cast<int32_t>(read32le(bytes));
+  };
+  uint32_t start = read(makeInitialState(tensor).bytes.data());
   SmallVector<int32_t> offsets;
   for (size_t at = 0; at < data.size(); at += getElementBytes(tensor.type))
-    offsets.push_back(
-        llvm::SignExtend32(tensor.getBits() == 8
-                               ? data[at]
-                               : llvm::support::endian::read16le(&data[at]),
-                           tensor.getBits()) -
-        start);
+    offsets.push_back(static_cast<int32_t>(read(&data[at]) - start));
   return offsets;
+}
+
+/// The initial value while `flag` is 0, and then `state`.
+Value Variables::startAt(const Variable &variable, Value state, Value flag) {
+  const GraphTensor &tensor = variable.tensor;
+  int64_t count = llvm::product_of(tensor.shape);
+  Int32Tensor isFirst =
+      Int32Tensor(builder, builder.widen(flag, 0)).subtractFrom(1);
+  if (!isIntegerState(tensor)) {
+    GraphTensor initial = tensor;
+    initial.data = variable.initialData;
+    Value condition = builder.convert(isFirst, builder.getI1Type());
+    Value values = graph.getValue(initial, count);
+    return builder.select(condition, values, builder.reshape(state, count));
+  }
+  // An NPU cannot select, so it moves the state away from its zero point.
+  Int32Tensor moves =
+      isFirst * builder.constant<int32_t>(
+                    count, getOffsets(tensor, variable.initialData));
+  state = builder.reshape(state, count);
+  if (!tensor.isNarrow())
+    return moves + state;
+  Value sum = moves + builder.widen(state, 0);
+  return builder.narrow(sum, getElementTypeOrSelf(state));
 }
 
 State &Variables::getState(Variable &variable, bool isRead) {
@@ -159,27 +207,20 @@ State &Variables::getState(Variable &variable, bool isRead) {
   State &state = *(variable.state = &graph.getState(variable.tensor));
   state.variable = variable.sharedName;
   bool isShared = !variable.sharedName.empty();
-  SmallVector<int32_t> offsets =
-      getOffsets(variable.tensor, variable.initialData);
-  if ((!isRead && !isShared) || llvm::all_of(offsets, std::logical_not<>()))
+  if ((!isRead && !isShared) || variable.initialData.empty() ||
+      variable.initialData == ArrayRef(makeInitialState(variable.tensor).bytes))
     return state;
 
-  // The first inference moves it from its zero point to its initial value.
+  // A variable that may go back to the CPU takes its flag along.
   static_cast<TensorInfo &>(variable.started) = started;
-  State &flag = graph.getState(isShared ? variable.started : started);
+  State &flag = graph.getState(
+      isShared || !isIntegerState(variable.tensor) ? variable.started : started);
   if (isShared)
     flag.variable = variable.sharedName + " started";
   flag.value = builder.clamp(flag.argument, 1, INT8_MAX);
-  if (!isRead)
-    return state;
-  int64_t count = std::ssize(offsets);
-  Int32Tensor moves =
-      Int32Tensor(builder, builder.widen(flag.argument, 0)).subtractFrom(1);
-  moves = moves * builder.constant<int32_t>(count, offsets);
-  Value sum = moves + builder.widen(builder.reshape(state.value, count), 0);
-  state.value = builder.reshape(
-      builder.narrow(sum, graph.getType(variable.tensor).getElementType()),
-      variable.tensor.shape);
+  if (isRead)
+    state.value = builder.reshape(startAt(variable, state.value, flag.argument),
+                                  variable.tensor.shape);
   return state;
 }
 
@@ -197,9 +238,9 @@ bool Variables::import(int64_t index) {
     return false;
   builder.setLoc(NameLoc::get(builder.getStringAttr(variable.tensor.name)));
   State &state = getState(variable, isRead);
-  if (isRead)
-    tensor.value = state.value;
-  else
-    state.value = graph.getValue(tensor, tensor.shape);
+  Value value = isRead ? state.value : graph.getValue(tensor, tensor.shape);
+  if (!isIntegerState(tensor))
+    value = builder.unary<tosa::IdentityOp>(value);
+  (isRead ? tensor.value : state.value) = value;
   return true;
 }

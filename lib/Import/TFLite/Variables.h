@@ -14,13 +14,17 @@ namespace carina::tflite {
 
 bool isVariableOperator(const Model &model, const Operator &op);
 
+/// Whether every back end can keep such a variable. Any other may have to go
+/// back to the CPU, so each access to it has an operation of its own.
+bool isIntegerState(const TensorInfo &info);
+
 /// Imports VAR_HANDLE, READ_VARIABLE, ASSIGN_VARIABLE and CALL_ONCE: all of
-/// them, or none. Each variable must be quantised, keep its type and shape, be
+/// them, or none. Each variable must keep its type and shape, be
 /// set up by a constant if at all, and be known to no further subgraph. None of
 /// the operators may be `excluded`.
 class Variables {
 public:
-  Variables(llvm::ArrayRef<uint8_t> file, const Model &model, Graph &graph,
+  Variables(const Model &model, Graph &graph,
             TosaBuilder &builder, llvm::function_ref<bool(int64_t)> excluded,
             const Sharing &sharing);
 
@@ -31,6 +35,7 @@ private:
   struct Variable {
     /// The type and quantisation of what is read and assigned.
     GraphTensor tensor;
+    bool isAccessed = false;
     llvm::ArrayRef<uint8_t> initialData;
     /// Null until it is first read or assigned.
     State *state = nullptr;
@@ -44,9 +49,10 @@ private:
 
   bool addHandle(const Operator &op, Handles &known);
   bool analyseAccess(const Operator &op, bool isRead);
-  bool analyseInitializer(llvm::ArrayRef<uint8_t> file,
-                          const SubGraph &subgraph);
-  bool analyse(llvm::ArrayRef<uint8_t> file);
+  bool analyseInitializer(const SubGraph &subgraph);
+  bool analyse();
+  mlir::Value startAt(const Variable &variable, mlir::Value state,
+                      mlir::Value flag);
   State &getState(Variable &variable, bool isRead);
 
   const Model &model;

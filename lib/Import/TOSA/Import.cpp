@@ -5,7 +5,9 @@
 //===----------------------------------------------------------------------===//
 
 #include "../Budget.h"
+#include "../CutFlags.h"
 #include "../EntryFlag.h"
+#include "Cut.h"
 #include "Steps.h"
 #include "carina/Dialect/Model/Entries.h"
 #include "carina/Dialect/Model/ModelInterface.h"
@@ -162,6 +164,9 @@ static LogicalResult checkLoweredIR(Operation *op, Location fileLoc,
     return emitError(fileLoc)
            << (options.entry.empty() ? "--input-shape" : "--entry")
            << " cannot change IR of the " << dialect << " dialect";
+  if (!options.cut.empty())
+    return emitError(fileLoc)
+           << "IR of the " << dialect << " dialect cannot be cut";
   return success();
 }
 
@@ -197,6 +202,7 @@ OwningOpRef<ModuleOp> carina::importTosa(ArrayRef<uint8_t> file,
                : nullptr;
   // Shapes that were dynamic are known only afterwards.
   if (failed(normalizeTosa(*module, options.inputShapes, options.entry)) ||
+      failed(cutTosa(*module, options.cut)) ||
       failed(checkLimits(*module, file.size())) || failed(verify(*module)))
     return nullptr;
   return module;
@@ -204,6 +210,7 @@ OwningOpRef<ModuleOp> carina::importTosa(ArrayRef<uint8_t> file,
 
 void carina::registerImportTosaTranslation() {
   getEntryFlag();
+  getCutFlags();
   TranslateToMLIRRegistration(
       "import-tosa", "Import a TOSA flatbuffer, or other tools' TOSA MLIR",
       [](llvm::SourceMgr &sources,
@@ -212,7 +219,7 @@ void carina::registerImportTosaTranslation() {
             *sources.getMemoryBuffer(sources.getMainFileID());
         return importTosa(llvm::arrayRefFromStringRef(file.getBuffer()),
                           file.getBufferIdentifier(), context,
-                          {.entry = getEntryFlag()});
+                          {.cut = getCutFlags(), .entry = getEntryFlag()});
       },
       [](DialectRegistry &) {}, llvm::Align(alignof(int64_t)));
 }

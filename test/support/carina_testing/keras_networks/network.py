@@ -14,7 +14,11 @@ from carina_testing import reference
 from carina_testing.reference import Array
 
 # The reference has their quantised kernels, but lists only the first version.
-_UNLISTED = (schema.BuiltinOperator.TILE, schema.BuiltinOperator.DEPTH_TO_SPACE)
+_UNLISTED = (
+    schema.BuiltinOperator.DEPTH_TO_SPACE,
+    schema.BuiltinOperator.REVERSE_V2,
+    schema.BuiltinOperator.TILE,
+)
 
 
 @dataclass(frozen=True)
