@@ -12,6 +12,7 @@ import tensorflow as tf
 from tensorflow.lite.python.convert_phase import ConverterError
 
 from carina_testing import reference
+from carina_testing.converter import convert_loops
 from carina_testing.keras_networks.custom_layers import Stateful
 from carina_testing.keras_networks.generator import VOCABULARY, generate
 from carina_testing.keras_networks.network import Call, Network, run_calls, stack
@@ -146,7 +147,7 @@ class _Maker:
             # Without this, int8 models keep their variables in floats.
             is_quantised = not self.is_float and self.rng.random() < 0.85
             converter._experimental_variable_quantization = is_quantised
-        return bytes(converter.convert())
+        return convert_loops(converter)
 
     def plan_calls(self, objects: Any) -> list[Call]:
         definitions = sorted(objects.signatureDefs, key=lambda entry: entry.subgraphIndex)

@@ -211,8 +211,8 @@ class _Builder:
         if self.batch and self.chance(0.8):
             return FusedLstm(x.shape[-1], self.depth())(x)
         kind = self.rng.choice((layers.LSTM, layers.GRU, layers.SimpleRNN))
-        # The converter crashes when it calibrates a loop.
-        unroll = not self.is_float or self.batch is None or self.chance(0.5)
+        # The converter refuses a loop whose batch is open.
+        unroll = self.batch is None or self.chance(0.5)
         return kind(self.depth(), return_sequences=self.chance(0.5), unroll=unroll)(x)
 
     def for_the_cpu(self, x: Tensor) -> Tensor:

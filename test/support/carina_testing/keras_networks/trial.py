@@ -23,6 +23,10 @@ from carina_testing.reference import Array
 
 # What a user can do nothing about: a verifier's complaint, or a pass that changes results.
 _INTERNAL_ERROR = r"'\w+\.\w+' op |changed what @"
+# What no network of the generator gives a reason to refuse.
+_NEEDLESS_REFUSAL = (
+    r"\b(WHILE|FILL|SHAPE|RANGE|VAR_HANDLE|CALL_ONCE)\b|_VARIABLE|has the scale|only at run time"
+)
 _SPECIALISED_SHARE = 0.05
 
 
@@ -181,6 +185,8 @@ def _judge(route: str, step: Callable[[], Verdict]) -> Outcome:
         return Outcome(route, step())
     except _RefusalError as error:
         is_overflow = re.search(OVERFLOWS, str(error))
+        if not is_overflow and re.search(_NEEDLESS_REFUSAL, str(error).splitlines()[0]):
+            return Outcome(route, Verdict.FINDING, f"a needless refusal: {error}")
         return Outcome(route, Verdict.UNDEFINED if is_overflow else Verdict.REFUSED, str(error))
     except (AssertionError, tools.CommandError) as error:
         return Outcome(route, Verdict.FINDING, str(error).strip())
