@@ -81,6 +81,24 @@ def test_an_axis_that_no_feature_map_holds(tmp_path):
     check_function(b, results, tmp_path)
 
 
+def test_wide_integers_at_the_ends(tmp_path):
+    b, function = TosaBuilder(), tmp_path / "function.mlir"
+    zero, edges = b.zero_point("i16"), [0, -1, 65535, 2**31, -(2**31) - 1, 2**47 - 1, -(2**47)]
+    factors = [b.input("i16", (2, 3, 300)), b.input("i16", (2, 300, 5))]
+    sums = b.op("matmul", [*factors, zero, zero], (2, 3, 5), "i48")
+    wide = b.given("i48", [*edges, *b.rng.integers(-(2**47), 2**47, 99)])
+    scaled = tosa_cases.rescale(b, wide, "i32", 17, scale32=False)
+    check_function(b, [sums, b.op("identity", [wide]), scaled], tmp_path)
+
+    function.write_text(
+        "func.func @main(%x: tensor<7xi64>) -> tensor<7xi16> {\n"
+        "%y = tosa.cast %x : (tensor<7xi64>) -> tensor<7xi16>\nreturn %y : tensor<7xi16> }"
+    )
+    compiled = compile_with_carina(function, tmp_path, Target(), "Size")
+    values = np.int64(edges) * 12345
+    assert_close(run_file(compiled, [values], tmp_path), [values.astype(np.int16)])
+
+
 def test_a_table_whose_steep_segment_is_not_read(tmp_path):
     """ExecuTorch's 16-bit softmax has such a reciprocal."""
     b, steps = TosaBuilder(), np.arange(-256, 257)

@@ -28,10 +28,10 @@ static LogicalResult convertConstant(tosa::ConstOp op,
       words.append({int32_t(value), int32_t(value >> 32)});
     Value stored = arith::ConstantOp::create(rewriter, op.getLoc(),
                                              rewriter.getI32TensorAttr(words));
-    rewriter.replaceOp(op, castToWide(rewriter, stored, op.getType()));
+    rewriter.replaceOp(op, castWide(rewriter, stored, op.getType()));
     return success();
   }
-  if (failed(checkBits(rewriter, op, op, {1, 8, 16, 32})))
+  if (failed(checkBits(rewriter, op, op, {1, 8, 16, 32, 64})))
     return failure();
   RankedTensorType type = getStoredType(op.getType());
   if (values.getType() != type) {

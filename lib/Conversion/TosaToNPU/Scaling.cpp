@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "MapBuilder.h"
+#include "WideSums.h"
 #include "carina/Dialect/Tosa/Ranges.h"
 
 using namespace mlir;
@@ -107,7 +107,41 @@ static LogicalResult convertCastTo64(tosa::CastOp op,
   return replaceWithAssembly(rewriter, op, assembler);
 }
 
+/// Applications see 48-bit values as 64-bit ones.
+static LogicalResult convertWideCast(tosa::CastOp op,
+                                     PatternRewriter &rewriter) {
+  unsigned from = getElementBits(op.getInput()), to = getElementBits(op);
+  if (std::min(from, to) != 48 || std::max(from, to) != 64)
+    return failure();
+  replaceWithStored(rewriter, op,
+                    castWide(rewriter, getStored(rewriter, op.getInput()),
+                             getStoredType(op.getType())));
+  return success();
+}
+
+/// A cast keeps the low bits, which are all in the first word.
+static LogicalResult convertCastFrom64(tosa::CastOp op,
+                                       PatternRewriter &rewriter) {
+  Shape shape = getFittingShape(op);
+  if (failed(checkBits(rewriter, op, op, {8, 16, 32})) ||
+      failed(checkMaps(rewriter, op, shape)))
+    return failure();
+  Assembler words(rewriter, op.getLoc(),
+                  getMapType(shape, rewriter.getI32Type()));
+  words.copy(getStored(rewriter, op.getInput()), 0, 0,
+             {{shape.getNumElements(), 2, 1}});
+  Value low = words.finish();
+  if (!low)
+    return check(rewriter, op, words.getFault());
+  replaceWithStored(
+      rewriter, op,
+      MapBuilder(rewriter, op.getLoc()).truncate(low, getElementBits(op)));
+  return success();
+}
+
 static LogicalResult convertCast(tosa::CastOp op, PatternRewriter &rewriter) {
+  if (getElementBits(op.getInput()) == 64)
+    return convertCastFrom64(op, rewriter);
   if (failed(checkBits(rewriter, op, op.getInput(), {1, 8, 16, 32})) ||
       failed(checkBits(rewriter, op, op, {1, 8, 16, 32, 64})))
     return failure();
@@ -298,6 +332,7 @@ static LogicalResult convertGather(tosa::GatherOp op,
 void npu::populateScalingPatterns(RewritePatternSet &patterns) {
   patterns.add(convertRescaledTable, /*benefit=*/2);
   patterns.add(convertShiftedTable, /*benefit=*/2);
+  patterns.add(convertWideCast, /*benefit=*/2);
   patterns.add(convertRescale);
   patterns.add(convertCast);
   patterns.add(convertClamp);

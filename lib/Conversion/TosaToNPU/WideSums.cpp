@@ -37,8 +37,8 @@ static Value createCast(OpBuilder &builder, ValueRange sources, Type type) {
       .getResult(0);
 }
 
-Value npu::castToWide(OpBuilder &builder, Value stored, Type type) {
-  return createCast(builder, stored, type);
+Value npu::castWide(OpBuilder &builder, Value tensor, Type type) {
+  return createCast(builder, tensor, type);
 }
 
 std::array<Value, 2> npu::splitBytes(MapBuilder &builder, Value map,
@@ -140,7 +140,8 @@ static Parts load(MapBuilder &builder, Value stored, const Access &access) {
   };
   auto [middle, low] = split(builder, getWords(0));
   middle = split(builder, middle).low;
-  return {builder.add(builder.shiftUp(getWords(1), kDigitBits), middle), low};
+  Value top = builder.keepLowBits(getWords(1), kDigitBits);
+  return {builder.add(builder.shiftUp(top, kDigitBits), middle), low};
 }
 
 namespace {
@@ -240,7 +241,6 @@ static Value scale(MapBuilder &builder, Parts value, RescaleOp op) {
 
 static void expandRescale(RewriterBase &rewriter, PartFinder &finder,
                           RescaleOp op) {
-  rewriter.setInsertionPoint(op);
   MapBuilder builder(rewriter, op.getLoc());
   Parts parts = finder.get(builder, op.getInput());
   auto [least, most] = std::ranges::minmax(op.getShifts());
@@ -261,10 +261,6 @@ static RankedTensorType getPairType(Value wide) {
 
 static Value store(OpBuilder &rewriter, PartFinder &finder, Value wide) {
   Location loc = wide.getLoc();
-  Operation *source = skipReshapes(wide).getDefiningOp();
-  if (isa<UnrealizedConversionCastOp>(source) && source->getNumOperands() == 1)
-    return rewriter.createOrFold<ReshapeOp>(loc, getPairType(wide),
-                                            source->getOperand(0));
   MapBuilder builder(rewriter, loc);
   Assembler pairs(rewriter, loc, getPairType(wide));
   for (const Access &run : splitElements(wide)) {
@@ -293,7 +289,7 @@ void npu::expandWideSums(RewriterBase &rewriter, func::FuncOp function) {
     if (!isWide(argument) || !isAddressable(argument.getType()))
       continue;
     rewriter.setInsertionPointToStart(&body);
-    Value wide = castToWide(rewriter, argument, argument.getType());
+    Value wide = castWide(rewriter, argument, argument.getType());
     rewriter.replaceAllUsesExcept(argument, wide, wide.getDefiningOp());
     argument.setType(getPairType(wide));
   }
@@ -303,9 +299,16 @@ void npu::expandWideSums(RewriterBase &rewriter, func::FuncOp function) {
                                 skipReshapes(value).getDefiningOp());
   };
   PartFinder finder;
-  for (RescaleOp op : llvm::to_vector(function.getOps<RescaleOp>()))
-    if (isExpandable(op.getInput()) && !staysInAccumulators(op.getInput()))
-      expandRescale(rewriter, finder, op);
+  for (Operation &op : llvm::make_early_inc_range(body)) {
+    if (!isa<RescaleOp, UnrealizedConversionCastOp>(op) ||
+        !isExpandable(op.getOperand(0)))
+      continue;
+    rewriter.setInsertionPoint(&op);
+    if (!isa<RescaleOp>(op))
+      rewriter.replaceOp(&op, store(rewriter, finder, op.getOperand(0)));
+    else if (!staysInAccumulators(op.getOperand(0)))
+      expandRescale(rewriter, finder, cast<RescaleOp>(op));
+  }
   rewriter.setInsertionPoint(body.getTerminator());
   for (OpOperand &result : body.getTerminator()->getOpOperands())
     if (isExpandable(result.get()))

@@ -42,9 +42,10 @@ private:
 std::array<mlir::Value, 2> splitBytes(MapBuilder &builder, mlir::Value map,
                                       unsigned bits);
 
-/// A tensor of `type` whose elements are stored as 64 bits are.
-mlir::Value castToWide(mlir::OpBuilder &builder, mlir::Value stored,
-                       mlir::Type type);
+/// Between 48-bit values and the pairs of words in which 64 bits are stored.
+/// The bits above 48 are dropped.
+mlir::Value castWide(mlir::OpBuilder &builder, mlir::Value tensor,
+                     mlir::Type type);
 
 /// Leaves no 48-bit value but in accumulators. Arguments and results are stored
 /// as those of 64 bits are.

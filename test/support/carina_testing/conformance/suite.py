@@ -58,7 +58,7 @@ class Case:
         results = self.folder / "partial"
         results.mkdir(exist_ok=True)
         command = [
-            _TOOLS / "bin/tosa_reference_model",
+            str(_TOOLS / "bin/tosa_reference_model"),
             f"--test_desc={self.folder / 'desc.json'}",
             f"--operator_fbs={_TOOLS / 'bin/tosa.fbs'}",
             f"--output_dir={results}",
