@@ -47,6 +47,9 @@ def _make_model(name: str, images: reference.Array) -> keras.Model:
     for layer in model.layers:
         if isinstance(layer, keras.layers.BatchNormalization):
             layer.momentum = 0.0
+            # Around 0, it amplifies rounding until TFLite's own kernels differ by over 1e-4.
+            if name == "InceptionV3":
+                layer.beta.assign(np.ones(layer.beta.shape))
         elif type(layer).__name__ == "LayerScale":
             layer.gamma.assign(np.full(layer.gamma.shape, 0.5))
     model(images, training=True)
