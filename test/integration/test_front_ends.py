@@ -159,6 +159,68 @@ def test_constant_control_flow(form, tmp_path):
     check(model, [x, x[:, :1]], [np.int32(expected)], tmp_path, npu=True)
 
 
+def test_arms_lstm_with_a_loop_and_variables(models_dir, tmp_path):
+    model = models_dir / "tosa/lstm_while_f32_v1_1.tosa"
+    # The reference model fails on the variables that its inner graphs declare.
+    tools.run("carina", "verify", compile_package(model, tmp_path), "--against", model)
+
+
+def test_a_variable_changes_within_a_loop(tmp_path):
+    text = "tosa.variable @total = dense<0> : tensor<1x1x4xi32>\n" + LOOP.replace(
+        "    %stored = tosa.scatter %out, %i, %next",
+        """    %old = tosa.variable_read @total : !row
+        %new = tosa.add %old, %row : (!row, !row) -> !row
+        tosa.variable_write @total, %new : !row
+        %stored = tosa.scatter %out, %i, %new""",
+    )
+    x = np.random.default_rng(0).integers(-999, 999, (2, 1, 3, 4), np.int32)
+    package = compile_package(write(tmp_path, text), tmp_path)
+    (found,) = run_plan(package, [x, x[:, :, :1]], FIRST, steps=2)
+    np.testing.assert_array_equal(found, x.reshape(6, 4).cumsum(0).reshape(x.shape))
+
+
+def test_a_flatbuffer_gives_names_to_its_layers(tmp_path):
+    text = """!t = tensor<4xf32>
+    func.func @main(%x: !t) -> !t {
+      %0 = tosa.abs %x : (!t) -> !t loc("encoder/magnitude")
+      %1 = tosa.exp %0 : (!t) -> !t
+      return %1 : !t
+    }"""
+    (model := tmp_path / "model.tosa").write_bytes(serialise_tosa(text))
+    assert (
+        b"exp 'TosaOutput_0' + encoder/magnitude" in compile_package(model, tmp_path).read_bytes()
+    )
+
+
+def test_int48_sums_that_fit_32_bits_leave_the_npu(tmp_path):
+    text = """!sums = tensor<1x1x5x1xi48>
+    func.func @main(%x: tensor<1x1x5x2xi16>) -> !sums {
+      %w = arith.constant dense<[[[[127, -128]]]]> : tensor<1x1x1x2xi8>
+      %b = arith.constant dense<-70000> : tensor<1xi48>
+      %z = arith.constant dense<0> : tensor<1xi16>
+      %y = arith.constant dense<0> : tensor<1xi8>
+      %0 = tosa.conv2d %x, %w, %b, %z, %y {acc_type = i48, dilation = array<i64: 1, 1>,
+          pad = array<i64: 0, 0, 0, 0>, stride = array<i64: 1, 1>}
+          : (tensor<1x1x5x2xi16>, tensor<1x1x1x2xi8>, tensor<1xi48>, tensor<1xi16>, tensor<1xi8>)
+          -> !sums
+      return %0 : !sums
+    }"""
+    x = np.random.default_rng(0).integers(-32768, 32768, (1, 1, 5, 2), np.int16)
+    check(write(tmp_path, text), [x], [x @ np.int64([[127], [-128]]) - 70000], tmp_path, npu=True)
+
+
+@pytest.mark.parametrize(
+    "cast", ['"tosa.cast"(%x) <{input_unsigned = true}>', "tosa.cast %x input_unsigned(true)"]
+)
+def test_a_later_cast_may_read_unsigned_bytes(cast, tmp_path):
+    text = f"""func.func @main(%x: tensor<2xi8>) -> tensor<2xi32> {{
+      %0 = {cast} : (tensor<2xi8>) -> tensor<2xi32>
+      return %0 : tensor<2xi32>
+    }}"""
+    (found,) = tools.interpret(write(tmp_path, text), [np.int8([-1, 7])], tmp_path)
+    assert found.tolist() == [255, 7]
+
+
 @pytest.mark.parametrize("suffix", ["mlir", "mlirbc"])
 def test_what_tosa_tools_2026_11_writes(suffix, tmp_path):
     recorded = np.load(INPUTS / "new-bytecode.npz")

@@ -3,9 +3,7 @@
 `run-tests --torch` installs the exporters. Their files are kept in build/exported.
 """
 
-import os
 import re
-import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -48,12 +46,12 @@ def assert_matches(found, expected):
 def compile_within_limits(model, folder, *options):
     package = folder / "model.clpkg"
     command = [tools.program("carina"), "compile", model, "--target=opencl", *options]
-    with subprocess.Popen([*command, "--quiet", "-o", package]) as child:
-        _, status, usage = os.wait4(child.pid, 0)
-    assert status == 0
+    measure = ["time", "--format=%U %S %M", f"--output={folder / 'usage'}"]
+    tools.run_command(*measure, *command, "-o", package)
+    user, system, kibibytes = map(float, (folder / "usage").read_text().split())
     if not tools.sanitizer_preload():
-        assert usage.ru_utime + usage.ru_stime < 10
-        assert 1024 * usage.ru_maxrss < 3 * model.stat().st_size
+        assert user + system < 10
+        assert 1024 * kibibytes < 3 * model.stat().st_size
     return package
 
 

@@ -16,6 +16,7 @@
 #include "carina/Support/Error.h"
 #include "carina/Support/InputLimits.h"
 
+#include "mlir/AsmParser/AsmParser.h"
 #include "mlir/Dialect/Tosa/IR/TosaOps.h"
 #include "mlir/IR/Builders.h"
 
@@ -47,8 +48,8 @@ public:
   BlockImporter(BlockImporter &outer, const tosafile::Block &block)
       : file(outer.file), block(block),
         operators(getElements(block.operators())), fileLoc(outer.fileLoc),
-        builder(outer.builder.getContext()), depth(outer.depth + 1),
-        taken(outer.taken) {}
+        builder(outer.builder.getContext()), outer(&outer),
+        depth(outer.depth + 1), taken(outer.taken) {}
 
   LogicalResult import();
 
@@ -56,6 +57,7 @@ private:
   Location getLoc(StringRef name) {
     return NameLoc::get(builder.getStringAttr(name), fileLoc);
   }
+  Location getLoc(const tosafile::Operator &op, StringRef output);
   InFlightDiagnostic emitOperatorError(size_t index);
 
   Expected<Type> getType(StringRef name);
@@ -80,6 +82,7 @@ private:
   func::FuncOp function;
   llvm::StringMap<Entry> entries;
   SmallVector<StringRef> variables;
+  BlockImporter *outer = nullptr;
   int64_t depth = 0;
   /// The graphs that have been imported. Each serves one operator, so that a
   /// file cannot stand for more than it holds.
@@ -147,6 +150,15 @@ Expected<ElementsAttr> BlockImporter::getData(StringRef name) {
 }
 
 Expected<Value> BlockImporter::getValue(StringRef name) {
+  if (entries[name].isVariable()) {
+    Expected<Type> type = getType(name);
+    if (!type)
+      return type.takeError();
+    return tosa::VariableReadOp::create(builder, getLoc(name), *type, name);
+  }
+  // Early drafts let a graph read the tensors of those around it.
+  if (outer && !entries[name].tensor && !entries[name].shape)
+    return outer->getValue(name);
   Value &value = entries[name].value;
   if (value)
     return value;
@@ -182,6 +194,26 @@ static Error checkSupported(tosafile::Op op) {
   if (op == tosafile::Op::UNKNOWN || op > tosafile::Op::CONST_SHAPE)
     return makeError("operator code {0} is not in TOSA 1.0", uint32_t(op));
   return Error::success();
+}
+
+/// Arm's serialiser numbers the tensors, and keeps MLIR's location beside them.
+Location BlockImporter::getLoc(const tosafile::Operator &op, StringRef output) {
+  constexpr size_t kMaxLocationBytes = 4096;
+  StringRef stem = output.rtrim("0123456789");
+  if (stem != "layer_" && stem != "TosaOutput_")
+    return getLoc(output);
+  StringRef text = op.location() ? getText(op.location()->text()) : "";
+  if (text.starts_with("loc(") && text.size() <= kMaxLocationBytes &&
+
+      !errorToBool(checkNesting(text))) {
+    ErrorCatcher silence(builder.getContext());
+    if (auto source = dyn_cast_if_present<LocationAttr>(
+            parseAttribute(text, builder.getContext()));
+        source && (source.findInstanceOf<NameLoc>() || text.contains(".py\":")))
+      return source;
+  }
+  return getLoc(
+      (StringRef(EnumNameOp(op.op())).lower() + " '" + output + "'").str());
 }
 
 InFlightDiagnostic BlockImporter::emitOperatorError(size_t index) {
@@ -227,7 +259,7 @@ Error BlockImporter::importOperator(const tosafile::Operator &op) {
   bool movesVariable = op.op() == tosafile::Op::VARIABLE_READ ||
                        op.op() == tosafile::Op::VARIABLE_WRITE;
   OperationState state(
-      getLoc(getText(outputs.front())),
+      getLoc(op, getText(outputs.front())),
       "tosa." +
           StringRef(movesVariable ? "identity" : EnumNameOp(op.op())).lower());
   for (const flatbuffers::String *name : getElements(op.inputs())) {
@@ -249,7 +281,11 @@ Error BlockImporter::importOperator(const tosafile::Operator &op) {
     return error;
   for (auto [name, result] :
        llvm::zip_equal(outputs, builder.create(state)->getResults()))
-    entries[getText(name)].value = result;
+    if (Entry &entry = entries[getText(name)]; entry.isVariable())
+      tosa::VariableWriteOp::create(builder, state.location, getText(name),
+                                    result);
+    else
+      entry.value = result;
   return Error::success();
 }
 
@@ -282,9 +318,6 @@ Error BlockImporter::importRegion(Region &region) {
   Block *body = builder.createBlock(&region);
   if (failed(indexNames()))
     return llvm::createStringError(catcher.getMessage());
-  if (!variables.empty())
-    return makeError("variable '{0}' is not supported within control flow",
-                     variables.front());
   if (Error error = addInputs(*body))
     return error;
   if (failed(importOperators()))
@@ -380,16 +413,11 @@ Error BlockImporter::importVariables() {
     tosa::VariableOp::create(before, getLoc(name), name,
                              before.getIndexTensorAttr(tensor.getShape()),
                              tensor.getElementType(), initial);
-    entries[name].value =
-        tosa::VariableReadOp::create(builder, getLoc(name), tensor, name);
   }
   return Error::success();
 }
 
 Error BlockImporter::importOutputs() {
-  for (StringRef name : variables)
-    tosa::VariableWriteOp::create(builder, getLoc(name), name,
-                                  entries[name].value);
   SmallVector<Value> results;
   SmallVector<DictionaryAttr> attrs;
   for (const flatbuffers::String *name : getElements(block.outputs())) {
