@@ -91,6 +91,15 @@ CarinaResult *carinaModelOpenResult(const CarinaResult *compiled,
                                     CarinaModel **model);
 void carinaModelDestroy(CarinaModel *model);
 
+/// The model's signatures or public functions. A name lives as long as the
+/// model, and is null if there is no such entry.
+size_t carinaModelGetNumEntries(const CarinaModel *model);
+const char *carinaModelGetEntryName(const CarinaModel *model, size_t entry);
+
+/// Makes the functions below be about this entry, instead of the first. The
+/// entries of a model share their state.
+CarinaResult *carinaModelSelectEntry(CarinaModel *model, const char *name);
+
 size_t carinaModelGetNumInputs(const CarinaModel *model);
 size_t carinaModelGetNumOutputs(const CarinaModel *model);
 /// All zeros if there is no such tensor. The pointers live as long as the

@@ -91,6 +91,7 @@ CarinaError *carinaPackageOpenMemory(const void *data, size_t bytes,
 /// Sessions that were made from the package stay valid.
 void carinaPackageDestroy(CarinaPackage *package);
 
+/// These four are about the first entry.
 size_t carinaPackageGetNumInputs(const CarinaPackage *package);
 size_t carinaPackageGetNumOutputs(const CarinaPackage *package);
 
@@ -99,6 +100,26 @@ CarinaTensorInfo carinaPackageGetInput(const CarinaPackage *package,
                                        size_t index);
 CarinaTensorInfo carinaPackageGetOutput(const CarinaPackage *package,
                                         size_t index);
+
+/// A signature or public function of the model.
+typedef struct CarinaEntryInfo {
+  const char *name;
+  size_t numInputs, numOutputs;
+} CarinaEntryInfo;
+
+/// There is at least one.
+size_t carinaPackageGetNumEntries(const CarinaPackage *package);
+/// Sets `*entry` to the number of the entry of that name.
+CarinaError *carinaPackageFindEntry(const CarinaPackage *package,
+                                    const char *name, size_t *entry);
+
+/// The result is all zeros if there is no such entry or tensor.
+CarinaEntryInfo carinaPackageGetEntry(const CarinaPackage *package,
+                                      size_t entry);
+CarinaTensorInfo carinaPackageGetEntryInput(const CarinaPackage *package,
+                                            size_t entry, size_t index);
+CarinaTensorInfo carinaPackageGetEntryOutput(const CarinaPackage *package,
+                                             size_t entry, size_t index);
 
 // Sessions
 
@@ -145,6 +166,16 @@ CarinaError *carinaSessionCreate(const CarinaPackage *package,
                                  const CarinaSessionOptions *options,
                                  CarinaSession **session);
 
+/// The same with this entry selected, instead of the first.
+CarinaError *carinaSessionCreateForEntry(const CarinaPackage *package,
+                                         size_t entry,
+                                         const CarinaSessionOptions *options,
+                                         CarinaSession **session);
+
+/// Makes later runs those of this entry. The first time, it loads or builds the
+/// entry's kernels. The entries of a session share their weights and state.
+CarinaError *carinaSessionSelectEntry(CarinaSession *session, size_t entry);
+
 /// Lets the session's thread finish its step, which is a few kernels at most.
 /// Call it before the process exits: a driver cannot shut down while it builds.
 void carinaSessionDestroy(CarinaSession *session);
@@ -169,7 +200,8 @@ CarinaError *carinaSessionRun(CarinaSession *session, const CarinaInput *inputs,
 /// Puts the model's state back to what it was before the first run.
 void carinaSessionReset(CarinaSession *session);
 
-/// Returns when the session has its final kernels and has cached them.
+/// Returns when the session has its final kernels and has cached them, for each
+/// entry that it has had selected.
 CarinaError *carinaSessionPrepare(CarinaSession *session);
 
 typedef struct CarinaSessionStatus {

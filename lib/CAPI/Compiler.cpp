@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "carina-c/Compiler.h"
+#include "carina/Support/EntryNames.h"
 
 #include "carina/Driver/Compile.h"
 #include "carina/Driver/Runnable.h"
@@ -42,7 +43,14 @@ struct CarinaModel {
   }
 
   std::vector<Message> messages;
-  std::unique_ptr<Runnable> runnable;
+  /// The first entry and those that have been selected, and the current one.
+  std::map<std::string, std::unique_ptr<Runnable>> opened;
+  Runnable *runnable = nullptr;
+  /// What it takes to open the others, if there are any.
+  std::vector<std::string> entries;
+  std::vector<uint8_t> file;
+  std::string name;
+  EntryChoice choice;
 };
 
 static MessageHandler collect(std::vector<Message> &messages) {
@@ -128,38 +136,77 @@ CarinaResult *carinaRunAsVela(const char *const *arguments,
   return result;
 }
 
+/// Makes `entry` the model's current one, unless it is null.
+static CarinaResult *adopt(CarinaModel &model,
+                           std::unique_ptr<Runnable> entry) {
+  if (!entry)
+    return model.finish(false);
+  model.runnable = entry.get();
+  model.opened[entry->entry] = std::move(entry);
+  return model.finish(true);
+}
+
+static std::unique_ptr<Runnable> openEntry(CarinaModel &model, StringRef name) {
+  return Runnable::create(model.file, model.name, collect(model.messages), {},
+                          nullptr, {name.str(), model.choice.variables});
+}
+
+/// Opens `compiled` if it is given, and else `file`.
 static CarinaResult *
-open(CarinaModel **opened,
-     llvm::function_ref<std::unique_ptr<Runnable>(const MessageHandler &)>
-         create) {
+open(CarinaModel **opened, std::vector<uint8_t> file, StringRef name,
+     const std::optional<CompiledFile> &compiled = std::nullopt) {
   ScopedCLocale locale;
   auto model = std::make_unique<CarinaModel>();
-  model->runnable = create(collect(model->messages));
-  CarinaResult *result = model->finish(model->runnable != nullptr);
+  model->file = std::move(file);
+  model->name = name;
+  CarinaResult *result =
+      adopt(*model, compiled ? Runnable::create(*compiled, name,
+                                                collect(model->messages))
+                             : openEntry(*model, ""));
+  if (model->runnable)
+    model->entries = model->runnable->entries;
+  if (model->entries.size() == 1)
+    model->file = std::vector<uint8_t>();
   *opened = model->runnable ? model.release() : nullptr;
   return result;
 }
 
 CarinaResult *carinaModelOpen(CarinaBytes file, const char *name,
                               CarinaModel **model) {
-  return open(model, [&](const MessageHandler &handler) {
-    return Runnable::create(copyBytes(file.data, file.size),
-                            name ? name : "model", handler);
-  });
+  return open(model, copyBytes(file.data, file.size), name ? name : "model");
 }
 
 CarinaResult *carinaModelOpenResult(const CarinaResult *compiled,
                                     CarinaModel **model) {
   const Compilation &compilation = compiled->compilation;
-  if (!compilation.file) {
+  if (!compilation.report) {
     *model = nullptr;
     return (new CarinaResult)
         ->fail(makeError("the result is not compiled for an Ethos-U"),
                CarinaStatusWrongUsage);
   }
-  return open(model, [&](const MessageHandler &handler) {
-    return Runnable::create(*compilation.file, "compiled model", handler);
-  });
+  return open(model, compilation.bytes, "compiled model", compilation.file);
+}
+
+size_t carinaModelGetNumEntries(const CarinaModel *model) {
+  return model->entries.size();
+}
+
+const char *carinaModelGetEntryName(const CarinaModel *model, size_t entry) {
+  return entry < model->entries.size() ? model->entries[entry].c_str()
+                                       : nullptr;
+}
+
+CarinaResult *carinaModelSelectEntry(CarinaModel *model, const char *name) {
+  ScopedCLocale locale;
+  llvm::Expected<size_t> number = findEntry(model->entries, name ? name : "");
+  if (!number)
+    return (new CarinaResult)->fail(number.takeError(), CarinaStatusWrongUsage);
+  auto known = model->opened.find(model->entries[*number]);
+  if (known == model->opened.end())
+    return adopt(*model, openEntry(*model, model->entries[*number]));
+  model->runnable = known->second.get();
+  return model->finish(true);
 }
 
 void carinaModelDestroy(CarinaModel *model) { delete model; }

@@ -27,5 +27,6 @@ carina_add_library(CarinaTosaToNPU MLIR
        MLIRTransformUtils)
 
 carina_add_library(CarinaPartition MLIR
+  HostFunctions.cpp
   Partition.cpp
   LINK CarinaImport CarinaTosaToCLGPU CarinaTosaToNPU CarinaTransforms)

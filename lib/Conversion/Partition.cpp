@@ -10,6 +10,8 @@
 //===----------------------------------------------------------------------===//
 
 #include "carina/Conversion/Passes.h"
+#include "carina/Dialect/Model/ControlOperator.h"
+#include "carina/Dialect/Model/ModelDialect.h"
 
 #include "carina/Dialect/CLGPU/IR/CLGPU.h"
 #include "carina/Dialect/Model/CpuOperator.h"
@@ -177,12 +179,14 @@ static LogicalResult refuseFloatModel(Location loc) {
             "compile it with --target opencl";
 }
 
-/// Says why each CPU operator is one. Fails if nothing else is left.
-static LogicalResult reportCpuOperators(func::FuncOp converted) {
+static bool hasNpuWork(func::FuncOp converted) {
+  return !llvm::all_of(converted.getOps(),
+                       llvm::IsaPred<npu::HostOp, func::ReturnOp>);
+}
+
+/// Says why each CPU operator is one. Fails unless the model `usesNpu`.
+static LogicalResult reportCpuOperators(func::FuncOp converted, bool usesNpu) {
   auto hosts = converted.getOps<npu::HostOp>();
-  bool usesNpu = hosts.empty() ||
-                 !llvm::all_of(converted.getOps(),
-                               llvm::IsaPred<npu::HostOp, func::ReturnOp>);
   if (!usesNpu && llvm::any_of(hosts, computesWithFloats))
     return refuseFloatModel(converted.getLoc());
 
@@ -200,7 +204,24 @@ static LogicalResult reportCpuOperators(func::FuncOp converted) {
   return success(usesNpu);
 }
 
-static LogicalResult partitionForNPU(func::FuncOp function) {
+namespace {
+class NPUPartitioner {
+public:
+  LogicalResult run(ModuleOp module);
+
+private:
+  LogicalResult tryOut(func::FuncOp function);
+  bool keepCallees(func::FuncOp function, int depth);
+  LogicalResult report(const Trial &trial, bool usesNpu) const;
+
+  /// A function without one has nothing that could go to the CPU.
+  std::map<func::FuncOp, Trial> trials;
+  /// The functions that a WHILE or an IF has named.
+  DenseSet<func::FuncOp> reached;
+};
+} // namespace
+
+LogicalResult NPUPartitioner::tryOut(func::FuncOp function) {
   if (!function->hasAttr(kFallbackAttrName) &&
       llvm::none_of(function.getOps(), [](Operation &op) {
         return isa<tosa::CustomOp>(op) || computesWithFloats(&op);
@@ -209,14 +230,71 @@ static LogicalResult partitionForNPU(func::FuncOp function) {
   FailureOr<Trial> trial =
       partition(function, {npu::convertFromTosa, explainForNPU,
                            /*keepsOnlyIntegers=*/true});
-  if (failed(trial))
-    return failure();
-  for (const Refusal &refusal : trial->refusals)
+  if (succeeded(trial))
+    trials.emplace(function, std::move(*trial));
+  return trial;
+}
+
+/// A WHILE or IF of TFLite's still has its own subgraphs. It goes back to those
+/// if the NPU gets nothing of its callees, or cannot take one at all. Returns
+/// whether the NPU has work in `function` or in what that runs.
+bool NPUPartitioner::keepCallees(func::FuncOp function, int depth) {
+  auto trial = trials.find(function);
+  bool hasWork = trial == trials.end() || hasNpuWork(trial->second.copy);
+  for (tosa::CustomOp op : function.getOps<tosa::CustomOp>()) {
+    std::optional<ControlOperator> control = ControlOperator::read(op);
+    if (!control || depth == kMaxControlDepth)
+      continue;
+    bool isWorthwhile = false, isPossible = true;
+    for (FlatSymbolRefAttr name : control->callees) {
+      auto callee =
+          SymbolTable::lookupNearestSymbolFrom<func::FuncOp>(op, name);
+      if (!callee || !reached.insert(callee).second)
+        continue;
+      isWorthwhile |= keepCallees(callee, depth + 1);
+      isPossible &= !trials.contains(callee) || trials.at(callee).isConverted;
+    }
+    if ((isWorthwhile && isPossible) || !op->hasAttr(kOperatorAttrName)) {
+      hasWork |= isWorthwhile;
+      continue;
+    }
+    op->removeAttr(kCalleesAttrName);
+    op->removeAttr(kArgumentsAttrName);
+  }
+  return hasWork;
+}
+
+LogicalResult NPUPartitioner::report(const Trial &trial, bool usesNpu) const {
+  for (const Refusal &refusal : trial.refusals)
     if (auto origin = dyn_cast<OpaqueLoc>(refusal.op->getLoc());
         origin && !isa<tosa::CustomOp>(refusal.op) &&
         llvm::any_of(refusal.op->getOperandTypes(), isFloat))
       return refuseFloatModel(origin.getFallbackLocation());
-  return trial->isConverted ? reportCpuOperators(trial->copy) : success();
+  return trial.isConverted ? reportCpuOperators(trial.copy, usesNpu)
+                           : success();
+}
+
+LogicalResult NPUPartitioner::run(ModuleOp module) {
+  if (failed(forEachFunction(
+          module, [&](func::FuncOp function) { return tryOut(function); })))
+    return failure();
+  bool usesNpu = false;
+  for (auto function : module.getOps<func::FuncOp>())
+    if (function.isPublic() ||
+        SymbolTable::symbolKnownUseEmpty(function, module))
+      usesNpu |= keepCallees(function, 0) ||
+                 trials.at(function).copy.getOps<npu::HostOp>().empty();
+  // A callee comes after its caller.
+  for (auto function :
+       llvm::make_early_inc_range(module.getOps<func::FuncOp>())) {
+    if (reached.contains(function) &&
+        SymbolTable::symbolKnownUseEmpty(function, module))
+      function.erase();
+    else if (trials.contains(function) &&
+             failed(report(trials.at(function), usesNpu)))
+      return failure();
+  }
+  return success();
 }
 
 //===----------------------------------------------------------------------===//
@@ -236,7 +314,7 @@ namespace {
 struct PartitionForNPUPass
     : carina::impl::PartitionForNPUPassBase<PartitionForNPUPass> {
   void runOnOperation() override {
-    if (failed(forEachFunction(getOperation(), partitionForNPU)))
+    if (failed(NPUPartitioner().run(getOperation())))
       signalPassFailure();
   }
 };

@@ -6,6 +6,7 @@ carina_add_library(CarinaDriver MLIR
   Messages.cpp
   Run/CpuOperators.cpp
   Run/Divergence.cpp
+  Run/HostControl.cpp
   Run/HostVariables.cpp
   Run/Runnable.cpp
   Run/Seams.cpp

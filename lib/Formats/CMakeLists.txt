@@ -4,6 +4,7 @@ carina_add_library(CarinaFormats
   CompiledFile.cpp
   CSources.cpp
   EthosUContainer.cpp
+  EthosUGraphs.cpp
   EthosUReader.cpp
   EthosUWriter.cpp
   OpaqueTable.cpp

@@ -32,12 +32,21 @@ int64_t CompiledFile::getArenaBytes() const {
   return end;
 }
 
+int64_t CompiledFile::getPlannedBytes() const {
+  std::vector<const NpuProgram *> programs = getPrograms();
+  return programs.empty()
+             ? getArenaBytes()
+             : programs.front()->regions.getScratchBytes(getArenaBytes());
+}
+
 std::pair<int64_t, int64_t>
 CompiledFile::locate(const FileTensor &tensor) const {
   int64_t offset = tensor.offset.value_or(0);
   auto first =
       llvm::find_if(operators, [](auto &op) { return op.program.has_value(); });
-  return first->program->regions.locate(offset);
+  return (first == operators.end() ? ethosu::ArenaRegions()
+                                   : first->program->regions)
+      .locate(offset);
 }
 
 std::vector<size_t> CompiledFile::getVariables() const {

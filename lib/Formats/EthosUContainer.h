@@ -45,6 +45,11 @@ llvm::Error readPayload(llvm::ArrayRef<uint8_t> payload, NpuProgram &program);
 /// arena. `state` lists the tensors in the state's region.
 llvm::Error joinRegions(CompiledFile &file, llvm::ArrayRef<size_t> state);
 
+/// Reads the first subgraph of a .tflite, which need not have a program. If it
+/// was called by another, its offsets may start anywhere.
+llvm::Expected<CompiledFile> readFirstGraph(llvm::ArrayRef<uint8_t> file,
+                                            bool mayBeShifted = false);
+
 std::vector<uint8_t> writeSystem(const ethosu::System &system);
 llvm::Expected<ethosu::System> readSystem(llvm::ArrayRef<uint8_t> record);
 

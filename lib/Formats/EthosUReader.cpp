@@ -32,10 +32,11 @@ public:
   Reader(ArrayRef<uint8_t> file, const tflite::Model &model)
       : file(file), model(model), graph(*model.subgraphs()->Get(0)) {}
 
-  Expected<CompiledFile> read();
+  Expected<CompiledFile> read(bool mayBeShifted);
 
 private:
   Error readMetadata();
+  void findOrigin();
   Error readPlan(ArrayRef<uint8_t> bytes);
   Expected<ArrayRef<uint8_t>> readConstant(int32_t index, StringRef role);
   /// The position of a tensor in the result.
@@ -218,6 +219,8 @@ Error Reader::placeState(std::vector<size_t> &state) {
                      ? std::optional(op.inputs.front())
                      : std::nullopt);
   }
+  if (found.empty())
+    return Error::success();
   if (found.size() > 1)
     return makeError("the '{0}' operators do not all have the same state",
                      kOperatorName);
@@ -228,9 +231,23 @@ Error Reader::placeState(std::vector<size_t> &state) {
   return Error::success();
 }
 
-Expected<CompiledFile> Reader::read() {
+void Reader::findOrigin() {
+  offsets.resize(tflite::getSize(graph.tensors()));
+  auto planned = llvm::make_filter_range(
+      offsets, [](int32_t offset) { return offset >= 0; });
+  if (planned.empty())
+    return;
+  int32_t origin = *llvm::min_element(planned);
+  result.origin = origin -= origin % ethosu::kAlignment;
+  for (int32_t &offset : planned)
+    offset -= origin;
+}
+
+Expected<CompiledFile> Reader::read(bool mayBeShifted) {
   if (Error error = readMetadata())
     return error;
+  if (mayBeShifted)
+    findOrigin();
   if (Error error =
           readTensors(tflite::toVector<int32_t>(graph.inputs()), result.inputs))
     return error;
@@ -250,8 +267,7 @@ Expected<CompiledFile> Reader::read() {
     readCpuTensors(tflite::toVector<int32_t>(op->inputs()), read.inputs);
     readCpuTensors(tflite::toVector<int32_t>(op->outputs()), read.outputs);
   }
-  if (result.getPrograms().empty())
-    return makeError("the model has no '{0}' operator", kOperatorName);
+
   if (Error error = readTensors(tflite::toVector<int32_t>(graph.outputs()),
                                 result.outputs))
     return error;
@@ -264,7 +280,14 @@ Expected<CompiledFile> Reader::read() {
     return error;
   result.source = file;
   result.signatureKey = tflite::getSignatureKey(model);
+  result.name = tflite::toStringRef(graph.name());
   return std::move(result);
+}
+
+Expected<CompiledFile> container::readFirstGraph(ArrayRef<uint8_t> file,
+                                                 bool mayBeShifted) {
+  auto model = tflite::readModel(file);
+  return model ? Reader(file, **model).read(mayBeShifted) : model.takeError();
 }
 
 static bool hasNpuCode(const tflite::Model &model) {
@@ -289,5 +312,9 @@ Expected<CompiledFile> carina::readCompiledFile(ArrayRef<uint8_t> file) {
   if (!hasNpuCode(**model))
     return makeError("the model is not compiled: it has no '{0}' operator",
                      kOperatorName);
-  return Reader(file, **model).read();
+  Expected<CompiledFile> result = readFirstGraph(file);
+  if (result && result->getPrograms().empty() &&
+      !llvm::is_contained(result->getOperatorsElsewhere(), kOperatorName))
+    return makeError("the model has no '{0}' operator", kOperatorName);
+  return result;
 }

@@ -25,7 +25,8 @@ public:
       : file(file), source(source), model(file.source, source) {}
 
   Expected<std::vector<uint8_t>> write(bool withOrigins,
-                                       ArrayRef<PlannedState> state);
+                                       ArrayRef<PlannedState> state,
+                                       ArrayRef<TensorInfo> allVariables);
 
 private:
   ArrayRef<uint8_t> keep(std::vector<uint8_t> bytes) {
@@ -36,6 +37,7 @@ private:
   std::vector<int32_t> getTensors(ArrayRef<size_t> positions);
   Error addNpuOperator(const FileOperator &op, const NpuProgram &program);
   void addCpuOperator(const FileOperator &op);
+  void addControlOperator(const FileOperator &op);
   void addSignature();
   Error copySurroundings();
   void addPlan();
@@ -130,7 +132,33 @@ Error Writer::addNpuOperator(const FileOperator &op,
   return Error::success();
 }
 
+void Writer::addControlOperator(const FileOperator &op) {
+  std::vector<int32_t> inputs;
+  for (const auto &argument : *op.arguments) {
+    if (const auto *position = std::get_if<size_t>(&argument)) {
+      inputs.push_back(getTensors(*position).front());
+      continue;
+    }
+    const auto &constant = std::get<Tensor>(argument);
+    tflite::TensorT tensor;
+    describe({"constant", constant.type, constant.shape}, tensor);
+    tensor.buffer = model.addBuffer(constant.bytes);
+    inputs.push_back(model.addTensor(tensor));
+  }
+  bool isLoop = op.name == "WHILE";
+  tflite::BuiltinOptionsUnion options;
+  if (isLoop)
+    options.Set(tflite::WhileOptionsT{{}, op.callees[0], op.callees[1]});
+  else
+    options.Set(tflite::IfOptionsT{{}, op.callees[0], op.callees[1]});
+  model.addOperator(isLoop ? tflite::BuiltinOperator::WHILE
+                           : tflite::BuiltinOperator::IF,
+                    inputs, getTensors(op.outputs), options);
+}
+
 void Writer::addCpuOperator(const FileOperator &op) {
+  if (op.arguments)
+    return addControlOperator(op);
   for (size_t position : llvm::concat<const size_t>(op.inputs, op.outputs))
     if (std::optional<int32_t> index = file.tensors[position].sourceIndex)
       copied[*index] = getTensors(position).front();
@@ -181,21 +209,23 @@ void Writer::addPlan() {
   model.addMetadata(kPlanMetadata, keep(toBytes(plan)));
 }
 
-Expected<std::vector<uint8_t>> Writer::write(bool withOrigins,
-                                             ArrayRef<PlannedState> state) {
-  tflite::ResourceVariableWriter variables(model);
+Expected<std::vector<uint8_t>>
+Writer::write(bool withOrigins, ArrayRef<PlannedState> state,
+              ArrayRef<TensorInfo> allVariables) {
+  tflite::ResourceVariableWriter variables(model, allVariables);
   for (const PlannedState &piece : state)
-    variables.read(piece.info, getTensors(piece.before));
+    variables.read(piece.variable, getTensors(piece.before));
   for (const FileOperator &op : file.operators) {
     if (!op.program)
       addCpuOperator(op);
     else if (Error error = addNpuOperator(op, *op.program))
       return error;
   }
-  for (auto [index, piece] : llvm::enumerate(state))
-    variables.assign(index, getTensors(piece.after).front());
+  for (const PlannedState &piece : state)
+    variables.assign(piece.variable, getTensors(piece.after).front());
   std::vector<int32_t> inputs = getTensors(file.inputs);
-  model.finishGraph(inputs, getTensors(file.outputs));
+  model.finishGraph(inputs, getTensors(file.outputs),
+                    file.name.empty() ? nullptr : file.name.c_str());
   if (source) {
     if (Error error = copySurroundings())
       return error;
@@ -213,7 +243,8 @@ Expected<std::vector<uint8_t>> Writer::write(bool withOrigins,
 
 static Expected<std::vector<uint8_t>> write(const CompiledFile &file,
                                             bool withOrigins,
-                                            ArrayRef<PlannedState> state) {
+                                            ArrayRef<PlannedState> state,
+                                            ArrayRef<TensorInfo> variables) {
   // Leaves room for the command streams and the rest of the flatbuffer.
   constexpr int64_t maxRegionBytes = INT32_MAX - (32 << 20);
   for (const NpuProgram *program : file.getPrograms()) {
@@ -232,25 +263,34 @@ static Expected<std::vector<uint8_t>> write(const CompiledFile &file,
     return error;
   const tflite::Model *source = nullptr;
   if (!file.source.empty() ||
-      file.getPrograms().size() != file.operators.size())
+      llvm::any_of(file.operators, [](const FileOperator &op) {
+        return !op.program && !op.arguments;
+      }))
     if (Error error = tflite::readModel(file.source).moveInto(source))
       return error;
-  return Writer(file, source).write(withOrigins, state);
+  return Writer(file, source).write(withOrigins, state, variables);
 }
 
 Expected<std::vector<uint8_t>>
 carina::writeCompiledFile(const CompiledFile &file, bool withOrigins) {
-  return write(file, withOrigins, {});
+  return write(file, withOrigins, {}, {});
 }
 
 Expected<CompiledFile>
 carina::addResourceVariables(const CompiledFile &file,
-                             ArrayRef<PlannedState> state) {
+                             ArrayRef<PlannedState> state,
+                             ArrayRef<TensorInfo> variables) {
   // Read back, the new operators are CPU operators like any other.
-  auto bytes = write(file, /*withOrigins=*/false, state);
+  auto bytes = write(file, /*withOrigins=*/false, state, variables);
   Expected<CompiledFile> result =
-      bytes ? readCompiledFile(*bytes) : bytes.takeError();
-  if (!result || !file.origins)
+      bytes ? readFirstGraph(*bytes) : bytes.takeError();
+  if (!result)
+    return result;
+  for (auto [own, read] : llvm::zip(
+           llvm::reverse(file.operators),
+           llvm::drop_begin(llvm::reverse(result->operators), state.size())))
+    read.callees = own.callees;
+  if (!file.origins)
     return result;
   result->origins = file.origins;
   result->origins->sourceOperators += int64_t(

@@ -11,6 +11,8 @@
 
 #include "llvm/ADT/STLExtras.h"
 
+#include <numeric>
+
 using namespace carina;
 using flatbuffers::FlatBufferBuilder;
 using flatbuffers::Offset;
@@ -23,6 +25,22 @@ static_assert(static_cast<int>(ElementType::Float16) ==
 bool carina::isPackage(ArrayRef<uint8_t> file) {
   return llvm::equal(file.take_front(clpkg::Header::kMagic.size()),
                      clpkg::Header::kMagic);
+}
+
+std::vector<PackageFunction> Package::getFunctions() const {
+  if (!functions.empty())
+    return functions;
+  std::vector<uint32_t> all(state.size());
+  std::iota(all.begin(), all.end(), 0);
+  return {{name, true, inputs, outputs, all}};
+}
+
+std::vector<std::string> Package::getEntryNames() const {
+  std::vector<std::string> names;
+  for (const PackageFunction &function : getFunctions())
+    if (function.isEntry)
+      names.push_back(function.name);
+  return names;
 }
 
 // Writing
@@ -38,8 +56,10 @@ public:
     auto plans = add(package.plans);
     auto binaries = add(package.binaries);
     auto state = add(package.state);
+    auto functions = add(package.functions);
     builder.Finish(clpkg::CreateIndexDirect(
-        builder, &inputs, &outputs, &programs, &plans, &binaries, &state));
+        builder, &inputs, &outputs, &programs, &plans, &binaries, &state,
+        package.name.c_str(), &functions));
     return {builder.GetBufferPointer(), builder.GetSize()};
   }
 
@@ -65,6 +85,14 @@ private:
                                      binary.driver.c_str(), &binary.programs,
                                      &binary.data);
   }
+  Offset<clpkg::Constant> addOne(const std::vector<uint8_t> &data) {
+    return clpkg::CreateConstantDirect(builder, &data);
+  }
+  Offset<clpkg::Step> addOne(const PackageStep &step) {
+    return clpkg::CreateStepDirect(builder, step.kind, &step.callees,
+                                   &step.operands);
+  }
+  Offset<clpkg::Function> addOne(const PackageFunction &function);
   Offset<clpkg::Launch> addOne(const PackageLaunch &launch);
   Offset<clpkg::Plan> addOne(const PackagePlan &plan);
 
@@ -81,6 +109,15 @@ private:
   FlatBufferBuilder builder;
 };
 } // namespace
+
+Offset<clpkg::Function> IndexWriter::addOne(const PackageFunction &function) {
+  auto inputs = add(function.inputs), outputs = add(function.outputs);
+  auto constants = add(function.constants);
+  auto steps = add(function.steps);
+  return clpkg::CreateFunctionDirect(
+      builder, function.name.c_str(), function.isEntry, &inputs, &outputs,
+      &function.state, &constants, &steps, &function.results);
+}
 
 Offset<clpkg::Launch> IndexWriter::addOne(const PackageLaunch &launch) {
   auto arguments = add(launch.arguments);
@@ -102,7 +139,7 @@ Offset<clpkg::Plan> IndexWriter::addOne(const PackagePlan &plan) {
       plan.constantsOffset,
       plan.constantsBytes.value_or(package.constants.size() -
                                    plan.constantsOffset),
-      &plan.inputOffsets, &plan.outputOffsets, &launches);
+      &plan.inputOffsets, &plan.outputOffsets, &launches, plan.function);
 }
 
 llvm::Expected<std::vector<uint8_t>>
@@ -144,6 +181,26 @@ static TensorInfo readTensor(const clpkg::Tensor &tensor) {
       tensor.signature_name()->str()};
 }
 
+static std::vector<TensorInfo> readTensors(const clpkg::Tensors *tensors) {
+  std::vector<TensorInfo> infos;
+  for (const clpkg::Tensor *tensor : *tensors)
+    infos.push_back(readTensor(*tensor));
+  return infos;
+}
+
+static PackageFunction readFunction(const clpkg::Function &stored) {
+  PackageFunction function = {
+      stored.name()->str(), stored.is_entry(), readTensors(stored.inputs()),
+      readTensors(stored.outputs()), copyOf(stored.state())};
+  for (const clpkg::Constant *constant : *stored.constants())
+    function.constants.push_back(copyOf(constant->data()));
+  for (const clpkg::Step *step : *stored.steps())
+    function.steps.push_back(
+        {step->kind(), copyOf(step->callees()), copyOf(step->operands())});
+  function.results = copyOf(stored.results());
+  return function;
+}
+
 static PackageLaunch readLaunch(const clpkg::Launch &stored) {
   PackageLaunch launch = {
       stored.program(), stored.kernel()->str(), copyOf(stored.global_size()),
@@ -165,7 +222,8 @@ static PackagePlan readPlan(const clpkg::Plan &stored) {
                       .constantsOffset = stored.constants_offset(),
                       .constantsBytes = stored.constants_bytes(),
                       .inputOffsets = copyOf(stored.input_offsets()),
-                      .outputOffsets = copyOf(stored.output_offsets())};
+                      .outputOffsets = copyOf(stored.output_offsets()),
+                      .function = stored.function()};
   for (const flatbuffers::String *extension : *stored.extensions())
     plan.extensions.push_back(extension->str());
   for (const clpkg::Launch *launch : *stored.launches())
@@ -179,12 +237,14 @@ llvm::Expected<Package> carina::readPackage(ArrayRef<uint8_t> bytes) {
     return llvm::createStringError(file.getFailure().message);
   const clpkg::Index &index = *file->index;
   Package package;
-  for (const clpkg::Tensor *tensor : *index.inputs())
-    package.inputs.push_back(readTensor(*tensor));
-  for (const clpkg::Tensor *tensor : *index.outputs())
-    package.outputs.push_back(readTensor(*tensor));
-  for (const clpkg::Tensor *tensor : *index.state())
-    package.state.push_back(readTensor(*tensor));
+  package.inputs = readTensors(index.inputs());
+  package.outputs = readTensors(index.outputs());
+  package.state = readTensors(index.state());
+  if (index.name())
+    package.name = index.name()->str();
+  if (index.functions())
+    for (const clpkg::Function *function : *index.functions())
+      package.functions.push_back(readFunction(*function));
   package.constants.assign(file->constants.begin(), file->constants.end());
   for (const clpkg::Program *program : *index.programs())
     package.programs.push_back(

@@ -6,8 +6,10 @@
 
 #include "carina/Formats/PackageFile.h"
 
+#include <algorithm>
 #include <bit>
 #include <cstring>
+#include <numeric>
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -18,7 +20,8 @@ using namespace carina::clpkg;
 static_assert(std::endian::native == std::endian::little);
 static_assert(sizeof(Header) == 32);
 
-using Tensors = flatbuffers::Vector<flatbuffers::Offset<Tensor>>;
+/// How deep functions may call each other.
+static constexpr int kMaxCallDepth = 32;
 
 uint64_t clpkg::computeChecksum(std::span<const uint8_t> file) {
   file = file.subspan(offsetof(Header, indexBytes));
@@ -51,7 +54,12 @@ static bool isAligned(const flatbuffers::Vector<T> &list) {
 }
 
 static bool isAligned(const Index &index) {
-  for (const Tensors *list : {index.inputs(), index.outputs(), index.state()})
+  std::vector<const Tensors *> lists = {index.inputs(), index.outputs(),
+                                        index.state()};
+  if (index.functions())
+    for (const Function *function : *index.functions())
+      lists.insert(lists.end(), {function->inputs(), function->outputs()});
+  for (const Tensors *list : lists)
     for (const Tensor *tensor : *list)
       if (!isAligned(*tensor->shape()) || !isAligned(*tensor->zero_points()))
         return false;
@@ -81,12 +89,20 @@ static bool fits(uint64_t offset, uint64_t bytes, uint64_t limit) {
   return offset <= limit && bytes <= limit - offset;
 }
 
-static MaybeFailure checkPlaces(const char *role, const Tensors &own,
-                                const Tensors &state,
+/// `own`, followed by the function's state.
+static std::vector<const Tensor *> withState(const Tensors &own,
+                                             const FunctionView &function,
+                                             const Index &index) {
+  std::vector<const Tensor *> tensors(own.begin(), own.end());
+  for (uint32_t number : function.state)
+    tensors.push_back(index.state()->Get(number));
+  return tensors;
+}
+
+static MaybeFailure checkPlaces(const char *role,
+                                const std::vector<const Tensor *> &tensors,
                                 const flatbuffers::Vector<uint64_t> &offsets,
                                 uint64_t arenaBytes) {
-  std::vector<const Tensor *> tensors(own.begin(), own.end());
-  tensors.insert(tensors.end(), state.begin(), state.end());
   if (offsets.size() != tensors.size())
     return Failure::because("it places ", offsets.size(), " of ",
                             tensors.size(), " ", role, "s");
@@ -129,13 +145,14 @@ static MaybeFailure checkPlan(const Plan &plan, const File &file) {
   if (!fits(plan.constants_offset(), plan.constants_bytes(),
             file.constants.size()))
     return Failure::because("its constants lie outside the file");
-  if (auto failure =
-          checkPlaces("input", *file.index->inputs(), *file.index->state(),
-                      *plan.input_offsets(), plan.arena_bytes()))
+  const FunctionView &function = file.functions[plan.function()];
+  if (auto failure = checkPlaces(
+          "input", withState(*function.inputs, function, *file.index),
+          *plan.input_offsets(), plan.arena_bytes()))
     return failure;
-  if (auto failure =
-          checkPlaces("output", *file.index->outputs(), *file.index->state(),
-                      *plan.output_offsets(), plan.arena_bytes()))
+  if (auto failure = checkPlaces(
+          "output", withState(*function.outputs, function, *file.index),
+          *plan.output_offsets(), plan.arena_bytes()))
     return failure;
   for (const Launch *launch : *plan.launches())
     if (auto failure = checkLaunch(*launch, *file.index))
@@ -144,13 +161,127 @@ static MaybeFailure checkPlan(const Plan &plan, const File &file) {
   return std::nullopt;
 }
 
-static MaybeFailure checkIndex(const File &file) {
+using Sizes = std::vector<uint64_t>;
+
+template <typename List>
+static Sizes getSizes(const List &tensors) {
+  Sizes sizes;
+  for (const Tensor *tensor : tensors)
+    sizes.push_back(getByteSize(*tensor));
+  return sizes;
+}
+
+/// Nothing if a value does not exist.
+static std::optional<Sizes>
+select(const Sizes &values, const flatbuffers::Vector<uint32_t> &numbers) {
+  Sizes selected;
+  for (uint32_t number : numbers) {
+    if (number >= values.size())
+      return std::nullopt;
+    selected.push_back(values[number]);
+  }
+  return selected;
+}
+
+/// Appends the sizes of its results to `values`.
+static bool isSound(const Step &step, const File &file, Sizes &values) {
+  std::optional<Sizes> operands = select(values, *step.operands());
+  if (!operands || step.kind() > StepKind::MAX ||
+      step.callees()->size() != (step.kind() == StepKind::Call ? 1 : 2))
+    return false;
+  const Sizes condition = {1};
+  if (step.kind() == StepKind::If) {
+    if (operands->empty() || operands->front() != 1)
+      return false;
+    operands->erase(operands->begin());
+  }
+  std::vector<Sizes> results;
+  for (uint32_t number : *step.callees()) {
+    const FunctionView &callee = file.functions[number];
+    if (!callee.state.empty() || getSizes(*callee.inputs) != *operands)
+      return false;
+    results.push_back(getSizes(*callee.outputs));
+  }
+  values.insert(values.end(), results.back().begin(), results.back().end());
+  return step.kind() == StepKind::While
+             ? results.front() == condition && results.back() == *operands
+             : results.front() == results.back();
+}
+
+static MaybeFailure checkSteps(const File &file, uint32_t number,
+                               std::vector<int> &depths) {
+  const FunctionView &function = file.functions[number];
+  const Function &stored = *file.index->functions()->Get(number);
+  for (const Tensors *list : {function.inputs, function.outputs})
+    for (const Tensor *tensor : withState(*list, function, *file.index))
+      if (tryGetByteSize(*tensor).value_or(UINT64_MAX) > INT32_MAX)
+        return Failure::because("a tensor has an invalid type or shape");
+  Sizes values = getSizes(withState(*function.inputs, function, *file.index));
+  for (const Constant *constant : *stored.constants())
+    values.push_back(constant->data()->size());
+  for (const Step *step : *stored.steps()) {
+    for (uint32_t callee : *step->callees()) {
+      if (callee <= number || callee >= depths.size() ||
+          depths[number] == kMaxCallDepth)
+        return Failure::because("it cannot call function ", callee);
+      depths[callee] = std::max(depths[callee], depths[number] + 1);
+    }
+    if (!isSound(*step, file, values))
+      return Failure::because("a step does not fit the functions that it runs");
+  }
+  if (select(values, *stored.results()) !=
+      getSizes(withState(*function.outputs, function, *file.index)))
+    return Failure::because("its results do not fit its outputs");
+  return std::nullopt;
+}
+
+/// Fills in the functions and their plans.
+static MaybeFailure findFunctions(File &file) {
+  const Index &index = *file.index;
+  if (!index.functions() || index.functions()->size() == 0) {
+    std::vector<uint32_t> state(index.state()->size());
+    std::iota(state.begin(), state.end(), 0);
+    file.functions.push_back({index.name() ? index.name()->c_str() : "main",
+                              index.inputs(), index.outputs(), state});
+    file.numEntries = 1;
+  } else {
+    for (const Function *function : *index.functions()) {
+      if (function->is_entry() && file.numEntries++ != file.functions.size())
+        return Failure::because("its entries do not come first");
+      file.functions.push_back(
+          {function->name()->c_str(),
+           function->inputs(),
+           function->outputs(),
+           {function->state()->begin(), function->state()->end()}});
+      for (uint32_t number : *function->state())
+        if (number >= index.state()->size())
+          return Failure::because("there is no state ", number);
+    }
+  }
+  if (file.numEntries == 0)
+    return Failure::because("it has no entry");
+  for (const Plan *plan : *index.plans()) {
+    if (plan->function() >= file.functions.size())
+      return Failure::because("there is no function ", plan->function());
+    file.functions[plan->function()].plans.push_back(plan);
+  }
+  return std::nullopt;
+}
+
+static MaybeFailure checkIndex(File &file) {
+  if (auto failure = findFunctions(file))
+    return failure;
   const auto &plans = *file.index->plans();
   if (plans.size() == 0)
     return Failure::because("it has no plan");
   for (uint32_t i = 0; i < plans.size(); ++i)
     if (auto failure = checkPlan(*plans[i], file))
       return Failure::because("plan ", i, ": ", failure->message);
+  std::vector<int> depths(file.functions.size());
+  for (uint32_t i = 0; i < file.functions.size(); ++i)
+    if (file.functions[i].plans.empty())
+      if (auto failure = checkSteps(file, i, depths))
+        return Failure::because("function ", i, ": ", failure->message);
   for (const Binary *binary : *file.index->binaries())
     for (uint32_t program : *binary->programs())
       if (program >= file.index->programs()->size())
@@ -166,9 +297,11 @@ static Result<Header> readHeader(std::span<const uint8_t> bytes) {
   if (bytes.size() < sizeof(header))
     return Failure::because("the package is truncated within its header");
   std::memcpy(&header, bytes.data(), sizeof(header));
-  if (header.version != Header::kVersion)
+  if (header.version < Header::kOldestVersion ||
+      header.version > Header::kVersion)
     return Failure::because("the package has version ", header.version,
-                            ", but only version ", Header::kVersion,
+                            ", but only versions ", Header::kOldestVersion,
+                            " and ", Header::kVersion,
                             " can be read; compile the model again");
   if (bytes.size() != header.fileBytes)
     return Failure::because(

@@ -24,7 +24,7 @@ int32_t ResourceVariableWriter::addHandle(size_t variable) {
   return handle;
 }
 
-void ResourceVariableWriter::read(const TensorInfo &info,
+void ResourceVariableWriter::read(size_t variable,
                                   llvm::ArrayRef<int32_t> tensors) {
   if (handles.empty()) {
     CallOnceOptionsT options;
@@ -33,10 +33,9 @@ void ResourceVariableWriter::read(const TensorInfo &info,
     packed.Set(options);
     model.addOperator(BuiltinOperator::CALL_ONCE, {}, {}, packed);
   }
-  handles.push_back(addHandle(handles.size()));
-  initialValues.emplace_back(info, makeInitialState(info));
+  handles[variable] = addHandle(variable);
   for (int32_t tensor : tensors)
-    model.addOperator(BuiltinOperator::READ_VARIABLE, {handles.back()},
+    model.addOperator(BuiltinOperator::READ_VARIABLE, {handles[variable]},
                       {tensor});
 }
 
@@ -48,11 +47,12 @@ void ResourceVariableWriter::assign(size_t variable, int32_t tensor) {
 void ResourceVariableWriter::addInitializer() {
   if (handles.empty())
     return;
-  for (auto [variable, initial] : llvm::enumerate(initialValues)) {
+  for (auto [variable, info] : llvm::enumerate(variables)) {
     int32_t handle = addHandle(variable);
     TensorT tensor;
-    describe(initial.first, tensor);
-    tensor.buffer = model.addBuffer(initial.second.bytes);
+    describe(info, tensor);
+    tensor.buffer = model.addBuffer(
+        initialValues.emplace_back(makeInitialState(info)).bytes);
     model.addOperator(BuiltinOperator::ASSIGN_VARIABLE,
                       {handle, model.addTensor(tensor)}, {});
   }

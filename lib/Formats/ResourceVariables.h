@@ -18,22 +18,25 @@ namespace carina::tflite {
 /// variables, and the subgraph that gives those their first values.
 class ResourceVariableWriter {
 public:
-  explicit ResourceVariableWriter(ModelWriter &model) : model(model) {}
+  ResourceVariableWriter(ModelWriter &model,
+                         llvm::ArrayRef<TensorInfo> variables)
+      : model(model), variables(variables) {}
 
-  /// These take the numbers of tensors in the model. Variables are counted in
-  /// the order in which they are read.
-  void read(const TensorInfo &info, llvm::ArrayRef<int32_t> tensors);
+  /// These take a position in `variables`, and numbers of tensors in the model.
+  void read(size_t variable, llvm::ArrayRef<int32_t> tensors);
   void assign(size_t variable, int32_t tensor);
 
-  /// A subgraph of its own, which must come after those of the source.
+  /// A subgraph of its own, which must come after those of the source. It
+  /// sets all variables, so that it is the same for every entry.
   void addInitializer();
 
 private:
   int32_t addHandle(size_t variable);
 
   ModelWriter &model;
-  std::vector<int32_t> handles;
-  std::deque<std::pair<TensorInfo, carina::Tensor>> initialValues;
+  llvm::ArrayRef<TensorInfo> variables;
+  std::map<size_t, int32_t> handles;
+  std::deque<carina::Tensor> initialValues;
 };
 
 } // namespace carina::tflite

@@ -45,6 +45,19 @@ std::vector<std::string> tflite::getEntryNames(const Model &model) {
   return names;
 }
 
+bool tflite::hasInput(const Model &model, const Entry &entry, StringRef name) {
+  const SubGraph &graph = *model.subgraphs()->Get(entry.subgraph);
+  for (int64_t input : toVector<int64_t>(graph.inputs()))
+    if (input >= 0 && input < getSize(graph.tensors()) &&
+        toStringRef(graph.tensors()->Get(input)->name()) == name)
+      return true;
+  return entry.signature &&
+         llvm::any_of(toVector<const TensorMap *>(entry.signature->inputs()),
+                      [&](const TensorMap *input) {
+                        return toStringRef(input->name()) == name;
+                      });
+}
+
 Expected<std::vector<int32_t>> tflite::getCallees(ArrayRef<uint8_t> file,
                                                   const Model &model,
                                                   const Operator &op) {

@@ -5,6 +5,7 @@ carina_add_library(CarinaImport MLIR
   TFLite/Activations.cpp
   TFLite/Arithmetic.cpp
   TFLite/Batches.cpp
+  TFLite/Callees.cpp
   TFLite/Calls.cpp
   TFLite/CpuOperators.cpp
   TFLite/DataMovement.cpp

@@ -69,7 +69,8 @@ void carina::addEthosUPlanningPasses(OpPassManager &passes,
     function.addPass(createAllocatePass());
     [[fallthrough]];
   case Allocated:
-    function.addPass(createLowerToCommandsPass());
+    passes.addPass(createShareConstantsPass());
+    passes.addNestedPass<func::FuncOp>(createLowerToCommandsPass());
     break;
   case Commands:
     function.addPass(createDropRepeatedWritesPass());

@@ -28,6 +28,7 @@ void carina::addOpenCLPlanningPasses(OpPassManager &passes,
     buildNormalizeTosaPipeline(passes);
     if (!options.state.empty())
       passes.addPass(createTieTosaStatePass({options.state}));
+    passes.addPass(createOutlineHostFunctionsPass());
   }
   if (options.from <= Layers) {
     OpPassManager &model = passes.nest<func::FuncOp>();

@@ -49,16 +49,44 @@ getShippedDevices(const Package &package) {
   return devices;
 }
 
+static void printInterface(const Package &package,
+                           const PackageFunction &function, raw_ostream &os) {
+  auto print = [&](StringRef label, const TensorInfo &info) {
+    os << label << makePrintable(info.name) << ": "
+       << formatType(info.type, info.shape) << "\n";
+  };
+  if (!package.functions.empty())
+    os << "Entry   " << makePrintable(function.name) << "\n";
+  for (const TensorInfo &info : function.inputs)
+    print("Input   ", info);
+  for (uint32_t number : function.state)
+    print("State   ", package.state[number]);
+  for (const TensorInfo &info : function.outputs)
+    print("Output  ", info);
+}
+
+static size_t countControl(const Package &package) {
+  size_t count = 0;
+  for (const PackageFunction &function : package.functions)
+    for (const PackageStep &step : function.steps)
+      count += step.kind != clpkg::StepKind::Call;
+  return count;
+}
+
+/// Nothing if the package is only one function.
+static std::string getPurpose(const Package &package, const PackagePlan &plan) {
+  return package.functions.empty()
+             ? ""
+             : "  for " + makePrintable(package.functions[plan.function].name);
+}
+
 void carina::printPackageSummary(const Package &package, raw_ostream &os) {
-  for (const TensorInfo &info : package.inputs)
-    os << "Input   " << makePrintable(info.name) << ": "
-       << formatType(info.type, info.shape) << "\n";
-  for (const TensorInfo &info : package.state)
-    os << "State   " << makePrintable(info.name) << ": "
-       << formatType(info.type, info.shape) << "\n";
-  for (const TensorInfo &info : package.outputs)
-    os << "Output  " << makePrintable(info.name) << ": "
-       << formatType(info.type, info.shape) << "\n";
+  llvm::ListSeparator gap("\n");
+  for (const PackageFunction &function : package.getFunctions())
+    if (function.isEntry)
+      printInterface(package, function, os << gap);
+  if (size_t count = countControl(package))
+    os << "\nThe host runs " << count << " WHILE or IF operator(s)\n";
   constexpr const char *row = "{0,-6} {1,-11} {2,8} {3,7} {4,11} {5,14}{6}\n";
   os << "\n"
      << formatv(row, "Device", "Tier", "Launches", "Kernels", "Arena bytes",
@@ -67,9 +95,10 @@ void carina::printPackageSummary(const Package &package, raw_ostream &os) {
     os << formatv(row, getClassName(plan), getTierName(plan),
                   plan.launches.size(), countKernels(plan), plan.arenaBytes,
                   getConstantBytes(package, plan),
-                  plan.extensions.empty()
-                      ? ""
-                      : "  needs " + llvm::join(plan.extensions, ", "));
+                  getPurpose(package, plan) +
+                      (plan.extensions.empty()
+                           ? ""
+                           : "  needs " + llvm::join(plan.extensions, ", ")));
   for (auto [device, driver] : getShippedDevices(package))
     os << "\nBinaries for " << device << "\n  " << driver << "\n";
 }
@@ -78,11 +107,13 @@ void carina::printPackageJson(const Package &package, raw_ostream &os) {
   using llvm::json::Array;
   using llvm::json::Object;
   Array plans, binaries;
-  uint64_t arenaBytes = 0;
+  std::vector<PackageFunction> functions = package.getFunctions();
+  std::vector<uint64_t> arenas(functions.size());
   for (const PackagePlan &plan : package.plans) {
-    arenaBytes = std::max(arenaBytes, plan.arenaBytes);
+    arenas[plan.function] = std::max(arenas[plan.function], plan.arenaBytes);
     plans.push_back(
-        Object{{"device_class", getClassName(plan)},
+        Object{{"function", toUtf8(functions[plan.function].name)},
+               {"device_class", getClassName(plan)},
                {"tier", getTierName(plan)},
                {"extensions", Array(llvm::map_range(plan.extensions, toUtf8))},
                {"launches", plan.launches.size()},
@@ -94,15 +125,17 @@ void carina::printPackageJson(const Package &package, raw_ostream &os) {
     binaries.push_back(
         Object{{"device", toUtf8(device)}, {"driver", toUtf8(driver)}});
   // Cycles are an NPU's, and no operator of a package is left to the host.
-  llvm::json::Value report =
-      Object{{"version", 1},
-             {"target", "opencl"},
-             {"arena_bytes", arenaBytes},
-             {"constant_bytes", package.constants.size()},
-             {"cycles", nullptr},
-             {"cpu_operators", 0},
-             {"plans", std::move(plans)},
-             {"binaries", std::move(binaries)}};
+  llvm::json::Value report = Object{
+      {"version", 1},
+      {"target", "opencl"},
+      {"entries", Array(llvm::map_range(package.getEntryNames(), toUtf8))},
+      {"control_operators", countControl(package)},
+      {"arena_bytes", llvm::sum_of(arenas)},
+      {"constant_bytes", package.constants.size()},
+      {"cycles", nullptr},
+      {"cpu_operators", 0},
+      {"plans", std::move(plans)},
+      {"binaries", std::move(binaries)}};
   os << formatv("{0:2}\n", report);
 }
 
@@ -137,7 +170,18 @@ void carina::disassemble(const Package &package, raw_ostream &os) {
     os << "// Program " << index << (program.options.empty() ? "" : ": ")
        << program.options << "\n"
        << StringRef(program.source).trim() << "\n\n";
+  for (auto [index, function] : llvm::enumerate(package.functions)) {
+    os << formatv("// Function {0}: {1}\n", index,
+                  makePrintable(function.name));
+    for (const PackageStep &step : function.steps)
+      os << formatv("//   {0} functions [{1}] on values [{2}]\n",
+                    EnumNameStepKind(step.kind),
+                    llvm::iterator_range(step.callees),
+                    llvm::iterator_range(step.operands));
+  }
   for (auto [index, plan] : llvm::enumerate(package.plans)) {
+    if (!package.functions.empty())
+      os << "// Of function " << plan.function << ":\n";
     os << formatv("// Plan {0}: {1}, for {2}; an arena of {3} bytes with "
                   "inputs at [{4}] and outputs at [{5}]\n",
                   index, getTierName(plan), getClassName(plan), plan.arenaBytes,

@@ -70,11 +70,14 @@ std::string carina::writePage(const Package &package, llvm::StringRef title,
                                       {"local", launch.localSize},
                                       {"products", launch.products}});
     plans.push_back(json::Object{
-        {"name", toUtf8(llvm::formatv("{0}, {1} {2}",
-                                      EnumNameDeviceClass(plan.deviceClass),
-                                      EnumNameTier(plan.tier),
-                                      llvm::join(plan.extensions, " "))
-                            .str())},
+        {"name",
+         toUtf8(llvm::formatv(
+                    "{0}, {1} {2}", EnumNameDeviceClass(plan.deviceClass),
+                    EnumNameTier(plan.tier), llvm::join(plan.extensions, " "))
+                    .str() +
+                (package.functions.empty()
+                     ? ""
+                     : " for " + package.functions[plan.function].name))},
         {"arena_bytes", plan.arenaBytes},
         {"launches", std::move(launches)}});
   }

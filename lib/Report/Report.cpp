@@ -49,11 +49,7 @@ llvm::Expected<Report> carina::makeReport(const CompiledFile &file,
           std::max(report.kernelScratchBytes, getKernelScratchBytes(op));
     else
       report.cpuOperators.push_back(op.name);
-  for (std::string &name : file.getOperatorsElsewhere())
-    if (name == "ethos-u")
-      ++report.npuOperatorsElsewhere;
-    else
-      report.cpuOperators.push_back(std::move(name));
+  llvm::append_range(report.cpuOperators, file.getOperatorsElsewhere());
   report.npuOperators = file.getPrograms().size();
   llvm::DenseSet<const uint8_t *> seen;
   llvm::DenseSet<llvm::ArrayRef<uint8_t>> constants;
@@ -73,6 +69,35 @@ llvm::Expected<Report> carina::makeReport(const CompiledFile &file,
         constants.insert(program->constants.get()).second)
       report.constantBytes += std::ssize(program->constants);
   }
+  return report;
+}
+
+llvm::Expected<Report> carina::makeReport(llvm::ArrayRef<CompiledFile> graphs,
+                                          const ethosu::System &system,
+                                          int64_t fileBytes, Rules rules) {
+  if (graphs.size() == 1)
+    return makeReport(graphs.front(), system, fileBytes, rules);
+  llvm::Expected<Report> report =
+      makeReport(joinGraphs(graphs), system, fileBytes, rules);
+  if (!report)
+    return report;
+  // Subgraphs share the planned memory, but each keeps its own state.
+  int64_t planned = 0;
+  report->stateBytes = 0;
+  for (const CompiledFile &graph : graphs) {
+    std::vector<const NpuProgram *> programs = graph.getPrograms();
+    Report::Subgraph row{graph.name, graph.isEntry, graph.getPlannedBytes(),
+                         std::ssize(programs),
+                         std::ssize(graph.operators) - std::ssize(programs)};
+    planned = std::max(planned, graph.origin + row.arenaBytes);
+    if (!programs.empty())
+      report->stateBytes +=
+          programs.front()->regions.getStateBytes(graph.getArenaBytes());
+    for (const NpuProgram *program : programs)
+      row.cycles += cantFail(estimateStream(*program, system, rules)).cycles;
+    report->subgraphs.push_back(std::move(row));
+  }
+  report->arenaBytes = planned + report->stateBytes;
   return report;
 }
 
@@ -170,10 +195,11 @@ void Report::printSummary(llvm::raw_ostream &os) const {
   printSize("Constants", constantBytes, ethosu::Region::Constants);
   printSize("Commands", commandBytes, ethosu::Region::Constants);
   printSize("File", fileBytes, std::nullopt);
-  os << formatv("{0,-14}{1,12:N} estimated, {2:F3} ms at {3:F0} MHz\n",
+  os << formatv("{0,-14}{1,12:N} estimated, {2:F3} ms at {3:F0} MHz{4}\n",
                 "Cycles", std::llround(estimate.cycles),
                 1e3 * estimate.cycles / system.coreClock,
-                system.coreClock / 1e6);
+                system.coreClock / 1e6,
+                subgraphs.empty() ? "" : ", if each subgraph runs once");
   os << formatv("{0,-14}{1}\n", "Bound by", getCycleShares().describe(system));
   os << formatv("{0,-14}", "On the NPU");
   if (sourceOperators > std::ssize(cpuOperators))
@@ -183,13 +209,17 @@ void Report::printSummary(llvm::raw_ostream &os) const {
                 estimate.kernelOperations, estimate.dmaTransfers);
   if (npuOperators > 1)
     os << formatv(" in {0} programs", npuOperators);
-  if (npuOperatorsElsewhere)
-    os << formatv("; {0} more programs in other subgraphs are not costed",
-                  npuOperatorsElsewhere);
   os << formatv("\n{0,-14}{1}\n", "On the CPU",
                 cpuOperators.empty()
                     ? "nothing"
                     : countNames(cpuOperators) + ", not costed");
+
+  for (const Subgraph &row : subgraphs)
+    if (row.isEntry || row.npuOperators)
+      os << formatv(
+          "{0,-14}{1}: {2:N} cycles in {3} program(s), {4} CPU operator(s)\n",
+          row.isEntry ? "Entry" : "Subgraph", makePrintable(row.name),
+          std::llround(row.cycles), row.npuOperators, row.cpuOperators);
 
   std::vector<std::string> needs;
   if (needsInterpreter)
@@ -260,7 +290,16 @@ void Report::printTrace(llvm::raw_ostream &os,
 }
 
 llvm::json::Object Report::toJson() const {
+  llvm::json::Array rows;
+  for (const Subgraph &row : subgraphs)
+    rows.push_back(llvm::json::Object{{"name", toUtf8(row.name)},
+                                      {"is_entry", row.isEntry},
+                                      {"arena_bytes", row.arenaBytes},
+                                      {"cycles", std::llround(row.cycles)},
+                                      {"npu_operators", row.npuOperators},
+                                      {"cpu_operators", row.cpuOperators}});
   return llvm::json::Object{
+      {"subgraphs", std::move(rows)},
       {"version", kJsonVersion},
       {"accelerator", accelerator->name},
       {"system_config", toUtf8(system.name)},
@@ -284,7 +323,7 @@ llvm::json::Object Report::toJson() const {
       {"kernel_operations", estimate.kernelOperations},
       {"dma_transfers", estimate.dmaTransfers},
       {"source_operators", sourceOperators},
-      {"npu_operators", npuOperators + npuOperatorsElsewhere},
+      {"npu_operators", npuOperators},
       {"cpu_operators", cpuOperators.size()},
       {"cpu_operator_names",
        llvm::json::Array(llvm::map_range(cpuOperators, toUtf8))}};

@@ -7,6 +7,7 @@ carina_add_standalone_library(CarinaRuntime
   Programs.cpp
   Runtime.cpp
   Session.cpp
+  Steps.cpp
 
   LINK CarinaPackageFile ${CARINA_ZSTD_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS}
 )

@@ -248,7 +248,8 @@ MaybeFailure Executable::run(std::span<const CarinaInput> inputs,
 }
 
 Result<std::vector<uint64_t>>
-Executable::profile(std::span<const CarinaInput> inputs) {
+Executable::profile(std::span<const CarinaInput> inputs,
+                    std::span<const CarinaOutput> outputs) {
   auto timedQueue = createQueue(*context, CL_QUEUE_PROFILING_ENABLE);
   if (!timedQueue)
     return timedQueue.getFailure();
@@ -261,6 +262,8 @@ Executable::profile(std::span<const CarinaInput> inputs) {
     events.emplace_back(event);
   }
   failure = finish(timedQueue->get(), std::move(failure));
+  if (!failure)
+    failure = finish(queue.get(), download(outputs));
   if (failure)
     return *failure;
 

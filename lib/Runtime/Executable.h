@@ -37,7 +37,8 @@ public:
                    std::span<const CarinaOutput> outputs, CarinaFill fill);
 
   /// The nanoseconds that each launch takes.
-  Result<std::vector<uint64_t>> profile(std::span<const CarinaInput> inputs);
+  Result<std::vector<uint64_t>> profile(std::span<const CarinaInput> inputs,
+                                        std::span<const CarinaOutput> outputs);
 
 private:
   struct Launch {

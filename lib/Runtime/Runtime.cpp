@@ -9,6 +9,9 @@
 #include "MappedFile.h"
 #include "Session.h"
 
+#include <algorithm>
+#include <cstring>
+
 using namespace carina;
 using namespace carina::runtime;
 
@@ -90,12 +93,46 @@ CarinaError *carinaPackageOpenMemory(const void *data, size_t bytes,
 
 void carinaPackageDestroy(CarinaPackage *package) { delete package; }
 
+size_t carinaPackageGetNumEntries(const CarinaPackage *package) {
+  return package->file->numEntries;
+}
+
+/// Null if there is no such entry.
+static const clpkg::FunctionView *getEntry(const CarinaPackage *package,
+                                           size_t entry) {
+  return entry < package->file->numEntries ? &package->file->functions[entry]
+                                           : nullptr;
+}
+
+CarinaEntryInfo carinaPackageGetEntry(const CarinaPackage *package,
+                                      size_t entry) {
+  const clpkg::FunctionView *function = getEntry(package, entry);
+  if (!function)
+    return {};
+  return {function->name, function->inputs->size(), function->outputs->size()};
+}
+
+CarinaError *carinaPackageFindEntry(const CarinaPackage *package,
+                                    const char *name, size_t *entry) {
+  std::string names;
+  for (size_t i = 0; const clpkg::FunctionView *function = getEntry(package, i);
+       ++i) {
+    if (std::strcmp(function->name, name) == 0) {
+      *entry = i;
+      return nullptr;
+    }
+    names += concatenate(i ? ", '" : "'", function->name, "'");
+  }
+  return wrap(
+      Failure::because("the model has no entry '", name, "'; it has ", names));
+}
+
 size_t carinaPackageGetNumInputs(const CarinaPackage *package) {
-  return package->file->index->inputs()->size();
+  return carinaPackageGetEntry(package, 0).numInputs;
 }
 
 size_t carinaPackageGetNumOutputs(const CarinaPackage *package) {
-  return package->file->index->outputs()->size();
+  return carinaPackageGetEntry(package, 0).numOutputs;
 }
 
 template <typename Tensors>
@@ -115,14 +152,26 @@ static CarinaTensorInfo describe(const Tensors &tensors, size_t index) {
           tensor.quantized_dimension()};
 }
 
+CarinaTensorInfo carinaPackageGetEntryInput(const CarinaPackage *package,
+                                            size_t entry, size_t index) {
+  const clpkg::FunctionView *function = getEntry(package, entry);
+  return function ? describe(*function->inputs, index) : CarinaTensorInfo();
+}
+
+CarinaTensorInfo carinaPackageGetEntryOutput(const CarinaPackage *package,
+                                             size_t entry, size_t index) {
+  const clpkg::FunctionView *function = getEntry(package, entry);
+  return function ? describe(*function->outputs, index) : CarinaTensorInfo();
+}
+
 CarinaTensorInfo carinaPackageGetInput(const CarinaPackage *package,
                                        size_t index) {
-  return describe(*package->file->index->inputs(), index);
+  return carinaPackageGetEntryInput(package, 0, index);
 }
 
 CarinaTensorInfo carinaPackageGetOutput(const CarinaPackage *package,
                                         size_t index) {
-  return describe(*package->file->index->outputs(), index);
+  return carinaPackageGetEntryOutput(package, 0, index);
 }
 
 // Sessions
@@ -130,9 +179,16 @@ CarinaTensorInfo carinaPackageGetOutput(const CarinaPackage *package,
 CarinaError *carinaSessionCreate(const CarinaPackage *package,
                                  const CarinaSessionOptions *options,
                                  CarinaSession **session) {
+  return carinaSessionCreateForEntry(package, 0, options, session);
+}
+
+CarinaError *carinaSessionCreateForEntry(const CarinaPackage *package,
+                                         size_t entry,
+                                         const CarinaSessionOptions *options,
+                                         CarinaSession **session) {
   *session = nullptr;
-  auto created = Session::create(package->file,
-                                 options ? *options : CarinaSessionOptions());
+  auto created = Session::create(
+      package->file, options ? *options : CarinaSessionOptions(), entry);
   if (!created)
     return wrap(created.getFailure());
   *session = new CarinaSession{std::move(*created)};
@@ -140,6 +196,10 @@ CarinaError *carinaSessionCreate(const CarinaPackage *package,
 }
 
 void carinaSessionDestroy(CarinaSession *session) { delete session; }
+
+CarinaError *carinaSessionSelectEntry(CarinaSession *session, size_t entry) {
+  return wrap(session->session->select(entry));
+}
 
 CarinaError *carinaSessionRun(CarinaSession *session, const CarinaInput *inputs,
                               size_t numInputs, const CarinaOutput *outputs,
@@ -156,14 +216,20 @@ CarinaError *carinaSessionPrepare(CarinaSession *session) {
 
 CarinaSessionStatus carinaSessionGetStatus(const CarinaSession *session) {
   const Session &self = *session->session;
-  const clpkg::Plan &plan = self.getPlan();
+  CarinaTier tier = CarinaTierSpecialised;
+  uint64_t arenaBytes = 0, constantBytes = 0;
+  for (const Executable *executable : self.getExecutables()) {
+    if (executable->getPlan().tier() == clpkg::Tier::Generic)
+      tier = CarinaTierGeneric;
+    arenaBytes += executable->getPlan().arena_bytes();
+    constantBytes = std::max(constantBytes, executable->getConstantBytes());
+  }
   const Programs &programs = self.getPrograms();
   return {describe(self.getDevice()),
-          plan.tier() == clpkg::Tier::Generic ? CarinaTierGeneric
-                                              : CarinaTierSpecialised,
+          tier,
           self.getPlanNumber(),
-          plan.arena_bytes(),
-          self.getConstantBytes(),
+          arenaBytes,
+          constantBytes,
           self.getNumKernelsBuiltAtStart(),
           programs.numKernelsBuilt - self.getNumKernelsBuiltAtStart(),
           programs.numFromCache,
@@ -177,10 +243,9 @@ CarinaError *carinaSessionProfile(CarinaSession *session,
   auto times = session->session->profile({inputs, numInputs});
   if (!times)
     return wrap(times.getFailure());
-  auto time = times->begin();
-  for (const clpkg::Launch *launch : *session->session->getPlan().launches())
+  for (auto [launch, count, nanoseconds] : *times)
     callback(launch->operator_name()->c_str(), launch->kernel()->c_str(),
-             *time++, launch->products(), userData);
+             nanoseconds, count * launch->products(), userData);
   return nullptr;
 }
 

@@ -6,6 +6,8 @@
 
 #include "Session.h"
 
+#include "Steps.h"
+
 #include <algorithm>
 #include <cstdlib>
 
@@ -23,9 +25,8 @@ static constexpr size_t kProgramsPerStep = 4;
 // Choosing plans
 
 static Result<std::vector<const Plan *>>
-findPlans(const clpkg::Index &index, const Device &device,
+findPlans(std::vector<const Plan *> plans, const Device &device,
           const CarinaSessionOptions &options) {
-  std::vector<const Plan *> plans(index.plans()->begin(), index.plans()->end());
   if (options.tier != CarinaTierAuto) {
     bool isGeneric = options.tier == CarinaTierGeneric;
     std::erase_if(plans, [&](const Plan *plan) {
@@ -87,51 +88,86 @@ Session::Session(std::shared_ptr<const clpkg::File> file, Context context,
     : file(std::move(file)), context(std::move(context)),
       programs(*this->file->index, this->context, makeCache(options),
                makeLog(options)),
-      fill(options.fill) {}
+      fill(options.fill), tier(options.tier), deviceClass(options.deviceClass) {
+}
 
 Result<std::unique_ptr<Session>>
 Session::create(std::shared_ptr<const clpkg::File> file,
-                const CarinaSessionOptions &options) {
+                const CarinaSessionOptions &options, size_t entry) {
   const char *wanted =
       options.device ? options.device : std::getenv("CARINA_DEVICE");
   auto context = Context::create(wanted ? wanted : "");
   if (!context)
     return context.getFailure();
-  auto plans = findPlans(*file->index, context->device, options);
-  if (!plans)
-    return plans.getFailure();
-
   std::unique_ptr<Session> session(
       new Session(std::move(file), std::move(*context), options));
-  Plans generic;
-  for (const Plan *plan : *plans)
-    (plan->tier() == Tier::Generic ? generic : session->pending)
-        .push_back(plan);
-  if (auto failure = session->start(generic))
+  if (auto failure = session->select(entry))
     return *failure;
   session->reset();
-  session->numKernelsBuiltAtStart = session->programs.numKernelsBuilt;
   return session;
 }
 
-MaybeFailure Session::startWith(const Plan &plan) {
-  auto executable = Executable::create(context, *file, plan, nullptr);
+MaybeFailure Session::select(size_t newEntry) {
+  if (newEntry >= file->numEntries)
+    return Failure::because("the package has no entry ", newEntry, ": it has ",
+                            file->numEntries);
+  for (size_t function : findLaunched(*file, newEntry)) {
+    if (stages.contains(function))
+      continue;
+    // The thread gives `programs` back, and goes on after the next run.
+    urgency = Urgency::Closing;
+    joinThread();
+    adopt();
+    urgency = Urgency::Normal;
+    isWorkDone = hasStartedWork = false;
+    size_t builtBefore = programs.numKernelsBuilt;
+    MaybeFailure failure = start(function);
+    numKernelsBuiltAtStart += programs.numKernelsBuilt - builtBefore;
+    if (failure)
+      return failure;
+  }
+  entry = newEntry;
+  return std::nullopt;
+}
+
+const Executable *Session::findSibling(const Plan &plan) const {
+  const Executable *best = nullptr;
+  for (const auto &[function, stage] : stages)
+    for (const std::optional<Executable> *other : {&stage.current, &stage.next})
+      if (*other &&
+          (*other)->getPlan().constants_offset() == plan.constants_offset() &&
+          (!best || (*other)->getConstantBytes() > best->getConstantBytes()))
+        best = &**other;
+  return best;
+}
+
+MaybeFailure Session::startWith(Stage &stage, const Plan &plan) {
+  auto executable = Executable::create(context, *file, plan, findSibling(plan));
   if (!executable)
     return executable.getFailure();
   if (auto failure = programs.build(programs.loadAll(getProgramIds(plan))))
     return failure;
   if (auto failure = executable->bind(programs))
     return failure;
-  current = std::move(*executable);
+  stage.current = std::move(*executable);
   if (plan.tier() == Tier::Specialised)
-    pending.clear();
+    stage.pending.clear();
   return std::nullopt;
 }
 
-MaybeFailure Session::start(const Plans &generic) {
+MaybeFailure Session::start(size_t function) {
+  auto plans = findPlans(file->functions[function].plans, context.device,
+                         {.deviceClass = deviceClass, .tier = tier});
+  if (!plans)
+    return plans.getFailure();
+  Plans generic, specialised;
+  for (const Plan *plan : *plans)
+    (plan->tier() == Tier::Generic ? generic : specialised).push_back(plan);
+
+  Stage stage = {.pending = specialised};
   MaybeFailure firstFailure;
   auto starts = [&](const Plan *plan) {
-    MaybeFailure failure = startWith(*plan);
+    MaybeFailure failure = startWith(stage, *plan);
     if (failure)
       programs.note("a plan cannot be used: ", failure->message);
     if (!firstFailure)
@@ -144,17 +180,28 @@ MaybeFailure Session::start(const Plans &generic) {
                [&](uint32_t id) { return programs.load(id); }) &&
            starts(plan);
   };
-  Plans specialised = pending;
-  if (std::ranges::any_of(specialised, startsAtOnce) ||
-      std::ranges::any_of(generic, starts) ||
-      std::ranges::any_of(specialised, starts))
-    return std::nullopt;
-  return firstFailure;
+  if (!std::ranges::any_of(specialised, startsAtOnce) &&
+      !std::ranges::any_of(generic, starts) &&
+      !std::ranges::any_of(specialised, starts))
+    return firstFailure;
+  stages.emplace(function, std::move(stage));
+  return std::nullopt;
+}
+
+std::vector<const Executable *> Session::getExecutables() const {
+  std::vector<const Executable *> executables;
+  for (size_t function : findLaunched(*file, entry))
+    executables.push_back(&*stages.at(function).current);
+  return executables;
 }
 
 size_t Session::getPlanNumber() const {
   const auto &plans = *file->index->plans();
-  return std::find(plans.begin(), plans.end(), &getPlan()) - plans.begin();
+  std::vector<const Executable *> executables = getExecutables();
+  return executables.empty() ? 0
+                             : std::find(plans.begin(), plans.end(),
+                                         &executables.front()->getPlan()) -
+                                   plans.begin();
 }
 
 Session::~Session() {
@@ -187,9 +234,10 @@ void Session::joinThread() {
   thread.reset();
 }
 
-MaybeFailure Session::specialise(const Plan &plan, bool owesStep) {
+MaybeFailure Session::specialise(Stage &stage, const Plan &plan,
+                                 bool &owesStep) {
   // The thread that runs `current` changes nothing that is read here.
-  auto executable = Executable::create(context, *file, plan, &*current);
+  auto executable = Executable::create(context, *file, plan, findSibling(plan));
   if (!executable)
     return executable.getFailure();
   ProgramIds missing = programs.loadAll(getProgramIds(plan));
@@ -214,35 +262,53 @@ MaybeFailure Session::specialise(const Plan &plan, bool owesStep) {
   }
   if (auto failure = executable->bind(programs))
     return failure;
-  next = std::move(*executable);
+  stage.next = std::move(*executable);
   programs.note("the specialised kernels are ready");
   return std::nullopt;
 }
 
 void Session::work() {
   // Each process caches at least one step, so that short ones get there too.
-  bool hasSaved = programs.save(getProgramIds(getPlan()));
-  bool owesStep = !hasSaved && !pending.empty() && programs.canSave();
-  for (const Plan *plan : pending) {
-    workFailure = specialise(*plan, owesStep);
-    if (!workFailure)
-      break;
-    programs.note("a plan cannot be used: ", workFailure->message);
+  bool hasSaved = false, isPending = false;
+  for (auto &[function, stage] : stages) {
+    hasSaved |= programs.save(getProgramIds(stage.current->getPlan()));
+    isPending |= !stage.pending.empty();
+  }
+  bool owesStep = !hasSaved && isPending && programs.canSave();
+  for (auto &[function, stage] : stages) {
+    while (!stage.pending.empty()) {
+      MaybeFailure failure =
+          specialise(stage, *stage.pending.front(), owesStep);
+      if (!failure)
+        break;
+      programs.note("a plan cannot be used: ", failure->message);
+      stage.pending.erase(stage.pending.begin());
+      if (stage.pending.empty())
+        workFailure = failure;
+    }
   }
   isWorkDone = true;
 }
 
 void Session::adopt() {
-  if (isWorkDone && next)
-    current = std::exchange(next, std::nullopt);
+  if (!isWorkDone)
+    return;
+  for (auto &[function, stage] : stages) {
+    if (stage.next) {
+      stage.current = std::exchange(stage.next, std::nullopt);
+      stage.pending.clear();
+    }
+  }
 }
 
 MaybeFailure Session::prepare() {
   urgency = Urgency::Awaited;
   joinThread();
   if (!isWorkDone) {
-    if (auto failure = current->warmUp(getProgramIds(getPlan())))
-      return failure;
+    for (auto &[function, stage] : stages)
+      if (auto failure =
+              stage.current->warmUp(getProgramIds(stage.current->getPlan())))
+        return failure;
     hasStartedWork = true;
     work();
   }
@@ -253,7 +319,11 @@ MaybeFailure Session::prepare() {
 MaybeFailure Session::exportBinaries(const Programs::BinaryCallback &callback) {
   if (auto failure = prepare())
     return failure;
-  return programs.exportBinaries(getProgramIds(getPlan()), callback);
+  ProgramIds ids;
+  for (const auto &[function, stage] : stages)
+    std::ranges::copy(getProgramIds(stage.current->getPlan()),
+                      std::back_inserter(ids));
+  return programs.exportBinaries(ids, callback);
 }
 
 // Running
@@ -277,10 +347,11 @@ static MaybeFailure checkBuffers(const char *role,
 
 template <typename Buffer>
 static std::vector<Buffer> withState(std::span<const Buffer> buffers,
+                                     const clpkg::FunctionView &function,
                                      std::vector<std::vector<uint8_t>> &state) {
   std::vector<Buffer> all(buffers.begin(), buffers.end());
-  for (std::vector<uint8_t> &bytes : state)
-    all.push_back({bytes.data(), bytes.size()});
+  for (uint32_t number : function.state)
+    all.push_back({state[number].data(), state[number].size()});
   return all;
 }
 
@@ -302,24 +373,64 @@ void Session::reset() {
 
 MaybeFailure Session::run(std::span<const CarinaInput> inputs,
                           std::span<const CarinaOutput> outputs) {
-  if (auto failure = checkBuffers("input", inputs, *file->index->inputs()))
+  const clpkg::FunctionView &function = file->functions[entry];
+  if (auto failure = checkBuffers("input", inputs, *function.inputs))
     return failure;
-  if (auto failure = checkBuffers("output", outputs, *file->index->outputs()))
+  if (auto failure = checkBuffers("output", outputs, *function.outputs))
     return failure;
   adopt();
-  if (auto failure = current->run(withState(inputs, state),
-                                  withState(outputs, state), fill))
+  auto launch = [&](size_t stage, auto from, auto to) {
+    return stages.at(stage).current->run(from, to, fill);
+  };
+  if (auto failure =
+          runFunction(*file, entry, withState(inputs, function, state),
+                      withState(outputs, function, state), launch))
     return failure;
+  auto isPending = [](const auto &stage) {
+    return !stage.second.pending.empty();
+  };
   if (!std::exchange(hasStartedWork, true) &&
-      (!pending.empty() || numKernelsBuiltAtStart != 0))
+      (std::ranges::any_of(stages, isPending) || numKernelsBuiltAtStart != 0))
     startThread();
   return std::nullopt;
 }
 
-Result<std::vector<uint64_t>>
-Session::profile(std::span<const CarinaInput> inputs) {
-  if (auto failure = checkBuffers("input", inputs, *file->index->inputs()))
+auto Session::profile(std::span<const CarinaInput> inputs)
+    -> Result<std::vector<Timing>> {
+  const clpkg::FunctionView &function = file->functions[entry];
+  if (auto failure = checkBuffers("input", inputs, *function.inputs))
     return *failure;
   adopt();
-  return current->profile(withState(inputs, state));
+  std::vector<Timing> timings;
+  std::map<size_t, size_t> starts;
+  for (size_t stage : findLaunched(*file, entry)) {
+    starts[stage] = timings.size();
+    for (const clpkg::Launch *launch :
+         *stages.at(stage).current->getPlan().launches())
+      timings.push_back({launch});
+  }
+  auto launch = [&](size_t stage, auto from, auto to) -> MaybeFailure {
+    auto times = stages.at(stage).current->profile(from, to);
+    if (!times)
+      return times.getFailure();
+    for (size_t i = 0; i < times->size(); ++i) {
+      ++timings[starts[stage] + i].count;
+      timings[starts[stage] + i].nanoseconds += (*times)[i];
+    }
+    return std::nullopt;
+  };
+
+  // The results decide about loops and branches, and are then dropped.
+  std::vector<std::vector<uint8_t>> results, next = state;
+  std::vector<CarinaOutput> outputs;
+  for (const clpkg::Tensor *tensor : *function.outputs) {
+    std::vector<uint8_t> &bytes =
+        results.emplace_back(clpkg::getByteSize(*tensor));
+    outputs.push_back({bytes.data(), bytes.size()});
+  }
+  if (auto failure =
+          runFunction(*file, entry, withState(inputs, function, state),
+                      withState<CarinaOutput>(outputs, function, next), launch))
+    return *failure;
+  return timings;
 }

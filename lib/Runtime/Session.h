@@ -16,6 +16,7 @@
 
 #include "Executable.h"
 
+#include <map>
 #include <pthread.h>
 
 namespace carina::runtime {
@@ -24,20 +25,28 @@ class Session {
 public:
   static Result<std::unique_ptr<Session>>
   create(std::shared_ptr<const clpkg::File> file,
-         const CarinaSessionOptions &options);
+         const CarinaSessionOptions &options, size_t entry = 0);
   ~Session();
+
+  /// Makes this entry the one that all other methods are about.
+  MaybeFailure select(size_t newEntry);
 
   MaybeFailure run(std::span<const CarinaInput> inputs,
                    std::span<const CarinaOutput> outputs);
-  Result<std::vector<uint64_t>> profile(std::span<const CarinaInput> inputs);
+  /// A launch, how often it has run, and for how many nanoseconds in all.
+  struct Timing {
+    const clpkg::Launch *launch;
+    uint64_t count = 0, nanoseconds = 0;
+  };
+  Result<std::vector<Timing>> profile(std::span<const CarinaInput> inputs);
   void reset();
   MaybeFailure prepare();
   MaybeFailure exportBinaries(const Programs::BinaryCallback &callback);
 
   const Device &getDevice() const { return context.device; }
-  const clpkg::Plan &getPlan() const { return current->getPlan(); }
+  /// One for each function of the entry that the device computes.
+  std::vector<const Executable *> getExecutables() const;
   size_t getPlanNumber() const;
-  uint64_t getConstantBytes() const { return current->getConstantBytes(); }
   const Programs &getPrograms() const { return programs; }
   size_t getNumKernelsBuiltAtStart() const { return numKernelsBuiltAtStart; }
 
@@ -45,18 +54,29 @@ private:
   using Plans = std::vector<const clpkg::Plan *>;
   enum class Urgency { Normal, Awaited, Closing };
 
+  /// A function that the device computes.
+  struct Stage {
+    std::optional<Executable> current;
+    /// Until `isWorkDone` is set, these are the thread's: the specialised plans
+    /// that are still to be tried, best first, and the one that is ready.
+    Plans pending;
+    std::optional<Executable> next;
+  };
+
   Session(std::shared_ptr<const clpkg::File> file, Context context,
           const CarinaSessionOptions &options);
 
-  MaybeFailure start(const Plans &generic);
-  MaybeFailure startWith(const clpkg::Plan &plan);
-
+  /// What has the most of the constants that `plan` needs, or null.
+  const Executable *findSibling(const clpkg::Plan &plan) const;
+  MaybeFailure start(size_t function);
+  MaybeFailure startWith(Stage &stage, const clpkg::Plan &plan);
   void startThread();
   void joinThread();
 
   // These run on the thread, or in `prepare` if there is none.
   void work();
-  MaybeFailure specialise(const clpkg::Plan &plan, bool owesStep);
+  MaybeFailure specialise(Stage &stage, const clpkg::Plan &plan,
+                          bool &owesStep);
 
   /// Switches to the specialised plan if the work is done.
   void adopt();
@@ -65,19 +85,20 @@ private:
   Context context;
   Programs programs;
   CarinaFill fill;
+  CarinaTier tier;
+  CarinaDeviceClass deviceClass;
   size_t numKernelsBuiltAtStart = 0;
   /// It is kept here, so that it outlasts a change of plan.
   std::vector<std::vector<uint8_t>> state;
-  std::optional<Executable> current;
+  /// By function, for the entries that have been selected so far.
+  std::map<size_t, Stage> stages;
+  size_t entry = 0;
   bool hasStartedWork = false;
 
   std::optional<pthread_t> thread;
   std::atomic<Urgency> urgency = Urgency::Normal;
-  /// Until this is set, the members below are the thread's.
+  /// Until this is set, `programs` and `workFailure` are the thread's.
   std::atomic<bool> isWorkDone = false;
-  /// The specialised plans that are still to be tried, best first.
-  Plans pending;
-  std::optional<Executable> next;
   MaybeFailure workFailure;
 };
 

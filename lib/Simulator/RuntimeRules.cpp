@@ -46,3 +46,18 @@ Error carina::checkRuntimeRules(const CompiledFile &file) {
     return error;
   return checkFastMemory(file);
 }
+
+Error carina::checkRuntimeRules(llvm::ArrayRef<CompiledFile> graphs) {
+  for (const CompiledFile &graph : graphs) {
+    if (Error error = checkRuntimeRules(graph))
+      return error;
+    for (const FileOperator &op : graph.operators)
+      for (int32_t callee : op.callees)
+        if (graphs[callee].getArenaBytes() != 0 &&
+            graphs[callee].origin < graph.origin + graph.getPlannedBytes())
+          return makeError("subgraph {0} is planned among the tensors of its "
+                           "caller, so it cannot be checked by itself",
+                           callee);
+  }
+  return Error::success();
+}

@@ -5,6 +5,7 @@ carina_add_library(CarinaTargetEthosU MLIR
 
 carina_add_library(CarinaTargetOpenCL MLIR
   OpenCL/Expressions.cpp
+  OpenCL/Functions.cpp
   OpenCL/KernelPrinter.cpp
   OpenCL/Translate.cpp
   LINK CarinaCLGPUAnalysis CarinaDialectUtils CarinaFormats CarinaModelDialect

@@ -5,6 +5,8 @@
 //===----------------------------------------------------------------------===//
 
 #include "carina/Target/EthosU.h"
+#include "carina/Dialect/Model/ControlOperator.h"
+#include "carina/Dialect/Model/Entries.h"
 
 #include "carina/Dialect/Model/CpuOperator.h"
 #include "carina/Dialect/Model/ModelInterface.h"
@@ -23,10 +25,20 @@ using namespace carina;
 using namespace carina::npu;
 
 namespace {
+/// What the functions of a module have in common.
+struct Surroundings {
+  /// In the order of their subgraphs.
+  llvm::SetVector<func::FuncOp> functions;
+  /// The resource variables, and which of them each function's state is.
+  std::vector<TensorInfo> variables;
+  DenseMap<func::FuncOp, SmallVector<size_t>> state;
+};
+
 class Translator {
 public:
-  Translator(func::FuncOp function, TargetAttr target)
-      : function(function), target(target) {}
+  Translator(func::FuncOp function, TargetAttr target,
+             const Surroundings &surroundings)
+      : function(function), target(target), surroundings(surroundings) {}
 
   FailureOr<CompiledFile> translate();
 
@@ -45,9 +57,13 @@ private:
   void recordOrigins(ProgramOp program);
   LogicalResult describe(ProgramOp program, FileOperator &op);
   LogicalResult describe(HostOp host, FileOperator &op);
+  LogicalResult describeAnew(HostOp host, const ControlOperator &control,
+                             FileOperator &op);
+  void nameEntry();
 
   func::FuncOp function;
   TargetAttr target;
+  const Surroundings &surroundings;
   CompiledFile file;
   const tflite::Model *source = nullptr;
   DenseMap<Attribute, SharedBytes> constants;
@@ -70,7 +86,9 @@ LogicalResult Translator::collectOffsets() {
     return emitError(loc) << "expected a function of 'npu.program' and "
                              "'npu.host' (see npu-lower-to-commands)";
   };
-  if (!function.getBody().hasOneBlock() || function.getOps<ProgramOp>().empty())
+  if (!function.getBody().hasOneBlock() ||
+      (function.getOps<ProgramOp>().empty() &&
+       surroundings.functions.size() == 1))
     return refuse(function.getLoc());
   for (BlockArgument argument : function.getArguments())
     if (auto offset = function.getArgAttrOfType<IntegerAttr>(
@@ -137,6 +155,9 @@ LogicalResult Translator::checkState(ArrayRef<TensorInfo> state) {
 
 /// All state becomes one variable tensor of bytes.
 LogicalResult Translator::addStateRegion(ArrayRef<TensorInfo> state) {
+  if (function.getOps<ProgramOp>().empty())
+    return emitError(function.getLoc())
+           << "only the NPU may use the state, but it has no work";
   ethosu::ArenaRegions regions = getArenaRegions(function);
   auto arenaBytes =
       int64_t((*function.getOps<ProgramOp>().begin()).getArenaBytes());
@@ -165,15 +186,16 @@ LogicalResult Translator::addStateRegion(ArrayRef<TensorInfo> state) {
 std::vector<PlannedState>
 Translator::addPlannedState(ArrayRef<TensorInfo> state) {
   std::vector<PlannedState> planned;
-  for (auto [info, values] :
-       llvm::zip_equal(state, getStateValues(state.size()))) {
+  for (auto [info, values, variable] :
+       llvm::zip_equal(state, getStateValues(state.size()),
+                       surroundings.state.at(function))) {
     auto [before, after] = values;
     if (tensors[before].empty())
       getTensor(before, {info});
     TensorInfo next = info;
     next.name += "_next";
     size_t last = getTensor(after, {next});
-    planned.push_back({info, ArrayRef(tensors[before]).vec(), last});
+    planned.push_back({variable, ArrayRef(tensors[before]).vec(), last});
   }
   return planned;
 }
@@ -259,7 +281,77 @@ LogicalResult Translator::readSource() {
   return success();
 }
 
+static FailureOr<Tensor> readConstant(Location loc, ElementsAttr elements,
+                                      const TensorInfo &info) {
+  Tensor constant{info.type, info.shape};
+  std::vector<uint8_t> storage;
+  if (auto dense = dyn_cast<DenseElementsAttr>(elements);
+      dense && dense.getElementType().isInteger(1))
+    constant.bytes.assign(dense.value_begin<bool>(), dense.value_end<bool>());
+  else if (hasData(elements))
+    constant.bytes = getBytes(elements, storage);
+  if (std::ssize(constant.bytes) != getByteSize(info))
+    return emitError(loc, "a constant does not fit the function that gets it");
+  return constant;
+}
+
+/// Its tensors are described by the functions that take and give them.
+LogicalResult Translator::describeAnew(HostOp host,
+                                       const ControlOperator &control,
+                                       FileOperator &op) {
+  FailureOr<ModelInterface> callee =
+      getModelInterface(surroundings.functions[op.callees.back()]);
+  if (failed(callee))
+    return failure();
+  if (!control.isLoop)
+    callee->inputs.insert(callee->inputs.begin(), {"", ElementType::Bool, {1}});
+  auto list = [&](Value value, TensorInfo info,
+                  std::vector<size_t> &positions) -> FailureOr<size_t> {
+    if (getByteSize(info) != getTensorBytes(value.getType()))
+      return emitError(host.getLoc())
+             << value.getType() << " does not fit the function that has it";
+    info.name = "tensor_" + std::to_string(file.tensors.size());
+    size_t position = tensors[value].empty() ? getTensor(value, {info})
+                                             : tensors[value].front();
+    if (!llvm::is_contained(positions, position))
+      positions.push_back(position);
+    return position;
+  };
+  op.name = control.getName();
+  op.arguments.emplace();
+  for (auto [argument, info] : llvm::zip(control.arguments, callee->inputs)) {
+    if (auto elements = dyn_cast<ElementsAttr>(argument)) {
+      FailureOr<Tensor> constant = readConstant(host.getLoc(), elements, info);
+      if (failed(constant))
+        return failure();
+      op.arguments->emplace_back(std::move(*constant));
+      continue;
+    }
+    FailureOr<size_t> position =
+        list(host.getInputs()[cast<IntegerAttr>(argument).getInt()], info,
+             op.inputs);
+    if (failed(position))
+      return failure();
+    op.arguments->emplace_back(*position);
+  }
+  for (auto [result, info] : llvm::zip(host.getOutputs(), callee->outputs))
+    if (failed(list(result, info, op.outputs)))
+      return failure();
+  file.origins->cpuReasons.push_back(
+      op.name + ": the CPU decides which of its compiled subgraphs runs");
+  return success();
+}
+
 LogicalResult Translator::describe(HostOp host, FileOperator &op) {
+  if (std::optional<ControlOperator> control =
+          ControlOperator::read(host.getPayload())) {
+    auto callees = control->resolve(host);
+    for (func::FuncOp callee : *callees)
+      op.callees.push_back(llvm::find(surroundings.functions, callee) -
+                           surroundings.functions.begin());
+    if (!host.getPayload().contains(kOperatorAttrName))
+      return describeAnew(host, *control, op);
+  }
   auto refuse = [&] {
     return emitError(host.getLoc()) << "this is no operator of the function's '"
                                     << kSourceAttrName << "'";
@@ -297,17 +389,37 @@ LogicalResult Translator::describe(HostOp host, FileOperator &op) {
   return success();
 }
 
+/// A signature names every tensor, by its own name if TOSA gave it no other.
+void Translator::nameEntry() {
+  if (surroundings.functions.size() > 1)
+    file.name = function.getName();
+  if (function.isPrivate() && surroundings.functions.front() != function)
+    return;
+  if (function->hasAttr(kSignatureAttrName) ||
+      getEntries(function->getParentOfType<ModuleOp>()).size() > 1)
+    file.signatureKey = getEntryName(function);
+  auto positions =
+      llvm::to_vector(llvm::concat<size_t>(file.inputs, file.outputs));
+  if (!file.signatureKey.empty() &&
+      llvm::all_of(positions, [&](size_t position) {
+        return file.tensors[position].info.signatureName.empty();
+      }))
+    for (size_t position : positions)
+      file.tensors[position].info.signatureName =
+          file.tensors[position].info.name;
+}
+
 FailureOr<CompiledFile> Translator::translate() {
   file.system = target.getSystem();
   file.origins.emplace();
-  if (auto key = function->getAttrOfType<StringAttr>(kSignatureAttrName))
-    file.signatureKey = key.str();
+
   if (failed(readSource()) || failed(collectOffsets()))
     return failure();
   FailureOr<ModelInterface> interface = getModelInterface(function);
   if (failed(interface) || failed(checkState(interface->state)))
     return failure();
   addInterface(*interface);
+  nameEntry();
   // The CPU's operators come first, since they give tensors their names.
   auto ops = function.front().without_terminator();
   file.operators.resize(llvm::range_size(ops));
@@ -323,32 +435,136 @@ FailureOr<CompiledFile> Translator::translate() {
     if (isa<ProgramOp>(op) && failed(describe(cast<ProgramOp>(op), described)))
       return failure();
   if (!planned.empty())
-    if (llvm::Error error = addResourceVariables(file, planned).moveInto(file))
+    if (llvm::Error error =
+            addResourceVariables(file, planned, surroundings.variables)
+                .moveInto(file))
       return emitError(function.getLoc(), toString(std::move(error)));
   return std::move(file);
 }
 
+/// Appends the functions that `function` runs, and then theirs.
+static LogicalResult findCallees(func::FuncOp function,
+                                 Surroundings &surroundings, int depth = 0) {
+  for (HostOp host : function.getOps<HostOp>()) {
+    std::optional<ControlOperator> control =
+        ControlOperator::read(host.getPayload());
+    if (!control)
+      continue;
+    if (failed(ControlOperator::verify(host, host.getPayload())))
+      return failure();
+    auto callees = control->resolve(host);
+    if (failed(callees))
+      return failure();
+    if (function->hasAttr(kSeparateIoAttrName))
+      return emitError(host.getLoc())
+             << "a model with a loop or a branch cannot have separate regions "
+                "for inputs and outputs";
+    if (depth == kMaxControlDepth)
+      return emitError(host.getLoc())
+             << "loops and branches are nested more than " << kMaxControlDepth
+             << " deep";
+    for (func::FuncOp callee : *callees) {
+      if (!surroundings.functions.insert(callee))
+        return emitError(host.getLoc())
+               << "@" << callee.getName() << " is run from more than one place";
+      if (failed(findCallees(callee, surroundings, depth + 1)))
+        return failure();
+    }
+  }
+  return success();
+}
+
+static LogicalResult findVariables(Surroundings &surroundings) {
+  llvm::StringMap<size_t> shared;
+  for (func::FuncOp function : surroundings.functions) {
+    SmallVector<size_t> &state = surroundings.state[function];
+    SmallVector<StringRef> names = getVariableNames(function);
+    if (names.empty() || getArenaRegions(function).state) {
+      if (sharesState(function))
+        return emitError(function.getLoc())
+               << "state that entries share needs '"
+               << kResourceVariablesAttrName << "' (see npu-set-target)";
+      continue;
+    }
+    FailureOr<ModelInterface> interface = getModelInterface(function);
+    if (failed(interface))
+      return failure();
+    for (auto [name, info] : llvm::zip_equal(names, interface->state)) {
+      size_t next = surroundings.variables.size();
+      state.push_back(
+          name.empty() ? next : shared.try_emplace(name, next).first->second);
+      if (state.back() == next)
+        surroundings.variables.push_back(info);
+    }
+  }
+  return success();
+}
+
+FailureOr<std::vector<CompiledFile>>
+carina::translateToEthosUGraphs(ModuleOp module) {
+  FailureOr<func::FuncOp> first = getEntryFunction(module);
+  if (failed(first))
+    return failure();
+  if (llvm::Error error = checkEntries(module))
+    return emitError(module.getLoc(), toString(std::move(error)));
+  Surroundings surroundings;
+  surroundings.functions.insert(*first);
+  surroundings.functions.insert_range(getEntries(module));
+  size_t numEntries = surroundings.functions.size();
+  for (size_t entry : llvm::seq(numEntries))
+    if (failed(findCallees(surroundings.functions[entry], surroundings)))
+      return failure();
+  FailureOr<TargetAttr> target = lookUpTarget(*first);
+  if (failed(target) || failed(findVariables(surroundings)))
+    return failure();
+
+  std::vector<CompiledFile> graphs;
+  for (func::FuncOp function : surroundings.functions) {
+    FailureOr<CompiledFile> graph =
+        Translator(function, *target, surroundings).translate();
+    if (failed(graph))
+      return failure();
+    graph->isEntry = graphs.size() < numEntries;
+    graphs.push_back(std::move(*graph));
+  }
+  if (llvm::all_of(graphs, [](const CompiledFile &graph) {
+        return graph.getPrograms().empty();
+      }))
+    return emitError(module.getLoc(),
+                     "expected a function with an 'npu.program'");
+  // A caller's tensors stay alive while its callees run, which come after it.
+  for (auto [graph, function] : llvm::zip_equal(graphs, surroundings.functions))
+    for (const FileOperator &op : graph.operators)
+      for (int32_t callee : op.callees)
+        graphs[callee].origin =
+            int64_t(llvm::alignTo(graph.origin + graph.getPlannedBytes(),
+                                  getTensorAlignment(function)));
+  return graphs;
+}
+
 FailureOr<CompiledFile> carina::translateToEthosU(ModuleOp module) {
-  FailureOr<func::FuncOp> function = getEntryFunction(module);
-  if (failed(function))
+  FailureOr<std::vector<CompiledFile>> graphs = translateToEthosUGraphs(module);
+  if (failed(graphs))
     return failure();
-  FailureOr<TargetAttr> target = lookUpTarget(*function);
-  if (failed(target))
-    return failure();
-  return Translator(*function, *target).translate();
+  if (graphs->size() > 1)
+    return emitError(
+        module.getLoc(),
+        "the module has several functions, which take several subgraphs");
+  return std::move(graphs->front());
 }
 
 static LogicalResult emitEthosU(ModuleOp module, raw_ostream &os) {
-  FailureOr<CompiledFile> file = translateToEthosU(module);
-  if (failed(file))
+  FailureOr<std::vector<CompiledFile>> graphs = translateToEthosUGraphs(module);
+  if (failed(graphs))
     return failure();
-  llvm::Expected<std::vector<uint8_t>> bytes = writeCompiledFile(*file);
+  llvm::Expected<std::vector<uint8_t>> bytes = writeCompiledGraphs(*graphs);
   if (!bytes)
     return emitError(module.getLoc(), toString(bytes.takeError()));
   // Saved IR may have been edited since its waits, BLOCKDEP and SHRAM partition
   // were derived.
-  if (llvm::Error error = Simulator::create(std::move(*file)).takeError())
-    return emitError(module.getLoc(), toString(std::move(error)));
+  for (CompiledFile &graph : *graphs)
+    if (llvm::Error error = Simulator::create(std::move(graph)).takeError())
+      return emitError(module.getLoc(), toString(std::move(error)));
   os << llvm::toStringRef(*bytes);
   return success();
 }

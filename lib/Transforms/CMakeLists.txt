@@ -9,6 +9,7 @@ carina_add_library(CarinaTransforms MLIR
   Normalize/NarrowFloats.cpp
   Normalize/NarrowIntegers.cpp
   Normalize/Normalize.cpp
+  Normalize/OutlineControl.cpp
   Normalize/StripTypes.cpp
   Normalize/UnrollControl.cpp
   PruneChannels.cpp

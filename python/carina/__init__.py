@@ -7,13 +7,14 @@
 
 from carina._compile import CompiledModel, compile
 from carina._errors import CarinaError, Diagnostic, UsageError
-from carina._models import Model, TensorInfo, load
+from carina._models import Interface, Model, TensorInfo, load
 from carina._native import get_version
 
 __all__ = [
     "CarinaError",
     "CompiledModel",
     "Diagnostic",
+    "Interface",
     "Model",
     "TensorInfo",
     "UsageError",

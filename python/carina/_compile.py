@@ -55,17 +55,21 @@ class CompiledModel:
         check_inputs(list(files), self._sources)
         replace_files(files)
 
-    def open(self, *, device: str | None = None) -> Model:
+    def open(self, *, device: str | None = None, entry: str | None = None) -> Model:
         """A new instance with a state of its own, on the simulator or on an OpenCL `device`."""
         if self._is_package:
-            return PackageModel(self.data, device)
+            return PackageModel(self.data, device, entry)
         return SimulatedModel(
-            lambda model: compiler().carinaModelOpenResult(self._result.handle, model)
+            lambda model: compiler().carinaModelOpenResult(self._result.handle, model), entry
         )
 
     @cached_property
     def _model(self) -> Model:
         return self.open()
+
+    @property
+    def entries(self) -> tuple[str, ...]:
+        return self._model.entries
 
     @property
     def inputs(self) -> tuple[TensorInfo, ...]:
@@ -75,9 +79,9 @@ class CompiledModel:
     def outputs(self) -> tuple[TensorInfo, ...]:
         return self._model.outputs
 
-    def run(self, *inputs: ArrayLike) -> list[NDArray[Any]]:
+    def run(self, *inputs: ArrayLike, entry: str | None = None) -> list[NDArray[Any]]:
         """One inference, as `Model.run`."""
-        return self._model.run(*inputs)
+        return self._model.run(*inputs, entry=entry)
 
 
 def _spell(options: Mapping[str, Option]) -> Iterator[str]:

@@ -48,6 +48,10 @@ class RawTensorInfo(c.Structure):
     )
 
 
+class RawEntryInfo(c.Structure):
+    _fields_ = (("name", c.c_char_p), ("num_inputs", c.c_size_t), ("num_outputs", c.c_size_t))
+
+
 class SessionOptions(c.Structure):
     _fields_ = (
         ("device", c.c_char_p),
@@ -65,12 +69,9 @@ class SessionOptions(c.Structure):
 _P, _N = c.c_void_p, c.c_size_t
 
 
-def _load(name: str, owner: str, signatures: dict[str, tuple[Any, ...]]) -> c.CDLL:
+def _load(name: str, signatures: dict[str, tuple[Any, ...]]) -> c.CDLL:
     """Each signature is the result's type, and then the parameters'."""
     library = c.CDLL(str(PREFIX / "lib" / f"lib{name}.so"))
-    for side in ("Input", "Output"):
-        signatures[f"{owner}GetNum{side}s"] = (_N, _P)
-        signatures[f"{owner}Get{side}"] = (RawTensorInfo, _P, _N)
     for suffix, (result, *parameters) in signatures.items():
         function = getattr(library, f"carina{suffix}")
         function.restype, function.argtypes = result, parameters
@@ -92,8 +93,15 @@ def compiler() -> c.CDLL:
         "ModelOpenResult": (_P, _P, _P),
         "ModelRun": (_P, _P, _P, _N, _P, _N),
         "ModelDestroy": (None, _P),
+        "ModelGetNumEntries": (_N, _P),
+        "ModelGetEntryName": (c.c_char_p, _P, _N),
+        "ModelSelectEntry": (_P, _P, c.c_char_p),
+        "ModelGetNumInputs": (_N, _P),
+        "ModelGetNumOutputs": (_N, _P),
+        "ModelGetInput": (RawTensorInfo, _P, _N),
+        "ModelGetOutput": (RawTensorInfo, _P, _N),
     }
-    return _load("carina-compiler", "Model", signatures)
+    return _load("carina-compiler", signatures)
 
 
 @cache
@@ -103,11 +111,16 @@ def runtime() -> c.CDLL:
         "ErrorDestroy": (None, _P),
         "PackageOpenMemory": (_P, _P, _N, _P),
         "PackageDestroy": (None, _P),
-        "SessionCreate": (_P, _P, _P, _P),
+        "PackageGetNumEntries": (_N, _P),
+        "PackageGetEntry": (RawEntryInfo, _P, _N),
+        "PackageGetEntryInput": (RawTensorInfo, _P, _N, _N),
+        "PackageGetEntryOutput": (RawTensorInfo, _P, _N, _N),
+        "SessionCreateForEntry": (_P, _P, _N, _P, _P),
+        "SessionSelectEntry": (_P, _P, _N),
         "SessionRun": (_P, _P, _P, _N, _P, _N),
         "SessionDestroy": (None, _P),
     }
-    return _load("carina-runtime", "Package", signatures)
+    return _load("carina-runtime", signatures)
 
 
 def get_version() -> str:

@@ -100,8 +100,13 @@ func.func @growing_loop(%x: tensor<3xf32>) -> tensor<?xf32> {
 
 // The first test is constant, and the second is not.
 // CHECK-LABEL: @loop_on_data
+// CHECK-NEXT: tosa.custom %arg0 {carina.arguments = [dense<0> : tensor<i32>, 0],
+// CHECK-SAME: carina.callees = {body = @loop_on_data_body, condition = @loop_on_data_condition}
+// CHECK: func.func private @loop_on_data_condition(
 // CHECK-NEXT: tosa.const
-// CHECK-NEXT: tosa.while_loop
+// CHECK: func.func private @loop_on_data_body(
+// CHECK-NEXT: %[[NEXT:.*]] = tosa.add %arg0, %arg1
+// CHECK-NEXT: return %[[NEXT]], %arg1
 func.func @loop_on_data(%x: tensor<i32>) -> tensor<i32> {
   %zero = arith.constant dense<0> : tensor<i32>
   %0 = tosa.while_loop (%i = %zero) : (tensor<i32>) -> tensor<i32> {

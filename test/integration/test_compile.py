@@ -48,6 +48,7 @@ PASSES = (
     "npu-promote-scales",
     "npu-prefetch-weights",
     "npu-allocate",
+    "npu-share-constants",
     "npu-lower-to-commands",
 )
 

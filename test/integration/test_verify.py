@@ -190,26 +190,6 @@ def test_npu_parts_in_another_subgraph_are_not_vouched_for(tmp_path):
     assert "NPU parts outside its first subgraph" in verify(theirs, model, status=1)
 
 
-def test_a_second_signature_is_named_and_counted(tmp_path):
-    model, compiled = cases.model("signatures"), tmp_path / "compiled.tflite"
-    source = unpack(model)
-    (second,) = (entry for entry in source.signatureDefs if entry.subgraphIndex == 1)
-    warning = f"signature '{second.signatureKey.decode()}' is not compiled"
-    counts = [len(graph.operators) for graph in source.subgraphs]
-
-    result = run("carina", "compile", model, "--target=ethos-u55-128", "--json", "-o", compiled)
-    assert warning in result.stderr
-    assert json.loads(result.stdout)["source_operators"] == sum(counts)
-    assert json.loads(result.stdout)["cpu_operators"] == counts[1]
-    assert report(compiled)["cpu_operators"] == counts[1]
-    assert f"Not compared: {counts[1]} CPU operator(s) in other" in verify(compiled, model)
-    inputs, expected = cases.steps("signatures")
-    assert_close(run_file(compiled, inputs, tmp_path, f"--steps={len(inputs[0])}"), expected)
-
-    for flags in (["--target=opencl"], ["--target=ethos-u55-128", "--output-format=raw"]):
-        assert warning in run("carina", "compile", model, *flags, "-o", tmp_path / "other").stderr
-
-
 def write_binary(folder, name, operation, constant):
     (folder / f"{name}.mlir").write_text(f"""
 func.func @main(%x: tensor<64xi32>) -> tensor<64xi32> {{

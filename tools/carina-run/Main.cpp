@@ -51,6 +51,11 @@ static cl::list<std::string>
     inputPaths("input", cl::value_desc("FILE.npy"),
                cl::desc("An input; give one for each, in the model's order"),
                cl::cat(category));
+static cl::opt<std::string>
+    entry("entry", cl::value_desc("NAME"),
+          cl::desc("The signature or function to run (default: the first)"),
+          cl::cat(category));
+
 static cl::opt<uint64_t> seed("seed", cl::value_desc("N"),
                               cl::desc("Make random inputs from this seed"),
                               cl::cat(category));
@@ -173,6 +178,9 @@ runSteps(Model &model, llvm::ArrayRef<Tensor> inputs) {
 static Error prepareAndRun(Model &model, StringRef path, bool willRun,
                            llvm::ArrayRef<Tensor> inputs) {
   std::vector<uint8_t> shipped;
+  if (prepare && entry.empty())
+    if (Error error = model.startAllEntries())
+      return error;
   if (prepare)
     if (Error error =
             shipPath.empty() ? model.prepare() : model.ship().moveInto(shipped))
@@ -199,7 +207,7 @@ static Error prepareAndRun(Model &model, StringRef path, bool willRun,
 }
 
 static Error execute(bool isBench, const std::string &path) {
-  auto model = Model::open(path);
+  auto model = Model::open(path, entry);
   if (!model)
     return model.takeError();
   // The inputs are checked first, since the device may take long to start.

@@ -7,6 +7,7 @@
 #include "Model.h"
 
 #include "carina/Formats/Package.h"
+#include "carina/Support/Error.h"
 #include "carina/Support/Files.h"
 
 #include "llvm/ADT/STLExtras.h"
@@ -33,11 +34,18 @@ static TensorInfo convert(const CarinaTensorInfo &info) {
           info.quantizedDimension};
 }
 
-llvm::Expected<Model> Model::open(const std::string &path) {
+llvm::Expected<Model> Model::open(const std::string &path,
+                                  const std::string &entry) {
   CarinaPackage *package = nullptr;
   if (Error error = take(carinaPackageOpen(path.c_str(), &package)))
     return error;
-  return Model(package, path);
+  std::unique_ptr<CarinaPackage, Destroy> owner(package);
+  size_t number = 0;
+  if (!entry.empty())
+    if (Error error =
+            take(carinaPackageFindEntry(package, entry.c_str(), &number)))
+      return makeError("{0}: {1}", path, toString(std::move(error)));
+  return Model(owner.release(), path, number);
 }
 
 llvm::Expected<Model> Model::openMemory(ArrayRef<uint8_t> file) {
@@ -48,18 +56,27 @@ llvm::Expected<Model> Model::openMemory(ArrayRef<uint8_t> file) {
   return Model(package, "");
 }
 
-Model::Model(CarinaPackage *opened, std::string path)
-    : path(std::move(path)), package(opened) {
-  for (size_t i = 0; i < carinaPackageGetNumInputs(opened); ++i)
-    inputInfos.push_back(convert(carinaPackageGetInput(opened, i)));
-  for (size_t i = 0; i < carinaPackageGetNumOutputs(opened); ++i)
-    outputInfos.push_back(convert(carinaPackageGetOutput(opened, i)));
+Model::Model(CarinaPackage *opened, std::string path, size_t entry)
+    : path(std::move(path)), entry(entry), package(opened) {
+  CarinaEntryInfo info = carinaPackageGetEntry(opened, entry);
+  for (size_t i = 0; i < info.numInputs; ++i)
+    inputInfos.push_back(convert(carinaPackageGetEntryInput(opened, entry, i)));
+  for (size_t i = 0; i < info.numOutputs; ++i)
+    outputInfos.push_back(
+        convert(carinaPackageGetEntryOutput(opened, entry, i)));
+}
+
+Error Model::startAllEntries() {
+  for (size_t i = 0; i < carinaPackageGetNumEntries(package.get()); ++i)
+    if (Error error = take(carinaSessionSelectEntry(session.get(), i)))
+      return error;
+  return take(carinaSessionSelectEntry(session.get(), entry));
 }
 
 Error Model::start(const CarinaSessionOptions &options) {
   CarinaSession *created = nullptr;
-  if (Error error =
-          take(carinaSessionCreate(package.get(), &options, &created)))
+  if (Error error = take(carinaSessionCreateForEntry(package.get(), entry,
+                                                     &options, &created)))
     return error;
   session.reset(created);
   for (const TensorInfo &info : outputInfos)

@@ -20,7 +20,8 @@ llvm::Error take(CarinaError *error);
 /// A package, and later a session with it.
 class Model {
 public:
-  static llvm::Expected<Model> open(const std::string &path);
+  static llvm::Expected<Model> open(const std::string &path,
+                                    const std::string &entry = "");
 
   /// `file` must outlive the result.
   static llvm::Expected<Model> openMemory(llvm::ArrayRef<uint8_t> file);
@@ -30,6 +31,8 @@ public:
   /// The results are in `outputs`.
   llvm::Error run(llvm::ArrayRef<Tensor> inputs);
   llvm::Error prepare();
+  /// Makes `prepare` and `ship` cover every entry.
+  llvm::Error startAllEntries();
 
   struct LaunchTime {
     std::string operatorName, kernel;
@@ -50,7 +53,7 @@ public:
   std::vector<Tensor> outputs;
 
 private:
-  Model(CarinaPackage *opened, std::string path);
+  Model(CarinaPackage *opened, std::string path, size_t entry = 0);
 
   struct Destroy {
     void operator()(CarinaPackage *p) const { carinaPackageDestroy(p); }
@@ -58,6 +61,7 @@ private:
   };
 
   std::string path;
+  size_t entry;
   std::unique_ptr<CarinaPackage, Destroy> package;
   std::unique_ptr<CarinaSession, Destroy> session;
 };

@@ -70,6 +70,7 @@ std::unique_ptr<Runnable> tool::loadRunnable(StringRef path,
   if (!bytes)
     refuse(bytes.takeError());
   else if (applyCut(*bytes, path, options))
-    return Runnable::create(*bytes, path, printMessage, options.inputShapes);
+    return Runnable::create(*bytes, path, printMessage, options.inputShapes,
+                            nullptr, {options.entry});
   return nullptr;
 }

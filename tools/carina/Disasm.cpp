@@ -9,6 +9,7 @@
 #include "carina/Report/PackageReport.h"
 #include "carina/Simulator/Disassembler.h"
 #include "carina/Support/Files.h"
+#include "carina/Support/Names.h"
 
 using namespace carina;
 using namespace carina::tool;
@@ -21,6 +22,19 @@ static Command
 static cl::opt<std::string> path(cl::Positional, cl::Required,
                                  cl::desc("COMPILED"), cl::sub(command));
 
+static llvm::Error print(const CompiledFile &graph) {
+  for (auto [index, op] : llvm::enumerate(graph.operators)) {
+    if (graph.operators.size() > 1 || !op.program)
+      llvm::outs() << "; operator " << index << ": "
+                   << (op.program ? "ethos-u" : op.name + " on the CPU")
+                   << "\n";
+    if (op.program)
+      if (llvm::Error error = disassemble(*op.program, llvm::outs()))
+        return error;
+  }
+  return llvm::Error::success();
+}
+
 static ExitStatus run() {
   auto bytes = readFile(path);
   if (!bytes)
@@ -32,17 +46,14 @@ static ExitStatus run() {
     disassemble(*package, llvm::outs());
     return ExitStatus::Success;
   }
-  auto file = readCompiledFile(*bytes);
-  if (!file)
-    return refuse(path, file.takeError());
-  for (auto [index, op] : llvm::enumerate(file->operators)) {
-    if (file->operators.size() > 1)
-      llvm::outs() << "; operator " << index << ": "
-                   << (op.program ? "ethos-u" : op.name + " on the CPU")
-                   << "\n";
-    if (!op.program)
-      continue;
-    if (llvm::Error error = disassemble(*op.program, llvm::outs())) {
+  auto graphs = readCompiledGraphs(*bytes);
+  if (!graphs)
+    return refuse(path, graphs.takeError());
+  for (auto [index, graph] : llvm::enumerate(*graphs)) {
+    if (graphs->size() > 1)
+      llvm::outs() << "; subgraph " << index << ": "
+                   << makePrintable(graph.name) << "\n";
+    if (llvm::Error error = print(graph)) {
       llvm::outs().flush();
       return refuse(path, std::move(error));
     }

@@ -7,6 +7,7 @@
 #include "Packages.h"
 
 #include "carina/Formats/Package.h"
+#include "carina/Support/EntryNames.h"
 #include "carina/Support/Error.h"
 #include "carina/Support/Files.h"
 #include "carina/Support/Npy.h"
@@ -73,12 +74,15 @@ static Command
 namespace {
 class PackageTier : public Runnable {
 public:
-  PackageTier(StringRef path, const Package &package, StringRef tier,
-              ArrayRef<std::string> options)
-      : path(path), tier(tier), options(options),
-        hasState(!package.state.empty()) {
-    inputs = package.inputs;
-    outputs = package.outputs;
+  PackageTier(StringRef path, const Package &package, size_t number,
+              StringRef tier, ArrayRef<std::string> options)
+      : path(path), tier(tier), options(options) {
+    PackageFunction function = package.getFunctions()[number];
+    hasState = !function.state.empty();
+    inputs = function.inputs;
+    outputs = function.outputs;
+    entries = package.getEntryNames();
+    entry = function.name;
   }
 
   llvm::FailureOr<std::vector<Tensor>> run(ArrayRef<Tensor> values) override;
@@ -109,6 +113,8 @@ PackageTier::runIn(StringRef directory, ArrayRef<Tensor> values) {
       runner, "run", "--tier=" + tier, "--output-dir=" + directory.str(),
       numRuns++ % 2 == 0 ? "--fill=nan" : "--fill=noise"};
   llvm::append_range(arguments, options);
+  if (entries.size() > 1)
+    arguments.push_back("--entry=" + entry);
   if (!hasState)
     history.clear();
   appendStep(history, values);
@@ -186,7 +192,7 @@ void PackageTier::takeSnapshots(ArrayRef<Tensor> values,
   auto whole =
       llvm::expectedToOptional(bytes ? readPackage(*bytes) : bytes.takeError());
   llvm::SmallString<128> shortPath;
-  if (!whole || hasState ||
+  if (!whole || hasState || !whole->functions.empty() ||
       fs::createTemporaryFile("carina", "clpkg", shortPath))
     return;
   llvm::FileRemover remover(shortPath);
@@ -205,7 +211,7 @@ void PackageTier::takeSnapshots(ArrayRef<Tensor> values,
     if (llvm::errorToBool(file ? writeFile(shortPath, *file)
                                : file.takeError()))
       return;
-    auto results = PackageTier(shortPath, part, tier, options).run(values);
+    auto results = PackageTier(shortPath, part, 0, tier, options).run(values);
     if (failed(results) ||
         !visit({launch.operatorName, isFloat(launch.result->type),
                 readElements(results->front())}))
@@ -214,11 +220,14 @@ void PackageTier::takeSnapshots(ArrayRef<Tensor> values,
 }
 
 std::vector<std::unique_ptr<Runnable>>
-tool::loadPackage(StringRef path, ArrayRef<std::string> options) {
+tool::loadPackage(StringRef path, StringRef entry,
+                  ArrayRef<std::string> options) {
   auto bytes = readFile(path);
   auto package = bytes ? readPackage(*bytes) : bytes.takeError();
-  if (!package) {
-    refuse(path, package.takeError());
+  auto number = package ? findEntry(package->getEntryNames(), entry)
+                        : package.takeError();
+  if (!number) {
+    refuse(path, number.takeError());
     return {};
   }
   std::vector<std::unique_ptr<Runnable>> tiers;
@@ -227,6 +236,7 @@ tool::loadPackage(StringRef path, ArrayRef<std::string> options) {
           return plan.tier == tier;
         }))
       tiers.push_back(std::make_unique<PackageTier>(
-          path, *package, StringRef(EnumNameTier(tier)).lower(), options));
+          path, *package, *number, StringRef(EnumNameTier(tier)).lower(),
+          options));
   return tiers;
 }

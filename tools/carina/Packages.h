@@ -27,7 +27,8 @@ std::optional<ExitStatus> handOver(llvm::ArrayRef<char *> arguments);
 /// A package with each tier of its kernels, to be run by carina-run with these
 /// further options. Empty on failure, which has been printed.
 std::vector<std::unique_ptr<Runnable>>
-loadPackage(llvm::StringRef path, llvm::ArrayRef<std::string> options);
+loadPackage(llvm::StringRef path, llvm::StringRef entry,
+            llvm::ArrayRef<std::string> options);
 
 /// Goes by the file's first bytes, or else by its name.
 bool isPackageFile(llvm::StringRef path);

@@ -122,21 +122,22 @@ static Expected<Analysis> analyse(const std::string &name,
   auto blame = [&](Error error) {
     return makeError("{0}: {1}", name, toString(std::move(error)));
   };
-  auto file = readCompiledFile(*bytes);
-  if (!file)
-    return blame(file.takeError());
-  if (!file->system && fallback &&
-      fallback->accelerator == &file->getAccelerator())
-    file->system = fallback->system;
+  auto graphs = readCompiledGraphs(*bytes);
+  if (!graphs)
+    return blame(graphs.takeError());
+  CompiledFile file = joinGraphs(*graphs);
+  if (!file.system && fallback &&
+      fallback->accelerator == &file.getAccelerator())
+    file.system = fallback->system;
   const npu::SetTargetPassOptions &target = options.ethosU.target;
   std::vector<std::string> warnings;
   auto system = ethosu::SystemChoice{target.configs, target.systemConfig,
                                      target.memoryMode}
-                    .resolve(file->getAccelerator(), file->system, &warnings);
+                    .resolve(file.getAccelerator(), file.system, &warnings);
   llvm::for_each(warnings, warn);
   if (!system)
     return system.takeError();
-  auto report = makeReport(*file, *system, std::ssize(*bytes),
+  auto report = makeReport(*graphs, *system, std::ssize(*bytes),
                            unchecked ? Rules::Ignore : Rules::Enforce);
   if (!report)
     return blame(report.takeError());
@@ -147,7 +148,7 @@ static Expected<Analysis> analyse(const std::string &name,
   // Addresses that break the rules cannot be followed.
   if (unchecked)
     return Analysis{name, std::move(*report)};
-  return Analysis::create(*file, std::move(*report),
+  return Analysis::create(file, std::move(*report),
                           llvm::sys::path::filename(name));
 }
 

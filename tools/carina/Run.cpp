@@ -31,7 +31,7 @@ static cl::opt<std::string>
     outputDir("output-dir", cl::value_desc("DIR"),
               cl::desc("Write output_0.npy, output_1.npy, ... here"),
               cl::sub(command), cl::cat(getCategory()));
-static Flags flags(command, {"input-shape", "inputs", "outputs"});
+static Flags flags(command, {"entry", "input-shape", "inputs", "outputs"});
 static cl::opt<unsigned>
     steps("steps", cl::value_desc("N"),
           cl::desc("Run N inferences in a row. Each array then has one more "

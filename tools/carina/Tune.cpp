@@ -41,7 +41,7 @@ static cl::opt<std::string>
     device("device", cl::value_desc("DEVICE"),
            cl::desc("The OpenCL device, as for carina-run"), cl::sub(command),
            cl::cat(getCategory()));
-static Flags flags(command, {"input-shape", "inputs", "outputs"},
+static Flags flags(command, {"entry", "input-shape", "inputs", "outputs"},
                    &CompileOptions::declareForOpenCL);
 
 /// Also gives what the tuning file holds, if it exists.

@@ -9,6 +9,8 @@
 #include "Packages.h"
 #include "carina/Driver/Runnable.h"
 #include "carina/Simulator/RuntimeRules.h"
+#include "carina/Simulator/Simulator.h"
+#include "carina/Support/EntryNames.h"
 #include "carina/Support/Error.h"
 #include "carina/Support/Files.h"
 #include "carina/Support/Names.h"
@@ -57,7 +59,7 @@ static cl::opt<std::string>
                 cl::desc("For a package: which schedule to run"),
                 cl::sub(command), cl::cat(getCategory()));
 
-static Flags flags(command, {"input-shape", "inputs", "outputs"});
+static Flags flags(command, {"entry", "input-shape", "inputs", "outputs"});
 static CompileOptions options;
 
 static std::string describeQuantisation(const TensorInfo &info) {
@@ -150,8 +152,9 @@ static Error compareState(uint64_t seed, const Runnable::State &actual,
 /// A raw archive has only sizes, so it takes the rest from the source.
 static void describeAsSource(CompiledFile &file, ArrayRef<uint8_t> bytes) {
   // Messages come when the source is loaded again.
-  auto source = Runnable::create(
-      bytes, against, [](const Message &) {}, options.import.inputShapes);
+  auto source = Runnable::create(bytes, against, [](const Message &) {},
+                                 options.import.inputShapes, nullptr,
+                                 {options.import.entry});
   if (!source)
     return;
   for (auto [positions, infos] : {std::pair(&file.inputs, &source->inputs),
@@ -168,6 +171,8 @@ public:
   ExitStatus run();
 
 private:
+  /// Also checks the rules of the subgraphs that `entry` may run.
+  Error countParts(const CompiledFile &entry);
   bool loadEthosU(ArrayRef<uint8_t> source);
   bool loadReference(ArrayRef<uint8_t> source);
   /// Runs `model`, on ever smaller int32 and int64 inputs until that succeeds.
@@ -183,7 +188,8 @@ private:
   std::unique_ptr<Runnable> reference;
   /// Whether the reference has state, and whether that itself is compared.
   bool hasState = false, seesState = false;
-  size_t npuParts = 0, operatorsElsewhere = 0, narrowedSeeds = 0;
+  size_t npuParts = 0, npuPartsElsewhere = 0, operatorsElsewhere = 0,
+         narrowedSeeds = 0;
   /// While it is set, it takes the messages that would be printed.
   std::optional<std::vector<Message>> heldBack;
   MessageHandler handler = [this](const Message &message) {
@@ -192,24 +198,56 @@ private:
 };
 } // namespace
 
+static Error checkGraphs(ArrayRef<CompiledFile> graphs) {
+  std::set<int32_t> called;
+  for (const CompiledFile &graph : graphs)
+    for (const FileOperator &op : graph.operators)
+      called.insert(op.callees.begin(), op.callees.end());
+  for (auto [index, graph] : llvm::enumerate(graphs))
+    if (!graph.isEntry && !called.contains(int32_t(index)) &&
+        !graph.getPrograms().empty())
+      return makeError(
+          "it has NPU parts outside its first subgraph that no "
+          "signature names and no operator calls, which cannot be checked");
+  return checkRuntimeRules(graphs);
+}
+
+Error Verifier::countParts(const CompiledFile &entry) {
+  npuParts = entry.getPrograms().size();
+  std::vector<std::string> elsewhere = entry.getOperatorsElsewhere();
+  npuPartsElsewhere = llvm::count(elsewhere, "ethos-u");
+  operatorsElsewhere = elsewhere.size() - npuPartsElsewhere;
+  if (!npuPartsElsewhere)
+    return Error::success();
+  auto graphs = readCompiledGraphs(entry.source);
+  if (!graphs)
+    return graphs.takeError();
+  for (CompiledFile &graph : llvm::drop_begin(*graphs))
+    if (std::string name = graph.name;
+        Error error = Simulator::create(std::move(graph)).takeError())
+      return makeError("subgraph '{0}': {1}", name, toString(std::move(error)));
+  return Error::success();
+}
+
 bool Verifier::loadEthosU(ArrayRef<uint8_t> source) {
   auto bytes = readFile(path);
-  auto file = bytes ? readCompiledFile(*bytes) : bytes.takeError();
-  if (!file) {
-    bytes ? refuse(path, file.takeError()) : refuse(file.takeError());
+  if (!bytes) {
+    refuse(bytes.takeError());
     return false;
   }
-  std::vector<std::string> elsewhere = file->getOperatorsElsewhere();
-  if (Error error =
-          llvm::is_contained(elsewhere, "ethos-u")
-              ? makeError("it has NPU parts outside its first subgraph, "
-                          "which cannot be checked")
-              : checkRuntimeRules(*file)) {
-    refuse(path, std::move(error));
+  // A file without names takes that of the entry that it is compared with.
+  std::vector<std::string> entries = getCompiledEntries(*bytes);
+  bool isNameless = against.getNumOccurrences() &&
+                    entries == std::vector{kDefaultEntryName.str()};
+  auto graphs = readCompiledGraphs(*bytes);
+  Error error = graphs ? checkGraphs(*graphs) : graphs.takeError();
+  auto file =
+      error ? std::move(error)
+            : readCompiledEntry(*bytes, isNameless ? "" : options.import.entry);
+  if (Error problem = file ? countParts(*file) : file.takeError()) {
+    refuse(path, std::move(problem));
     return false;
   }
-  npuParts = file->getPrograms().size();
-  operatorsElsewhere = elsewhere.size();
   if (isNpz(*bytes))
     describeAsSource(*file, source);
   // Only a source model can be opened anywhere.
@@ -218,13 +256,26 @@ bool Verifier::loadEthosU(ArrayRef<uint8_t> source) {
                                      isSource ? Runnable::Opening::Everywhere
                                               : Runnable::Opening::AtObstacles))
     engines.push_back(std::move(engine));
+  if (!engines.empty())
+    engines.front()->entries = entries;
   return !engines.empty();
 }
 
 bool Verifier::loadReference(ArrayRef<uint8_t> source) {
   const Runnable &compiled = *engines.front();
-  reference = Runnable::create(source, against, handler,
-                               options.import.inputShapes, &compiled);
+  auto load = [&](const std::string &entry) {
+    return Runnable::create(source, against, handler,
+                            options.import.inputShapes, &compiled, {entry});
+  };
+  // A file may hold just one entry of its source, and then it says which.
+  if (options.import.entry.empty() && compiled.entry != kDefaultEntryName) {
+    heldBack.emplace();
+    if ((reference = load(compiled.entry)))
+      llvm::for_each(*heldBack, printMessage);
+    heldBack.reset();
+  }
+  if (!reference)
+    reference = load(options.import.entry);
   if (!reference)
     return false;
   hasState = !reference->getState()->empty();
@@ -243,11 +294,20 @@ llvm::FailureOr<std::vector<Tensor>>
 Verifier::runNarrowing(Runnable &model, std::vector<Tensor> &inputs) {
   llvm::FailureOr<std::vector<Tensor>> results;
   size_t attempts = 0;
+  // A seeded input may well be the number of a loop's turns.
+  constexpr int64_t kFewTurns = 256;
+  model.maxLoopTurns = kFewTurns;
+
   do {
     heldBack.emplace();
     results = model.run(inputs);
     ++attempts;
   } while (failed(results) && narrowWideIntegers(inputs));
+  model.maxLoopTurns = kMaxLoopTurns;
+  if (failed(results)) {
+    heldBack.emplace();
+    results = model.run(inputs);
+  }
   narrowedSeeds += attempts > 1;
   llvm::for_each(*heldBack, printMessage);
   heldBack.reset();
@@ -296,6 +356,8 @@ void Verifier::printSummary(unsigned count) const {
         return isFloat(info.type);
       });
   for (const std::unique_ptr<Runnable> &engine : engines) {
+    if (engine->entries.size() > 1)
+      llvm::outs() << "Entry '" << makePrintable(engine->entry) << "' of ";
     llvm::outs() << path << " is legal on " << engine->describeEngine();
     if (reference)
       llvm::outs() << (isWhole ? " and equals "
@@ -332,10 +394,21 @@ void Verifier::printCoverage() const {
         "Not run: {0} CPU operator(s) ({1}), whose results were seeded{2}\n",
         obstacles, llvm::join(names, ", "),
         reference ? " alike on both sides" : "");
-  if (operatorsElsewhere)
+  if (npuPartsElsewhere)
+    llvm::outs() << llvm::formatv(
+        "Checked by the rules: {0} NPU part(s) in the subgraphs of WHILE and "
+        "IF{1}\n",
+        npuPartsElsewhere,
+        reference ? ", and compared as far as they reached the outputs" : "");
+  else if (operatorsElsewhere)
     llvm::outs() << llvm::formatv(
         "Not compared: {0} CPU operator(s) in other subgraphs\n",
         operatorsElsewhere);
+  std::vector<std::string> others = compiled.entries;
+  llvm::erase(others, compiled.entry);
+  if (!others.empty())
+    llvm::outs() << "Not checked: " << listEntries(others)
+                 << "; verify each entry with --entry\n";
   if (narrowedSeeds)
     llvm::outs() << llvm::formatv(
         "Narrowed: the int32 and int64 inputs of {0} seed(s), until the model "
@@ -351,8 +424,9 @@ ExitStatus Verifier::run() {
   if (against.getNumOccurrences() && !applyCut(source, against, options.import))
     return ExitStatus::Refused;
   if (isPackage)
-    engines = loadPackage(
-        path, {"--device=" + device, "--device-class=" + deviceClass});
+    engines =
+        loadPackage(path, options.import.entry,
+                    {"--device=" + device, "--device-class=" + deviceClass});
   if (isPackage ? engines.empty() : !loadEthosU(source))
     return ExitStatus::Refused;
   if (against.getNumOccurrences() && !loadReference(source))

@@ -29,6 +29,16 @@ def PartitionForCLGPUPass
                            "::carina::clgpu::CLGPUDialect"];
 }
 
+def OutlineHostFunctionsPass
+    : Pass<"outline-host-functions", "::mlir::ModuleOp"> {
+  let summary = "Separates control that depends on data from OpenCL's work";
+  let description = [{
+    If the module has such a WHILE or IF, its entries and all other functions
+    that have one move into a nested module, for the host. What they compute
+    between those operators stays behind as private functions, which they call.
+  }];
+}
+
 def PartitionForNPUPass
     : PartitionPass<"partition-for-npu", "the NPU", "convert-tosa-to-npu"> {
   let dependentDialects = ["::mlir::tosa::TosaDialect",

@@ -76,6 +76,7 @@ struct Compilation {
   std::string page;
 
   /// The rest is only for an Ethos-U.
+  /// It is absent if several subgraphs are compiled.
   std::optional<CompiledFile> file;
   std::optional<Report> report;
   std::vector<TradeOff> curve;

@@ -12,6 +12,7 @@
 #include "carina/Driver/Seams.h"
 #include "carina/Driver/Seeds.h"
 #include "carina/Formats/CompiledFile.h"
+#include "carina/Support/ControlFlow.h"
 
 #include "llvm/Support/LogicalResult.h"
 
@@ -44,6 +45,19 @@ struct Snapshot {
   std::vector<double> values;
 };
 
+/// The values of resource variables, by container and name.
+using VariableValues =
+    std::map<std::pair<std::string, std::string>, std::vector<uint8_t>>;
+
+/// Which entry of a model to run.
+struct EntryChoice {
+  /// If it is empty, the first.
+  std::string name;
+  /// Entries that are given the same ones share their state.
+  std::shared_ptr<VariableValues> variables =
+      std::make_shared<VariableValues>();
+};
+
 /// A compiled model on the simulator or OpenCL, or a source model on the
 /// interpreter. Whatever fails has told its handler why.
 class Runnable {
@@ -58,13 +72,12 @@ public:
   static std::unique_ptr<Runnable>
   create(llvm::ArrayRef<uint8_t> file, llvm::StringRef name,
          const MessageHandler &handler, llvm::ArrayRef<InputShape> shapes = {},
-         const Runnable *like = nullptr);
+         const Runnable *like = nullptr, const EntryChoice &entry = {});
   /// On the simulator. If it opens nowhere, each CPU operator must be able to
   /// run.
-  static std::unique_ptr<Runnable> create(CompiledFile file,
-                                          llvm::StringRef name,
-                                          const MessageHandler &handler,
-                                          Opening opening = Opening::Nowhere);
+  static std::unique_ptr<Runnable>
+  create(CompiledFile file, llvm::StringRef name, const MessageHandler &handler,
+         Opening opening = Opening::Nowhere, const EntryChoice &entry = {});
 
   /// One inference. The model's state carries over to the next.
   virtual llvm::FailureOr<std::vector<Tensor>>
@@ -93,6 +106,10 @@ public:
   Opening opening = Opening::Nowhere;
   std::vector<Seam> seams;
   QuantizedInputs quantizedInputs;
+  /// The names of all entries of the model, and of the one that this runs.
+  std::vector<std::string> entries;
+  std::string entry;
+  int64_t maxLoopTurns = kMaxLoopTurns;
 };
 
 /// The first operator of `source` whose result `compiled` does not give.

@@ -14,6 +14,8 @@
 #include "carina/Support/SharedBytes.h"
 #include "carina/Support/TensorInfo.h"
 
+#include <variant>
+
 namespace carina {
 
 /// What one `ethos-u` operator hands to the driver.
@@ -60,12 +62,19 @@ struct FileOperator {
   /// For a CPU operator: what it is, and its number in `CompiledFile::source`.
   std::string name;
   int64_t sourceIndex = 0;
+  /// The subgraphs that it runs, as positions in a list of all, if there is
+  /// one.
+  std::vector<int32_t> callees;
+  /// For a WHILE or IF that no source holds: its inputs, which are positions in
+  /// `tensors` or constants.
+  std::optional<std::vector<std::variant<size_t, Tensor>>> arguments;
 };
 
-/// A model in which `ethos-u` operators may alternate with others.
+/// A model, or one subgraph of it, in which `ethos-u` operators may alternate
+/// with others.
 struct CompiledFile {
   std::vector<FileTensor> tensors;
-  /// In the order of execution. At least one has a program.
+  /// In the order of execution. In some subgraph, one has a program.
   std::vector<FileOperator> operators;
   /// Positions in `tensors`.
   std::vector<size_t> inputs, outputs;
@@ -78,6 +87,11 @@ struct CompiledFile {
   /// The system that it was compiled for. Vela does not record this.
   std::optional<ethosu::System> system;
   std::optional<Origins> origins;
+  /// The subgraph's name, and whether an application runs it or an operator.
+  std::string name;
+  bool isEntry = true;
+  /// Where its offsets start in the arena: behind those of its callers.
+  int64_t origin = 0;
 
   std::vector<const NpuProgram *> getPrograms() const;
   const ethosu::Accelerator &getAccelerator() const {
@@ -85,6 +99,8 @@ struct CompiledFile {
   }
   /// The end of the last tensor or scratch region.
   int64_t getArenaBytes() const;
+  /// The same without the state, which the runtime keeps elsewhere.
+  int64_t getPlannedBytes() const;
   /// The region of a tensor, and its offset there.
   std::pair<int64_t, int64_t> locate(const FileTensor &tensor) const;
   std::vector<size_t> getVariables() const;
@@ -105,9 +121,33 @@ llvm::Expected<CompiledFile> readCompiledFile(llvm::ArrayRef<uint8_t> file);
 llvm::Expected<std::vector<uint8_t>>
 writeCompiledFile(const CompiledFile &file, bool withOrigins = false);
 
+/// The names of the ways to run a file. There is at least one.
+std::vector<std::string> getCompiledEntries(llvm::ArrayRef<uint8_t> file);
+/// Without a name, it is the first.
+llvm::Expected<CompiledFile> readCompiledEntry(llvm::ArrayRef<uint8_t> file,
+                                               llvm::StringRef name);
+llvm::Expected<CompiledFile> readCompiledGraph(llvm::ArrayRef<uint8_t> file,
+                                               int32_t subgraph);
+
+/// All subgraphs in order, or only the first if no other has a program. The
+/// later ones come without a `source`.
+llvm::Expected<std::vector<CompiledFile>>
+readCompiledGraphs(llvm::ArrayRef<uint8_t> file);
+llvm::Expected<std::vector<uint8_t>>
+writeCompiledGraphs(llvm::ArrayRef<CompiledFile> graphs,
+                    bool withOrigins = false);
+
+/// Turns the compiled subgraphs into all that a file of them has, such as one
+/// that gives variables their first values.
+llvm::Error completeGraphs(std::vector<CompiledFile> &graphs);
+
+/// For reports: the subgraphs as one, as if each ran once.
+CompiledFile joinGraphs(llvm::ArrayRef<CompiledFile> graphs);
+
 /// A piece of state that lies in the arena during an inference.
 struct PlannedState {
-  TensorInfo info;
+  /// Its position among the variables of all subgraphs.
+  size_t variable = 0;
   /// The tensors that hold it at the start, and the one that does at the end.
   std::vector<size_t> before;
   size_t after = 0;
@@ -120,7 +160,8 @@ constexpr llvm::StringLiteral kOwnVariablePrefix = "carina_state_";
 /// resource variables and put it back.
 llvm::Expected<CompiledFile>
 addResourceVariables(const CompiledFile &file,
-                     llvm::ArrayRef<PlannedState> state);
+                     llvm::ArrayRef<PlannedState> state,
+                     llvm::ArrayRef<TensorInfo> variables);
 
 } // namespace carina
 

@@ -108,6 +108,8 @@ struct PackagePlan {
   /// Each list ends with the state: where it is read, and its next value.
   std::vector<uint64_t> inputOffsets, outputOffsets;
   std::vector<PackageLaunch> launches;
+  /// What it computes: an index into `Package::functions`, if there are any.
+  uint32_t function = 0;
 
   /// The arena and the constants buffer both start at a multiple of this.
   static constexpr uint64_t kConstantsAlignment = 128;
@@ -124,7 +126,38 @@ struct PackageBinary {
   bool operator==(const PackageBinary &) const = default;
 };
 
+/// A call, a WHILE or an IF, which the host runs.
+struct PackageStep {
+  clpkg::StepKind kind = clpkg::StepKind::Call;
+  /// Later functions: the one to call, a condition and a body, or two branches.
+  std::vector<uint32_t> callees;
+  /// Numbers of values. For an IF the first is the condition.
+  std::vector<uint32_t> operands;
+
+  bool operator==(const PackageStep &) const = default;
+};
+
+/// The device computes a function that has plans, and the host any other.
+struct PackageFunction {
+  std::string name;
+  /// Whether an application can run it. Those come first.
+  bool isEntry = true;
+  std::vector<TensorInfo> inputs, outputs;
+  /// Indices into `Package::state`.
+  std::vector<uint32_t> state;
+
+  /// The rest is for the host. Its values are numbered in this order: the
+  /// inputs, the state, the constants, and the results of each step.
+  std::vector<std::vector<uint8_t>> constants;
+  std::vector<PackageStep> steps;
+  /// The values that are its outputs, and then its next state.
+  std::vector<uint32_t> results;
+
+  bool operator==(const PackageFunction &) const = default;
+};
+
 struct Package {
+  /// Empty if there are `functions`.
   std::vector<TensorInfo> inputs, outputs;
   std::vector<uint8_t> constants;
   std::vector<PackageProgram> programs;
@@ -136,6 +169,14 @@ struct Package {
   /// What lasts from one run to the next. An int8 tensor starts at its zero
   /// point, and any other at zero.
   std::vector<TensorInfo> state;
+  /// Empty if the package is only one function, which has all plans and state.
+  std::vector<PackageFunction> functions;
+  /// The name of that one.
+  std::string name = "main";
+
+  /// `functions`, or else the only one.
+  std::vector<PackageFunction> getFunctions() const;
+  std::vector<std::string> getEntryNames() const;
 
   bool operator==(const Package &) const = default;
 };

@@ -22,7 +22,7 @@ namespace carina::clpkg {
 /// The start of a file. The index follows it, and the constants end the file.
 struct Header {
   static constexpr std::array<char, 4> kMagic = {'C', 'L', 'P', 'K'};
-  static constexpr uint32_t kVersion = 2;
+  static constexpr uint32_t kVersion = 3, kOldestVersion = 2;
   /// Constants start on a page, so that a device can use them in place.
   static constexpr uint64_t kPageBytes = 4096;
 
@@ -45,6 +45,17 @@ uint64_t computeChecksum(std::span<const uint8_t> file);
 uint64_t getByteSize(const Tensor &tensor);
 uint64_t getElementBytes(ElementType type);
 
+using Tensors = flatbuffers::Vector<flatbuffers::Offset<Tensor>>;
+
+/// A function, whether the index lists it or is itself the only one.
+struct FunctionView {
+  const char *name;
+  const Tensors *inputs, *outputs;
+  std::vector<uint32_t> state;
+  /// None if the host runs it.
+  std::vector<const Plan *> plans;
+};
+
 /// A view of a file whose checksum, offsets and indices are all sound.
 struct File {
   /// `bytes` must be aligned to 8 and outlive the result.
@@ -52,6 +63,9 @@ struct File {
 
   const Index *index = nullptr;
   std::span<const uint8_t> constants;
+  /// The entries come first.
+  std::vector<FunctionView> functions;
+  size_t numEntries = 0;
 };
 
 } // namespace carina::clpkg

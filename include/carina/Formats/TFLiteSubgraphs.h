@@ -29,6 +29,9 @@ struct Entry {
 std::vector<Entry> getEntries(const Model &model);
 std::vector<std::string> getEntryNames(const Model &model);
 
+/// By the tensor's name or that in the signature. The subgraph must exist.
+bool hasInput(const Model &model, const Entry &entry, llvm::StringRef name);
+
 /// The subgraphs that an operator of `file` runs: for WHILE the condition and
 /// the body, and for IF the two branches. Fails unless they exist.
 llvm::Expected<std::vector<int32_t>> getCallees(llvm::ArrayRef<uint8_t> file,

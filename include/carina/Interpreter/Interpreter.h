@@ -8,6 +8,7 @@
 #define CARINA_INTERPRETER_INTERPRETER_H
 
 #include "carina/Interpreter/Array.h"
+#include "carina/Support/ControlFlow.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
@@ -23,7 +24,8 @@ using ResultObserver =
 /// a value breaks one of the specification's requirements.
 mlir::FailureOr<std::vector<Tensor>>
 interpret(mlir::func::FuncOp function, llvm::ArrayRef<Tensor> inputs,
-          ResultObserver observe = nullptr);
+          ResultObserver observe = nullptr,
+          int64_t maxLoopTurns = kMaxLoopTurns);
 
 namespace interpreter {
 /// Runs one TOSA operation, with the diagnostics of `interpret`.

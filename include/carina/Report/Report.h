@@ -47,8 +47,15 @@ struct Report {
   /// Summed over the `ethos-u` operators. Time on the CPU is not included.
   StreamEstimate estimate;
   int64_t npuOperators = 0;
-  /// Those of other subgraphs, which nothing else here counts.
-  int64_t npuOperatorsElsewhere = 0;
+  /// Empty unless several subgraphs are compiled. The other figures are then of
+  /// them all, as if each ran once.
+  struct Subgraph {
+    std::string name;
+    bool isEntry = false;
+    int64_t arenaBytes = 0, npuOperators = 0, cpuOperators = 0;
+    double cycles = 0;
+  };
+  std::vector<Subgraph> subgraphs;
   /// Of all subgraphs.
   std::vector<std::string> cpuOperators;
 
@@ -78,6 +85,12 @@ struct Report {
 };
 
 llvm::Expected<Report> makeReport(const CompiledFile &file,
+                                  const ethosu::System &system,
+                                  int64_t fileBytes,
+                                  Rules rules = Rules::Enforce);
+
+/// The same for what `readCompiledGraphs` gives.
+llvm::Expected<Report> makeReport(llvm::ArrayRef<CompiledFile> graphs,
                                   const ethosu::System &system,
                                   int64_t fileBytes,
                                   Rules rules = Rules::Enforce);

@@ -15,6 +15,10 @@ namespace carina {
 /// file's state or Arm's driver would refuse its regions.
 llvm::Error checkRuntimeRules(const CompiledFile &file);
 
+/// The same for all subgraphs of a file. One that an operator runs must also
+/// keep clear of its caller's memory.
+llvm::Error checkRuntimeRules(llvm::ArrayRef<CompiledFile> graphs);
+
 } // namespace carina
 
 #endif // CARINA_SIMULATOR_RUNTIMERULES_H

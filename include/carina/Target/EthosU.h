@@ -16,6 +16,10 @@ namespace carina {
 /// Collects the entry function of a module at the command level.
 mlir::FailureOr<CompiledFile> translateToEthosU(mlir::ModuleOp module);
 
+/// The same for every entry, and then for the functions that those run.
+mlir::FailureOr<std::vector<CompiledFile>>
+translateToEthosUGraphs(mlir::ModuleOp module);
+
 /// Registers `--emit-ethosu`.
 void registerEmitEthosUTranslation();
 

@@ -91,6 +91,15 @@ def NarrowTosaIntegersPass : TosaPass<"narrow-tosa-integers"> {
   }];
 }
 
+def OutlineTosaControlPass
+    : TosaPass<"outline-tosa-control", "::mlir::ModuleOp"> {
+  let summary = "Makes functions of the regions of loops and branches";
+  let description = [{
+    A `tosa.custom` that names them takes the operation's place, for the host to
+    run. What the regions read from outside is passed, or copied if constant.
+  }];
+}
+
 def LabelTosaOperationsPass : TosaPass<"label-tosa-operations"> {
   let summary = "Puts an operation's kind into a location that has no name";
 }

@@ -13,6 +13,7 @@
 
 #include "Patterns.h"
 
+#include "carina/Dialect/Model/Entries.h"
 #include "carina/Dialect/Model/ModelInterface.h"
 #include "carina/Dialect/Tosa/TosaBuilder.h"
 
@@ -118,6 +119,10 @@ void Starter::start(BlockArgument state, const TensorInfo &info) {
 }
 
 LogicalResult npu::gatherState(func::FuncOp function) {
+  // Another entry may have run before this one's first inference.
+  if (function->hasAttr(kResourceVariablesAttrName) &&
+      !llvm::all_of(getVariableNames(function), std::mem_fn(&StringRef::empty)))
+    return success();
   if (!function.getBody().hasOneBlock() ||
       function->hasAttr(kStateFillAttrName) ||
       llvm::none_of(llvm::seq(function.getNumArguments()), [&](unsigned index) {

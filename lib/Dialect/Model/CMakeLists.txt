@@ -1,5 +1,6 @@
 carina_add_library(CarinaModelDialect MLIR
   CpuOperator.cpp
+  ControlOperator.cpp
   Entries.cpp
   Fallback.cpp
   ModelDialect.cpp

@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "carina/Dialect/Model/ModelDialect.h"
+#include "carina/Dialect/Model/ControlOperator.h"
 #include "carina/Dialect/Model/Entries.h"
 
 #include "carina/Dialect/Model/CpuOperator.h"
@@ -94,6 +95,8 @@ constexpr Rule kRules[] = {
     {kOutputsAttrName, kOnCustom, kPositions},
     {kOrderedAttrName, kOnCustom, kUnit},
     {kReasonAttrName, kOnCustom, kString},
+    {kCalleesAttrName, kOnCustom, kindOf<DictionaryAttr>("a dictionary")},
+    {kArgumentsAttrName, kOnCustom, kindOf<ArrayAttr>("an array")},
 };
 
 } // namespace
@@ -122,9 +125,13 @@ LogicalResult CarinaDialect::verifyOperationAttribute(Operation *op,
     place = kOnCustom;
   if (failed(verifyAt(place, attr, [&] { return op->emitError(); })))
     return failure();
-  return place == kOnCustom
-             ? CpuOperator::verify(op, op->getDiscardableAttrDictionary())
-             : success();
+  if (place != kOnCustom)
+    return success();
+  DictionaryAttr attrs = op->getDiscardableAttrDictionary();
+  return attr.getName() == kCalleesAttrName ||
+                 attr.getName() == kArgumentsAttrName
+             ? ControlOperator::verify(op, attrs)
+             : CpuOperator::verify(op, attrs);
 }
 
 /// `all` are the attributes of the arguments, or of the results. What depends

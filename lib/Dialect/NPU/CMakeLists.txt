@@ -40,6 +40,7 @@ carina_add_library(CarinaNPUTransforms MLIR
   Transforms/Buffers/DoubleBuffer.cpp
   Transforms/Buffers/PrefetchWeights.cpp
   Transforms/Buffers/PromoteScales.cpp
+  Transforms/Buffers/ShareConstants.cpp
   Transforms/Buffers/TensorBuffers.cpp
   Transforms/Commands/DropRepeatedWrites.cpp
   Transforms/Commands/InsertWaits.cpp

@@ -8,6 +8,8 @@
 
 #include "carina/Dialect/Tosa/TosaRules.h"
 
+#include "mlir/IR/BuiltinOps.h"
+
 using namespace mlir;
 
 static constexpr StringRef kBackEnds[] = {"clgpu", "npu"};
@@ -32,7 +34,12 @@ LogicalResult carina::refuseDialects(Operation *root,
 }
 
 Operation *carina::findLoweredOperation(Operation *root) {
-  return findFirst(root, kBackEnds);
+  Operation *found = findFirst(root, kBackEnds);
+  if (auto module = dyn_cast<ModuleOp>(root); module && !found)
+    for (auto nested : module.getOps<ModuleOp>())
+      if (nested->hasAttr(kHostModuleAttrName))
+        return nested;
+  return found;
 }
 
 LogicalResult carina::verifyUnconverted(Operation *root) {

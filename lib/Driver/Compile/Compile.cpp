@@ -5,6 +5,9 @@
 //===----------------------------------------------------------------------===//
 
 #include "carina/Driver/Compile.h"
+#include "carina/Dialect/Model/Entries.h"
+#include "carina/Formats/TFLiteSubgraphs.h"
+#include "carina/Support/EntryNames.h"
 
 #include "carina/Dialect/Model/Fallback.h"
 #include "carina/Dialect/Tosa/Dialects.h"
@@ -31,30 +34,47 @@ using namespace carina;
 using llvm::Error;
 
 /// As the user wrote them, and so not counting constants. Lowered IR has none.
-static int64_t countOperators(ArrayRef<uint8_t> model, ModuleOp module) {
-  if (auto source = llvm::expectedToOptional(tflite::readModel(model)))
+static int64_t countOperators(ArrayRef<uint8_t> model, ModuleOp module,
+                              StringRef entry) {
+  if (auto source = llvm::expectedToOptional(tflite::readModel(model))) {
+    std::vector<tflite::Entry> entries = getEntries(**source);
+    if (auto picked = std::ranges::find(
+            entries, entry, [](auto &known) { return StringRef(known.name); });
+        picked != entries.end() && entries.size() > 1)
+      return countOperators(
+          cantFail(tflite::extractSubgraph(model, picked->subgraph)), module,
+          "");
     return llvm::sum_of(llvm::map_range(
         *(*source)->subgraphs(), [](const tflite::SubGraph *graph) {
           return tflite::getSize(graph->operators());
         }));
+  }
   if (findLoweredOperation(module))
     return 0;
-  func::FuncOp entry = *getEntryFunction(module);
-  if (auto fallback = Fallback::read(entry->getAttr(kFallbackAttrName)))
-    return fallback->counts.getNumElements();
-  return llvm::count_if(entry.getOps(), [](Operation &op) {
-    return op.getNumOperands() && op.getNumResults();
+  int64_t count = 0;
+  module.walk([&](Operation *op) {
+    count += op->getNumOperands() && op->getNumResults();
   });
+  return count;
 }
 
-static Error serialise(Compilation &result, const CompileOptions &options) {
-  CompiledFile &file = *result.file;
-  for (FileOperator &op : file.operators)
-    if (op.program)
-      op.program->payloadVersion = options.payloadVersion;
+/// Also replaces several `graphs` by all that the file has.
+static Error serialise(Compilation &result, std::vector<CompiledFile> &graphs,
+                       const CompileOptions &options) {
+  for (CompiledFile &graph : graphs)
+    for (FileOperator &op : graph.operators)
+      if (op.program)
+        op.program->payloadVersion = options.payloadVersion;
+  CompiledFile &file = graphs.front();
+  if (graphs.size() > 1 && options.format == OutputFormat::TFLite) {
+    if (Error error = writeCompiledGraphs(graphs, options.hasDebugInfo)
+                          .moveInto(result.bytes))
+      return error;
+    return completeGraphs(graphs);
+  }
   if (options.format == OutputFormat::TFLite)
     return writeCompiledFile(file, options.hasDebugInfo).moveInto(result.bytes);
-  // The other formats leave other signatures out.
+  // The other formats hold only a program.
   file.source.clear();
   if (options.format == OutputFormat::Raw)
     return writeRawFile(file).moveInto(result.bytes);
@@ -114,6 +134,12 @@ static FailureOr<Compilation> compileForEthosU(ModuleOp module,
     return emitError(FileLineColLoc::get(module.getContext(), name, 0, 0))
            << toString(std::move(error));
   };
+  std::vector<std::string> entries = getEntryNames(module);
+  if (entries.size() > 1 && options.format != OutputFormat::TFLite)
+    return refuse(makeError("the output format '{0}' holds one entry, but the "
+                            "model has {1}; pick one with --entry",
+                            options.format == OutputFormat::Raw ? "raw" : "c",
+                            listEntries(entries)));
   EthosUOptions pipeline = options.ethosU;
   pipeline.from = findEthosUStage(module);
   warnOfLateOptions(module, name, options, int(pipeline.from));
@@ -128,18 +154,24 @@ static FailureOr<Compilation> compileForEthosU(ModuleOp module,
       })))
     return failure();
   Compilation result;
-  result.file = translateToEthosU(module);
-  if (!result.file)
+  FailureOr<std::vector<CompiledFile>> graphs = translateToEthosUGraphs(module);
+  if (failed(graphs))
     return failure();
-  result.file->origins->sourceOperators += operators;
-
-  if (Error error = serialise(result, options))
+  graphs->front().origins->sourceOperators += operators;
+  if (Error error = serialise(result, *graphs, options))
     return refuse(std::move(error));
-  if (Error error = makeReport(*result.file, *result.file->system,
-                               std::ssize(result.bytes))
-                        .moveInto(result.report))
+  if (Error error =
+          makeReport(*graphs, *graphs->front().system, std::ssize(result.bytes))
+              .moveInto(result.report))
     return refuse(std::move(error));
+  if (graphs->size() == 1)
+    result.file = std::move(graphs->front());
   Report &report = *result.report;
+  if (entries.size() > 1)
+    emitWarning(FileLineColLoc::get(module.getContext(), name, 0, 0))
+        << "the file has the entries " << listEntries(entries)
+        << ", but TFLite Micro plans and runs only a first one; for it, "
+           "compile each with --entry";
   if (int64_t limit = pipeline.plan.sramLimit; limit >= 0) {
     report.sramLimit = limit;
     if (report.getSramBytes() > limit)
@@ -162,8 +194,9 @@ static FailureOr<Compilation> compileForEthosU(ModuleOp module,
       return failure();
     result.curve = std::move(*curve);
   }
-  auto analysis = Analysis::create(
-      *result.file, report, llvm::sys::path::filename(name), result.curve);
+  auto analysis =
+      Analysis::create(result.file ? *result.file : joinGraphs(*graphs), report,
+                       llvm::sys::path::filename(name), result.curve);
   if (!analysis)
     return refuse(analysis.takeError());
   result.json = llvm::formatv("{0:2}\n", llvm::json::Value(analysis->toJson()));
@@ -238,7 +271,7 @@ FailureOr<Compilation> carina::compile(ArrayRef<uint8_t> model, StringRef name,
   OwningOpRef<ModuleOp> module = loadModel(model, name, context.get(), import);
   if (!module)
     return failure();
-  int64_t operators = countOperators(model, *module);
+  int64_t operators = countOperators(model, *module, import.entry);
   if (options.releaseModel)
     options.releaseModel();
   return options.isOpenCL ? compileForOpenCL(*module, name, options)

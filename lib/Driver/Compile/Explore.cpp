@@ -40,16 +40,21 @@ FailureOr<std::vector<TradeOff>> carina::exploreTradeOffs(ModuleOp module,
     options.plan.sramLimit = limit;
     if (failed(run(addEthosUPlanningPasses, *copy)))
       return failure();
-    FailureOr<CompiledFile> file = translateToEthosU(*copy);
-    if (failed(file))
+    FailureOr<std::vector<CompiledFile>> graphs =
+        translateToEthosUGraphs(*copy);
+    if (failed(graphs))
       return failure();
-    llvm::Expected<Report> report = makeReport(*file, *file->system, 0);
+    llvm::Error error = completeGraphs(*graphs);
+    llvm::Expected<Report> report =
+        error ? std::move(error)
+              : makeReport(*graphs, *graphs->front().system, 0);
     if (!report)
       return emitError(module.getLoc()) << toString(report.takeError());
     points.push_back({limit, report->getSramBytes(), report->estimate.cycles});
-    least = (*getEntryFunction(*copy))
-                ->getAttrOfType<IntegerAttr>(npu::kLeastSramAttrName)
-                .getInt();
+    for (auto function : copy->getOps<func::FuncOp>())
+      if (auto own =
+              function->getAttrOfType<IntegerAttr>(npu::kLeastSramAttrName))
+        least = std::max(least, own.getInt());
     return success();
   };
 

@@ -60,6 +60,8 @@ void CompileOptions::declareCommon(OptionList &list) {
             import.inputShapes.emplace_back());
       },
       Option::Kind::List);
+  list.addText("entry", "NAME", "The only signature or public function to take",
+               import.entry);
   auto appendTo = [](std::vector<std::string> &names) {
     return [&names](StringRef text) {
       for (StringRef name : llvm::split(text, ','))

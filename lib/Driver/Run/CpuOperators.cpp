@@ -34,6 +34,8 @@ Error CpuOperators::prepare(size_t index) {
   const FileOperator &op = file.operators[index];
   if (HostVariables::takes(op))
     return variables.prepare(op);
+  if (HostControl::takes(file, op))
+    return HostControl::create(file, op, entry).moveInto(controls[index]);
   tflite::Excerpt excerpt = {{op.sourceIndex}};
   for (size_t position : op.inputs)
     excerpt.inputs.push_back(file.tensors[position].sourceIndex.value_or(-1));
@@ -61,12 +63,15 @@ Error CpuOperators::prepare(size_t index) {
   return Error::success();
 }
 
-Expected<std::vector<Tensor>> CpuOperators::run(size_t index,
-                                                ArrayRef<Tensor> inputs) {
+Expected<std::vector<Tensor>>
+CpuOperators::run(size_t index, ArrayRef<Tensor> inputs, int64_t maxLoopTurns) {
+  if (controls.contains(index))
+    return controls.at(index)->run(inputs, maxLoopTurns);
   if (HostVariables::takes(file.operators[index]))
     return variables.run(file.operators[index], inputs);
   llvm::FailureOr<std::vector<Tensor>> outputs;
   if (Error error = captureFailure(*context, [&] {
+        models.at(index)->maxLoopTurns = maxLoopTurns;
         outputs = models.at(index)->run(inputs);
         return succeeded(outputs);
       }))

@@ -59,8 +59,9 @@ auto HostVariables::initialise(const tflite::Operator &op) -> Expected<Access> {
                            : getBuiltinOperator(**code) != VAR_HANDLE))
       return makeError("its subgraph does more than assign constants");
     access = *found;
+    // Another entry may have run before.
     if (assigns)
-      values[access.variable] = access.data;
+      values.try_emplace(access.variable, access.data);
   }
   return access;
 }

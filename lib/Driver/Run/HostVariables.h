@@ -7,6 +7,7 @@
 #ifndef CARINA_LIB_DRIVER_RUN_HOSTVARIABLES_H
 #define CARINA_LIB_DRIVER_RUN_HOSTVARIABLES_H
 
+#include "carina/Driver/Runnable.h"
 #include "carina/Formats/CompiledFile.h"
 #include "carina/Formats/TFLiteFile.h"
 
@@ -17,7 +18,8 @@ namespace carina {
 /// Runs a file's VAR_HANDLE, CALL_ONCE, READ_VARIABLE and ASSIGN_VARIABLE.
 class HostVariables {
 public:
-  explicit HostVariables(const CompiledFile &file) : file(file) {}
+  HostVariables(const CompiledFile &file, VariableValues &values)
+      : file(file), values(values) {}
 
   static bool takes(const FileOperator &op);
 
@@ -31,9 +33,7 @@ public:
 
   /// A container and a name.
   using Name = std::pair<std::string, std::string>;
-  const std::map<Name, std::vector<uint8_t>> &getValues() const {
-    return values;
-  }
+  const VariableValues &getValues() const { return values; }
 
 private:
   /// By the number of a handle in its subgraph.
@@ -54,7 +54,7 @@ private:
   Handles handles;
   /// By the operator's number in the source.
   std::map<int64_t, Access> accesses;
-  std::map<Name, std::vector<uint8_t>> values;
+  VariableValues &values;
 };
 
 } // namespace carina

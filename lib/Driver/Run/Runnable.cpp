@@ -5,6 +5,9 @@
 //===----------------------------------------------------------------------===//
 
 #include "carina/Driver/Runnable.h"
+#include "carina/Dialect/Model/Entries.h"
+#include "carina/Formats/TFLiteSubgraphs.h"
+#include "carina/Support/EntryNames.h"
 
 #include "CpuOperators.h"
 #include "carina/Report/Analysis.h"
@@ -22,7 +25,8 @@ using llvm::StringRef;
 namespace {
 class CompiledModel : public Runnable {
 public:
-  CompiledModel(StringRef path, Simulator checked, MessageHandler handler);
+  CompiledModel(StringRef path, Simulator checked, MessageHandler handler,
+                const EntryChoice &choice);
 
   /// Gets the CPU operators ready. Fails if one cannot run, unless it opens.
   Error open(Opening where);
@@ -31,7 +35,13 @@ public:
   std::vector<Intermediate> trace(ArrayRef<Tensor> values) override;
   std::optional<State> getState() const override;
   std::string describeEngine() const override {
-    return "a simulated " + simulator.getFile().getAccelerator().name.str();
+    const CompiledFile &file = simulator.getFile();
+    if (!file.getPrograms().empty())
+      return "a simulated " + file.getAccelerator().name.str();
+    auto graphs = llvm::expectedToOptional(readCompiledGraphs(file.source));
+    return graphs ? "a simulated " +
+                        joinGraphs(*graphs).getAccelerator().name.str()
+                  : "the TOSA interpreter, since the NPU has no part in it";
   }
 
 private:
@@ -55,12 +65,15 @@ private:
 } // namespace
 
 CompiledModel::CompiledModel(StringRef path, Simulator checked,
-                             MessageHandler handler)
+                             MessageHandler handler, const EntryChoice &choice)
     : path(path), handler(std::move(handler)), simulator(std::move(checked)),
-      cpu(simulator.getFile()) {
+      cpu(simulator.getFile(), choice) {
   const CompiledFile &file = simulator.getFile();
   inputs = file.getInfos(file.inputs);
   outputs = file.getInfos(file.outputs);
+  entry =
+      file.signatureKey.empty() ? kDefaultEntryName.str() : file.signatureKey;
+  entries = {entry};
 }
 
 Error CompiledModel::open(Opening where) {
@@ -107,14 +120,14 @@ Expected<std::vector<Tensor>>
 CompiledModel::runOnCpu(size_t index, ArrayRef<Tensor> operands,
                         ArrayRef<Tensor> values, std::vector<Tensor> &seen) {
   if (!ports.contains(index))
-    return cpu.run(index, operands);
+    return cpu.run(index, operands, maxLoopTurns);
   auto [seam, input, output] = ports.at(index);
   for (const Seam::Port &port : seam->operands)
     seen[output++] =
         port.slot ? operands[*port.slot]
                   : Tensor{port.info.type, port.info.shape, port.constant};
   if (!seam->obstacle)
-    return cpu.run(index, operands);
+    return cpu.run(index, operands, maxLoopTurns);
   const CompiledFile &file = simulator.getFile();
   // A result without elements has no port.
   std::vector<Tensor> results;
@@ -152,6 +165,9 @@ auto CompiledModel::getState() const -> std::optional<State> {
 
 std::vector<Intermediate> CompiledModel::trace(ArrayRef<Tensor> values) {
   const CompiledFile &file = simulator.getFile();
+
+  if (file.getPrograms().empty())
+    return {};
   // Any system will do, since only the order of the operations matters.
   auto report = makeReport(
       file, cantFail(resolveSystem(file.getAccelerator(), "", "")), 0);
@@ -178,12 +194,13 @@ static std::nullptr_t refuse(const MessageHandler &handler, StringRef name,
 
 std::unique_ptr<Runnable> Runnable::create(CompiledFile file, StringRef name,
                                            const MessageHandler &handler,
-                                           Opening opening) {
+                                           Opening opening,
+                                           const EntryChoice &entry) {
   auto simulator = Simulator::create(std::move(file));
   if (!simulator)
     return refuse(handler, name, simulator.takeError());
-  auto model =
-      std::make_unique<CompiledModel>(name, std::move(*simulator), handler);
+  auto model = std::make_unique<CompiledModel>(name, std::move(*simulator),
+                                               handler, entry);
   if (Error error = model->open(opening))
     return refuse(handler, name, std::move(error));
   return model;
@@ -192,31 +209,71 @@ std::unique_ptr<Runnable> Runnable::create(CompiledFile file, StringRef name,
 static std::unique_ptr<Runnable> createCompiled(ArrayRef<uint8_t> file,
                                                 StringRef name,
                                                 const MessageHandler &handler,
-                                                const Runnable *like) {
-  auto compiled = readCompiledFile(file);
+                                                const Runnable *like,
+                                                const EntryChoice &entry) {
+  auto graphs = readCompiledGraphs(file);
+  auto compiled =
+      graphs ? readCompiledEntry(file, entry.name) : graphs.takeError();
   if (!compiled)
     return refuse(handler, name, compiled.takeError());
   // The simulator shows what the file was meant to do.
-  if (Error error = checkRuntimeRules(*compiled))
+  if (Error error = checkRuntimeRules(*graphs))
     handler({mlir::DiagnosticSeverity::Warning,
              Message::fromError(std::move(error), name).text});
-  return Runnable::create(std::move(*compiled), name, handler,
-                          like ? like->opening : Runnable::Opening::Nowhere);
+  auto model = Runnable::create(
+      std::move(*compiled), name, handler,
+      like ? like->opening : Runnable::Opening::Nowhere, entry);
+  if (model)
+    model->entries = getCompiledEntries(file);
+  return model;
 }
 
-std::unique_ptr<Runnable> Runnable::create(ArrayRef<uint8_t> file,
-                                           StringRef name,
-                                           const MessageHandler &handler,
-                                           ArrayRef<InputShape> shapes,
-                                           const Runnable *like) {
+namespace {
+/// An entry of a TFLite model that has several, as a model of its own.
+struct LoneEntry {
+  std::vector<std::string> names;
+  std::string name;
+  std::vector<uint8_t> file;
+  std::vector<InputShape> shapes;
+};
+} // namespace
+
+/// Nothing for any other file, or if importing it will say what is wrong.
+static std::optional<LoneEntry> isolate(ArrayRef<uint8_t> file, StringRef name,
+                                        ArrayRef<InputShape> shapes) {
+  auto model = llvm::expectedToOptional(tflite::readModel(file));
+  if (!model || llvm::errorToBool(tflite::checkSurroundings(file, **model)))
+    return std::nullopt;
+  std::vector<tflite::Entry> entries = getEntries(**model);
+  std::vector<std::string> names = getEntryNames(**model);
+  auto picked = llvm::expectedToOptional(findEntry(names, name));
+  if (!picked || entries.size() == 1)
+    return std::nullopt;
+  auto alone = llvm::expectedToOptional(tflite::extractSubgraph(
+      file, entries[*picked].subgraph, entries[*picked].signature));
+  if (!alone)
+    return std::nullopt;
+  auto sorted = distributeShapes(
+      shapes, names, *picked, [&](size_t index, StringRef input) {
+        return hasInput(**model, entries[index], input);
+      });
+  return LoneEntry{names, names[*picked], std::move(*alone), sorted[*picked]};
+}
+
+std::unique_ptr<Runnable>
+Runnable::create(ArrayRef<uint8_t> file, StringRef name,
+                 const MessageHandler &handler, ArrayRef<InputShape> shapes,
+                 const Runnable *like, const EntryChoice &entry) {
   if (isCompiledFile(file)) {
     if (!shapes.empty())
       return refuse(handler, name,
                     llvm::createStringError(
                         "--input-shape cannot change a compiled model"));
-    return createCompiled(file, name, handler, like);
+    return createCompiled(file, name, handler, like, entry);
   }
   std::shared_ptr<mlir::MLIRContext> context = createContext(handler, name);
+  std::optional<LoneEntry> lone = isolate(file, entry.name, shapes);
+  ArrayRef<uint8_t> own = lone ? ArrayRef(lone->file) : file;
   std::vector<uint8_t> opened;
   if (like && !like->seams.empty()) {
     if (!tflite::hasIdentifier(file))
@@ -225,14 +282,21 @@ std::unique_ptr<Runnable> Runnable::create(ArrayRef<uint8_t> file,
                               "whose operator {0} ({1}) cannot be run",
                               like->seams.front().index,
                               like->seams.front().name));
-    auto bytes = openAtSeams(file, name, like->seams, shapes, context.get());
+    auto bytes =
+        openAtSeams(own, name, like->seams,
+                    lone ? ArrayRef(lone->shapes) : shapes, context.get());
     if (failed(bytes))
       return nullptr;
-    file = opened = std::move(*bytes);
+    own = file = opened = std::move(*bytes);
     shapes = {};
   }
-  auto model = SourceModel::create(name, file, context, shapes);
-  if (model)
-    model->quantizedInputs = findQuantizedInputs(file);
+  auto model =
+      SourceModel::create(name, file, context, shapes,
+                          {lone ? lone->name : entry.name, entry.variables});
+  if (!model)
+    return nullptr;
+  model->quantizedInputs = findQuantizedInputs(own);
+  if (lone)
+    model->entries = lone->names;
   return model;
 }

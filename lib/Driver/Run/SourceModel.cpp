@@ -6,6 +6,7 @@
 
 #include "SourceModel.h"
 
+#include "carina/Dialect/Model/Entries.h"
 #include "carina/Dialect/Model/ModelInterface.h"
 #include "carina/Dialect/Utils/Locations.h"
 #include "carina/Import/LoadModel.h"
@@ -33,16 +34,20 @@ LogicalResult SourceModel::describeInterface() {
 std::unique_ptr<SourceModel>
 SourceModel::create(StringRef path, ArrayRef<uint8_t> file,
                     std::shared_ptr<MLIRContext> context,
-                    ArrayRef<InputShape> shapes) {
+                    ArrayRef<InputShape> shapes, const EntryChoice &entry) {
   auto model = std::make_unique<SourceModel>();
   model->context = std::move(context);
-  model->module = loadModel(file, path, model->context.get(), {shapes});
+  model->variables = entry.variables;
+  model->module = loadModel(file, path, model->context.get(),
+                            {.inputShapes = shapes, .entry = entry.name});
   if (!model->module)
     return nullptr;
-  FailureOr<func::FuncOp> entry = getEntryFunction(*model->module);
-  if (failed(entry))
+  FailureOr<func::FuncOp> first = getEntryFunction(*model->module);
+  if (failed(first))
     return nullptr;
-  model->function = *entry;
+  model->function = *first;
+  model->entries = getEntryNames(*model->module);
+  model->entry = getEntryName(*first);
   if (failed(model->describeInterface()))
     return nullptr;
   return model;
@@ -101,12 +106,20 @@ void SourceModel::takeSnapshots(ArrayRef<Tensor> values,
 }
 
 FailureOr<std::vector<Tensor>> SourceModel::run(ArrayRef<Tensor> values) {
+  SmallVector<StringRef> names = getVariableNames(function);
+  for (auto [name, piece] : llvm::zip_equal(names, state))
+    if (auto held = variables->find({"", name.str()}); held != variables->end())
+      piece.bytes = held->second;
   std::vector<Tensor> arguments = values;
   llvm::append_range(arguments, state);
-  FailureOr<std::vector<Tensor>> results = interpret(function, arguments);
+  FailureOr<std::vector<Tensor>> results =
+      interpret(function, arguments, nullptr, maxLoopTurns);
   if (failed(results))
     return failure();
   state.assign(results->begin() + outputs.size(), results->end());
+  for (auto [name, piece] : llvm::zip_equal(names, state))
+    if (!name.empty())
+      (*variables)[{"", name.str()}] = piece.bytes;
   results->resize(outputs.size());
   return results;
 }

@@ -21,7 +21,7 @@ public:
   static std::unique_ptr<SourceModel>
   create(llvm::StringRef path, llvm::ArrayRef<uint8_t> file,
          std::shared_ptr<mlir::MLIRContext> context,
-         llvm::ArrayRef<InputShape> shapes = {});
+         llvm::ArrayRef<InputShape> shapes = {}, const EntryChoice &entry = {});
 
   llvm::FailureOr<std::vector<Tensor>>
   run(llvm::ArrayRef<Tensor> values) override;
@@ -39,6 +39,8 @@ private:
   mlir::func::FuncOp function;
   std::vector<TensorInfo> stateInfos;
   std::vector<Tensor> state;
+  /// It holds the state that other entries have too.
+  std::shared_ptr<VariableValues> variables;
 };
 
 } // namespace carina

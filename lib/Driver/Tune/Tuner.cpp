@@ -11,6 +11,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "carina/Driver/Tuner.h"
+#include "carina/Dialect/Model/ModelDialect.h"
 
 #include "carina/Support/Error.h"
 #include "carina/Support/Files.h"
@@ -253,6 +254,15 @@ Error Tuner::confirm(Tuning &tuning) const {
 }
 
 Error Tuner::tune(Tuning &tuning) {
+  if (!plans->getOps<ModuleOp>().empty())
+    return makeError(
+        "a model with a loop or a branch that depends on data cannot be tuned");
+  if (!llvm::all_equal(
+          llvm::map_range(plans->getOps<func::FuncOp>(), [](func::FuncOp plan) {
+            return plan->getAttr(kSignatureAttrName);
+          })))
+    return makeError("it has several entries; tune each with --entry into one "
+                     "--tuning file, and compile with that");
   auto keepPlans = [&](function_ref<bool(size_t, PlanAttr)> keep) {
     for (auto [index, function] :
          llvm::enumerate(llvm::to_vector(plans->getOps<func::FuncOp>())))

@@ -29,7 +29,7 @@ public:
 
 private:
   std::set<std::string> findVariables(int32_t subgraph) const;
-  bool hasInput(const Entry &entry, StringRef name) const;
+
   LogicalResult importEntry(size_t index, ModuleOp module);
   OwningOpRef<ModuleOp> importEach(size_t picked);
   llvm::Error checkSharing(ModuleOp module) const;
@@ -66,19 +66,6 @@ std::set<std::string> EntryImporter::findVariables(int32_t subgraph) const {
   return names;
 }
 
-bool EntryImporter::hasInput(const Entry &entry, StringRef name) const {
-  const SubGraph &graph = *model.subgraphs()->Get(entry.subgraph);
-  for (int64_t input : toVector<int64_t>(graph.inputs()))
-    if (input >= 0 && input < getSize(graph.tensors()) &&
-        toStringRef(graph.tensors()->Get(input)->name()) == name)
-      return true;
-  return entry.signature &&
-         llvm::any_of(toVector<const TensorMap *>(entry.signature->inputs()),
-                      [&](const TensorMap *input) {
-                        return toStringRef(input->name()) == name;
-                      });
-}
-
 LogicalResult EntryImporter::importEntry(size_t index, ModuleOp module) {
   const Entry &entry = entries[index];
   MLIRContext *context = module.getContext();
@@ -92,6 +79,7 @@ LogicalResult EntryImporter::importEntry(size_t index, ModuleOp module) {
     return emitError(fileLoc) << toString(alone.takeError());
   ImportOptions own = options;
   own.inputShapes = shapes[index];
+  sharing.name = entry.name;
   OwningOpRef<ModuleOp> part =
       importFirstSubgraph(*alone, fileLoc.getFilename(), context, own, sharing);
   if (!part)
@@ -139,7 +127,7 @@ OwningOpRef<ModuleOp> EntryImporter::import(size_t picked) {
         sharing.variables.insert(name);
   shapes = distributeShapes(options.inputShapes, getEntryNames(model), picked,
                             [&](size_t index, StringRef name) {
-                              return hasInput(entries[index], name);
+                              return hasInput(model, entries[index], name);
                             });
 
   OwningOpRef<ModuleOp> module = importEach(picked);

@@ -7,6 +7,7 @@
 #include "../Budget.h"
 #include "../CutFlags.h"
 #include "../EntryFlag.h"
+#include "Callees.h"
 #include "CpuOperators.h"
 #include "FallbackRecorder.h"
 #include "FloatChains.h"
@@ -47,6 +48,7 @@ private:
   LogicalResult importInputs();
   LogicalResult keep(int64_t index, StringRef reason);
   bool isIgnored(int64_t index) const;
+  LogicalResult importControl(int64_t index);
   LogicalResult importOrKeep(int64_t index);
   LogicalResult importOperators();
   LogicalResult importOutputs();
@@ -149,10 +151,32 @@ bool ModelImporter::isIgnored(int64_t index) const {
          llvm::is_contained(options.ignored, getOperatorName(**code));
 }
 
+LogicalResult ModelImporter::importControl(int64_t index) {
+  CalleeImporter callees(file, model, graph,
+                         function->getParentOfType<ModuleOp>(), options,
+                         sharing);
+  Expected<ControlOperator> control = callees.import(index);
+  std::string reason = describeOperator(model, index) + ": ";
+  if (!control) {
+    reason += toString(control.takeError());
+    if (options.keepsUnsupported)
+      return keep(index, reason);
+    return emitError(fileLoc) << reason;
+  }
+  FailureOr<tosa::CustomOp> custom =
+      cpu.keep(index, reason + "the CPU decides which of its subgraphs runs");
+  if (succeeded(custom))
+    callees.attach(index, std::move(*control), *custom);
+  return custom;
+}
+
 LogicalResult ModelImporter::importOrKeep(int64_t index) {
   if (isIgnored(index))
     return keep(index,
                 describeOperator(model, index) + ": --ignore-ops names it");
+
+  if (CalleeImporter::takes(model, *subgraph.operators()->Get(index)))
+    return importControl(index);
 
   std::optional<std::string> limit;
   {

@@ -8,6 +8,7 @@
 
 #include "Folding.h"
 #include "Operators.h"
+#include "carina/Dialect/Model/ControlOperator.h"
 #include "carina/Support/InputLimits.h"
 
 #include "mlir/IR/Diagnostics.h"
@@ -57,6 +58,7 @@ ShapeInference::ShapeInference(const Model &model, Graph &graph, Location loc)
       marksRanks(llvm::any_of(
           toVector<const tflite::Tensor *>(subgraph.tensors()),
           [](const tflite::Tensor *entry) { return entry->has_rank(); })) {
+  workLeft = std::make_shared<int64_t>(kMaxTFLiteOperators);
   result.isFolded.resize(getSize(subgraph.operators()));
   result.isMisfit.resize(getSize(subgraph.operators()));
   isObscure.resize(getSize(subgraph.operators()));
@@ -224,6 +226,57 @@ void ShapeInference::resizeState(const Operator &op) {
             /*isResized=*/true);
 }
 
+std::optional<std::vector<Shape>>
+ShapeInference::inferCallee(int32_t callee, ArrayRef<Shape> inputs) {
+  if (callee < 1 || callee >= getSize(model.subgraphs()) ||
+      depth == kMaxControlDepth)
+    return std::nullopt;
+  const SubGraph &body = *model.subgraphs()->Get(callee);
+  *workLeft -= 1 + getSize(body.operators()) + getSize(body.tensors());
+  if (*workLeft < 0 || getSize(body.inputs()) != std::ssize(inputs))
+    return std::nullopt;
+  Graph own = graph.enter(body);
+  ShapeInference inner(model, own, loc);
+  inner.depth = depth + 1;
+  inner.workLeft = workLeft;
+  for (auto [input, shape] :
+       llvm::zip_equal(toVector<int32_t>(body.inputs()), inputs))
+    if (!own.findEntry(input) || !inner.bind(input, shape))
+      return std::nullopt;
+  for (int64_t index = 0; index < getSize(body.operators()); ++index)
+    if (inner.visit(index); !inner.describeFault(index).empty())
+      return std::nullopt;
+  std::vector<Shape> outputs;
+  for (int32_t output : toVector<int32_t>(body.outputs())) {
+    std::optional<Shape> shape = inner.getShape(output);
+    if (!shape)
+      return std::nullopt;
+    outputs.push_back(*shape);
+  }
+  return outputs;
+}
+
+bool ShapeInference::inferControl(const Operator &op, ArrayRef<Shape> inputs) {
+  std::optional<std::vector<Shape>> shapes, others;
+  if (const auto *loop = op.builtin_options_as_WhileOptions()) {
+    shapes = inferCallee(loop->body_subgraph_index(), inputs);
+    others = inputs.vec();
+  } else if (const auto *branch = op.builtin_options_as_IfOptions();
+             branch && !inputs.empty()) {
+    shapes = inferCallee(branch->then_subgraph_index(), inputs.drop_front());
+    others = inferCallee(branch->else_subgraph_index(), inputs.drop_front());
+  }
+  std::vector<int32_t> outputs = toVector<int32_t>(op.outputs());
+  if (!shapes || shapes != others ||
+      !llvm::equal(outputs, *shapes, [&](int32_t output, const Shape &shape) {
+        return graph.findEntry(output) && fits(output, shape);
+      }))
+    return false;
+  for (auto [output, shape] : llvm::zip_equal(outputs, *shapes))
+    bind(output, shape);
+  return true;
+}
+
 void ShapeInference::inferResults(int64_t index, BuiltinOperator code) {
   const Operator &op = *subgraph.operators()->Get(index);
   ShapeQuery query{op, graph};
@@ -234,6 +287,11 @@ void ShapeInference::inferResults(int64_t index, BuiltinOperator code) {
     haveChanged |= result.changed.contains(input) || empty.contains(input);
     isResized |= resized.contains(input);
     query.inputs.push_back(shape.value_or(Shape()));
+  }
+  if (areKnown && inferControl(op, query.inputs)) {
+    if (isResized)
+      resized.insert_range(toVector<int64_t>(op.outputs()));
+    return;
   }
   ShapeRule rule = findShapeRule(code);
   isObscure[index] = !rule && isResized && haveChanged && getSize(op.outputs());

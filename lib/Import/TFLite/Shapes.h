@@ -73,6 +73,12 @@ private:
   /// Returns whether `shape` can be that of the tensor.
   bool adopt(int32_t index, const Shape &shape, bool isResized);
   void resizeState(const Operator &op);
+  /// Nothing unless the subgraph's outputs follow from these inputs.
+  std::optional<std::vector<Shape>> inferCallee(int32_t callee,
+                                                llvm::ArrayRef<Shape> inputs);
+  /// Returns whether `op` is a loop whose shapes are the same in every turn, or
+  /// an IF whose branches agree. Its results then have them.
+  bool inferControl(const Operator &op, llvm::ArrayRef<Shape> inputs);
   void inferResults(int64_t index, BuiltinOperator code);
 
   const Model &model;
@@ -82,6 +88,9 @@ private:
   /// Old converters do not, so there an empty shape is that of a scalar.
   bool marksRanks;
   bool hasGivenNotice = false;
+  /// How many callers it has, and how much of other subgraphs may yet be seen.
+  int depth = 0;
+  std::shared_ptr<int64_t> workLeft;
   /// The tensors that depend on an input that has been resized. Nothing that
   /// the file says about their shapes holds.
   llvm::DenseSet<int64_t> resized;

@@ -9,16 +9,24 @@
 
 #include "carina/Import/TFLite.h"
 
+#include <memory>
 #include <set>
 
 namespace carina::tflite {
 
-/// What an entry must know of the model's other entries.
+/// What a subgraph must know of the model's others.
 struct Sharing {
   /// The resource variables that several entries use, by `getVariableName`.
   std::set<std::string> variables;
   /// Whether all resource variables must be left to the CPU.
   bool isOnCpu = false;
+
+  /// What the names of the functions that it runs start with.
+  std::string name = "main";
+  /// How many loops and branches are around it, and how many more subgraphs of
+  /// those the model may have compiled.
+  int depth = 0;
+  std::shared_ptr<int64_t> calleesLeft = std::make_shared<int64_t>(256);
 };
 
 inline std::string getVariableName(llvm::StringRef container,

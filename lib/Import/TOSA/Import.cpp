@@ -77,15 +77,6 @@ static LogicalResult checkSignature(func::FuncOp function) {
   return success();
 }
 
-static LogicalResult refuseControlFlow(func::FuncOp function) {
-  for (Operation &op : function.getOps())
-    if (op.getNumRegions())
-      return emitError(op.getLoc())
-             << "'" << op.getName() << "': control flow that depends on data "
-             << "is not supported";
-  return success();
-}
-
 static LogicalResult runPasses(ModuleOp module,
                                function_ref<void(OpPassManager &)> build) {
   auto passes = PassManager::on<ModuleOp>(module.getContext());
@@ -119,12 +110,10 @@ LogicalResult carina::normalizeTosa(ModuleOp module,
   if (failed(first))
     return failure();
   first->setPublic();
-  auto holdsForEntries = [&](LogicalResult (*check)(func::FuncOp)) {
-    return llvm::all_of(getEntries(module), [&](func::FuncOp function) {
-      return succeeded(check(function));
-    });
-  };
-  if (!holdsForEntries(checkSignature) || failed(checkOperations(module)))
+  for (func::FuncOp function : getEntries(module))
+    if (failed(checkSignature(function)))
+      return failure();
+  if (failed(checkOperations(module)))
     return failure();
   FailureOr<std::vector<InputShape>> own =
       entry.empty() ? shapes.vec() : pickEntry(module, shapes, entry);
@@ -135,11 +124,9 @@ LogicalResult carina::normalizeTosa(ModuleOp module,
   for (const InputShape &given : *own)
     spelt.push_back(llvm::formatv("{0}={1:$[x]}", given.name,
                                   llvm::iterator_range(given.shape)));
-  if (failed(runPasses(module,
-                       [&](OpPassManager &passes) {
-                         buildNormalizeTosaPipeline(passes, spelt);
-                       })) ||
-      !holdsForEntries(refuseControlFlow))
+  if (failed(runPasses(module, [&](OpPassManager &passes) {
+        buildNormalizeTosaPipeline(passes, spelt);
+      })))
     return failure();
   if (getEntries(module).size() > 1)
     if (llvm::Error error = checkEntries(module))
@@ -155,7 +142,8 @@ void carina::registerSourceDialects(DialectRegistry &registry) {
 
 static LogicalResult checkLoweredIR(Operation *op, Location fileLoc,
                                     const ImportOptions &options) {
-  StringRef dialect = op->getName().getDialectNamespace();
+  StringRef dialect =
+      isa<ModuleOp>(op) ? "clgpu" : op->getName().getDialectNamespace();
   if (!options.takesLoweredIR)
     return emitError(fileLoc)
            << "expected a model, but found IR of the " << dialect

@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "carina/Interpreter/Interpreter.h"
+#include "carina/Dialect/Model/ControlOperator.h"
 
 #include "Evaluation.h"
 #include "carina/Dialect/Model/ModelInterface.h"
@@ -140,20 +141,91 @@ static LogicalResult checkInputs(func::FuncOp function,
   return success();
 }
 
-FailureOr<std::vector<Tensor>> carina::interpret(func::FuncOp function,
-                                                 ArrayRef<Tensor> inputs,
-                                                 ResultObserver observe) {
+namespace {
+struct FunctionRunner {
+  using Arrays = std::vector<Array>;
+
+  FailureOr<Arrays> run(func::FuncOp function, Arrays arguments);
+  FailureOr<Arrays> run(Operation *op, const ControlOperator &control,
+                        ArrayRef<const Array *> operands);
+
+  ResultObserver observe;
+  int64_t maxLoopTurns;
+  int depth = 0;
+};
+} // namespace
+
+static LogicalResult checkValues(Location loc, ArrayRef<Array> arrays,
+                                 TypeRange types) {
+  for (auto [array, type] : llvm::zip_equal(arrays, types))
+    if (auto tensor = dyn_cast<RankedTensorType>(type);
+        !tensor || tensor.getShape() != ArrayRef(array.shape) ||
+        !tensor.getElementType().isIntOrFloat() ||
+        tensor.getElementTypeBitWidth() != array.bits ||
+        isa<FloatType>(tensor.getElementType()) != array.isFloat)
+      return emitError(loc)
+             << "a loop or a branch passes on a value that is no " << type;
+  return success();
+}
+
+auto FunctionRunner::run(Operation *op, const ControlOperator &control,
+                         ArrayRef<const Array *> operands)
+    -> FailureOr<Arrays> {
+  auto callees = control.resolve(op);
+  if (failed(callees))
+    return failure();
+  if (depth == kMaxControlDepth)
+    return emitError(op->getLoc())
+           << "loops and branches are nested more than " << depth << " deep";
+  Arrays arguments;
+  for (Attribute argument : control.arguments) {
+    if (auto position = dyn_cast<IntegerAttr>(argument)) {
+      arguments.push_back(*operands[position.getInt()]);
+      continue;
+    }
+    auto elements = cast<ElementsAttr>(argument);
+    ShapedType type = elements.getShapedType();
+    if (!type.getElementType().isIntOrFloat() ||
+        type.getNumElements() > int64_t(kMaxElements) ||
+        failed(arguments
+                   .emplace_back(type.getShape(), type.getElementTypeBitWidth(),
+                                 isa<FloatType>(type.getElementType()))
+                   .read(elements)))
+      return emitError(op->getLoc(), "the constant's data is missing");
+  }
+  FunctionRunner inner{nullptr, maxLoopTurns, depth + 1};
+  FailureOr<Arrays> results = runControl(
+      control.isLoop, std::move(arguments), maxLoopTurns,
+      [&](size_t index, const Arrays &values) -> FailureOr<Arrays> {
+        func::FuncOp callee = (*callees)[index];
+        if (failed(
+                checkValues(op->getLoc(), values, callee.getArgumentTypes())))
+          return failure();
+        return inner.run(callee, values);
+      },
+      [](const Array &condition) {
+        return !condition.elements.empty() && condition.elements.front();
+      },
+      [&] {
+        emitError(op->getLoc())
+            << "the loop has not ended after " << maxLoopTurns << " turns";
+      });
+  if (failed(results) ||
+      failed(checkValues(op->getLoc(), *results, op->getResultTypes())))
+    return failure();
+  return results;
+}
+
+auto FunctionRunner::run(func::FuncOp function, Arrays arguments)
+    -> FailureOr<Arrays> {
   if (!function.getBody().hasOneBlock() ||
       !isa<func::ReturnOp>(function.front().back()))
     return emitError(function.getLoc())
            << "the interpreter needs a function of one block that returns";
-  if (failed(checkInputs(function, inputs)))
-    return failure();
-
   Block &body = function.front();
   DenseMap<Value, Array> values;
-  for (auto [argument, input] : llvm::zip_equal(body.getArguments(), inputs))
-    values[argument] = Array::fromTensor(input);
+  for (auto [argument, array] : llvm::zip_equal(body.getArguments(), arguments))
+    values[argument] = std::move(array);
   DenseMap<Value, Operation *> lastUsers;
   for (Operation &op : body)
     for (Value operand : op.getOperands())
@@ -163,25 +235,51 @@ FailureOr<std::vector<Tensor>> carina::interpret(func::FuncOp function,
     SmallVector<const Array *> operands;
     for (Value operand : op.getOperands())
       operands.push_back(&values.at(operand));
-    FailureOr<Array> result = evaluate(&op, operands);
-    if (failed(result))
+    FailureOr<Arrays> results;
+    if (std::optional<ControlOperator> control = ControlOperator::read(&op))
+      results = run(&op, *control, operands);
+    else if (FailureOr<Array> result = evaluate(&op, operands);
+             succeeded(result))
+      results.emplace().push_back(std::move(*result));
+    if (failed(results))
       return failure();
-    if (observe)
-      observe(&op, result->elements);
+    if (observe && !results->empty())
+      observe(&op, results->front().elements);
     for (Value operand : op.getOperands())
       if (lastUsers[operand] == &op)
         values.erase(operand);
-    values[op.getResult(0)] = std::move(*result);
+    for (auto [value, array] : llvm::zip_equal(op.getResults(), *results))
+      values[value] = std::move(array);
   }
+  Arrays outputs;
+  for (Value value : body.back().getOperands())
+    outputs.push_back(values.at(value));
+  return outputs;
+}
+
+FailureOr<std::vector<Tensor>> carina::interpret(func::FuncOp function,
+                                                 ArrayRef<Tensor> inputs,
+                                                 ResultObserver observe,
+                                                 int64_t maxLoopTurns) {
+  if (failed(checkInputs(function, inputs)))
+    return failure();
+  std::vector<Array> arguments;
+  for (const Tensor &input : inputs)
+    arguments.push_back(Array::fromTensor(input));
+  auto results =
+      FunctionRunner{observe, maxLoopTurns}.run(function, std::move(arguments));
+  if (failed(results))
+    return failure();
 
   std::vector<Tensor> outputs;
-  for (auto [index, value] : llvm::enumerate(body.back().getOperands())) {
+  for (auto [index, value] :
+       llvm::enumerate(function.front().back().getOperands())) {
     FailureOr<TensorInfo> info = getTensorInfo(
         function.getLoc(), dyn_cast<ShapedType>(value.getType()),
         function.getResultAttrDict(index), "output_" + Twine(index));
     if (failed(info))
       return failure();
-    outputs.push_back(values.at(value).toTensor(info->type));
+    outputs.push_back((*results)[index].toTensor(info->type));
   }
   return outputs;
 }

@@ -4,6 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Functions.h"
 #include "carina/Dialect/CLGPU/Analysis/Liveness.h"
 #include "carina/Dialect/CLGPU/IR/CLGPU.h"
 #include "carina/Dialect/Model/ModelInterface.h"
@@ -17,6 +18,8 @@
 #include "mlir/IR/Matchers.h"
 #include "mlir/Tools/mlir-translate/Translation.h"
 #include "llvm/ADT/StringExtras.h"
+
+#include <deque>
 
 using namespace mlir;
 using namespace carina;
@@ -43,12 +46,14 @@ private:
   LogicalResult addArguments(LaunchOp launch, PackageLaunch &result);
   LogicalResult addPlan(func::FuncOp function, PlanAttr attr,
                         PackagePlan &plan);
-  LogicalResult addInterface(func::FuncOp function);
 
   ModuleOp module;
   SymbolTable symbols;
   Package package;
   DenseMap<Attribute, int64_t> constants;
+  /// By their bytes: each function has packed its own copy of shared weights.
+  DenseMap<ArrayRef<uint8_t>, int64_t> contents;
+  std::deque<std::vector<uint8_t>> splats;
   llvm::StringMap<uint32_t> programs;
 };
 } // namespace
@@ -67,8 +72,13 @@ FailureOr<Address> PackageBuilder::getAddress(Value buffer) {
     if (!hasData(elements))
       return emitError(buffer.getLoc(), "the constant's data is missing");
     auto [entry, isNew] = constants.try_emplace(elements);
-    if (std::vector<uint8_t> storage; isNew)
-      entry->second = append(getBytes(elements, storage));
+    if (isNew) {
+      auto [known, isFirst] =
+          contents.try_emplace(getBytes(elements, splats.emplace_back()));
+      if (isFirst)
+        known->second = append(known->first);
+      entry->second = known->second;
+    }
     return Address{true, entry->second};
   }
   IntegerAttr offset;
@@ -197,16 +207,6 @@ LogicalResult PackageBuilder::addPlan(func::FuncOp function, PlanAttr attr,
   return success();
 }
 
-LogicalResult PackageBuilder::addInterface(func::FuncOp function) {
-  FailureOr<ModelInterface> interface = getModelInterface(function);
-  if (failed(interface))
-    return failure();
-  package.inputs = std::move(interface->inputs);
-  package.outputs = std::move(interface->outputs);
-  package.state = std::move(interface->state);
-  return success();
-}
-
 FailureOr<Package> PackageBuilder::build() {
   SmallVector<std::pair<func::FuncOp, PlanAttr>> plans;
   for (auto function : module.getOps<func::FuncOp>())
@@ -242,7 +242,8 @@ FailureOr<Package> PackageBuilder::build() {
     for (PackagePlan *plan : added)
       plan->constantsBytes = package.constants.size();
   }
-  if (failed(addInterface(plans.front().first)))
+  if (failed(describeFunctions(
+          module, llvm::to_vector(llvm::make_first_range(plans)), package)))
     return failure();
   if (package.constants.size() > INT32_MAX)
     return module.emitError()

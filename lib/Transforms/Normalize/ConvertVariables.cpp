@@ -116,9 +116,6 @@ static FailureOr<unsigned> addStates(func::FuncOp function,
 static LogicalResult convertAccess(Operation *op,
                                    llvm::StringMap<Value> &current) {
   if (auto write = dyn_cast<tosa::VariableWriteOp>(op)) {
-    if (!isa<func::FuncOp>(op->getParentOp()))
-      return write.emitOpError()
-             << "is not supported under control flow that depends on data";
     current[write.getName()] = write.getInput1();
     write.erase();
   } else if (auto read = dyn_cast<tosa::VariableReadOp>(op)) {
@@ -131,6 +128,55 @@ static LogicalResult convertAccess(Operation *op,
   return success();
 }
 
+/// Lets a loop or a branch give the variables that it writes as further
+/// results, which are then written behind it. Inner ones have had their turn.
+static LogicalResult hoistWrites(Operation *op) {
+  llvm::MapVector<StringAttr, Type> written;
+  for (Region &region : op->getRegions())
+    for (auto write : region.getOps<tosa::VariableWriteOp>())
+      written.try_emplace(write.getNameAttr(), write.getInput1().getType());
+  if (written.empty())
+    return success();
+  auto loop = dyn_cast<tosa::WhileOp>(op);
+  if (loop && !loop.getCondGraph().getOps<tosa::VariableWriteOp>().empty())
+    return op->emitOpError() << "must not write a variable in its condition";
+
+  OpBuilder builder(op);
+  OperationState state(op->getLoc(), op->getName(), op->getOperands(),
+                       op->getResultTypes());
+  llvm::StringMap<Value> before;
+  for (auto [name, type] : written) {
+    before[name] =
+        tosa::VariableReadOp::create(builder, op->getLoc(), type, name);
+    state.addTypes(type);
+    if (loop)
+      state.addOperands(before[name]);
+  }
+  for (Region &region : op->getRegions()) {
+    llvm::StringMap<Value> current = before;
+    if (loop)
+      for (auto [name, type] : written)
+        current[name] = region.addArgument(type, op->getLoc());
+    region.walk([&](Operation *inner) {
+      if (auto read = dyn_cast<tosa::VariableReadOp>(inner);
+          !read || current.contains(read.getName()))
+        std::ignore = convertAccess(inner, current);
+    });
+    Operation *yield = region.front().getTerminator();
+    if (!loop || &region == &loop.getBodyGraph())
+      for (StringAttr name : written.keys())
+        yield->insertOperands(yield->getNumOperands(), current[name]);
+    state.addRegion()->takeBody(region);
+  }
+  ResultRange results = builder.create(state)->getResults();
+  for (auto [name, value] :
+       llvm::zip_equal(written.keys(), results.take_back(written.size())))
+    tosa::VariableWriteOp::create(builder, op->getLoc(), name, value);
+  op->replaceAllUsesWith(results.drop_back(written.size()));
+  op->erase();
+  return success();
+}
+
 static LogicalResult convert(func::FuncOp function,
                              ArrayRef<tosa::VariableOp> variables,
                              const llvm::StringSet<> &shared) {
@@ -139,7 +185,11 @@ static LogicalResult convert(func::FuncOp function,
   auto visit = [&](Operation *op) -> WalkResult {
     return convertAccess(op, current);
   };
-  if (failed(flags) || function.walk(visit).wasInterrupted())
+  auto hoist = [](Operation *op) -> WalkResult {
+    return isa<tosa::IfOp, tosa::WhileOp>(op) ? hoistWrites(op) : success();
+  };
+  if (failed(flags) || function.walk(hoist).wasInterrupted() ||
+      function.walk(visit).wasInterrupted())
     return failure();
 
   auto results = cast<func::ReturnOp>(function.front().back());

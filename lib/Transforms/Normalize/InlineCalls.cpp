@@ -94,15 +94,25 @@ static LogicalResult inlineCalls(ModuleOp module) {
   for (func::FuncOp function : llvm::make_filter_range(functions, isEntry))
     if (failed(inliner.inlineInto(function)))
       return failure();
+  // What the host runs stays, and so do the functions that its module declares.
   DenseSet<StringAttr> referenced;
-  for (func::FuncOp function : llvm::make_filter_range(functions, isEntry))
-    function.walk([&](Operation *op) {
-      for (NamedAttribute attr : op->getDiscardableAttrs())
-        if (auto symbol = dyn_cast<SymbolRefAttr>(attr.getValue()))
-          referenced.insert(symbol.getRootReference());
-    });
+  for (auto host : module.getOps<ModuleOp>())
+    for (auto declaration : host.getOps<func::FuncOp>())
+      referenced.insert(declaration.getSymNameAttr());
+  llvm::SetVector<func::FuncOp> kept;
   for (func::FuncOp function : functions)
-    if (!isEntry(function) && !referenced.contains(function.getSymNameAttr()))
+    if (isEntry(function) || referenced.contains(function.getSymNameAttr()))
+      kept.insert(function);
+  SymbolTable symbols(module);
+  for (size_t next = 0; next < kept.size(); ++next)
+    for (const SymbolTable::SymbolUse &use :
+         SymbolTable::getSymbolUses(kept[next])
+             .value_or(SymbolTable::UseRange({})))
+      if (auto callee = symbols.lookup<func::FuncOp>(
+              use.getSymbolRef().getRootReference()))
+        kept.insert(callee);
+  for (func::FuncOp function : functions)
+    if (!kept.contains(function))
       function.erase();
   return success();
 }

@@ -27,7 +27,8 @@ void carina::buildNormalizeTosaPipeline(OpPassManager &module,
   function.addPass(createFoldTosaShapesPass());
   function.addPass(createNarrowTosaFloatsPass());
   function.addPass(createNarrowTosaIntegersPass());
-  function.addPass(createLabelTosaOperationsPass());
+  module.addPass(createOutlineTosaControlPass());
+  module.addNestedPass<func::FuncOp>(createLabelTosaOperationsPass());
 }
 
 void carina::registerNormalizeTosaPipeline() {

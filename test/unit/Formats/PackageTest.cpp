@@ -92,9 +92,10 @@ TEST(Package, RefusesEveryChangedByte) {
 TEST(Package, RefusesAnotherVersion) {
   std::vector<uint8_t> file = cantFail(writePackage(makePackage()));
   file[offsetof(clpkg::Header, version)] = 99;
-  EXPECT_EQ(getError(readPackage(file)),
-            "the package has version 99, but only version 2 can be read; "
-            "compile the model again");
+  EXPECT_EQ(
+      getError(readPackage(file)),
+      "the package has version 99, but only versions 2 and 3 can be read;  "
+      "compile the model again");
 }
 
 TEST(Package, ChecksAnIndexWhoseChecksumIsRight) {

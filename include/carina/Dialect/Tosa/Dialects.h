@@ -17,7 +17,10 @@ mlir::LogicalResult refuseDialects(mlir::Operation *root,
                                    llvm::ArrayRef<llvm::StringRef> dialects,
                                    llvm::StringRef expected);
 
-/// The first operation within `root` that is of a back end's dialect, or null.
+/// Marks the nested module of the functions that OpenCL's host runs.
+constexpr llvm::StringLiteral kHostModuleAttrName = "clgpu.host";
+
+/// The first operation within `root` that only a back end makes, or null.
 mlir::Operation *findLoweredOperation(mlir::Operation *root);
 
 /// Emits an error if a back end has converted anything within `root`, or if

@@ -8,6 +8,8 @@
 #include "carina/Dialect/CLGPU/IR/Version.h"
 #include "carina/Dialect/CLGPU/Transforms/Passes.h"
 #include "carina/Dialect/CLGPU/Utils/Layers.h"
+#include "carina/Dialect/Model/Entries.h"
+#include "carina/Dialect/Model/ModelDialect.h"
 
 namespace carina::clgpu {
 #define GEN_PASS_DEF_CREATEPLANSPASS
@@ -68,17 +70,30 @@ struct CreatePlansPass : clgpu::impl::CreatePlansPassBase<CreatePlansPass> {
   using Base::Base;
 
   void runOnOperation() override {
-    auto functions = llvm::to_vector(getOperation().getOps<func::FuncOp>());
-    if (functions.size() != 1) {
-      getOperation().emitError()
-          << "expected one function to plan, found " << functions.size();
+    ModuleOp module = getOperation();
+    if (failed(verifyLevel(module, Level::Layers)))
       return signalPassFailure();
+    setIrVersion(module);
+    SmallVector<func::FuncOp> functions = getEntries(module);
+    for (auto function : module.getOps<func::FuncOp>())
+      if (!function.isPublic())
+        functions.push_back(function);
+    for (func::FuncOp function : functions) {
+      // The plans keep the order of the entries, and say what they compute.
+      if (functions.size() > 1) {
+        function->moveBefore(module.getBody(), module.getBody()->end());
+        function->setAttr(
+            kSignatureAttrName,
+            StringAttr::get(&getContext(), function.isPublic()
+                                               ? getEntryName(function)
+                                               : function.getName().str()));
+      }
+      replaceWithPlans(function);
     }
-    func::FuncOp model = functions.front();
-    if (failed(verifyLevel(model, Level::Layers)))
-      return signalPassFailure();
+  }
+
+  void replaceWithPlans(func::FuncOp model) const {
     model->removeAttr(kVersionAttrName);
-    setIrVersion(getOperation());
     SmallVector<DeviceClass> classes;
     // A device of neither class is more like a GPU, and takes the first.
     if (deviceClasses != DeviceClasses::CPU)

@@ -4,6 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "carina/Dialect/Model/Entries.h"
 #include "carina/Dialect/NPU/Transforms/Passes.h"
 
 #include "carina/Dialect/NPU/IR/NPU.h"
@@ -107,7 +108,9 @@ LogicalResult SetTargetPass::describeInterface(func::FuncOp function) {
                 builder.getI64IntegerAttr(tensorAlignment));
   if (separateIo && !function->hasAttr(kSeparateIoAttrName))
     changes.set(kSeparateIoAttrName, builder.getDenseI64ArrayAttr({}));
-  if (resourceVariables && !function->hasAttr(kResourceVariablesAttrName))
+  // A variable tensor belongs to one subgraph.
+  if ((resourceVariables || sharesState(function)) &&
+      !function->hasAttr(kResourceVariablesAttrName))
     changes.set(kResourceVariablesAttrName, builder.getUnitAttr());
 
   for (NamedAttribute change : changes) {

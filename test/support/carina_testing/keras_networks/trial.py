@@ -14,12 +14,13 @@ from pathlib import Path
 import numpy as np
 from tensorflow.lite.python import schema_py_generated as schema
 
+import carina
 from carina_testing import packages, tools
 from carina_testing.compiled import run_file
 from carina_testing.keras_networks.network import Call, Network, stack
 from carina_testing.keras_networks.split import run_in_halves
 from carina_testing.random_networks.trial import DRIVERS, OVERFLOWS, choose_npu_route
-from carina_testing.reference import Array
+from carina_testing.reference import Array, unpack
 
 # What a user can do nothing about: a verifier's complaint, or a pass that changes results.
 _INTERNAL_ERROR = r"'\w+\.\w+' op |changed what @"
@@ -102,10 +103,25 @@ class _Checker:
             raise
         return Verdict.RIGHT
 
+    def run_signatures(self, compiled: Path) -> None:
+        """All calls in their order, with the state that they share."""
+        signatures = unpack(self.network.model).signatureDefs
+        names = {entry.subgraphIndex: entry.signatureKey.decode() for entry in signatures}
+        try:
+            model = carina.load(compiled)
+            for call in self.network.calls:
+                outputs = model.run(*call.inputs, entry=names[call.subgraph])
+                self.compare(stack([outputs]), [call])
+        except carina.CarinaError as error:
+            if "cannot run operator" not in str(error):
+                raise AssertionError(f"a signature does not run\n{error}") from None
+            raise _RefusalError(f"{_find_cause(f'error: {error}')}\n{error}") from None
+
     def run_compiled(self, compiled: Path, has_cpu_operators: bool) -> Verdict:
-        if has_cpu_operators or self.has_other_signature:
-            calls = [call for call in self.network.calls if call.subgraph == 0]
-            self.compare(run_in_halves(self.network, compiled), calls)
+        if self.has_other_signature:
+            self.run_signatures(compiled)
+        elif has_cpu_operators:
+            self.compare(run_in_halves(self.network, compiled), self.network.calls)
         try:
             self.compare(run_file(compiled, self.inputs, self.folder, self.steps))
         except tools.CommandError as error:
@@ -139,7 +155,8 @@ class _Checker:
         assert verification.returncode == 0, (
             f"verify fails a right file\n{shlex.join(options)}\n{verification.stderr}"
         )
-        assert cpu_operators or not self.has_other_signature, "the summary omits a signature"
+        entries = sum(row["is_entry"] for row in json.loads(summary.stdout)["subgraphs"])
+        assert entries == 2 * self.has_other_signature, "the summary omits a signature"
         if verdict == Verdict.RIGHT_IN_HALVES:
             self.check_that_verify_reaches_the_end(compiled)
         return verdict
@@ -175,8 +192,8 @@ class _Checker:
                 package, self.inputs, plan, driver, steps, use_cache=tier == "generic"
             )
         )
-        is_mentioned = re.search("signature|subgraph", result.stderr)
-        assert is_mentioned or not self.has_other_signature, "a signature is dropped in silence"
+        entries = len(re.findall("^Entry ", result.stdout, re.MULTILINE))
+        assert entries == 2 or not self.has_other_signature, "a signature is dropped"
         return Verdict.RIGHT
 
 

@@ -164,6 +164,15 @@ def AllocatePass : NPU_FunctionPass<"npu-allocate"> {
   }];
 }
 
+def ShareConstantsPass : Pass<"npu-share-constants", "::mlir::ModuleOp"> {
+  let summary = "Stores once the constants that several functions have";
+  let description = [{
+    If there are any, the constants of all functions get offsets in one pool.
+    Each function gets the whole pool as a further constant, so that their
+    programs have equal regions, which a file stores once.
+  }];
+}
+
 def InsertWaitsPass : NPU_FunctionPass<"npu-insert-waits"> {
   let summary = "Orders transfers and computations that share bytes";
 }

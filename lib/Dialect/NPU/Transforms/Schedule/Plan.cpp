@@ -113,6 +113,9 @@ void PlanPass::runOnOperation() {
   auto &encodings = getAnalysis<WeightEncodings>();
   Problem problem(function, encodings);
   if (problem.ops.empty()) {
+    // A branch or an entry may well be idle, if others are not.
+    if (!llvm::hasSingleElement(function->getBlock()->getOps<func::FuncOp>()))
+      return;
     emitError(function.getLoc()) << idle::kNoOperators
                                  << ": the model returns only its inputs, "
                                     "which are of a type that it cannot copy";
