@@ -228,6 +228,23 @@ def test_what_tosa_tools_2026_11_writes(suffix, tmp_path):
     check(model, [recorded["i0_0"]], [recorded["o0_0"]], tmp_path, npu=True)
 
 
+def test_shared_weights_in_bytecode_stay_shared(tmp_path):
+    weights = np.arange(300, dtype=np.int32)
+    text = f"""!t = tensor<300xi32>
+    func.func @main(%x: !t) -> !t {{
+      %a = "tosa.const"() {{values = dense<{weights.tolist()}> : !t}} : () -> !t
+      %b = "tosa.const"() {{values = dense<{weights.tolist()}> : !t}} : () -> !t
+      %0 = tosa.add %x, %a : (!t, !t) -> !t
+      %1 = tosa.add %0, %b : (!t, !t) -> !t
+      return %1 : !t
+    }}"""
+    model = tmp_path / "model.mlirbc"
+    tools.run("carina-opt", write(tmp_path, text), "--emit-bytecode", "-o", model)
+    imported = tools.run("carina-translate", "--import-tosa", model).stdout
+    assert imported.count("dense_resource<constant>") == 2
+    np.testing.assert_array_equal(*tools.interpret(model, [weights], tmp_path), 3 * weights)
+
+
 def test_transposes_cancel_through_residual_blocks():
     simplified = tools.run("carina-opt", INPUTS / "torch-residual.mlir", "--simplify-tosa").stdout
     assert len(re.findall(r"tosa\.transpose ", simplified)) == 1

@@ -32,7 +32,10 @@ def export(exporter, name, group=None):
         command = [python, "-m", "carina_testing.pytorch.export", folder, exporter, group or name]
         tools.run_command("env", f"PYTHONPATH={MODULES}", *command)
     assert not refusal.exists(), refusal.read_text()
-    recorded = np.load(model.with_suffix(".npz"))
+    recorded = dict(np.load(model.with_suffix(".npz")))
+    # It writes PyTorch's int64 inputs and outputs as int32.
+    if exporter == "litert-torch":
+        recorded |= {key: np.int32(x) for key, x in recorded.items() if x.dtype == np.int64}
     count = sum(key.startswith("input_") for key in recorded)
     return model, [recorded[f"input_{index}"] for index in range(count)], recorded
 
@@ -80,7 +83,7 @@ def test_distilgpt2_generates_with_its_cache_as_state(exporter, tmp_path):
     package = compile_within_limits(model, tmp_path, *STATE)
     # Each step gets the token that the step before is shown to choose.
     tokens = recorded["tokens"]
-    inputs = [tokens[:20].reshape(20, 1, 1), np.arange(20).reshape(20, 1)]
+    inputs = [tokens[:20].reshape(20, 1, 1), np.arange(20, dtype=tokens.dtype).reshape(20, 1)]
     (logits,) = run_plan(package, inputs, FASTEST, steps=20)
     assert_matches(logits[:, 0, 0], recorded["output"])
     np.testing.assert_array_equal(logits.argmax(-1).ravel(), tokens[1:])

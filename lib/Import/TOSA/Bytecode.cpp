@@ -40,6 +40,7 @@ static constexpr llvm::StringLiteral kStarted = "started\n", kText = "text\n",
 // As text, weights would take twice the space, several times over. So their
 // bytes follow the reply, and a zero. Each
 // constant has zeros instead, and this name for the resource that it is to get.
+// One that shares the bytes of an earlier one has their number.
 static constexpr llvm::StringLiteral kWeightsAttrName = "carina.weights";
 
 //===----------------------------------------------------------------------===//
@@ -76,6 +77,7 @@ static LogicalResult checkConstants(ModuleOp module) {
 
 static SmallVector<StringRef> takeWeights(ModuleOp module) {
   SmallVector<StringRef> weights;
+  DenseMap<std::pair<const void *, size_t>, int64_t> numbers;
   module.walk([&](Operation *op) {
     op->removeDiscardableAttr(kWeightsAttrName);
     auto constant = dyn_cast<tosa::ConstOp>(op);
@@ -86,13 +88,18 @@ static SmallVector<StringRef> takeWeights(ModuleOp module) {
         values.getElementType().isInteger(48))
       return;
     std::vector<uint8_t> unused;
-    weights.push_back(llvm::toStringRef(getBytes(values, unused)));
+    StringRef bytes = llvm::toStringRef(getBytes(values, unused));
+    auto [known, isNew] = numbers.try_emplace(
+        std::pair(bytes.data(), bytes.size()), weights.size());
     Builder builder(op->getContext());
     auto resource = dyn_cast<DenseResourceElementsAttr>(values);
-    op->setDiscardableAttr(
-        kWeightsAttrName,
-        builder.getStringAttr(resource ? resource.getRawHandle().getKey()
-                                       : "constant"));
+    Attribute mark = builder.getI64IntegerAttr(known->second);
+    if (isNew) {
+      weights.push_back(bytes);
+      mark = builder.getStringAttr(resource ? resource.getRawHandle().getKey()
+                                            : "constant");
+    }
+    op->setDiscardableAttr(kWeightsAttrName, mark);
     constant.setValuesAttr(
         cast<ElementsAttr>(builder.getZeroAttr(values.getType())));
   });
@@ -182,19 +189,26 @@ static std::ifstream requestReply(StringRef bytecode) {
 }
 
 static LogicalResult readWeights(ModuleOp module, std::istream &file) {
+  SmallVector<DenseResourceElementsHandle> handles;
   WalkResult walk = module.walk([&](tosa::ConstOp op) -> WalkResult {
-    auto name = dyn_cast_if_present<StringAttr>(
-        op->removeDiscardableAttr(kWeightsAttrName));
-    if (!name)
+    Attribute mark = op->removeDiscardableAttr(kWeightsAttrName);
+    if (!mark)
       return success();
     ShapedType type = op.getValues().getShapedType();
+    if (auto earlier = dyn_cast<IntegerAttr>(mark)) {
+      op.setValuesAttr(
+          DenseResourceElementsAttr::get(type, handles[earlier.getInt()]));
+      return success();
+    }
     AsmResourceBlob blob = HeapAsmResourceBlob::allocate(
         type.getNumElements() * (type.getElementTypeBitWidth() / 8),
         alignof(int64_t));
     MutableArrayRef<char> bytes = blob.getMutableData();
     if (!file.read(bytes.data(), std::ssize(bytes)))
       return emitError(op.getLoc()) << "its weights were not all stored";
-    op.setValuesAttr(createResource(type, name, std::move(blob)));
+    auto values = createResource(type, cast<StringAttr>(mark), std::move(blob));
+    op.setValuesAttr(values);
+    handles.push_back(values.getRawHandle());
     return success();
   });
   return failure(walk.wasInterrupted());
