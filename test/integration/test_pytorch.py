@@ -17,6 +17,7 @@ MODULES = tools.SOURCE_DIR / "test/support"
 LAYERS = re.findall(
     r'^ {8}"([a-z\d-]+)": ', (MODULES / "carina_testing/pytorch/layers.py").read_text(), re.M
 )
+NETWORKS = ["resnet18", "minilm", "dinov2", "whisper"]
 STATE = [f"--state={index + 2}={index + 1}" for index in range(12)]
 
 
@@ -46,18 +47,6 @@ def assert_matches(found, expected):
     np.testing.assert_allclose(found, expected, rtol=0, atol=tolerance)
 
 
-def compile_within_limits(model, folder, *options):
-    package = folder / "model.clpkg"
-    command = [tools.program("carina"), "compile", model, "--target=opencl", *options]
-    measure = ["time", "--format=%U %S %M", f"--output={folder / 'usage'}"]
-    tools.run_command(*measure, *command, "-o", package)
-    user, system, kibibytes = map(float, (folder / "usage").read_text().split())
-    if not tools.sanitizer_preload():
-        assert user + system < 10
-        assert 1024 * kibibytes < 3 * model.stat().st_size
-    return package
-
-
 @pytest.mark.parametrize("name", LAYERS)
 @pytest.mark.parametrize("exporter", SUFFIXES)
 def test_a_layer(exporter, name, tmp_path):
@@ -69,24 +58,37 @@ def test_a_layer(exporter, name, tmp_path):
     assert_matches(*run_plan(package, inputs, FASTEST), recorded["output"])
 
 
-@pytest.mark.parametrize("name", ["resnet18", "minilm", "dinov2", "whisper"])
+@pytest.mark.parametrize("name", NETWORKS)
 @pytest.mark.parametrize("exporter", SUFFIXES)
 def test_a_network(exporter, name, tmp_path):
     model, inputs, recorded = export(exporter, name)
-    package = compile_within_limits(model, tmp_path)
+    package = compile_package(model, tmp_path)
     assert_matches(*run_plan(package, inputs, FASTEST), recorded["output"])
 
 
 @pytest.mark.parametrize("exporter", SUFFIXES)
 def test_distilgpt2_generates_with_its_cache_as_state(exporter, tmp_path):
     model, _, recorded = export(exporter, "distilgpt2")
-    package = compile_within_limits(model, tmp_path, *STATE)
+    package = compile_package(model, tmp_path, *STATE)
     # Each step gets the token that the step before is shown to choose.
     tokens = recorded["tokens"]
     inputs = [tokens[:20].reshape(20, 1, 1), np.arange(20, dtype=tokens.dtype).reshape(20, 1)]
     (logits,) = run_plan(package, inputs, FASTEST, steps=20)
     assert_matches(logits[:, 0, 0], recorded["output"])
     np.testing.assert_array_equal(logits.argmax(-1).ravel(), tokens[1:])
+
+
+@pytest.mark.parametrize("name", [*NETWORKS, "distilgpt2"])
+@pytest.mark.parametrize("exporter", SUFFIXES)
+def test_a_network_compiles_within_limits(exporter, name, tmp_path):
+    if tools.sanitizer_preload():
+        pytest.skip("a sanitizer takes time and memory of its own")
+    model, usage = export(exporter, name)[0], tmp_path / "usage"
+    command = [tools.program("carina"), "compile", model, "--target=opencl", "-o", tmp_path / "out"]
+    tools.run_command("time", "--format=%U %S %M", f"--output={usage}", *command)
+    user, system, kibibytes = map(float, usage.read_text().split())
+    assert user + system < 10
+    assert 1024 * kibibytes < 3 * model.stat().st_size
 
 
 def test_resnet18_takes_no_more_launches_from_torch_mlir(tmp_path):
