@@ -113,6 +113,26 @@ def test_the_npu_runs_the_subgraphs_of_tflite(integers, tmp_path):
     assert "among the tensors of its caller" in run("carina", "verify", compiled, status=1).stderr
 
 
+def test_quantised_layers_in_a_loop(tmp_path):
+    def repeat(x, turns):
+        def step(i, h):
+            return i + 1, tf.tanh(h @ WEIGHTS)
+
+        return tf.while_loop(lambda i, _: i < turns, step, (0, tf.tanh(x @ WEIGHTS)))[1] * x
+
+    rng, source = np.random.default_rng(2), tmp_path / "quantised.tflite"
+    setup = converter.from_function(repeat, tf.TensorSpec((1, 16)), tf.TensorSpec((), tf.int32))
+    setup.optimizations = [tf.lite.Optimize.DEFAULT]
+    setup.representative_dataset = lambda: (
+        {"inputs_0": random_array(rng, "float32", (1, 16)), "inputs_1": np.array(turns, np.int32)}
+        for turns in range(6)
+    )
+    source.write_bytes(converter.convert_loops(setup))
+    compiled = carina.compile(source, target=NPU)
+    assert set(compiled.report()["cpu_operator_names"]) == {"DEQUANTIZE", "QUANTIZE", "WHILE"}
+    check_turns(compiled.open(), source)
+
+
 # The branch reads values from outside, and writes a variable.
 LOOP = """
 !t = tensor<8xi32>

@@ -397,9 +397,11 @@ void Verifier::printCoverage() const {
   if (npuPartsElsewhere)
     llvm::outs() << llvm::formatv(
         "Checked by the rules: {0} NPU part(s) in the subgraphs of WHILE and "
-        "IF{1}\n",
+        "IF, {1}\n",
         npuPartsElsewhere,
-        reference ? ", and compared as far as they reached the outputs" : "");
+        names.contains("WHILE") || names.contains("IF")
+            ? "but not run where their operator was not"
+            : "and run where the seeds led to them");
   else if (operatorsElsewhere)
     llvm::outs() << llvm::formatv(
         "Not compared: {0} CPU operator(s) in other subgraphs\n",
