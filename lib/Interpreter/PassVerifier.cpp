@@ -96,6 +96,13 @@ static std::optional<std::string> findDifference(ArrayRef<Observation> before,
 
 void PassVerifier::runBefore(Operation *op) {
   SmallVector<func::FuncOp> functions = getFunctions(op);
+  // A new function may get the address of one that an earlier pass has erased.
+  if (!op->getParentOp() && !isa<func::FuncOp>(op)) {
+    decltype(records) alive;
+    for (func::FuncOp function : functions)
+      alive[function] = std::move(records[function]);
+    records = std::move(alive);
+  }
   for (func::FuncOp function : functions) {
     Record &record = records[function];
     OperationFingerPrint fingerPrint(function);

@@ -177,7 +177,9 @@ def loop(tmp_path):
 
 @pytest.mark.parametrize("target", [None, "opencl", NPU])
 def test_from_tosa(loop, target):
-    model = carina.load(carina.compile(loop, target=target).data if target else loop)
+    model = carina.load(
+        carina.compile(loop, target=target, verify_passes=True).data if target else loop
+    )
     x, count = np.arange(-4, 4, dtype=np.int32), 0
     for limit in (2, 0, 5, 3):
         h = start = np.minimum(x, limit)

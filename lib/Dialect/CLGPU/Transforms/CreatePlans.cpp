@@ -88,11 +88,14 @@ struct CreatePlansPass : clgpu::impl::CreatePlansPassBase<CreatePlansPass> {
                                                ? getEntryName(function)
                                                : function.getName().str()));
       }
-      replaceWithPlans(function);
+      addPlans(function);
     }
+    // Not before, or to `PassVerifier` a plan could pass for an erased model.
+    for (func::FuncOp function : functions)
+      function.erase();
   }
 
-  void replaceWithPlans(func::FuncOp model) const {
+  void addPlans(func::FuncOp model) const {
     model->removeAttr(kVersionAttrName);
     SmallVector<DeviceClass> classes;
     // A device of neither class is more like a GPU, and takes the first.
@@ -113,7 +116,6 @@ struct CreatePlansPass : clgpu::impl::CreatePlansPassBase<CreatePlansPass> {
                 /*dot=*/true);
       addPlan(model, deviceClass, Tier::Specialised);
     }
-    model.erase();
   }
 };
 } // namespace
