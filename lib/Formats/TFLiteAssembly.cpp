@@ -49,6 +49,7 @@ tflite::assembleModel(ArrayRef<uint8_t> file, const Model &model,
                       const Assembly &assembly) {
   ModelWriter writer(file, &model);
   std::vector<int32_t> written;
+  written.reserve(assembly.tensors.size());
   for (const Assembly::Tensor &tensor : assembly.tensors)
     written.push_back(addTensor(writer, tensor));
   auto renumber = [&](std::vector<int32_t> positions) {

@@ -63,6 +63,7 @@ getLevels(const SparsityParameters &sparsity, ArrayRef<int64_t> shape) {
     axes[axis] = {axes[axis].size / size, axes[axis].stride * size};
   }
   std::vector<Level> levels;
+  levels.reserve(count);
   for (int64_t axis : order)
     levels.push_back(axes[axis]);
   return levels;

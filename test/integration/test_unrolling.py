@@ -84,6 +84,11 @@ def test_a_sequence_is_joined_once_and_the_cpu_can_take_a_step(tmp_path):
     content = make_int8("simple", steps=9)
     assert translate(content, tmp_path).stdout.count("tosa.concat") == 1
     check(content, ["npu"], tmp_path, "--ignore-ops=TANH", on_cpu=["TANH"])
+    flags = ["--target=ethos-u55-128", "--ignore-ops=TANH", "-o", tmp_path / "again.tflite"]
+    summary = run("carina", "compile", tmp_path / "source.tflite", *flags).stdout
+    on_npu, total = map(int, re.search(r"(\d+) of (\d+) operators", summary).groups())
+    assert total - on_npu == 9
+    assert on_npu > 4 * 9
 
 
 @pytest.mark.matrix(1, name=RECURRENT)

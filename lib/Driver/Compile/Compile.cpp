@@ -15,6 +15,7 @@
 #include "carina/EthosU/SystemChoice.h"
 #include "carina/Formats/Firmware.h"
 #include "carina/Formats/TFLiteFile.h"
+#include "carina/Import/TFLite.h"
 #include "carina/Interpreter/PassVerifier.h"
 #include "carina/Report/PackageReport.h"
 #include "carina/Report/Page.h"
@@ -246,6 +247,19 @@ static Error checkOptions(const CompileOptions &options) {
       .takeError();
 }
 
+/// The model whose operators are compiled, if it is cut or has loops to unroll.
+/// Its import has already said all that there is to say.
+static std::vector<uint8_t> flattenQuietly(ArrayRef<uint8_t> model,
+                                           MLIRContext *context,
+                                           const ImportOptions &options) {
+  ScopedDiagnosticHandler silence(context, [](Diagnostic &) {});
+  auto source = llvm::expectedToOptional(tflite::readModel(model));
+  if (!source || (options.cut.empty() && getEntries(**source).size() > 1))
+    return {};
+  return flattenTFLite(model, "", context, options)
+      .value_or(std::vector<uint8_t>());
+}
+
 FailureOr<Compilation> carina::compile(ArrayRef<uint8_t> model, StringRef name,
                                        const CompileOptions &options,
                                        const MessageHandler &handler) {
@@ -271,7 +285,12 @@ FailureOr<Compilation> carina::compile(ArrayRef<uint8_t> model, StringRef name,
   OwningOpRef<ModuleOp> module = loadModel(model, name, context.get(), import);
   if (!module)
     return failure();
-  int64_t operators = countOperators(model, *module, import.entry);
+  int64_t operators = 0;
+  if (!options.isOpenCL) {
+    std::vector<uint8_t> flat = flattenQuietly(model, context.get(), import);
+    operators = countOperators(flat.empty() ? model : ArrayRef(flat), *module,
+                               import.entry);
+  }
   if (options.releaseModel)
     options.releaseModel();
   return options.isOpenCL ? compileForOpenCL(*module, name, options)

@@ -89,7 +89,9 @@ std::optional<Operands> SubgraphRun::unroll(const Operator &op,
                                      : std::nullopt;
     if (goesOn == false)
       return arguments;
-    if (!goesOn || !(next = call(options.body_subgraph_index(), arguments)))
+    next =
+        goesOn ? call(options.body_subgraph_index(), arguments) : std::nullopt;
+    if (!next)
       return std::nullopt;
     arguments = std::move(*next);
   }

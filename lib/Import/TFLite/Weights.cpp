@@ -13,7 +13,6 @@
 
 using namespace carina;
 using namespace carina::tflite;
-using llvm::ArrayRef;
 using llvm::Error;
 using llvm::Expected;
 
@@ -61,7 +60,8 @@ Error Graph::decode(GraphTensor &tensor, const tflite::Tensor &entry) {
   if (blocks)
     static_cast<TensorInfo &>(tensor) = {tensor.name, ElementType::Float32,
                                          tensor.shape};
-  if ((tensor.data = store->decoded.lookup(&entry)).size())
+  tensor.data = store->decoded.lookup(&entry);
+  if (tensor.isConstant())
     return Error::success();
   store->decodedBytes += getByteSize(tensor);
   if (Error error = checkExpansion(store->decodedBytes, file.size()))
