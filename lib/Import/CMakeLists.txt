@@ -7,22 +7,31 @@ carina_add_library(CarinaImport MLIR
   TFLite/Batches.cpp
   TFLite/Callees.cpp
   TFLite/Calls.cpp
+  TFLite/Casts.cpp
   TFLite/CpuOperators.cpp
   TFLite/DataMovement.cpp
+  TFLite/Detection.cpp
   TFLite/Entries.cpp
   TFLite/FallbackRecorder.cpp
+  TFLite/Fills.cpp
+  TFLite/FixedPointMath.cpp
   TFLite/FlatGraph.cpp
   TFLite/Flatten.cpp
   TFLite/FloatArithmetic.cpp
   TFLite/FloatChains.cpp
+  TFLite/FloatFunctions.cpp
   TFLite/FoldArithmetic.cpp
   TFLite/FoldMovement.cpp
   TFLite/Folding.cpp
   TFLite/Functions.cpp
+  TFLite/Gathers.cpp
   TFLite/Graph.cpp
   TFLite/Import.cpp
+  TFLite/IntegerArithmetic.cpp
   TFLite/Kernels.cpp
+  TFLite/Logic.cpp
   TFLite/Lstm.cpp
+  TFLite/MediaPipe.cpp
   TFLite/Operands.cpp
   TFLite/OperatorTable.cpp
   TFLite/Operators.cpp
@@ -32,21 +41,30 @@ carina_add_library(CarinaImport MLIR
   TFLite/Quantize.cpp
   TFLite/QuantizedLstm.cpp
   TFLite/QuantizedResize.cpp
+  TFLite/Quotients.cpp
+  TFLite/Ranking.cpp
   TFLite/RealFunctions.cpp
   TFLite/Rearrangement.cpp
+  TFLite/Recurrent.cpp
+  TFLite/RecurrentLayer.cpp
   TFLite/Reductions.cpp
   TFLite/Resize.cpp
   TFLite/Rules.cpp
+  TFLite/Scatters.cpp
   TFLite/ShapeRules.cpp
   TFLite/Shapes.cpp
   TFLite/Sigmoid16.cpp
   TFLite/Softmax.cpp
   TFLite/Softmax16.cpp
   TFLite/SourceOperators.cpp
+  TFLite/Spectra.cpp
   TFLite/SubgraphRun.cpp
   TFLite/Tables.cpp
+  TFLite/Term.cpp
   TFLite/Variables.cpp
+  TFLite/Volumes.cpp
   TFLite/Weights.cpp
+  TFLite/Windows.cpp
   TOSA/Attributes.cpp
   TOSA/Bytecode.cpp
   TOSA/Cut.cpp

@@ -50,6 +50,10 @@ public:
     return wrap(builder->unary<mlir::tosa::AbsOp>(value));
   }
 
+  Int32Tensor countLeadingZeros() const {
+    return wrap(builder->unary<mlir::tosa::ClzOp>(value));
+  }
+
   /// These round halves up.
   Int32Tensor shiftRounding(auto rhs) const {
     return apply<mlir::tosa::ArithmeticRightShiftOp>(rhs, /*round=*/true);

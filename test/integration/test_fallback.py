@@ -195,11 +195,5 @@ def test_public_detector(public_model, tmp_path):
     content = public_model("ssd_mobilenet_v1_uint8").read_bytes()
     model, compiled, _ = compile_model(content, tmp_path)
     assert describe_operators(compiled) == ["ethos-u", "TFLite_Detection_PostProcess"]
-
-    # The same network without its last operator is one that the simulator can finish.
-    objects = unpack(model)
-    graph = objects.subgraphs[0]
-    graph.outputs = graph.operators.pop().inputs[:2]
-    model, compiled, _ = compile_model(pack(objects), tmp_path)
     inputs = random_inputs(model)
     assert_close(run_file(compiled, inputs, tmp_path), run_reference(model, inputs))

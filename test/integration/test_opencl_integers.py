@@ -176,8 +176,6 @@ def test_public_model(name, plan, models_dir, tmp_path):
 
 def test_a_detector_up_to_its_custom_operator(models_dir, tmp_path):
     source = models_dir / "int8/ssd_mobilenet_v1_uint8.tflite"
-    with pytest.raises(tools.CommandError, match="TFLite_Detection_PostProcess"):
-        packages.compile_package(source, tmp_path)
     objects = reference.unpack(source)
     graph = objects.subgraphs[0]
     graph.outputs = list(graph.operators.pop().inputs[:2])

@@ -188,7 +188,7 @@ CPU_OPERATORS = [
 @pytest.mark.parametrize(
     ("name", "operands", "options"), CPU_OPERATORS, ids=lambda v: v if isinstance(v, str) else ""
 )
-def test_shapes_of_operators_that_only_the_cpu_has(name, operands, options, tmp_path):
+def test_shapes_of_operators_that_stay_on_the_cpu(name, operands, options, tmp_path):
     m = GraphWriter()
     inputs = [
         m._add_tensor("operand", np.asarray(value), is_constant=position > 0)
@@ -208,7 +208,7 @@ def test_shapes_of_operators_that_only_the_cpu_has(name, operands, options, tmp_
     interpreter.set_tensor(inputs[0], operands[0])
     interpreter.invoke()
     expected = ["x".join(map(str, interpreter.get_tensor(index).shape)) for index in outputs]
-    ir = translate(pack(model), tmp_path, "--keep-unsupported")
+    ir = translate(pack(model), tmp_path, f"--ignore-ops={name}")
     results = re.search(r"tosa\.custom.* -> (.*)", ir)[1]
     assert re.findall(r"tensor<([\dx?]*)x[if]\d+>", results) == expected
 
@@ -267,6 +267,6 @@ def test_a_fixed_size_that_contradicts_the_inputs_is_refused(tmp_path):
     model = unpack(m.finish(m.apply("L2_NORMALIZATION", x.sample, x)))
     result = model.subgraphs[0].tensors[-1]
     result.shape, result.shapeSignature = [1, 4, 4, 7], [-1, 4, 4, 7]
-    _, _, messages = compile_model(pack(model), tmp_path, status=1)
+    _, _, messages = compile_model(pack(model), tmp_path, "--ignore-ops=L2_NORMALIZATION", status=1)
     assert "operator 1 (L2_NORMALIZATION" in messages
     assert "the shapes of its inputs do not fit" in messages

@@ -128,7 +128,7 @@ def zero_constants(compiled):
 def test_a_converted_head_with_zeroed_constants(tmp_path):
     model = cases.model("pose-head")
     compiled = compile_model(model, tmp_path)
-    assert "Not run: " in verify(compiled, model)
+    assert "operand(s) of CPU operators" in verify(compiled, model)
     zero_constants(compiled)
     verify(compiled, model, status=1)
 

@@ -20,8 +20,11 @@ void carina::printOperators(llvm::raw_ostream &os) {
         "`carina operators` prints this page from the importer's rules and the "
         "NPU's patterns and limits.\n\n"
         "## TFLite\n\n"
-        "Quantised means int8, uint8, and int16 with 8-bit weights. An Ethos-U "
-        "runs the first two columns,\nand OpenCL all three.\n\n";
+        "Quantised means int8, uint8, and int16 with 8-bit weights. Integer "
+        "means those without a scale, int32 and\n[int64](import.md#tflite). "
+        "OpenCL runs all four columns. An Ethos-U runs the first three, as far "
+        "as\n[their TOSA](#tosa-on-an-ethos-u) allows, and leaves the rest to "
+        "the CPU. Float operators also take 8-bit and\nfloat16 weights.\n\n";
   printTFLiteOperators(os);
 
   std::unique_ptr<mlir::MLIRContext> context =

@@ -80,15 +80,18 @@ Error CompiledModel::open(Opening where) {
   opening = where;
   const CompiledFile &file = simulator.getFile();
   auto source = llvm::expectedToOptional(tflite::readModel(file.source));
+  std::vector<std::string> refusals;
   for (auto [index, op] : llvm::enumerate(file.operators)) {
     if (op.program)
       continue;
     std::optional<std::string> obstacle;
     if (Error error = cpu.prepare(index))
       obstacle = toString(std::move(error));
-    if (obstacle && (where == Opening::Nowhere || !source))
-      return makeError("cannot run operator {0} ({1}): {2}", index, op.name,
-                       *obstacle);
+    if (obstacle && (where == Opening::Nowhere || !source)) {
+      refusals.push_back(
+          llvm::formatv("operator {0} ({1}): {2}", index, op.name, *obstacle));
+      continue;
+    }
     // The source has none of the variables that Carina adds. Its own may be of
     // a kind that the importer lacks.
     if (where == Opening::Nowhere || (!obstacle && cpu.keepsOwnState(index)))
@@ -101,6 +104,8 @@ Error CompiledModel::open(Opening where) {
     if (obstacle || !seam.operands.empty())
       seams.push_back(std::move(seam));
   }
+  if (!refusals.empty())
+    return makeError("cannot run {0}", llvm::join(refusals, "; nor "));
   // Another compiler may have put the operators in another order.
   llvm::stable_sort(seams, [](const Seam &lhs, const Seam &rhs) {
     return std::tie(lhs.name, lhs.tensorNames) <

@@ -102,29 +102,6 @@ static LogicalResult importExpandedConstant(OperatorImporter &op) {
   return op.finishAsReshape(op.getInput(0).shape);
 }
 
-static LogicalResult importCast(OperatorImporter &op) {
-  TosaBuilder &builder = op.builder;
-  const GraphTensor &input = op.getInput(0);
-  Value x = op.getValue(0);
-  switch (input.type) {
-  case ElementType::Float32:
-    return op.finish(x);
-  case ElementType::Bool: {
-    Value one = builder.splat(1, x);
-    return op.finish(builder.select(x, one, builder.splat(0, x)));
-  }
-  case ElementType::Int8:
-  case ElementType::Int16:
-  case ElementType::Int32:
-  case ElementType::Float16:
-    return op.finish(CastOp::create(
-        builder, RankedTensorType::get(input.shape, op.getElementType()), x));
-  default:
-    return op.emitLimit() << "a cast from " << getElementTypeName(input.type)
-                          << " is not supported";
-  }
-}
-
 //===----------------------------------------------------------------------===//
 // Functions of several values
 //===----------------------------------------------------------------------===//
@@ -148,20 +125,6 @@ static LogicalResult importBinary(OperatorImporter &op) {
 template <typename OpTy>
 static Value apply(TosaBuilder &builder, Value lhs, Value rhs) {
   return builder.binary<OpTy>(lhs, rhs);
-}
-
-template <typename OpTy>
-static Value compare(TosaBuilder &builder, Value lhs, Value rhs) {
-  return builder.compare<OpTy>(lhs, rhs);
-}
-
-template <typename OpTy>
-static Value compareSwapped(TosaBuilder &builder, Value lhs, Value rhs) {
-  return builder.compare<OpTy>(rhs, lhs);
-}
-
-static Value notEqual(TosaBuilder &builder, Value lhs, Value rhs) {
-  return builder.unary<LogicalNotOp>(builder.compare<EqualOp>(lhs, rhs));
 }
 
 static Value multiply(TosaBuilder &builder, Value lhs, Value rhs) {
@@ -206,26 +169,6 @@ static LogicalResult importPow(OperatorImporter &op) {
   return op.finish(builder.select(isPositive, power, builder.negate(power)));
 }
 
-/// The condition of the old SELECT may also choose along the first axis.
-template <bool isOld>
-static LogicalResult importSelect(OperatorImporter &op) {
-  Value condition;
-  const GraphTensor &mask = op.getInput(0);
-  if (isOld && mask.getRank() == 1 && op.output.getRank() > 1 &&
-      mask.shape[0] == op.output.shape[0]) {
-    SmallVector<int64_t> shape(op.output.getRank(), 1);
-    shape[0] = mask.shape[0];
-    condition = op.getValue(0, shape);
-    op.reorderInputs({1, 1, 2});
-  }
-  if (failed(op.checkBroadcast()))
-    return failure();
-  if (!condition)
-    condition = getOperand(op, 0);
-  Value ifTrue = getOperand(op, 1);
-  return op.finish(op.builder.select(condition, ifTrue, getOperand(op, 2)));
-}
-
 ArrayRef<OperatorRule> tflite::getFloatArithmeticRules() {
   using enum BuiltinOperator;
   using enum OperandKind;
@@ -237,38 +180,22 @@ ArrayRef<OperatorRule> tflite::getFloatArithmeticRules() {
        importBinary<apply<AddOp>>,
        Float,
        OperatorRule::ManyInputs},
-      {CAST, {Any}, importCast},
       {CEIL, {Float}, importUnary<CeilOp>},
       {COS, {Float}, importUnary<CosOp>},
       {DEQUANTIZE, {FloatWeights}, importExpandedConstant},
       {DIV, {Float, Float}, importBinary<divide, DivOptions>},
       {ELU, {Float}, importFunction<elu>},
-      {EQUAL, {Float, Float}, importBinary<compare<EqualOp>>, Mask},
       {EXP, {Float}, importUnary<ExpOp>},
       {FLOOR, {Float}, importUnary<FloorOp>},
       {GELU, {Float}, importGelu},
-      {GREATER, {Float, Float}, importBinary<compare<GreaterOp>>, Mask},
-      {GREATER_EQUAL,
-       {Float, Float},
-       importBinary<compare<GreaterEqualOp>>,
-       Mask},
       {HARD_SWISH, {Float}, importFunction<hardSwish>},
       {LEAKY_RELU, {Float}, importLeakyRelu},
-      {LESS, {Float, Float}, importBinary<compareSwapped<GreaterOp>>, Mask},
-      {LESS_EQUAL,
-       {Float, Float},
-       importBinary<compareSwapped<GreaterEqualOp>>,
-       Mask},
       {LOG, {Float}, importUnary<LogOp>},
-      {LOGICAL_AND, {Mask, Mask}, importBinary<apply<LogicalAndOp>>, Mask},
-      {LOGICAL_NOT, {Mask}, importUnary<LogicalNotOp>, Mask},
-      {LOGICAL_OR, {Mask, Mask}, importBinary<apply<LogicalOrOp>>, Mask},
       {LOGISTIC, {Float}, importUnary<SigmoidOp>},
       {MAXIMUM, {Float, Float}, importBinary<apply<MaximumOp>>},
       {MINIMUM, {Float, Float}, importBinary<apply<MinimumOp>>},
       {MUL, {Float, Float}, importBinary<multiply, MulOptions>},
       {NEG, {Float}, importFunction<negate>},
-      {NOT_EQUAL, {Float, Float}, importBinary<notEqual>, Mask},
       {POW, {Float, Float}, importPow},
       {PRELU, {Float, Float}, importBinary<prelu>},
       {RELU, {Float}, importFunction<relu>},
@@ -276,8 +203,6 @@ ArrayRef<OperatorRule> tflite::getFloatArithmeticRules() {
       {RELU_0_TO_1, {Float}, importFunction<clamp<0, 1>>},
       {RELU_N1_TO_1, {Float}, importFunction<clamp<-1, 1>>},
       {RSQRT, {Float}, importUnary<RsqrtOp>},
-      {SELECT, {Mask, Data, Data}, importSelect<true>, Data},
-      {SELECT_V2, {Mask, Data, Data}, importSelect<false>, Data},
       {SIN, {Float}, importUnary<SinOp>},
       {SQRT, {Float}, importFunction<squareRoot>},
       {SQUARE, {Float}, importFunction<square>},

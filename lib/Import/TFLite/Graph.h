@@ -148,6 +148,8 @@ public:
   /// Whether the file has a value for it.
   bool hasData(const Tensor &entry) const;
 
+  const Model &getModel() const { return model; }
+
   /// Checks a tensor when it is first asked for, so that one which nothing
   /// uses cannot get the model refused.
   llvm::Expected<GraphTensor &> getTensor(int64_t index);

@@ -11,7 +11,9 @@
 #include "CpuOperators.h"
 #include "FallbackRecorder.h"
 #include "FloatChains.h"
+#include "MissingOperators.h"
 #include "Operators.h"
+#include "Spectra.h"
 #include "Subgraphs.h"
 #include "Variables.h"
 #include "carina/Dialect/Model/Entries.h"
@@ -66,6 +68,7 @@ private:
   Graph graph;
   CpuOperators cpu;
   FallbackRecorder recorder;
+  MissingOperators missing{fileLoc};
   InferredShapes shapes;
   func::FuncOp function;
   /// The signature is set once, at the end: the context keeps every version.
@@ -180,15 +183,17 @@ LogicalResult ModelImporter::importOrKeep(int64_t index) {
 
   std::optional<std::string> limit;
   {
-    ScopedDiagnosticHandler handler(
-        builder.getContext(), [&](Diagnostic &diagnostic) {
-          if (options.keepsUnsupported && graph.hasHitLimit)
-            limit = diagnostic.str();
-          return success(limit.has_value());
-        });
+    ScopedDiagnosticHandler handler(builder.getContext(),
+                                    [&](Diagnostic &diagnostic) {
+                                      if (graph.hasHitLimit)
+                                        limit = diagnostic.str();
+                                      return success(limit.has_value());
+                                    });
     if (succeeded(importOperator(model, index, graph, builder, fileLoc)))
       return success();
   }
+  if (limit && !options.keepsUnsupported)
+    missing.add(*limit);
   return limit ? keep(index, *limit) : failure();
 }
 
@@ -196,10 +201,12 @@ LogicalResult ModelImporter::importOperators() {
   auto isExcluded = [&](int64_t index) { return isIgnored(index); };
   llvm::BitVector isAbsorbed = tabulateFloatChains(model, graph, isExcluded);
   Variables variables(model, graph, builder, isExcluded, sharing);
+  Spectra spectra(model, graph, builder, isExcluded);
   for (int64_t index = 0; index < getSize(subgraph.operators()); ++index) {
     builder.setLoc(getOperatorLoc(builder.getContext(), model, index));
     if (!shapes.isFolded[index] && !isAbsorbed[index] &&
-        !variables.import(index) && failed(importOrKeep(index)))
+        !variables.import(index) && !spectra.import(index) &&
+        failed(importOrKeep(index)))
       return failure();
     recorder.endOperator(function.front());
     if (llvm::Error error = budget.check())
@@ -261,7 +268,7 @@ LogicalResult ModelImporter::import() {
     function->setAttr(kSignatureAttrName, builder.getStringAttr(key));
   builder.setInsertionPointToStart(function.addEntryBlock());
 
-  if (failed(importInputs()) || failed(importOperators()) ||
+  if (failed(importInputs()) || failed(missing.report(importOperators())) ||
       failed(importOutputs()))
     return failure();
   if (options.recordsFallback)

@@ -327,7 +327,7 @@ LogicalResult tflite::importFullyConnected(OperatorImporter &op) {
   Product product = getProduct(op, *options);
   product.isMatrix = true;
   FailureOr<Value> result =
-      op.isQuantized() && input.getBits() == 8 && !weights.isConstant()
+      input.getBits() == 8 && !weights.isConstant()
           ? multiplyMatrices(product, rows)
           : convolve<tosa::Conv2DOp>(
                 product,
@@ -368,6 +368,19 @@ LogicalResult tflite::importAveragePool(OperatorImporter &op) {
                                      window.kernel, window.stride, window.pad,
                                      op.isQuantized() ? op.builder.getI32Type()
                                                       : op.getElementType());
+  });
+}
+
+LogicalResult tflite::importL2Pool(OperatorImporter &op) {
+  return importPool(op, [&](Type type, const Window &window) {
+    TosaBuilder &builder = op.builder;
+    Value squares = builder.multiply(window.input, window.input);
+    Value zero = builder.zeroPoint(op.getElementType());
+    Value mean = tosa::AvgPool2dOp::create(builder, type, squares, zero, zero,
+                                           window.kernel, window.stride,
+                                           window.pad, op.getElementType());
+    return builder.unary<tosa::ReciprocalOp>(
+        builder.unary<tosa::RsqrtOp>(mean));
   });
 }
 

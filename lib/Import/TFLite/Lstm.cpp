@@ -12,7 +12,7 @@
 
 #include "Lstm.h"
 
-#include "Operators.h"
+#include "RecurrentLayer.h"
 
 using namespace carina;
 using namespace carina::tflite;
@@ -20,39 +20,34 @@ using namespace carina::tflite::lstm;
 using namespace mlir;
 
 namespace {
-class LstmBuilder {
+class LstmLayer : public RecurrentLayer {
 public:
-  LstmBuilder(OperatorImporter &op,
-              const UnidirectionalSequenceLSTMOptions &options)
-      : op(op), builder(op.builder), options(options),
-        firstGate(op.hasInput(InputWeights) ? InputGate : ForgetGate) {}
-
-  LogicalResult check();
-  LogicalResult build();
+  using RecurrentLayer::RecurrentLayer;
 
 private:
+  LogicalResult check() override;
+  Value build() override;
+
   LogicalResult checkConstant(size_t index, ArrayRef<int64_t> shape,
                               bool isOptional = false);
-  /// Null after an error.
-  State *getState(Input index, int64_t batch, int64_t size);
+  LogicalResult checkState(Input index, int64_t size);
   Value stack(Input first, ArrayRef<int64_t> rowShape);
   Value project(Value input, Value weights, Value bias = {});
-  Value activate(Value value);
+  Value normalize(Value sums, Gate gate);
   Value clip(Value value, float limit);
   void step(Value sums);
 
-  OperatorImporter &op;
-  TosaBuilder &builder;
-  const UnidirectionalSequenceLSTMOptions &options;
   /// Without weights of its own, the input gate is 1 less the forget gate.
-  int64_t firstGate;
+  int64_t firstGate = InputGate;
+  /// If so, the biases are added afterwards.
+  bool isNormalized = false;
   int64_t cells = 0, outputs = 0;
   Value cell, hidden;
 };
 } // namespace
 
-LogicalResult LstmBuilder::checkConstant(size_t index, ArrayRef<int64_t> shape,
-                                         bool isOptional) {
+LogicalResult LstmLayer::checkConstant(size_t index, ArrayRef<int64_t> shape,
+                                       bool isOptional) {
   if (!op.hasInput(index))
     return isOptional
                ? success()
@@ -65,9 +60,11 @@ LogicalResult LstmBuilder::checkConstant(size_t index, ArrayRef<int64_t> shape,
   return success();
 }
 
-LogicalResult LstmBuilder::check() {
-  if (failed(op.checkRank(0, 3)))
+LogicalResult LstmLayer::check() {
+  if (failed(checkSequence()))
     return failure();
+  firstGate = op.hasInput(InputWeights) ? InputGate : ForgetGate;
+  isNormalized = op.hasInput(LayerNormWeights + int{ForgetGate});
   size_t recurrent = RecurrentWeights + int{OutputGate};
   if (!op.hasInput(recurrent))
     return op.emitError() << "its input " << recurrent << " is missing";
@@ -76,48 +73,39 @@ LogicalResult LstmBuilder::check() {
   cells = op.getInput(recurrent).shape[0];
   outputs =
       op.hasInput(ProjectionWeights) ? op.getInput(recurrent).shape[1] : cells;
-  ArrayRef<int64_t> input = op.getInput(0).shape;
+  SmallVector<int64_t> input = getInputShape();
   for (int64_t gate = firstGate; gate < NumGates; ++gate) {
-    if (op.hasInput(LayerNormWeights + gate))
-      return op.emitLimit() << "layer normalisation is not supported";
     if (failed(checkConstant(InputWeights + gate, {cells, input[2]})) ||
         failed(checkConstant(RecurrentWeights + gate, {cells, outputs})) ||
-        failed(checkConstant(Biases + gate, cells)))
+        failed(checkConstant(Biases + gate, cells)) ||
+        failed(checkConstant(LayerNormWeights + gate, cells, !isNormalized)))
       return failure();
   }
   for (Input peephole : {InputPeephole, ForgetPeephole, OutputPeephole})
     if (failed(checkConstant(peephole, cells, /*isOptional=*/true)))
       return failure();
-  if (int64_t steps = input[options.time_major() ? 0 : 1];
-      steps > kMaxFloatLstmSteps)
-    return op.emitLimit() << "it has " << steps << " steps, but at most "
-                          << kMaxFloatLstmSteps << " can be unrolled";
-  if (ActivationFunctionType kind = options.fused_activation_function();
-      kind > ActivationFunctionType::TANH ||
-      kind < ActivationFunctionType::NONE)
-    return op.emitLimit() << "the activation " << int(kind)
-                          << " is not supported";
   return success(
       succeeded(checkConstant(ProjectionWeights, {outputs, cells},
                               /*isOptional=*/true)) &&
       succeeded(checkConstant(ProjectionBias, outputs, /*isOptional=*/true)) &&
-      succeeded(op.checkOutputShape({input[0], input[1], outputs})));
+      succeeded(checkState(HiddenState, outputs)) &&
+      succeeded(checkState(CellState, cells)));
 }
 
-State *LstmBuilder::getState(Input index, int64_t batch, int64_t size) {
+LogicalResult LstmLayer::checkState(Input index, int64_t size) {
   const GraphTensor &tensor = op.getInput(index);
-  if (tensor.type == ElementType::Float32)
-    if (State &state = op.graph.getState(tensor);
-        llvm::product_of(getShape(state.value)) == batch * size)
-      return &state;
-  op.emitError() << "tensor " << tensor.label << " is "
-                 << formatType(tensor.type, tensor.shape) << ", expected "
-                 << formatType(ElementType::Float32, {batch, size});
-  return nullptr;
+  int64_t batch = getInputShape()[settings.isTimeMajor];
+  if (tensor.type == ElementType::Float32 &&
+      llvm::product_of(tensor.shape) == batch * size)
+    return success();
+  return op.emitError() << "tensor " << tensor.label << " is "
+                        << formatType(tensor.type, tensor.shape)
+                        << ", expected "
+                        << formatType(ElementType::Float32, {batch, size});
 }
 
 /// The constants of all gates, one after the other.
-Value LstmBuilder::stack(Input first, ArrayRef<int64_t> rowShape) {
+Value LstmLayer::stack(Input first, ArrayRef<int64_t> rowShape) {
   std::vector<float> values;
   for (int64_t gate = firstGate; gate < NumGates; ++gate)
     llvm::append_range(values, op.getInput(first + gate).readFloats());
@@ -126,7 +114,7 @@ Value LstmBuilder::stack(Input first, ArrayRef<int64_t> rowShape) {
   return builder.floats(shape, values);
 }
 
-Value LstmBuilder::project(Value input, Value weights, Value bias) {
+Value LstmLayer::project(Value input, Value weights, Value bias) {
   SmallVector<int64_t> shape(getShape(input));
   shape.back() = getShape(weights)[0];
   if (!bias)
@@ -140,19 +128,25 @@ Value LstmBuilder::project(Value input, Value weights, Value bias) {
                                 ones, f32);
 }
 
-Value LstmBuilder::activate(Value value) {
-  ActivationFunctionType kind = options.fused_activation_function();
-  if (kind == ActivationFunctionType::TANH)
-    return builder.unary<tosa::TanhOp>(value);
-  return op.activate(value, kind).value_or(value);
+Value LstmLayer::normalize(Value sums, Gate gate) {
+  if (!isNormalized)
+    return sums;
+  auto getMean = [&](Term x) {
+    return x.reduce(Combiner::Sum, -1) * (1.0 / double(cells));
+  };
+  Term x(builder, sums);
+  x = x - getMean(x);
+  x = x * (getMean(x * x) + 1e-8).apply<tosa::RsqrtOp>();
+  x = x * op.getTerm(LayerNormWeights + int{gate});
+  return x + op.getTerm(Biases + int{gate});
 }
 
-Value LstmBuilder::clip(Value value, float limit) {
+Value LstmLayer::clip(Value value, float limit) {
   return limit > 0 ? builder.clampFloat(value, -limit, limit) : value;
 }
 
 /// Updates the state from the gates' weighted sums.
-void LstmBuilder::step(Value sums) {
+void LstmLayer::step(Value sums) {
   auto getSum = [&](Gate gate) {
     return builder.sliceAxis(sums, 3, (gate - firstGate) * cells, cells);
   };
@@ -161,16 +155,17 @@ void LstmBuilder::step(Value sums) {
     if (op.hasInput(peephole))
       sum = builder.binary<tosa::AddOp>(
           sum, builder.multiply(cell, op.getValueOfRank(peephole, 4)));
-    return builder.unary<tosa::SigmoidOp>(sum);
+    return builder.unary<tosa::SigmoidOp>(normalize(sum, gate));
   };
   bool isCoupled = firstGate != InputGate;
   Value forget = getGate(ForgetGate, ForgetPeephole);
   Value admit =
       isCoupled ? builder.binary<tosa::SubOp>(builder.splat(1, forget), forget)
                 : getGate(InputGate, InputPeephole);
-  Value next = builder.multiply(admit, activate(getSum(CellGate)));
+  Value next =
+      builder.multiply(admit, activate(normalize(getSum(CellGate), CellGate)));
   next = builder.binary<tosa::AddOp>(next, builder.multiply(forget, cell));
-  cell = clip(next, options.cell_clip());
+  cell = clip(next, settings.cellClip);
 
   Value emit = getGate(OutputGate, OutputPeephole);
   hidden = builder.multiply(emit, activate(cell));
@@ -179,40 +174,72 @@ void LstmBuilder::step(Value sums) {
   Value weights = op.getValue(ProjectionWeights, {outputs, 1, 1, cells});
   Value bias =
       op.hasInput(ProjectionBias) ? op.getValue(ProjectionBias) : Value();
-  hidden = clip(project(hidden, weights, bias), options.proj_clip());
+  hidden = clip(project(hidden, weights, bias), settings.projectionClip);
 }
 
-LogicalResult LstmBuilder::build() {
+Value LstmLayer::build() {
   Value input = op.getValueOfRank(0, 4);
   Value weights = stack(InputWeights, {1, 1, getShape(input)[3]});
   Value recurrent = stack(RecurrentWeights, {1, 1, outputs});
-  Value projected = project(input, weights, stack(Biases, {}));
-  int64_t timeAxis = options.time_major() ? 1 : 2;
+  Value projected =
+      project(input, weights, isNormalized ? Value() : stack(Biases, {}));
+  int64_t timeAxis = settings.isTimeMajor ? 1 : 2;
   SmallVector<int64_t> shape(getShape(input));
   shape[timeAxis] = 1;
-  int64_t batch = shape[1] * shape[2];
-  State *hiddenState = getState(HiddenState, batch, outputs);
-  State *cellState = hiddenState ? getState(CellState, batch, cells) : nullptr;
-  if (!cellState)
-    return failure();
-  hidden =
-      builder.reshape(hiddenState->value, {1, shape[1], shape[2], outputs});
-  cell = builder.reshape(cellState->value, {1, shape[1], shape[2], cells});
-  SmallVector<Value> results;
-  for (int64_t time = 0; time < getShape(input)[timeAxis]; ++time) {
+  State &hiddenState = op.graph.getState(op.getInput(HiddenState));
+  State &cellState = op.graph.getState(op.getInput(CellState));
+  hidden = builder.reshape(hiddenState.value, {1, shape[1], shape[2], outputs});
+  cell = builder.reshape(cellState.value, {1, shape[1], shape[2], cells});
+  SmallVector<Value> results(getShape(input)[timeAxis]);
+  for (int64_t time : getTimes(std::ssize(results))) {
     Value sums = builder.sliceAxis(projected, timeAxis, time, 1);
     step(builder.binary<tosa::AddOp>(project(hidden, recurrent), sums));
-    results.push_back(hidden);
+    results[time] = hidden;
   }
-  hiddenState->value = builder.reshape(hidden, hiddenState->info.shape);
-  cellState->value = builder.reshape(cell, cellState->info.shape);
-  return op.finish(builder.concatenate(results, timeAxis), op.output.shape);
+  hiddenState.value = builder.reshape(hidden, hiddenState.info.shape);
+  cellState.value = builder.reshape(cell, cellState.info.shape);
+  return builder.concatenate(results, timeAxis);
+}
+
+template <typename Options>
+static RecurrentLayer::Settings getSettings(const Options &options) {
+  RecurrentLayer::Settings settings{options.fused_activation_function()};
+  if constexpr (requires { options.time_major(); })
+    settings.isTimeMajor = options.time_major();
+  settings.cellClip = options.cell_clip();
+  settings.projectionClip = options.proj_clip();
+  return settings;
+}
+
+LogicalResult tflite::importLstm(OperatorImporter &op) {
+  const auto *options = op.getOptions<LSTMOptions>();
+  return options ? LstmLayer(op, getSettings(*options)).import() : failure();
 }
 
 LogicalResult tflite::importSequenceLstm(OperatorImporter &op) {
   const auto *options = op.getOptions<UnidirectionalSequenceLSTMOptions>();
+  if (!options || failed(op.checkRank(0, 3)))
+    return failure();
+  return LstmLayer(op, getSettings(*options)).import();
+}
+
+/// Its inputs are the weights of each direction, and then the states of each.
+LogicalResult tflite::importBidirectionalLstm(OperatorImporter &op) {
+  constexpr size_t weights = ProjectionBias, firstState = 1 + 2 * weights;
+  const auto *options = op.getOptions<BidirectionalSequenceLSTMOptions>();
   if (!options)
     return failure();
-  LstmBuilder lstm(op, *options);
-  return failed(lstm.check()) ? failure() : lstm.build();
+  if (op.hasInput(firstState + 4))
+    return op.emitLimit() << "an auxiliary input is not supported";
+  auto getLayer = [&](size_t direction) {
+    SmallVector<size_t> order = {0};
+    for (size_t index : llvm::seq_inclusive<size_t>(1, weights))
+      order.push_back(direction * weights + index);
+    order.append({firstState + 2 * direction, firstState + 2 * direction + 1});
+    OperatorImporter own = op;
+    own.reorderInputs(order);
+    return LstmLayer(own, getSettings(*options));
+  };
+  LstmLayer backward = getLayer(1);
+  return getLayer(0).importWith(backward, options->merge_outputs());
 }

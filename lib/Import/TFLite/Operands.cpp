@@ -66,6 +66,10 @@ static bool isCompressed(const GraphTensor &tensor) {
                                  (hasBytes && !tensor.scales.empty()));
 }
 
+static bool isInteger(const GraphTensor &tensor) {
+  return tensor.type != ElementType::Bool && !isFloat(tensor.type);
+}
+
 static Error checkKind(const GraphTensor &tensor, OperandKind kind) {
   if (tensor.hasUnknownShape)
     return makeUnsupported("the shape of tensor {0} is known only at run time",
@@ -80,7 +84,6 @@ static Error checkKind(const GraphTensor &tensor, OperandKind kind) {
   case OperandKind::AnyActivation:
     return checkActivation(tensor);
   case OperandKind::Weights:
-  case OperandKind::Matrix:
     return checkWeights(tensor);
   case OperandKind::Bias:
   case OperandKind::Indices:
@@ -96,12 +99,17 @@ static Error checkKind(const GraphTensor &tensor, OperandKind kind) {
   case OperandKind::Mask:
     return checkType(tensor, ElementType::Bool);
   case OperandKind::Positions:
-    return checkType(tensor, ElementType::Int32);
-  case OperandKind::Data:
-    return tensor.isNarrow() || tensor.type == ElementType::Bool ||
-                   tensor.type == ElementType::Int32
+    return tensor.type == ElementType::Int16 ||
+                   tensor.type == ElementType::Int64
                ? Error::success()
-               : checkType(tensor, ElementType::Float32);
+               : checkType(tensor, ElementType::Int32);
+  case OperandKind::Number:
+    return isInteger(tensor) ? Error::success()
+                             : checkType(tensor, ElementType::Float32);
+  case OperandKind::Integer:
+    return isInteger(tensor) ? Error::success()
+                             : checkType(tensor, ElementType::Int32);
+  case OperandKind::Data:
   case OperandKind::Variable:
   case OperandKind::Any:
   case OperandKind::OptionalAny:
@@ -123,8 +131,7 @@ static Expected<const GraphTensor *> getInput(Graph &graph, int64_t index,
   if (!tensor->isConstant() && !tensor->value && !tensor->isVariable &&
       !tensor->argument)
     return llvm::createStringError(describeUnwritten(*tensor));
-  if (!tensor->isConstant() &&
-      llvm::is_contained({Weights, Bias, Indices}, kind))
+  if (!tensor->isConstant() && llvm::is_contained({Bias, Indices}, kind))
     return makeUnsupported("tensor {0} must be a constant", tensor->label);
   if (Error error = checkKind(*tensor, kind))
     return error;
@@ -183,19 +190,24 @@ static Expected<SmallVector<GraphTensor *>> getOutputs(const Operator &op,
   return outputs;
 }
 
-/// Fails unless the outputs have one type, which the inputs of their kind
-/// share.
+/// Fails unless the operands that must share a type do. The outputs are of
+/// `kind`.
 static Error checkDataTypes(const OperatorRule &rule, OperandKind kind,
                             ArrayRef<const GraphTensor *> inputs,
                             ArrayRef<GraphTensor *> outputs) {
-  if (kind != OperandKind::Data && kind != OperandKind::Activation)
-    return Error::success();
-  SmallVector<const GraphTensor *> tensors(outputs);
+  using enum OperandKind;
+  auto isShared = [&](OperandKind own) {
+    return llvm::is_contained({Data, Number, Integer}, own) ||
+           (own == Activation && kind == Activation);
+  };
+  SmallVector<const GraphTensor *> tensors;
+  if (isShared(kind))
+    llvm::append_range(tensors, outputs);
   for (auto [position, input] : llvm::enumerate(inputs))
-    if (rule.inputs[std::min(position, rule.inputs.size() - 1)] == kind)
+    if (isShared(rule.inputs[std::min(position, rule.inputs.size() - 1)]))
       tensors.push_back(input);
   for (const GraphTensor *tensor : tensors)
-    if (Error error = checkType(*tensor, outputs.front()->type))
+    if (Error error = checkType(*tensor, tensors.front()->type))
       return error;
   return Error::success();
 }
@@ -209,14 +221,44 @@ static const tflite::Tensor *findOutput(const SubGraph &subgraph,
   return subgraph.tensors()->Get(index);
 }
 
-/// Whether the operator writes an 8- or 16-bit tensor, or reads a computed one.
-static bool isQuantized(const Operator &op, Graph &graph) {
-  auto isNarrow = [&](int64_t index) {
-    const GraphTensor *tensor = graph.findTensor(index);
-    return tensor && tensor->isNarrow() && !tensor->isConstant();
-  };
-  return llvm::any_of(toVector<int64_t>(op.outputs()), isNarrow) ||
-         llvm::any_of(toVector<int64_t>(op.inputs()), isNarrow);
+namespace {
+struct Choice {
+  const OperatorRule *rule;
+  /// The kind of the outputs, unless the rule names one.
+  OperandKind output;
+};
+} // namespace
+
+/// An operator counts as quantised if it writes an 8- or 16-bit tensor, or
+/// reads a computed one. Without any scale, these may be plain integers.
+static Expected<Choice> chooseRule(const Model &model, const Operator &op,
+                                   BuiltinOperator code, Graph &graph) {
+  if (const CustomRule *custom = findCustomRule(model, op))
+    return Choice{&custom->rule, OperandKind::Float};
+  if (code == BuiltinOperator::LSTM && getSize(op.outputs()) > 1)
+    return makeUnsupported("the forms with several outputs are not supported");
+  bool isQuantized = false, hasScale = false;
+  for (int32_t index : getInputsAndOutputs(op))
+    if (const GraphTensor *tensor = graph.findTensor(index);
+        tensor && tensor->isNarrow() && !tensor->isConstant()) {
+      isQuantized = true;
+      hasScale |= !tensor->scales.empty();
+    }
+  const GraphTensor *first =
+      getSize(op.outputs()) ? graph.findTensor(op.outputs()->Get(0)) : nullptr;
+  if (const OperatorRule *rule = findIntegerRule(code);
+      rule && first && isInteger(*first) && !hasScale)
+    return Choice{rule, OperandKind::Integer};
+  if (const OperatorRule *rule =
+          isQuantized ? findQuantizedRule(code) : findFloatRule(code))
+    return Choice{rule,
+                  isQuantized ? OperandKind::Activation : OperandKind::Float};
+  if (const OperatorRule *rule = findAnyTypeRule(code))
+    return Choice{rule, OperandKind::Data};
+  StringRef where = !findFloatRule(code) && !findIntegerRule(code) ? ""
+                    : isQuantized ? " in quantised models"
+                                  : " on this type";
+  return makeUnsupported("this operator is not supported{0}", where);
 }
 
 std::string tflite::describeUnwritten(const GraphTensor &tensor) {
@@ -272,27 +314,17 @@ LogicalResult tflite::importOperator(const Model &model, int64_t index,
   Expected<const OperatorCode *> code = getOperatorCode(model, op);
   if (!code)
     return report(code.takeError());
-  const Tensor *first = findOutput(subgraph, op);
+  Expected<Choice> choice =
+      chooseRule(model, op, getBuiltinOperator(**code), graph);
+  if (!choice)
+    return report(choice.takeError());
+  const OperatorRule *rule = choice->rule;
 
-  BuiltinOperator builtin = getBuiltinOperator(**code);
-  const OperatorRule *rule = nullptr;
-  bool isFloat = !isQuantized(op, graph) || builtin == BuiltinOperator::CAST;
-  if (!isFloat)
-    rule = findQuantizedRule(builtin);
-  else if (first && first->type() == TensorType::INT32)
-    rule = findIntegerRule(builtin);
-  if (!rule && isFloat)
-    rule = findFloatRule(builtin);
-  if (!rule)
-    return report(
-        makeUnsupported("this operator is not supported{0}",
-                        findFloatRule(builtin) ? " in quantised models" : ""));
   Expected<SmallVector<const GraphTensor *>> inputs =
       getInputs(op, *rule, graph);
   if (!inputs)
     return report(inputs.takeError());
-  OperandKind kind = rule->output.value_or(isFloat ? OperandKind::Float
-                                                   : OperandKind::Activation);
+  OperandKind kind = rule->output.value_or(choice->output);
   Expected<SmallVector<GraphTensor *>> outputs =
       getOutputs(op, *rule, kind, graph);
   if (!outputs)

@@ -5,7 +5,6 @@
 //===----------------------------------------------------------------------===//
 
 #include "Operators.h"
-#include "../Int32Tensor.h"
 #include "Overflow.h"
 
 #include "mlir/Dialect/Traits.h"
@@ -28,6 +27,33 @@ Value OperatorImporter::getValueOfRank(size_t index, int64_t rank) {
   SmallVector<int64_t> shape(rank - getInput(index).getRank(), 1);
   llvm::append_range(shape, getInput(index).shape);
   return getValue(index, shape);
+}
+
+Term OperatorImporter::getNumber(size_t index, int64_t rank) {
+  const GraphTensor &input = getInput(index);
+  Term stored(builder, getValueOfRank(index, std::max(rank, input.getRank())));
+  if (input.isUnsigned())
+    return {builder, builder.widen(stored, INT8_MIN)};
+  return input.isNarrow() ? stored.toInt32() : stored;
+}
+
+Term OperatorImporter::getPositions(size_t index) {
+  const GraphTensor &input = getInput(index);
+  if (input.type != ElementType::Int64)
+    return getNumber(index);
+  if (!input.isConstant())
+    return getTerm(index).atLeast(INT32_MIN).atMost(INT32_MAX).toInt32();
+  SmallVector<int32_t> values;
+  for (int64_t value : input.readIndices())
+    values.push_back(int32_t(std::clamp<int64_t>(value, INT32_MIN, INT32_MAX)));
+  return {builder, builder.constant<int32_t>(input.shape, values)};
+}
+
+FailureOr<int64_t> OperatorImporter::getAxis(size_t index, int64_t addedAxes) {
+  FailureOr<SmallVector<int64_t>> given = getIndices(index, 1);
+  if (failed(given))
+    return failure();
+  return resolveAxis(given->front(), addedAxes);
 }
 
 FailureOr<SmallVector<int64_t>> OperatorImporter::getIndices(size_t index,
@@ -83,6 +109,27 @@ static LogicalResult checkDeclaredShape(OperatorImporter &op,
 
 LogicalResult OperatorImporter::checkOutputShape(ArrayRef<int64_t> shape) {
   return checkDeclaredShape(*this, output, shape);
+}
+
+LogicalResult OperatorImporter::checkOutputTypes(ArrayRef<ElementType> types) {
+  if (outputs.size() != types.size())
+    return emitError() << "it has " << outputs.size() << " outputs, expected "
+                       << types.size();
+  for (auto [tensor, type] : llvm::zip_equal(outputs, types))
+    if (tensor->type != type)
+      return emitLimit() << "tensor " << tensor->label << " is "
+                         << getElementTypeName(tensor->type) << ", expected "
+                         << getElementTypeName(type);
+  return success();
+}
+
+LogicalResult OperatorImporter::checkIntermediate(ArrayRef<int64_t> shape) {
+  if (isValidShape(ElementType::Int8, shape) &&
+      llvm::product_of(shape) <= kMaxIntermediate)
+    return success();
+  return emitLimit() << "it needs a tensor of shape " << formatShape(shape)
+                     << ", but at most " << kMaxIntermediate
+                     << " elements are allowed";
 }
 
 FailureOr<int64_t> OperatorImporter::resolveAxis(int64_t axis,
@@ -142,10 +189,6 @@ FailureOr<Value> OperatorImporter::activate(Value value,
 }
 
 Value OperatorImporter::clampToReal(Value value, float min, float max) {
-  if (output.type == ElementType::Int32) {
-    Int32Tensor raised = Int32Tensor(builder, value).atLeast(int32_t(min));
-    return std::isinf(max) ? raised : raised.atMost(int32_t(max));
-  }
   if (!isQuantized())
     return builder.clampFloat(value, min, max);
   return builder.clamp(value,
@@ -161,6 +204,13 @@ LogicalResult OperatorImporter::finish(Value value, ArrayRef<int64_t> shape,
   if (failed(activated))
     return failure();
   graph.setSignedValue(output, builder.reshape(*activated, shape));
+  return success();
+}
+
+LogicalResult OperatorImporter::finishNumber(Term numbers) {
+  if (failed(checkOutputShape(numbers.getShape())))
+    return failure();
+  output.value = numbers.convert(getElementType());
   return success();
 }
 

@@ -14,6 +14,7 @@
 #define CARINA_LIB_IMPORT_TFLITE_OPERATORS_H
 
 #include "Graph.h"
+#include "Term.h"
 
 namespace carina::tflite {
 
@@ -31,16 +32,23 @@ constexpr int64_t kMaxStridedAxis = 1 << 20;
 /// Longer lists of integers are no shapes.
 constexpr int64_t kMaxListSize = 1024;
 
+/// Picking the next best value or box takes up to 50 operations each time.
+constexpr int64_t kMaxSelections = 1024;
+
+/// The elements of a tensor that only an operator's translation needs.
+constexpr int64_t kMaxIntermediate = 1 << 27;
+
+/// With more, the sum of the squares of 8-bit values may pass 29 bits.
+constexpr int64_t kMaxNormalizedValues = 8192;
+
 enum class OperandKind {
   /// int8, uint8 or int16 with one scale, of the same type as the output if
   /// that is one too. It may be a constant.
   Activation,
   /// An activation of any of the three types.
   AnyActivation,
-  /// A constant int8 or uint8, with one scale or one for each channel.
+  /// int8 or uint8, with one scale or one for each channel.
   Weights,
-  /// Weights that may be computed.
-  Matrix,
   /// A constant int32 or int64. It may be left out.
   Bias,
   /// An int32 or int64 that may be computed or left out.
@@ -58,10 +66,13 @@ enum class OperandKind {
   Variable,
   /// bool.
   Mask,
-  /// int32. It may be a constant.
+  /// int16, int32 or int64. It may be a constant.
   Positions,
-  /// float32, bool or an integer of up to 32 bits: whichever the output is.
+  /// Any type. All operands of this kind and the next two have the same.
   Data,
+  /// float32 or an integer.
+  Number,
+  Integer,
   /// Left to the operator's function to check.
   Any,
   OptionalAny,
@@ -103,6 +114,19 @@ public:
   /// The value of an input, with leading axes added to reach `rank`.
   mlir::Value getValueOfRank(size_t index, int64_t rank);
 
+  /// The same as `getValue`, for formulas.
+  Term getTerm(size_t index) { return {builder, getValue(index)}; }
+
+  /// The numbers that an input stores, in a type that TOSA computes in, with
+  /// leading axes added to reach `rank`.
+  Term getNumber(size_t index, int64_t rank = 0);
+
+  /// A `Positions` input in 32 bits. One that does not fit stays out of range.
+  Term getPositions(size_t index);
+
+  /// The axis of input 0 that input `index` holds.
+  mlir::FailureOr<int64_t> getAxis(size_t index, int64_t addedAxes = 0);
+
   /// The elements of an `Indices` input, which must have `count` of them.
   mlir::FailureOr<llvm::SmallVector<int64_t>> getIndices(size_t index,
                                                          int64_t count);
@@ -110,7 +134,10 @@ public:
   /// Null if the operator has no options of this type.
   template <typename Options>
   const Options *findOptions() const {
-    return op.builtin_options_as<Options>();
+    if constexpr (isLater<Options>)
+      return op.builtin_options_2_as<Options>();
+    else
+      return op.builtin_options_as<Options>();
   }
 
   /// Emits an error and returns null if it has none.
@@ -119,8 +146,11 @@ public:
     const auto *options = findOptions<Options>();
     if (!options)
       emitError() << "its "
-                  << EnumNameBuiltinOptions(
-                         BuiltinOptionsTraits<Options>::enum_value)
+                  << (isLater<Options>
+                          ? EnumNameBuiltinOptions2(
+                                BuiltinOptions2Traits<Options>::enum_value)
+                          : EnumNameBuiltinOptions(
+                                BuiltinOptionsTraits<Options>::enum_value))
                   << " are missing";
     return options;
   }
@@ -135,6 +165,12 @@ public:
 
   mlir::LogicalResult checkRank(size_t index, int64_t rank);
   mlir::LogicalResult checkOutputShape(llvm::ArrayRef<int64_t> shape);
+
+  /// Fails unless there is one output of each of these types.
+  mlir::LogicalResult checkOutputTypes(llvm::ArrayRef<ElementType> types);
+
+  /// Fails if the translation would need a tensor that is too large.
+  mlir::LogicalResult checkIntermediate(llvm::ArrayRef<int64_t> shape);
 
   /// Fails unless the inputs broadcast to the output's shape.
   mlir::LogicalResult checkBroadcast();
@@ -167,6 +203,9 @@ public:
     return finish(value, getShape(value));
   }
 
+  /// Stores numbers in the output's type. An integer wraps around.
+  mlir::LogicalResult finishNumber(Term numbers);
+
   /// Makes the elements of input 0 the output, which has `shape`. A constant
   /// stays one.
   mlir::LogicalResult finishAsReshape(llvm::ArrayRef<int64_t> shape);
@@ -181,6 +220,11 @@ public:
   llvm::ArrayRef<GraphTensor *> outputs;
 
 private:
+  /// Whether they are a member of the schema's second union.
+  template <typename Options>
+  static constexpr bool isLater =
+      BuiltinOptions2Traits<Options>::enum_value != BuiltinOptions2::NONE;
+
   const Operator &op;
   mlir::Location fileLoc;
   std::string description;
@@ -197,32 +241,64 @@ struct OperatorRule {
   BuiltinOperator code;
   llvm::SmallVector<OperandKind, 4> inputs;
   mlir::LogicalResult (*import)(OperatorImporter &);
-  /// If not given, `Activation` or `Float`.
+  /// If not given, that of its table: `Activation`, `Integer`, `Float` or
+  /// `Data`.
   std::optional<OperandKind> output;
   /// Further inputs are of the kind of the last.
   Arity arity = Fixed;
 };
 
-/// Null if the operator is not supported on tensors of that kind.
+struct ShapeQuery;
+
+/// An operator that is not built in, but widely used.
+struct CustomRule {
+  llvm::StringLiteral name;
+  OperatorRule rule;
+  std::vector<int64_t> (*inferShape)(ShapeQuery &);
+  /// For the table of operators.
+  std::string limits;
+};
+
+/// Null if the operator is not supported on tensors of that kind. Those for any
+/// type apply where the other three have none.
 const OperatorRule *findIntegerRule(BuiltinOperator code);
 const OperatorRule *findQuantizedRule(BuiltinOperator code);
 const OperatorRule *findFloatRule(BuiltinOperator code);
+const OperatorRule *findAnyTypeRule(BuiltinOperator code);
+
+llvm::ArrayRef<CustomRule> getCustomRules();
+/// Null unless `op` is one of those.
+const CustomRule *findCustomRule(const Model &model, const Operator &op);
 
 /// The rules for float models that a file of that name holds.
 llvm::ArrayRef<OperatorRule> getFloatArithmeticRules();
+llvm::ArrayRef<OperatorRule> getFloatFunctionRules();
+llvm::ArrayRef<OperatorRule> getFloatRecurrentRules();
 llvm::ArrayRef<OperatorRule> getFloatReductionRules();
+llvm::ArrayRef<OperatorRule> getSuppressionRules();
+llvm::ArrayRef<CustomRule> getMediaPipeRules();
 
 /// The same for quantised models.
 llvm::ArrayRef<OperatorRule> getActivationRules();
 llvm::ArrayRef<OperatorRule> getArithmeticRules();
 llvm::ArrayRef<OperatorRule> getFunctionRules();
+llvm::ArrayRef<OperatorRule> getQuantizedRecurrentRules();
 llvm::ArrayRef<OperatorRule> getQuantizedReductionRules();
 
-/// The same for int32 tensors without a scale.
-llvm::ArrayRef<OperatorRule> getIntegerRules();
+/// The same for integers without a scale.
+llvm::ArrayRef<OperatorRule> getIntegerArithmeticRules();
+llvm::ArrayRef<OperatorRule> getIntegerReductionRules();
 
 /// The same for models of any type.
+llvm::ArrayRef<OperatorRule> getAnyTypeReductionRules();
+llvm::ArrayRef<OperatorRule> getCastRules();
+llvm::ArrayRef<OperatorRule> getFillRules();
+llvm::ArrayRef<OperatorRule> getGatherRules();
+llvm::ArrayRef<OperatorRule> getLogicRules();
 llvm::ArrayRef<OperatorRule> getRearrangementRules();
+llvm::ArrayRef<OperatorRule> getScatterRules();
+llvm::ArrayRef<OperatorRule> getStablehloArithmeticRules();
+llvm::ArrayRef<OperatorRule> getWindowRules();
 
 /// As in "operator 3 (CONV_2D 'conv')".
 std::string describeOperator(const Model &model, int64_t index);
@@ -246,15 +322,50 @@ mlir::LogicalResult importMirrorPad(OperatorImporter &op);
 mlir::LogicalResult importReshape(OperatorImporter &op);
 mlir::LogicalResult importSqueeze(OperatorImporter &op);
 
+// Detection.cpp
+mlir::LogicalResult importDetectionPostProcess(OperatorImporter &op);
+std::vector<int64_t> inferDetections(ShapeQuery &query);
+
+// Gathers.cpp
+
+/// The places in a tensor of `shape` whose coordinates are the rows of
+/// `points`.
+Term flattenCoordinates(Term points, llvm::ArrayRef<int64_t> shape);
+
+/// Whether all are below `rank`, and none is there twice.
+bool areAxes(llvm::ArrayRef<int64_t> axes, int64_t rank);
+
+/// StableHLO's `indices` with a row for each point, if each has `axes`
+/// coordinates along `vectorAxis`. `batch` gets the sizes of the other axes.
+std::optional<Term> listPoints(Term indices, int64_t vectorAxis, int64_t axes,
+                               llvm::SmallVectorImpl<int64_t> &batch);
+
+// IntegerArithmetic.cpp
+
+/// Folds the numbers of all inputs with `function`, into the output.
+mlir::LogicalResult
+combineInputs(OperatorImporter &op,
+              llvm::function_ref<Term(Term, Term)> function,
+              ActivationFunctionType activation = ActivationFunctionType::NONE);
+
+template <Combiner combiner>
+mlir::LogicalResult importCombination(OperatorImporter &op) {
+  return combineInputs(
+      op, [](Term lhs, Term rhs) { return lhs.combine(combiner, rhs); });
+}
+
 // Kernels.cpp
 mlir::LogicalResult importAveragePool(OperatorImporter &op);
 mlir::LogicalResult importConv(OperatorImporter &op);
 mlir::LogicalResult importDepthwiseConv(OperatorImporter &op);
 mlir::LogicalResult importFullyConnected(OperatorImporter &op);
+mlir::LogicalResult importL2Pool(OperatorImporter &op);
 mlir::LogicalResult importMaxPool(OperatorImporter &op);
 mlir::LogicalResult importTransposeConv(OperatorImporter &op);
 
 // Lstm.cpp
+mlir::LogicalResult importBidirectionalLstm(OperatorImporter &op);
+mlir::LogicalResult importLstm(OperatorImporter &op);
 mlir::LogicalResult importSequenceLstm(OperatorImporter &op);
 
 // Quantize.cpp
@@ -271,8 +382,22 @@ mlir::LogicalResult importQuantizedLstm(OperatorImporter &op);
 mlir::LogicalResult interpolateIntegers(OperatorImporter &op,
                                         bool alignsCorners, bool centresPixels);
 
+// Quotients.cpp
+mlir::LogicalResult importQuantizedDiv(OperatorImporter &op);
+mlir::LogicalResult importQuantizedL2Normalization(OperatorImporter &op);
+
+// Ranking.cpp
+mlir::LogicalResult importTopK(OperatorImporter &op);
+
+/// These keep the axis. They give its size where nothing is found, and the
+/// first position among equal values.
+Term findFirst(Term mask, int64_t axis);
+Term findBest(Term values, Term isCandidate);
+
+/// The positions of the `count` largest values in each row, from the largest.
+Term findLargest(TosaBuilder &builder, Term rows, int64_t count);
+
 // Rearrangement.cpp
-mlir::LogicalResult importGather(OperatorImporter &op);
 /// What Python's `[begin:end:stride]` picks from `size` elements.
 struct SliceRange {
   SliceRange(std::optional<int64_t> begin, std::optional<int64_t> end,
@@ -282,22 +407,36 @@ struct SliceRange {
   int64_t first, stride, count;
 };
 
-// Reductions.cpp
-mlir::LogicalResult importIntegerSum(OperatorImporter &op);
-
 // Resize.cpp
 mlir::LogicalResult importResizeBilinear(OperatorImporter &op);
 mlir::LogicalResult importResizeNearest(OperatorImporter &op);
+
+// Scatters.cpp
+
+/// For each of `wanted`, its last position in `list`, or -1.
+Term findLast(Term list, Term wanted);
+
+/// What a subgraph makes of two values; none if it returns the second.
+mlir::FailureOr<std::optional<Combiner>> readCombiner(OperatorImporter &op,
+                                                      int64_t subgraph);
 
 // Sigmoid16.cpp
 mlir::LogicalResult importLogistic16(OperatorImporter &op);
 mlir::LogicalResult importTanh16(OperatorImporter &op);
 
 // Softmax.cpp
+mlir::LogicalResult importQuantizedLogSoftmax(OperatorImporter &op);
 mlir::LogicalResult importSoftmax(OperatorImporter &op);
 
 // Softmax16.cpp
 mlir::LogicalResult importSoftmax16(OperatorImporter &op, double step);
+
+// Volumes.cpp
+mlir::LogicalResult importConv3D(OperatorImporter &op);
+mlir::LogicalResult importTransposeConv3D(OperatorImporter &op);
+
+// Windows.cpp
+mlir::LogicalResult importLocalResponseNormalization(OperatorImporter &op);
 
 } // namespace carina::tflite
 

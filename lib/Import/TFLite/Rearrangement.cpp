@@ -10,17 +10,8 @@ using namespace carina;
 using namespace carina::tflite;
 using namespace mlir;
 
-/// The axis of input 0 that input `index` holds.
-static FailureOr<int64_t> getAxis(OperatorImporter &op, size_t index,
-                                  int64_t addedAxes = 0) {
-  FailureOr<SmallVector<int64_t>> given = op.getIndices(index, 1);
-  if (failed(given))
-    return failure();
-  return op.resolveAxis(given->front(), addedAxes);
-}
-
 static LogicalResult importExpandDims(OperatorImporter &op) {
-  FailureOr<int64_t> axis = getAxis(op, 1, /*addedAxes=*/1);
+  FailureOr<int64_t> axis = op.getAxis(1, /*addedAxes=*/1);
   if (failed(axis))
     return failure();
   std::vector<int64_t> shape = op.getInput(0).shape;
@@ -154,7 +145,7 @@ static FailureOr<SmallVector<Value>> split(OperatorImporter &op, int64_t axis,
 
 static LogicalResult importSplit(OperatorImporter &op) {
   op.reorderInputs({1, 0});
-  FailureOr<int64_t> axis = getAxis(op, 1);
+  FailureOr<int64_t> axis = op.getAxis(1);
   if (failed(axis))
     return failure();
   int64_t count = std::ssize(op.outputs);
@@ -165,7 +156,7 @@ static LogicalResult importSplit(OperatorImporter &op) {
 }
 
 static LogicalResult importSplitV(OperatorImporter &op) {
-  FailureOr<int64_t> axis = getAxis(op, 2);
+  FailureOr<int64_t> axis = op.getAxis(2);
   if (failed(axis))
     return failure();
   auto sizes = op.getIndices(1, std::ssize(op.outputs));
@@ -196,9 +187,25 @@ static LogicalResult importUnpack(OperatorImporter &op) {
 // Slicing
 //===----------------------------------------------------------------------===//
 
+/// The elements of a `Positions` input, or zeros if they are computed.
+static FailureOr<SmallVector<int64_t>> getBounds(OperatorImporter &op,
+                                                 size_t index, int64_t count) {
+  const GraphTensor &bounds = op.getInput(index);
+  if (bounds.isNarrow())
+    return op.emitLimit() << "tensor " << bounds.label
+                          << " is int16, expected int32";
+  if (bounds.isConstant())
+    return op.getIndices(index, count);
+  if (bounds.shape != std::vector{count})
+    return op.emitError() << "tensor " << bounds.label
+                          << " must have the shape [" << count << "]";
+  return SmallVector<int64_t>(count);
+}
+
 static LogicalResult importSlice(OperatorImporter &op) {
   const GraphTensor &input = op.getInput(0);
-  auto start = op.getIndices(1, input.getRank());
+  bool isComputed = !op.getInput(1).isConstant();
+  auto start = getBounds(op, 1, input.getRank());
   if (failed(start))
     return failure();
   auto shape = op.getIndices(2, input.getRank());
@@ -206,6 +213,8 @@ static LogicalResult importSlice(OperatorImporter &op) {
     return failure();
   for (auto [axis, first, count, size] :
        llvm::enumerate(*start, *shape, input.shape)) {
+    if (count == -1 && isComputed)
+      return op.emitLimit() << "its size depends on a start that is computed";
     if (count == -1)
       count = size - first;
     if (first < 0 || count < 1 || first + count > size)
@@ -213,7 +222,17 @@ static LogicalResult importSlice(OperatorImporter &op) {
                             << " has the size " << size << ", so " << count
                             << " elements cannot start at " << first;
   }
-  return op.finish(op.builder.slice(op.getValue(0), *start, *shape));
+  if (!isComputed)
+    return op.finish(op.builder.slice(op.getValue(0), *start, *shape));
+  if (failed(op.checkOutputShape(*shape)))
+    return failure();
+  Term part = op.getTerm(0), corner = op.getPositions(1);
+  for (auto [axis, count] : llvm::enumerate(*shape))
+    if (count < input.shape[axis]) {
+      Term first = corner.slice(0, axis, 1);
+      part = part.take(axis, first + Term::getIota(op.builder, count));
+    }
+  return op.finish(part);
 }
 
 SliceRange::SliceRange(std::optional<int64_t> begin, std::optional<int64_t> end,
@@ -239,58 +258,83 @@ SmallVector<int32_t> SliceRange::getIndices() const {
   return indices;
 }
 
+/// The shape of input 0 with the new axes, which have the size 1, and the axis
+/// of it that each entry of the bounds is for. An ellipsis is for none.
+static FailureOr<SmallVector<std::optional<int64_t>>>
+placeEntries(OperatorImporter &op, const StridedSliceOptions &options,
+             std::vector<int64_t> &shape) {
+  int64_t count = llvm::product_of(op.getInput(1).shape);
+  auto ellipsis = uint32_t(options.ellipsis_mask());
+  uint32_t isNew = options.new_axis_mask() & ~ellipsis;
+  uint32_t all = count < 32 ? llvm::maskTrailingOnes<uint32_t>(count) : 0;
+  int64_t skipped =
+      std::ssize(shape) - llvm::popcount(all & ~(isNew | ellipsis));
+  if (count >= 32 || skipped < 0 || llvm::popcount(ellipsis & all) > 1)
+    return op.emitError() << "its " << count << " bounds do not fit tensor "
+                          << op.getInput(0).label << " of shape "
+                          << formatShape(shape);
+  SmallVector<std::optional<int64_t>> axes(count);
+  for (int64_t entry = 0, axis = 0; entry < count; ++entry) {
+    if (ellipsis >> entry & 1) {
+      axis += skipped;
+    } else if (isNew >> entry & 1) {
+      shape.insert(shape.begin() + axis++, 1);
+    } else {
+      axes[entry] = axis++;
+    }
+  }
+  return axes;
+}
+
 static LogicalResult importStridedSlice(OperatorImporter &op) {
   const auto *options = op.getOptions<StridedSliceOptions>();
   if (!options)
     return failure();
-  if (options->ellipsis_mask())
-    return op.emitLimit() << "an ellipsis is not supported";
-  // New axes have the size 1, and are taken whole.
-  GraphTensor input = op.getInput(0);
-  int64_t count = std::min(llvm::product_of(op.getInput(1).shape), int64_t{31});
-  auto isNew = [&](int64_t axis) {
-    return options->new_axis_mask() >> axis & 1;
-  };
-  for (int64_t axis = 0; axis < std::min(count, input.getRank() + 1); ++axis)
-    if (isNew(axis))
-      input.shape.insert(input.shape.begin() + axis, 1);
-  count = std::min(count, input.getRank());
+  const GraphTensor &input = op.getInput(0);
+  std::vector<int64_t> whole = input.shape;
+  auto axes = placeEntries(op, *options, whole);
+  if (failed(axes))
+    return failure();
   SmallVector<int64_t> begins, ends, strides;
   for (auto [index, list] :
        {std::pair(1, &begins), {2, &ends}, {3, &strides}}) {
-    auto values = op.getIndices(index, count);
+    auto values = getBounds(op, index, std::ssize(*axes));
     if (failed(values))
       return failure();
     *list = *values;
   }
 
   // Axes with stride 1 share one slice. The others are gathered from it.
-  SmallVector<int64_t> start(input.getRank(), 0),
-      box(input.shape.begin(), input.shape.end()), shape;
+  SmallVector<int64_t> start(whole.size(), 0), box(whole.begin(), whole.end());
+  SmallVector<int64_t> shape = box, computed;
   SmallVector<std::pair<int64_t, SmallVector<int32_t>>> gathers;
-  for (int64_t axis = 0; axis < count; ++axis) {
-    auto unlessMasked = [&](int32_t mask, int64_t bound) {
-      return mask >> axis & 1 ? std::nullopt : std::optional(bound);
-    };
-    if (isNew(axis)) {
-      shape.push_back(1);
+  for (auto [entry, placed] : llvm::enumerate(*axes)) {
+    if (!placed)
       continue;
-    }
+    int64_t axis = *placed;
+    auto unlessMasked = [&, entry = entry](int32_t mask, int64_t bound) {
+      return mask >> entry & 1 ? std::nullopt : std::optional(bound);
+    };
     if (options->offset())
-      ends[axis] += begins[axis] + (begins[axis] < 0 ? input.shape[axis] : 0);
-    bool isDropped = options->shrink_axis_mask() >> axis & 1;
-    SliceRange range(unlessMasked(options->begin_mask(), begins[axis]),
-                     isDropped ? std::nullopt
-                               : unlessMasked(options->end_mask(), ends[axis]),
-                     strides[axis], input.shape[axis]);
+      ends[entry] += begins[entry] + (begins[entry] < 0 ? whole[axis] : 0);
+    bool isDropped = options->shrink_axis_mask() >> entry & 1;
+    auto begin = unlessMasked(options->begin_mask(), begins[entry]);
+    auto end = isDropped ? std::nullopt
+                         : unlessMasked(options->end_mask(), ends[entry]);
+    bool isComputed = (begin && !op.getInput(1).isConstant()) ||
+                      (end && !op.getInput(2).isConstant());
+    if (isComputed && !isDropped)
+      return op.emitLimit() << "its size depends on bounds that are computed";
+    SliceRange range(begin, end, strides[entry], whole[axis]);
     if (range.count == 0)
       return op.emitError() << "it takes nothing from axis " << axis
                             << " of tensor " << input.label;
+    shape[axis] = isDropped ? 0 : range.count;
     if (isDropped)
       range.count = 1;
-    else
-      shape.push_back(range.count);
-    if (range.stride == 1 || range.count == 1) {
+    if (isComputed) {
+      computed.push_back(int64_t(entry));
+    } else if (range.stride == 1 || range.count == 1) {
       start[axis] = range.first;
       box[axis] = range.count;
     } else if (range.count > kMaxStridedAxis) {
@@ -302,35 +346,17 @@ static LogicalResult importStridedSlice(OperatorImporter &op) {
       gathers.emplace_back(axis, range.getIndices());
     }
   }
-  llvm::append_range(shape, ArrayRef(input.shape).drop_front(count));
-  Value value = op.builder.slice(op.getValue(0, input.shape), start, box);
+  llvm::erase(shape, 0);
+  Value value = op.builder.slice(op.getValue(0, whole), start, box);
   for (const auto &[axis, indices] : gathers)
     value = op.builder.take(value, axis, indices);
+  for (int64_t entry : computed) {
+    int64_t axis = *(*axes)[entry];
+    Term index = op.getPositions(1).slice(0, entry, 1);
+    Term fromEnd = index.atMost(0) + whole[axis];
+    value = op.builder.take(value, axis, (index < 0).select(fromEnd, index));
+  }
   return op.finish(value, shape);
-}
-
-LogicalResult tflite::importGather(OperatorImporter &op) {
-  const auto *options = op.getOptions<GatherOptions>();
-  if (!options)
-    return failure();
-  if (options->batch_dims() != 0)
-    return op.emitLimit() << "batch dimensions are not supported";
-  FailureOr<int64_t> axis = op.resolveAxis(options->axis());
-  if (failed(axis))
-    return failure();
-  const GraphTensor &input = op.getInput(0), &indices = op.getInput(1);
-  std::vector<int64_t> shape = input.shape;
-  shape.insert(shape.erase(shape.begin() + *axis), indices.shape.begin(),
-               indices.shape.end());
-  Value value = op.getValue(0);
-  if (!indices.isConstant())
-    return op.finish(op.builder.take(value, *axis, op.getValue(1)), shape);
-  auto known = llvm::to_vector_of<int32_t>(indices.readIndices());
-  for (int64_t index : known)
-    if (index < 0 || index >= input.shape[*axis])
-      return op.emitError() << "axis " << *axis << " of tensor " << input.label
-                            << " has no index " << index;
-  return op.finish(op.builder.take(value, *axis, known), shape);
 }
 
 ArrayRef<OperatorRule> tflite::getRearrangementRules() {
@@ -338,33 +364,31 @@ ArrayRef<OperatorRule> tflite::getRearrangementRules() {
   using enum OperandKind;
   using enum OperatorRule::Arity;
   static const OperatorRule rules[] = {
-      {BATCH_TO_SPACE_ND, {Data, Indices, Indices}, importBatchToSpace, Data},
+      {BATCH_TO_SPACE_ND, {Data, Indices, Indices}, importBatchToSpace},
       {CONCATENATION,
        {Data},
        importJoin<ConcatenationOptions>,
        Data,
        ManyInputs},
-      {DEPTH_TO_SPACE, {Data}, importBlocks<DepthToSpaceOptions, false>, Data},
-      {EXPAND_DIMS, {Data, Indices}, importExpandDims, Data},
-      {GATHER, {FloatWeights, Positions}, importGather},
-      {MIRROR_PAD, {Data, Indices}, importMirrorPad, Data},
+      {DEPTH_TO_SPACE, {Data}, importBlocks<DepthToSpaceOptions, false>},
+      {EXPAND_DIMS, {Data, Indices}, importExpandDims},
+      {MIRROR_PAD, {Data, Indices}, importMirrorPad},
       {PACK, {Data}, importJoin<PackOptions>, Data, ManyInputs},
-      {PAD, {Data, Indices}, importPad, Data},
-      {PADV2, {Data, Indices, Data}, importPad, Data},
-      {RESHAPE, {Data, Shape}, importReshape, Data},
-      {REVERSE_V2, {Data, Indices}, importReverse, Data},
-      {SLICE, {Data, Indices, Indices}, importSlice, Data},
-      {SPACE_TO_BATCH_ND, {Data, Indices, Indices}, importSpaceToBatch, Data},
-      {SPACE_TO_DEPTH, {Data}, importBlocks<SpaceToDepthOptions, true>, Data},
+      {PAD, {Data, Indices}, importPad},
+      {PADV2, {Data, Indices, Data}, importPad},
+      {RESHAPE, {Data, Shape}, importReshape},
+      {REVERSE_V2, {Data, Indices}, importReverse},
+      {SLICE, {Data, Positions, Indices}, importSlice},
+      {SPACE_TO_BATCH_ND, {Data, Indices, Indices}, importSpaceToBatch},
+      {SPACE_TO_DEPTH, {Data}, importBlocks<SpaceToDepthOptions, true>},
       {SPLIT, {Indices, Data}, importSplit, Data, ManyOutputs},
       {SPLIT_V, {Data, Indices, Indices}, importSplitV, Data, ManyOutputs},
-      {SQUEEZE, {Data}, importSqueeze, Data},
+      {SQUEEZE, {Data}, importSqueeze},
       {STRIDED_SLICE,
-       {Data, Indices, Indices, Indices},
-       importStridedSlice,
-       Data},
-      {TILE, {Data, Indices}, importTile, Data},
-      {TRANSPOSE, {Data, Indices}, importTranspose, Data},
+       {Data, Positions, Positions, Indices},
+       importStridedSlice},
+      {TILE, {Data, Indices}, importTile},
+      {TRANSPOSE, {Data, Indices}, importTranspose},
       {UNPACK, {Data}, importUnpack, Data, ManyOutputs},
   };
   return rules;

@@ -52,37 +52,83 @@ static FailureOr<Value> requantizeSum(OperatorImporter &op, Value sum,
   return op.requantize(sum, isMean ? divide(*scale, count) : *scale);
 }
 
-template <typename OpTy, bool isMean = false>
-static LogicalResult importReduction(OperatorImporter &op) {
+namespace {
+struct Reduction {
+  std::set<int64_t> axes;
+  /// The result's shape, and how many elements make one of it.
+  SmallVector<int64_t> shape;
+  int64_t count = 1;
+};
+} // namespace
+
+static FailureOr<Reduction> readReduction(OperatorImporter &op) {
   const auto *options = op.getOptions<ReducerOptions>();
   if (!options)
     return failure();
-  std::set<int64_t> axes;
+  Reduction reduction;
   for (int64_t given : op.getInput(1).readIndices()) {
     FailureOr<int64_t> axis = op.resolveAxis(given);
     if (failed(axis))
       return failure();
-    axes.insert(*axis);
+    reduction.axes.insert(*axis);
   }
+  for (auto [axis, size] : llvm::enumerate(op.getInput(0).shape)) {
+    bool isReduced = reduction.axes.contains(axis);
+    if (!isReduced || options->keep_dims())
+      reduction.shape.push_back(isReduced ? 1 : size);
+    reduction.count *= isReduced ? size : 1;
+  }
+  return reduction;
+}
 
+static Term reduceAll(Term x, Combiner combiner, const Reduction &reduction) {
+  for (int64_t axis : reduction.axes)
+    x = x.reduce(combiner, axis);
+  return x.reshape(reduction.shape);
+}
+
+/// Of the stored numbers, whatever their scale.
+template <Combiner combiner>
+static LogicalResult importPlainReduction(OperatorImporter &op) {
+  FailureOr<Reduction> reduction = readReduction(op);
+  if (failed(reduction))
+    return failure();
+  if (combiner == Combiner::Min || combiner == Combiner::Max)
+    return op.finish(reduceAll(op.getTerm(0), combiner, *reduction));
+  return op.finishNumber(reduceAll(op.getNumber(0), combiner, *reduction));
+}
+
+/// The reference sums in 64 bits, and rounds towards zero. Here the quotients
+/// and the rests are summed apart.
+static LogicalResult importIntegerMean(OperatorImporter &op) {
+  FailureOr<Reduction> reduction = readReduction(op);
+  if (failed(reduction))
+    return failure();
+  int64_t count = reduction->count;
+  if (constexpr int64_t limit = 1 << 15; count > limit)
+    return op.emitLimit() << "it adds " << count << " elements, but their sum "
+                          << "may overflow with more than " << limit;
+  Term x = op.getNumber(0), quotients = x / count;
+  Term rest = reduceAll(x - quotients * count, Combiner::Sum, *reduction);
+  Term mean = reduceAll(quotients, Combiner::Sum, *reduction);
+  mean = mean + rest / count;
+  Term sign = mean.atLeast(-1).atMost(1);
+  Term isBeyond = rest % count * sign < 0;
+  return op.finishNumber(mean - isBeyond.select(sign, 0));
+}
+
+template <bool isMean>
+static LogicalResult importSum(OperatorImporter &op) {
+  FailureOr<Reduction> reduction = readReduction(op);
+  if (failed(reduction))
+    return failure();
+  const auto &[axes, shape, count] = *reduction;
   Value value = op.getValue(0);
-  bool isWidened = op.isQuantized() && std::is_same_v<OpTy, ReduceSumOp>;
-  bool wraps = op.getInput(0).type == ElementType::Int32 &&
-               std::is_same_v<OpTy, ReduceSumOp>;
+  bool isWidened = op.isQuantized();
   if (isWidened)
     value = op.builder.widen(value, op.getInput(0).getZeroPoint());
-  SmallVector<int64_t> shape;
-  int64_t count = 1;
-  for (auto [axis, size] : llvm::enumerate(op.getInput(0).shape)) {
-    bool isReduced = axes.contains(axis);
-    if (!isReduced || options->keep_dims())
-      shape.push_back(isReduced ? 1 : size);
-    if (isReduced) {
-      value = wraps ? sumWrapping(op.builder, value, axis)
-                    : reduce<OpTy>(op.builder, value, axis);
-      count *= size;
-    }
-  }
+  for (int64_t axis : axes)
+    value = reduce<ReduceSumOp>(op.builder, value, axis);
   if (isWidened) {
     FailureOr<Value> result = requantizeSum(op, value, count, isMean);
     return failed(result) ? failure() : op.finish(*result, shape);
@@ -94,10 +140,7 @@ static LogicalResult importReduction(OperatorImporter &op) {
 
 template <bool isMinimum>
 static LogicalResult importArgExtremum(OperatorImporter &op) {
-  FailureOr<SmallVector<int64_t>> given = op.getIndices(1, 1);
-  if (failed(given))
-    return failure();
-  FailureOr<int64_t> axis = op.resolveAxis(given->front());
+  FailureOr<int64_t> axis = op.getAxis(1);
   if (failed(axis))
     return failure();
   std::vector<int64_t> shape = op.getInput(0).shape;
@@ -109,6 +152,11 @@ static LogicalResult importArgExtremum(OperatorImporter &op) {
     return op.emitError() << "tensor " << op.output.label << " is "
                           << getElementTypeName(op.output.type)
                           << ", expected int32 or int64";
+  // TOSA's own is only for floats and narrow integers.
+  if (Term x(builder, value); !x.isFloat() && !op.getInput(0).isNarrow()) {
+    Term best = x.reduce(isMinimum ? Combiner::Min : Combiner::Max, *axis);
+    return op.finishNumber(findFirst(x.equals(best), *axis).reshape(shape));
+  }
   if (isMinimum && op.getInput(0).isNarrow())
     value = builder.narrow(
         Int32Tensor(builder, builder.widen(value, 0)).subtractFrom(-1),
@@ -233,38 +281,52 @@ ArrayRef<OperatorRule> tflite::getQuantizedReductionRules() {
   using enum BuiltinOperator;
   using enum OperandKind;
   static const OperatorRule rules[] = {
-      {ARG_MAX, {Activation, Indices}, importArgExtremum<false>, Any},
-      {ARG_MIN, {Activation, Indices}, importArgExtremum<true>, Any},
       {BATCH_MATMUL, {Activation, Activation}, importBatchMatMul},
-      {MEAN, {Activation, Indices}, importReduction<ReduceSumOp, true>},
-      {REDUCE_MAX, {Activation, Indices}, importReduction<ReduceMaxOp>},
-      {REDUCE_MIN, {Activation, Indices}, importReduction<ReduceMinOp>},
-      {SUM, {Activation, Indices}, importReduction<ReduceSumOp>},
+      {MEAN, {Activation, Indices}, importSum<true>},
+      {SUM, {Activation, Indices}, importSum<false>},
   };
   return rules;
 }
 
-LogicalResult tflite::importIntegerSum(OperatorImporter &op) {
-  return importReduction<ReduceSumOp>(op);
+ArrayRef<OperatorRule> tflite::getIntegerReductionRules() {
+  using enum BuiltinOperator;
+  using enum OperandKind;
+  static const OperatorRule rules[] = {
+      {MEAN, {Integer, Indices}, importIntegerMean},
+      {REDUCE_PROD,
+       {Integer, Indices},
+       importPlainReduction<Combiner::Product>},
+      {SUM, {Integer, Indices}, importPlainReduction<Combiner::Sum>},
+  };
+  return rules;
+}
+
+ArrayRef<OperatorRule> tflite::getAnyTypeReductionRules() {
+  using enum BuiltinOperator;
+  using enum OperandKind;
+  using enum Combiner;
+  static const OperatorRule rules[] = {
+      {ARG_MAX, {Data, Indices}, importArgExtremum<false>, Any},
+      {ARG_MIN, {Data, Indices}, importArgExtremum<true>, Any},
+      {REDUCE_ALL, {Mask, Indices}, importPlainReduction<Min>, Mask},
+      {REDUCE_ANY, {Mask, Indices}, importPlainReduction<Max>, Mask},
+      {REDUCE_MAX, {Number, Indices}, importPlainReduction<Max>, Number},
+      {REDUCE_MIN, {Number, Indices}, importPlainReduction<Min>, Number},
+  };
+  return rules;
 }
 
 ArrayRef<OperatorRule> tflite::getFloatReductionRules() {
   using enum BuiltinOperator;
   using enum OperandKind;
   static const OperatorRule rules[] = {
-      {ARG_MAX, {Float, Indices}, importArgExtremum<false>, Positions},
-      {ARG_MIN, {Float, Indices}, importArgExtremum<true>, Positions},
       {BATCH_MATMUL, {Float, FloatWeights}, importBatchMatMul},
       {L2_NORMALIZATION, {Float}, importL2Normalization},
       {LOG_SOFTMAX, {Float}, importLogSoftmax},
-      {MEAN, {Float, Indices}, importReduction<ReduceSumOp, true>},
-      {REDUCE_ALL, {Mask, Indices}, importReduction<ReduceAllOp>, Mask},
-      {REDUCE_ANY, {Mask, Indices}, importReduction<ReduceAnyOp>, Mask},
-      {REDUCE_MAX, {Float, Indices}, importReduction<ReduceMaxOp>},
-      {REDUCE_MIN, {Float, Indices}, importReduction<ReduceMinOp>},
-      {REDUCE_PROD, {Float, Indices}, importReduction<ReduceProductOp>},
+      {MEAN, {Float, Indices}, importSum<true>},
+      {REDUCE_PROD, {Float, Indices}, importPlainReduction<Combiner::Product>},
       {SOFTMAX, {Float}, importFloatSoftmax},
-      {SUM, {Float, Indices}, importReduction<ReduceSumOp>},
+      {SUM, {Float, Indices}, importSum<false>},
   };
   return rules;
 }

@@ -150,6 +150,26 @@ static Shape keepBest(ShapeQuery &query) {
   return shape;
 }
 
+/// The last result counts the others' entries.
+static Shape suppress(ShapeQuery &query) {
+  return int64_t(query.position) + 1 == getSize(query.op.outputs())
+             ? Shape()
+             : query.getValues(2, 1);
+}
+
+static Shape combineSegments(ShapeQuery &query) {
+  ArrayRef<int64_t> data = query.getShape(0);
+  size_t axes = query.getShape(1).size();
+  if (!query.require(axes <= data.size()))
+    return {};
+  return join(query.getValues(2, 1), data.drop_front(axes));
+}
+
+static Shape placeDiagonals(ShapeQuery &query) {
+  Shape shape = getAxes(query, 0);
+  return join(shape, shape.back());
+}
+
 static Shape encodeOneHot(ShapeQuery &query) {
   const auto *options = getOptions<OneHotOptions>(query);
   Shape shape = query.getShape(0);
@@ -435,6 +455,23 @@ static Shape pad(ShapeQuery &query) {
   return shape;
 }
 
+static Shape padWithGaps(ShapeQuery &query) {
+  const auto *options = query.op.builtin_options_2_as_StablehloPadOptions();
+  Shape shape = query.getShape(0);
+  if (!query.require(options))
+    return {};
+  std::array lists = {toVector<int64_t>(options->edge_padding_low()),
+                      toVector<int64_t>(options->edge_padding_high()),
+                      toVector<int64_t>(options->interior_padding())};
+  for (const Shape &list : lists)
+    if (!query.require(list.size() == shape.size() &&
+                       llvm::all_of(list, llvm::isInt<32>)))
+      return {};
+  for (auto [axis, size] : llvm::enumerate(shape))
+    size += lists[0][axis] + lists[1][axis] + (size - 1) * lists[2][axis];
+  return shape;
+}
+
 static Shape slice(ShapeQuery &query) {
   Shape input = query.getShape(0), shape = query.getValues(2, input.size());
   if (query.outcome != ShapeQuery::Inferred)
@@ -454,10 +491,19 @@ static Shape slice(ShapeQuery &query) {
 
 static Shape sliceWithStrides(ShapeQuery &query) {
   const auto *options = getOptions<StridedSliceOptions>(query);
-  Shape begins = query.getValues(1), ends = query.getValues(2, begins.size()),
-        strides = query.getValues(3, begins.size()), shape;
-  if (!options || !query.require(begins.size() < 32))
+  Shape strides = query.getValues(3), shape;
+  if (!options || !query.require(strides.size() < 32))
     return {};
+  // Bounds that no size depends on may be computed.
+  auto getBounds = [&](size_t input, uint32_t ignored) {
+    ignored |= options->ellipsis_mask() | options->new_axis_mask() |
+               options->shrink_axis_mask();
+    return size_t(std::countr_one(ignored)) >= strides.size()
+               ? Shape(strides.size())
+               : query.getValues(input, strides.size());
+  };
+  Shape begins = getBounds(1, options->offset() ? 0 : options->begin_mask()),
+        ends = getBounds(2, options->end_mask());
   ArrayRef<int64_t> rest = query.getShape(0);
   for (size_t entry = 0; entry < begins.size(); ++entry) {
     auto isSet = [&](int32_t mask) { return mask >> entry & 1; };
@@ -511,6 +557,24 @@ static Shape gatherPoints(ShapeQuery &query) {
   if (!query.require(indices.back() <= std::ssize(input)))
     return {};
   return join(ArrayRef(indices).drop_back(), input.drop_front(indices.back()));
+}
+
+static Shape gatherBoxes(ShapeQuery &query) {
+  const auto *options = query.op.builtin_options_2_as_StablehloGatherOptions();
+  Shape shape = query.getShape(1);
+  if (!query.require(options))
+    return {};
+  if (auto axis = size_t(options->index_vector_dim()); axis < shape.size())
+    shape.erase(shape.begin() + axis);
+  Shape dropped = toVector<int64_t>(options->collapsed_slice_dims()),
+        boxAxes = toVector<int64_t>(options->offset_dims());
+  ArrayRef<int64_t> places = boxAxes;
+  for (auto [axis, size] :
+       llvm::enumerate(toVector<int64_t>(options->slice_sizes())))
+    if (!llvm::is_contained(dropped, int64_t(axis)) &&
+        query.require(!places.empty() && size_t(places[0]) <= shape.size()))
+      shape.insert(shape.begin() + places.consume_front(), size);
+  return shape;
 }
 
 static Shape lookUpRows(ShapeQuery &query) {
@@ -567,13 +631,14 @@ ShapeRule tflite::findShapeRule(BuiltinOperator code) {
         LOCAL_RESPONSE_NORMALIZATION, LOG, LOG_SOFTMAX, LOGICAL_NOT, LOGISTIC,
         MATRIX_SET_DIAG, NEG, QUANTIZE, REAL, RELU, RELU6, RELU_0_TO_1,
         RELU_N1_TO_1, REVERSE_SEQUENCE, REVERSE_V2, ROUND, RSQRT, SIGN, SIN,
-        SOFTMAX, SQRT, SQUARE, TANH, ZEROS_LIKE}},
+        SOFTMAX, SQRT, SQUARE, STABLEHLO_SCATTER, TANH, ZEROS_LIKE}},
       {copyShape<1>, {SELECT}},
       {broadcastAll,
        {ADD, ADD_N, ATAN2, BITWISE_XOR, DIV, EQUAL, FLOOR_DIV, FLOOR_MOD,
         GREATER, GREATER_EQUAL, LESS, LESS_EQUAL, LOGICAL_AND, LOGICAL_OR,
         MAXIMUM, MINIMUM, MUL, NOT_EQUAL, POW, PRELU, RIGHT_SHIFT, SELECT_V2,
-        SQUARED_DIFFERENCE, SUB}},
+        SQUARED_DIFFERENCE, STABLEHLO_ADD, STABLEHLO_AND, STABLEHLO_MAXIMUM,
+        STABLEHLO_MINIMUM, STABLEHLO_MULTIPLY, STABLEHLO_SHIFT_LEFT, SUB}},
       {readShape<0>,
        {CONV_3D_TRANSPOSE, FILL, RANDOM_STANDARD_NORMAL, RANDOM_UNIFORM,
         TRANSPOSE_CONV}},
@@ -584,6 +649,9 @@ ShapeRule tflite::findShapeRule(BuiltinOperator code) {
       {runRecurrently,
        {BIDIRECTIONAL_SEQUENCE_LSTM, BIDIRECTIONAL_SEQUENCE_RNN, LSTM, RNN,
         SVDF, UNIDIRECTIONAL_SEQUENCE_LSTM, UNIDIRECTIONAL_SEQUENCE_RNN}},
+      {combineSegments,
+       {UNSORTED_SEGMENT_MAX, UNSORTED_SEGMENT_MIN, UNSORTED_SEGMENT_PROD,
+        UNSORTED_SEGMENT_SUM}},
       {broadcastTo, {BROADCAST_TO}},
       {concatenate, {CONCATENATION}},
       {connectFully, {FULLY_CONNECTED}},
@@ -596,6 +664,7 @@ ShapeRule tflite::findShapeRule(BuiltinOperator code) {
       {expand, {EXPAND_DIMS}},
       {findExtreme, {ARG_MAX, ARG_MIN}},
       {gather, {GATHER}},
+      {gatherBoxes, {STABLEHLO_GATHER}},
       {gatherPoints, {GATHER_ND}},
       {keepBest, {TOPK_V2}},
       {lookUpRows, {EMBEDDING_LOOKUP}},
@@ -607,6 +676,8 @@ ShapeRule tflite::findShapeRule(BuiltinOperator code) {
       {multiplyMatrices, {BATCH_MATMUL}},
       {pack, {PACK}},
       {pad, {MIRROR_PAD, PAD, PADV2}},
+      {padWithGaps, {STABLEHLO_PAD}},
+      {placeDiagonals, {MATRIX_DIAG}},
       {pool, {AVERAGE_POOL_2D, L2_POOL_2D, MAX_POOL_2D}},
       {reshape, {RESHAPE}},
       {resize, {RESIZE_BILINEAR, RESIZE_NEAREST_NEIGHBOR}},
@@ -616,6 +687,7 @@ ShapeRule tflite::findShapeRule(BuiltinOperator code) {
       {splitEvenly, {SPLIT}},
       {takeLongerList, {BROADCAST_ARGS}},
       {squeeze, {SQUEEZE}},
+      {suppress, {NON_MAX_SUPPRESSION_V4, NON_MAX_SUPPRESSION_V5}},
       {tile, {TILE}},
       {transformFourier, {RFFT2D}},
       {transpose, {TRANSPOSE}},

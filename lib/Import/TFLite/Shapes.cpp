@@ -293,7 +293,8 @@ void ShapeInference::inferResults(int64_t index, BuiltinOperator code) {
       resized.insert_range(toVector<int64_t>(op.outputs()));
     return;
   }
-  ShapeRule rule = findShapeRule(code);
+  const CustomRule *custom = findCustomRule(model, op);
+  ShapeRule rule = custom ? custom->inferShape : findShapeRule(code);
   isObscure[index] = !rule && isResized && haveChanged && getSize(op.outputs());
 
   for (auto [position, output] :
@@ -308,7 +309,7 @@ void ShapeInference::inferResults(int64_t index, BuiltinOperator code) {
         isOpen(*entry) || (isResized && (rule || !areKnown)) ||
         isObscure[index] ||
         (code == BuiltinOperator::CUSTOM && !getSize(entry->shape()));
-    if (!isGuess && !haveChanged)
+    if (!isGuess && !haveChanged && !custom)
       continue;
     query.position = position;
     query.declared = getSignature(*entry);
@@ -318,8 +319,13 @@ void ShapeInference::inferResults(int64_t index, BuiltinOperator code) {
     if (query.outcome == ShapeQuery::Dynamic) {
       if (isGuess)
         setUnknown(output);
+    } else if (const GraphTensor *tensor = graph.findTensor(output);
+               custom && query.outcome == ShapeQuery::Inferred &&
+               query.declared.empty() && tensor && !tensor->isConstant() &&
+               isValidShape(tensor->type, shape)) {
+      setShape(output, shape);
     } else if (query.outcome == ShapeQuery::Misfit ||
-               !adopt(output, shape, isResized)) {
+               !adopt(output, shape, isResized || custom)) {
       result.isMisfit.set(index);
     }
   }

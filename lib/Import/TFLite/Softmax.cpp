@@ -11,6 +11,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "FixedPointMath.h"
 #include "Operators.h"
 
 #include <cmath>
@@ -30,8 +31,8 @@ static constexpr int kOutputShift = kSumIntegerBits + 31 - 8;
 /// With this many classes that shift can exceed 31.
 static constexpr int64_t kManyClasses = 512;
 
-/// The Q0 exponentials of the distances -255 to 0, in steps of `step`.
-static SmallVector<int32_t> getExpTable(double step) {
+/// The Q5 values of the distances -255 to 0, in steps of `step`.
+static SmallVector<std::optional<int32_t>> scaleDistances(double step) {
   // The reference scales a distance to Q5, and drops those that might not fit.
   constexpr int fractionBits = 26;
   int leftShift = 0;
@@ -41,12 +42,18 @@ static SmallVector<int32_t> getExpTable(double step) {
   leftShift += 31 - std::exchange(scale.shift, 31);
   int radius = (31 << fractionBits) >> leftShift;
 
-  SmallVector<int32_t> table;
-  for (int distance = -UINT8_MAX; distance <= 0; ++distance)
-    table.push_back(distance < -radius ? 0
-                                       : expOfNegative(scaleRoundingOnce(
-                                             distance << leftShift, scale)));
-  return table;
+  SmallVector<std::optional<int32_t>> values(UINT8_MAX + 1);
+  for (int distance = std::max(-UINT8_MAX, -radius); distance <= 0; ++distance)
+    values[distance + UINT8_MAX] =
+        scaleRoundingOnce(distance << leftShift, scale);
+  return values;
+}
+
+/// Their Q0 exponentials.
+static SmallVector<int32_t> getExpTable(double step) {
+  return llvm::map_to_vector(scaleDistances(step), [](auto value) {
+    return value ? expOfNegative(*value) : 0;
+  });
 }
 
 namespace {
@@ -59,16 +66,17 @@ public:
   /// The probabilities in units of 1/256, from 0 to 256.
   Value build(Value input);
 
+  /// Their logarithms in units of 1/16, given the Q5 value of each distance.
+  Value buildLogarithms(Value input, ArrayRef<int32_t> distances);
+
 private:
-  Value getExponentials(Value input);
-  Value getReciprocal(Value denominator);
+  Value getIndices(Value input);
+  Value lookUp(ArrayRef<int32_t> table, Value indices);
+  Value sumRows(Value exponentials);
   Value multiplyByReciprocal(Value exponentials, Value reciprocal);
   Value shiftToOutput(Value products, Value leadingZeros);
 
   Value constant(int32_t value) { return builder.scalar(value, shape.size()); }
-  Value add(Value lhs, Value rhs) {
-    return builder.binary<tosa::AddOp>(lhs, rhs);
-  }
   Value subtract(Value lhs, Value rhs) {
     return builder.binary<tosa::SubOp>(lhs, rhs);
   }
@@ -86,36 +94,26 @@ private:
 };
 } // namespace
 
-Value SoftmaxBuilder::getExponentials(Value input) {
+Value SoftmaxBuilder::getIndices(Value input) {
   // (input + 128) - (max - 127) is the distance plus 255.
   Value max = tosa::ReduceMaxOp::create(builder, input, shape.size() - 1);
   Value wideInput = builder.widen(input, INT8_MIN);
-  Value index = subtract(wideInput, builder.widen(max, INT8_MAX));
+  return subtract(wideInput, builder.widen(max, INT8_MAX));
+}
 
+Value SoftmaxBuilder::lookUp(ArrayRef<int32_t> table, Value indices) {
   int64_t count = llvm::product_of(shape);
-  Value table = builder.constant({1, std::ssize(expTable), 1}, expTable);
+  Value values = builder.constant({1, std::ssize(table), 1}, table);
   Value entries = tosa::GatherOp::create(
       builder, RankedTensorType::get({1, count, 1}, builder.getI32Type()),
-      table, builder.reshape(index, {1, count}));
+      values, builder.reshape(indices, {1, count}));
   return builder.reshape(entries, shape);
 }
 
-/// The Q2 reciprocal of a Q0 in [1/2, 1), by Newton-Raphson. It is at most 2.
-Value SoftmaxBuilder::getReciprocal(Value denominator) {
-  auto q2 = [&](double value) {
-    return constant(std::lround(std::ldexp(value, 29)));
-  };
-  Value slope = multiplyFractions(denominator, q2(-32.0 / 17));
-  Value estimate = add(slope, q2(48.0 / 17));
-  for (int step = 0; step < 3; ++step) {
-    Value product = multiplyFractions(denominator, estimate);
-    Value correction = multiplyFractions(estimate, subtract(q2(1), product));
-    // From Q4 to Q2. A smaller shift above would keep bits that TFLite drops.
-    estimate =
-        add(estimate,
-            builder.withoutOverflow(builder.multiply(correction, constant(4))));
-  }
-  return estimate;
+Value SoftmaxBuilder::sumRows(Value exponentials) {
+  return tosa::ReduceSumOp::create(
+      builder, shiftRight(exponentials, constant(kSumIntegerBits)),
+      shape.size() - 1);
 }
 
 /// The reference doubles the reciprocal first, which saturates at 2^31 - 1 if
@@ -129,9 +127,8 @@ Value SoftmaxBuilder::multiplyByReciprocal(Value exponentials,
       }))
     return builder.multiply(exponentials, reciprocal, 30);
 
-  // This negates everything below 2^30, and turns 2^30 into 1 - 2^30.
-  Value negated = multiplyFractions(reciprocal, constant(-INT32_MAX));
-  return multiplyFractions(exponentials, subtract(reciprocal, negated));
+  return multiplyFractions(exponentials,
+                           doubleSaturating({builder, reciprocal}));
 }
 
 Value SoftmaxBuilder::shiftToOutput(Value products, Value leadingZeros) {
@@ -148,17 +145,57 @@ Value SoftmaxBuilder::shiftToOutput(Value products, Value leadingZeros) {
 }
 
 Value SoftmaxBuilder::build(Value input) {
-  Value exponentials = getExponentials(input);
-  Value sum = tosa::ReduceSumOp::create(
-      builder, shiftRight(exponentials, constant(kSumIntegerBits)),
-      shape.size() - 1);
+  Value exponentials = lookUp(expTable, getIndices(input));
+  Value sum = sumRows(exponentials);
   Value leadingZeros = tosa::ClzOp::create(builder, sum.getType(), sum);
   Value normalized =
       builder.withoutOverflow(builder.binary<tosa::LogicalLeftShiftOp>(
           sum, subtract(leadingZeros, constant(1))));
   Value products =
-      multiplyByReciprocal(exponentials, getReciprocal(normalized));
+      multiplyByReciprocal(exponentials, getReciprocal({builder, normalized}));
   return shiftToOutput(products, leadingZeros);
+}
+
+Value SoftmaxBuilder::buildLogarithms(Value input,
+                                      ArrayRef<int32_t> distances) {
+  Value indices = getIndices(input);
+  Int32Tensor logarithm =
+      getLogarithm({builder, sumRows(lookUp(expTable, indices))});
+  // The results are not positive, so 1 less rounds halves away from zero.
+  Int32Tensor scaled(builder, lookUp(distances, indices));
+  return (scaled - (logarithm + 1)).shiftRounding(26 - 4);
+}
+
+static LogicalResult checkClasses(OperatorImporter &op) {
+  const GraphTensor &input = op.getInput(0);
+  if (input.shape.back() <= kMaxSoftmaxClasses)
+    return success();
+  return op.emitLimit() << "tensor " << input.label << " has "
+                        << input.shape.back() << " classes, but their sum "
+                        << "may overflow with more than " << kMaxSoftmaxClasses;
+}
+
+LogicalResult tflite::importQuantizedLogSoftmax(OperatorImporter &op) {
+  if (failed(op.resolveAxis(-1)) || failed(checkClasses(op)))
+    return failure();
+  const GraphTensor &input = op.getInput(0), &output = op.output;
+  if (output.getBits() != 8 || output.getScale() != 1.0f / 16 ||
+      output.getZeroPoint() != INT8_MAX)
+    return op.emitLimit() << "tensor " << output.label
+                          << " must have 8 bits that stand for -255/16 to 0";
+  double step = input.getScale();
+  if (step <= 0x1p-26 || step >= 16)
+    return op.emitLimit() << "the scale of tensor " << input.label << " is "
+                          << step << ", expected one between 2^-26 and 16";
+  // What is lower saturates anyway, and might overflow.
+  constexpr int32_t least = -17 * (1 << 26);
+  auto distances = llvm::map_to_vector(scaleDistances(step), [&](auto value) {
+    return std::max(value.value_or(least), least);
+  });
+  SmallVector<int32_t> table = getExpTable(step);
+  Value steps = SoftmaxBuilder(op.builder, input.shape, table)
+                    .buildLogarithms(op.getValue(0), distances);
+  return op.finish(op.builder.narrow(steps, op.getElementType(), INT8_MAX));
 }
 
 LogicalResult tflite::importSoftmax(OperatorImporter &op) {
@@ -175,11 +212,8 @@ LogicalResult tflite::importSoftmax(OperatorImporter &op) {
                           << " is " << step << ", expected more than 2^-26";
   if (input.getBits() == 16)
     return importSoftmax16(op, step);
-  if (input.shape.back() > kMaxSoftmaxClasses)
-    return op.emitLimit() << "tensor " << input.label << " has "
-                          << input.shape.back() << " classes, but their sum "
-                          << "may overflow with more than "
-                          << kMaxSoftmaxClasses;
+  if (failed(checkClasses(op)))
+    return failure();
   // The reference allows the scale this much error, and then ignores it.
   if (op.output.getZeroPoint() != INT8_MIN ||
       std::abs(op.output.getScale() * 256 - 1) > 0.001)

@@ -42,6 +42,12 @@ private:
   bool owns(int64_t index, Value value) const {
     return owners.lookup_or(value.getDefiningOp(), -1) == index;
   }
+  /// Such a tensor has no value. What reads it stands for what writes it.
+  bool isComplex(int32_t number) const {
+    return size_t(number) < values.size() &&
+           model.subgraphs()->Get(0)->tensors()->Get(number)->type() ==
+               tflite::TensorType::COMPLEX64;
+  }
   /// The operator's operands, whose producers go to the CPU if they must.
   FailureOr<SmallVector<Value>> prepareInputs(int64_t index, StringRef reason);
   void setInsertionPoint(int64_t index, ArrayRef<Value> operands);
@@ -68,6 +74,8 @@ private:
   DenseSet<int64_t> onCpu;
   /// While variables are put back: the operator that the next must follow.
   Operation *lastAccess = nullptr;
+  /// By tensor: the CPU operator that has been put back to write it.
+  DenseMap<int32_t, Operation *> complexWriters;
 };
 
 } // namespace
@@ -147,13 +155,14 @@ FailureOr<SmallVector<Value>> Editor::prepareInputs(int64_t index,
   SmallVector<Value> operands;
   for (int32_t number : toVector<int32_t>(operators[index]->inputs())) {
     GraphTensor *tensor = graph.findTensor(number);
-    if (!tensor || tensor->isConstant() || tensor->isVariable)
+    if (tensor ? tensor->isConstant() || tensor->isVariable
+               : !isComplex(number))
       continue;
     if (int64_t producer = producers.lookup_or(number, index);
         !values[number] && producer < index &&
         failed(leaveToCpu(producer, reason)))
       return failure();
-    if ((tensor->value = values[number]))
+    if (tensor && (tensor->value = values[number]))
       operands.push_back(tensor->value);
   }
   return operands;
@@ -162,6 +171,9 @@ FailureOr<SmallVector<Value>> Editor::prepareInputs(int64_t index,
 /// As late as the operator was, so that those with effects keep their order.
 void Editor::setInsertionPoint(int64_t index, ArrayRef<Value> operands) {
   SmallVector<Operation *> earlier = translations[index];
+  for (int32_t number : toVector<int32_t>(operators[index]->inputs()))
+    if (isComplex(number) && complexWriters.contains(number))
+      earlier.push_back(complexWriters.at(number));
   for (Value operand : operands)
     if (Operation *op = operand.getDefiningOp())
       earlier.push_back(op);
@@ -258,6 +270,8 @@ LogicalResult Editor::leaveToCpu(int64_t index, StringRef reason) {
   for (int32_t number : outputs)
     if (GraphTensor *tensor = graph.findTensor(number); tensor && tensor->value)
       replaceResult(index, number, tensor->value);
+    else if (isComplex(number))
+      complexWriters[number] = *custom;
   eraseTranslation(index);
   owners[*custom] = index;
   if (isVariableOperator(model, *operators[index]))

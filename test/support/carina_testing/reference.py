@@ -16,8 +16,23 @@ Model = Path | bytes
 
 DTYPES = {code: name.lower() for name, code in vars(schema.TensorType).items() if name.isupper()}
 
-# Float operators that only TFLite's usual set of kernels has.
-_NO_REFERENCE_KERNEL = {schema.BuiltinOperator.CEIL, schema.BuiltinOperator.ELU}
+# Operators that only TFLite's usual set of kernels has. The last one's reference is at fault.
+_NO_REFERENCE_KERNEL = {
+    getattr(schema.BuiltinOperator, name)
+    for name in (
+        *(
+            "CEIL",
+            "CUMSUM",
+            "ELU",
+            "RFFT2D",
+            "ROUND",
+            "SEGMENT_SUM",
+            "STABLEHLO_AND",
+            "STABLEHLO_SHIFT_LEFT",
+        ),
+        "LOCAL_RESPONSE_NORMALIZATION",
+    )
+}
 
 
 def unpack(model: Model) -> Any:
