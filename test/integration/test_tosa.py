@@ -66,11 +66,13 @@ def check_function(b, results, folder):
 def test_an_axis_that_no_feature_map_holds(tmp_path):
     b, prime = TosaBuilder(), 65537
     x, words = b.input("i8", (1, 2, prime, 1)), b.input("i32", (prime, 2), (-9999, 9999))
+    column = b.input("i8", (prime, 1, 1))
     window = {"stride": (1, 2), "dilation": (1, 1), "pad": (0, 0, 1, 1)}
     results = [
         b.op("identity", [x]),
         b.op("clamp", [x], min_val="-9 : i8", max_val="99 : i8"),
         b.op("pad", [x, b.shape(0, 0, 1, 0, 0, 2, 0, 1), b.noise("i8", [1])], (1, 3, prime + 2, 2)),
+        b.op("pad", [column, b.shape(0, 0, 0, 0, 0, 1), b.noise("i8", [1])], (prime, 1, 2)),
         b.op("reduce_max", [x], (1, 1, prime, 1), axis=1),
         b.op("reduce_sum", [words], (1, 2), axis=0),
         b.op("sub", [words, b.input("i32", (1, 2), (-9, 9))]),

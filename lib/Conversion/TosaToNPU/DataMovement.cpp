@@ -149,7 +149,8 @@ static LogicalResult convertPad(tosa::PadOp op, PatternRewriter &rewriter) {
   Value input = getStored(rewriter, op.getInput1());
   ArrayRef<int64_t> shape = getShape(op);
   Shape output = getMapShape(op);
-  if (getElementBits(input) >= 32 || output != getFittingShape(op) ||
+  if (getElementBits(input) >= 32 ||
+      !isFeatureMapShape(getMapType(output, rewriter.getI8Type())) ||
       output != getMapShape(shape.take_back(3)))
     return assemble(rewriter, op, [&](Assembler &assembler) {
       assembler.insertPadded(input, *amounts, *value);
