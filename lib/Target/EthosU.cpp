@@ -389,18 +389,19 @@ LogicalResult Translator::describe(HostOp host, FileOperator &op) {
   return success();
 }
 
-/// A signature names every tensor, by its own name if TOSA gave it no other.
+/// A signature that stands for a public function calls the tensors by their own
+/// names, unless they have others.
 void Translator::nameEntry() {
   if (surroundings.functions.size() > 1)
     file.name = function.getName();
   if (function.isPrivate() && surroundings.functions.front() != function)
     return;
-  if (function->hasAttr(kSignatureAttrName) ||
-      getEntries(function->getParentOfType<ModuleOp>()).size() > 1)
+  bool hasOthers = getEntries(function->getParentOfType<ModuleOp>()).size() > 1;
+  if (function->hasAttr(kSignatureAttrName) || hasOthers)
     file.signatureKey = getEntryName(function);
   auto positions =
       llvm::to_vector(llvm::concat<size_t>(file.inputs, file.outputs));
-  if (!file.signatureKey.empty() &&
+  if ((hasOthers || file.signatureKey == function.getName()) &&
       llvm::all_of(positions, [&](size_t position) {
         return file.tensors[position].info.signatureName.empty();
       }))
