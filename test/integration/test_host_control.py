@@ -6,7 +6,8 @@ import tensorflow as tf
 
 import carina
 from carina_testing import cases, converter
-from carina_testing.reference import assert_close, pack, random_array, run_reference, unpack
+from carina_testing.compiled import pack_aligned
+from carina_testing.reference import assert_close, random_array, run_reference, unpack
 from carina_testing.tools import run
 
 NPU = "ethos-u55-128"
@@ -29,7 +30,7 @@ def iterate_integers(x, turns):
     def step(i, h):
         return i + 1, tf.cond(i < 2, lambda: h + x, lambda: tf.maximum(h - i, -x))
 
-    return tf.while_loop(lambda i, _: i < turns, step, (0, x + 3))[1] - x
+    return tf.while_loop(lambda i, _: i < turns, step, (0, x + x))[1] - x
 
 
 def convert(folder, function, spec):
@@ -109,7 +110,7 @@ def test_the_npu_runs_the_subgraphs_of_tflite(integers, tmp_path):
     start = plan[body][plan[body] >= 0].min()
     assert start >= model.subgraphs[0].tensors[scratch].shape[0]
     plan[body][plan[body] >= 0] -= start
-    compiled.write_bytes(pack(model))
+    compiled.write_bytes(pack_aligned(model))
     assert "among the tensors of its caller" in run("carina", "verify", compiled, status=1).stderr
 
 

@@ -94,7 +94,7 @@ TEST(Package, RefusesAnotherVersion) {
   file[offsetof(clpkg::Header, version)] = 99;
   EXPECT_EQ(
       getError(readPackage(file)),
-      "the package has version 99, but only versions 2 and 3 can be read;  "
+      "the package has version 99, but only versions 2 and 3 can be read; "
       "compile the model again");
 }
 
