@@ -251,7 +251,9 @@ bool NPUPartitioner::keepCallees(func::FuncOp function, int depth) {
           SymbolTable::lookupNearestSymbolFrom<func::FuncOp>(op, name);
       if (!callee || !reached.insert(callee).second)
         continue;
-      isWorthwhile |= keepCallees(callee, depth + 1);
+      // The NPU would only copy the arguments of one that does nothing.
+      isWorthwhile |= keepCallees(callee, depth + 1) &&
+                      llvm::hasNItemsOrMore(callee.getOps(), 2);
       isPossible &= !trials.contains(callee) || trials.at(callee).isConverted;
     }
     if ((isWorthwhile && isPossible) || !op->hasAttr(kOperatorAttrName)) {
