@@ -115,14 +115,15 @@ static FailureOr<Trial> partition(func::FuncOp function, const Target &target) {
 
   std::unique_ptr<SourceOperators> operators = SourceOperators::open(function);
   function->removeAttr(kFallbackAttrName);
+  if (!operators && trial.refusals.empty())
+    return trial;
   if (!operators)
     return emitError(function.getLoc())
            << "the target cannot run '" << trial.refusals.back().op->getName()
            << "' (" << target.explain(trial.refusals.back())
            << "), and its operator cannot be left to the CPU, since the "
-              "function or its "
-              "constants have changed after the import; run the partitioning "
-              "pass before any other";
+              "function or its constants have changed after the import; run "
+              "the partitioning pass before any other";
   if (losesState) {
     if (failed(operators->leaveVariablesToCpu(
             "the NPU keeps only variables of 8-, 16- and 32-bit integers")))

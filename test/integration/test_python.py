@@ -116,7 +116,7 @@ def test_errors_are_exceptions_with_diagnostics(carina, model, capfd):
             carina.compile(source, target=NPU)
     for options, message in [
         ({"target": "ethos-u85-256"}, "Ethos-U85 is not supported"),
-        ({"target": NPU, "optimize": "Size"}, "unknown option 'optimize'"),
+        ({"target": NPU, "optimal": "Size"}, "unknown option 'optimal'"),
         ({"target": NPU, "precision": "fp16"}, "does not apply"),
         ({"target": NPU, "sram_limit": -1}, "number of bytes"),
     ]:

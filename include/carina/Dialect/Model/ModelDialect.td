@@ -25,6 +25,7 @@ def Carina_Dialect : Dialect {
     | `carina.quantized_dimension` | argument, result | The axis of per-channel scales, if not 0 |
     | `carina.unsigned` | argument, result | Marks an `i8` as uint8 |
     | `carina.state` | argument, result | Marks state: the last arguments, whose next values are the last results |
+    | `carina.variable` | argument, result | The name under which other entries have this state too |
     | `carina.type` | argument, result | The type that the application sees, if the value's own only says how it is stored |
     | `carina.signature` | function | The signature's key |
     | `carina.source` | function | A TFLite model with the CPU operators, signatures and metadata |
@@ -39,6 +40,8 @@ def Carina_Dialect : Dialect {
     | `carina.inputs`, `carina.outputs` | Which of its inputs and outputs the operands and results are |
     | `carina.ordered` | Present if it may have effects, and so keeps its place among its like |
     | `carina.reason` | Why it is left to the CPU |
+    | `carina.callees` | For a WHILE or IF whose subgraphs are compiled: the two private functions that it runs |
+    | `carina.arguments` | For each input of such an operator, the position of an operand or a constant |
   }];
   let hasOperationAttrVerify = 1;
   let hasRegionArgAttrVerify = 1;

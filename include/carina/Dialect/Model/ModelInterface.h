@@ -28,7 +28,7 @@ struct InputShape {
   std::vector<int64_t> shape;
 };
 
-/// The only public function, or else `@main`. Emits an error if there is none.
+/// The first entry, or else a private `@main`. Emits an error if there is none.
 mlir::FailureOr<mlir::func::FuncOp> getEntryFunction(mlir::ModuleOp module);
 
 /// The attributes that record whatever of `info` a tensor type does not.
