@@ -1,6 +1,5 @@
 """`carina verify` passes only what it has checked, and says what that was."""
 
-import json
 import re
 
 import numpy as np
@@ -8,9 +7,9 @@ import pytest
 from tensorflow.lite.python import schema_py_generated as schema
 
 from carina_testing import cases
-from carina_testing.compiled import get_plan, pack_aligned, report, run_file
+from carina_testing.compiled import get_plan, pack_aligned, report
 from carina_testing.operators import OperatorBuilder
-from carina_testing.reference import assert_close, pack, unpack
+from carina_testing.reference import pack, unpack
 from carina_testing.tools import SOURCE_DIR, Target, run
 from carina_testing.vela import compile_with_vela
 

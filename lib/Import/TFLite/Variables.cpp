@@ -28,8 +28,8 @@ bool tflite::isIntegerState(const TensorInfo &info) {
   return llvm::is_contained({Int8, UInt8, Int16, Int32}, info.type);
 }
 
-Variables::Variables(const Model &model, Graph &graph,
-                     TosaBuilder &builder, function_ref<bool(int64_t)> excluded,
+Variables::Variables(const Model &model, Graph &graph, TosaBuilder &builder,
+                     function_ref<bool(int64_t)> excluded,
                      const Sharing &sharing)
     : model(model), graph(graph), builder(builder), sharing(sharing),
       areSupported(!sharing.isOnCpu && analyse()) {
@@ -213,8 +213,9 @@ State &Variables::getState(Variable &variable, bool isRead) {
 
   // A variable that may go back to the CPU takes its flag along.
   static_cast<TensorInfo &>(variable.started) = started;
-  State &flag = graph.getState(
-      isShared || !isIntegerState(variable.tensor) ? variable.started : started);
+  State &flag = graph.getState(isShared || !isIntegerState(variable.tensor)
+                                   ? variable.started
+                                   : started);
   if (isShared)
     flag.variable = variable.sharedName + " started";
   flag.value = builder.clamp(flag.argument, 1, INT8_MAX);

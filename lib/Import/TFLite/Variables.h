@@ -24,9 +24,8 @@ bool isIntegerState(const TensorInfo &info);
 /// the operators may be `excluded`.
 class Variables {
 public:
-  Variables(const Model &model, Graph &graph,
-            TosaBuilder &builder, llvm::function_ref<bool(int64_t)> excluded,
-            const Sharing &sharing);
+  Variables(const Model &model, Graph &graph, TosaBuilder &builder,
+            llvm::function_ref<bool(int64_t)> excluded, const Sharing &sharing);
 
   /// Returns whether operator `index` was one of these, and is imported now.
   bool import(int64_t index);
