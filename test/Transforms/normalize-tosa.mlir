@@ -167,19 +167,3 @@ func.func @only_what_fits(%short: tensor<4xi16>, %int: tensor<4xi32>) -> tensor<
   %4 = tosa.add %2, %3 : (tensor<4xi64>, tensor<4xi64>) -> tensor<4xi64>
   return %4 : tensor<4xi64>
 }
-
-// -----
-
-// 2^32 + 3 must not become the index 3. A cast of anything else wraps, as TOSA says.
-// CHECK-LABEL: @cast_index
-// CHECK: %[[RAISED:.*]] = tosa.maximum %arg1
-// CHECK: %[[BOUNDED:.*]] = tosa.minimum %[[RAISED]]
-// CHECK: %[[INDEX:.*]] = tosa.cast %[[BOUNDED]]
-// CHECK: tosa.gather %arg0, %[[INDEX]]
-// CHECK: tosa.cast %arg1
-func.func @cast_index(%table: tensor<1x8x2xf32>, %ids: tensor<1x3xi64>) -> (tensor<1x3x2xf32>, tensor<1x3xi32>) {
-  %0 = tosa.cast %ids : (tensor<1x3xi64>) -> tensor<1x3xi32>
-  %1 = tosa.gather %table, %0 : (tensor<1x8x2xf32>, tensor<1x3xi32>) -> tensor<1x3x2xf32>
-  %2 = tosa.cast %ids : (tensor<1x3xi64>) -> tensor<1x3xi32>
-  return %1, %2 : tensor<1x3x2xf32>, tensor<1x3xi32>
-}

@@ -160,29 +160,10 @@ static void expandClamp(tosa::ClampOp clamp) {
   narrowIfExact(result.getDefiningOp());
 }
 
-static bool isIndex(OpOperand &use) {
-  return isa<tosa::GatherOp, tosa::ScatterOp>(use.getOwner()) &&
-         use.getOperandNumber() == 1;
-}
-
-/// torch-mlir casts PyTorch's 64-bit indices for a gather. Cutting one that is
-/// out of range might bring it back in.
-static bool isOnlyAnIndex(Value value) {
-  return !value.use_empty() &&
-         llvm::all_of(value.getUses(), [](OpOperand &use) {
-           Operation *user = use.getOwner();
-           if (auto reshape = dyn_cast<tosa::ReshapeOp>(user))
-             return llvm::all_of(reshape->getUses(), isIndex);
-           return isIndex(use);
-         });
-}
-
 static void narrow(Operation *op) {
   TosaBuilder builder(op->getLoc(), op);
   if (auto conversion = dyn_cast<tosa::CastOp>(op)) {
-    if (Value input = conversion.getInput();
-        isWide(input) &&
-        (fits(input) || (hasBits(conversion, 32) && isOnlyAnIndex(conversion))))
+    if (Value input = conversion.getInput(); isWide(input) && fits(input))
       conversion.replaceAllUsesWith(builder.convert(
           saturate(builder, input), getElementTypeOrSelf(conversion)));
     return;
