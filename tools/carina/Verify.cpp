@@ -59,7 +59,8 @@ static cl::opt<std::string>
                 cl::desc("For a package: which schedule to run"),
                 cl::sub(command), cl::cat(getCategory()));
 
-static Flags flags(command, {"entry", "input-shape", "inputs", "outputs"});
+static Flags flags(command,
+                   {"entry", "input-shape", "inputs", "outputs", "state"});
 static CompileOptions options;
 
 static std::string describeQuantisation(const TensorInfo &info) {
@@ -178,7 +179,7 @@ private:
   /// Runs `model`, on ever smaller int32 and int64 inputs until that succeeds.
   llvm::FailureOr<std::vector<Tensor>>
   runNarrowing(Runnable &model, std::vector<Tensor> &inputs);
-  bool check(uint64_t seed);
+  bool check(uint64_t seed, bool leans = false);
   void printSummary(unsigned count) const;
   void printCoverage() const;
 
@@ -264,8 +265,9 @@ bool Verifier::loadEthosU(ArrayRef<uint8_t> source) {
 bool Verifier::loadReference(ArrayRef<uint8_t> source) {
   const Runnable &compiled = *engines.front();
   auto load = [&](const std::string &entry) {
-    return Runnable::create(source, against, handler,
-                            options.import.inputShapes, &compiled, {entry});
+    return Runnable::create(
+        source, against, handler, options.import.inputShapes, &compiled,
+        {.name = entry, .tiedState = ArrayRef(options.openCL.state).vec()});
   };
   // A file may hold just one entry of its source, and then it says which.
   if (options.import.entry.empty() && compiled.entry != kDefaultEntryName) {
@@ -314,10 +316,12 @@ Verifier::runNarrowing(Runnable &model, std::vector<Tensor> &inputs) {
   return results;
 }
 
-bool Verifier::check(uint64_t seed) {
+bool Verifier::check(uint64_t seed, bool leans) {
   Runnable &first = reference ? *reference : *engines.front();
   std::vector<Tensor> inputs =
       makeSpanningInputs(first.inputs, first.quantizedInputs, seed);
+  if (leans)
+    leanInputs(inputs, /*upward=*/seed % 2 == 0);
   if (!reference)
     return llvm::all_of(engines, [&](const std::unique_ptr<Runnable> &engine) {
       return succeeded(isPackage ? engine->run(inputs)
@@ -349,8 +353,10 @@ bool Verifier::check(uint64_t seed) {
 
 void Verifier::printSummary(unsigned count) const {
   const Runnable &compiled = *engines.front();
-  bool isWhole = llvm::none_of(compiled.seams,
-                               [](const Seam &seam) { return seam.obstacle; });
+  bool isWhole =
+      llvm::none_of(compiled.seams,
+                    [](const Seam &seam) { return seam.obstacle; }) &&
+      (!reference || reference->getUnvisited().empty());
   bool isRounded =
       isPackage && llvm::any_of(compiled.outputs, [](const TensorInfo &info) {
         return isFloat(info.type);
@@ -394,6 +400,10 @@ void Verifier::printCoverage() const {
         "Not run: {0} CPU operator(s) ({1}), whose results were seeded{2}\n",
         obstacles, llvm::join(names, ", "),
         reference ? " alike on both sides" : "");
+  if (reference)
+    for (const std::string &name : reference->getUnvisited())
+      llvm::outs() << "Not run: the loop body or branch '"
+                   << makePrintable(name) << "', to which no seed led\n";
   if (npuPartsElsewhere)
     llvm::outs() << llvm::formatv(
         "Checked by the rules: {0} NPU part(s) in the subgraphs of WHILE and "
@@ -441,6 +451,12 @@ ExitStatus Verifier::run() {
                        : runs;
   for (uint64_t seed = 0; seed < count; ++seed)
     if (!check(seed))
+      return ExitStatus::Refused;
+  constexpr unsigned kRunsForBranches = 8;
+  for (unsigned extra = 0; reference && extra < kRunsForBranches &&
+                           !reference->getUnvisited().empty();
+       ++extra)
+    if (!check(count++, /*leans=*/true))
       return ExitStatus::Refused;
   printSummary(count);
   printCoverage();

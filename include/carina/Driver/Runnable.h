@@ -56,6 +56,8 @@ struct EntryChoice {
   /// Entries that are given the same ones share their state.
   std::shared_ptr<VariableValues> variables =
       std::make_shared<VariableValues>();
+  /// For a source model: the pairs of `--state`.
+  std::vector<std::string> tiedState;
 };
 
 /// A compiled model on the simulator or OpenCL, or a source model on the
@@ -92,6 +94,10 @@ public:
   /// on.
   virtual void takeSnapshots(llvm::ArrayRef<Tensor> values,
                              llvm::function_ref<bool(Snapshot)> visit) {}
+
+  /// The loop bodies and branches that no inference has come to yet, if the
+  /// engine can tell.
+  virtual std::vector<std::string> getUnvisited() const { return {}; }
 
   /// Says what it runs on, as in "the TOSA interpreter".
   virtual std::string describeEngine() const = 0;

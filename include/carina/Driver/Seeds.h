@@ -28,6 +28,10 @@ std::vector<Tensor> makeSpanningInputs(llvm::ArrayRef<TensorInfo> infos,
 /// false too. Returns false if the integers were all 0.
 bool narrowWideIntegers(llvm::MutableArrayRef<Tensor> inputs);
 
+/// Moves every element into the upper or the lower half of its type's range.
+/// Noise around zero leads to only one side of many a branch.
+void leanInputs(llvm::MutableArrayRef<Tensor> inputs, bool upward);
+
 } // namespace carina
 
 #endif // CARINA_DRIVER_SEEDS_H

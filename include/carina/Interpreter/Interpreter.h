@@ -21,11 +21,13 @@ using ResultObserver =
 
 /// Runs a function of TOSA operations as the specification defines them. Emits
 /// a diagnostic if the inputs do not match, an operation is not supported, or
-/// a value breaks one of the specification's requirements.
+/// a value breaks one of the specification's requirements. Each function that
+/// is entered is added to `visited`.
 mlir::FailureOr<std::vector<Tensor>>
 interpret(mlir::func::FuncOp function, llvm::ArrayRef<Tensor> inputs,
           ResultObserver observe = nullptr,
-          int64_t maxLoopTurns = kMaxLoopTurns);
+          int64_t maxLoopTurns = kMaxLoopTurns,
+          llvm::DenseSet<mlir::Operation *> *visited = nullptr);
 
 namespace interpreter {
 /// Runs one TOSA operation, with the diagnostics of `interpret`.

@@ -101,7 +101,9 @@ Error CompiledModel::open(Opening where) {
     if (!obstacle && where == Opening::AtObstacles)
       continue;
     Seam seam = describeSeam(file, **source, index, obstacle);
-    if (obstacle || !seam.operands.empty())
+    // The source must not have such a loop unrolled.
+    if (obstacle || !seam.operands.empty() || op.name == "WHILE" ||
+        op.name == "IF")
       seams.push_back(std::move(seam));
   }
   if (!refusals.empty())
@@ -295,9 +297,9 @@ Runnable::create(ArrayRef<uint8_t> file, StringRef name,
     own = file = opened = std::move(*bytes);
     shapes = {};
   }
-  auto model =
-      SourceModel::create(name, file, context, shapes,
-                          {lone ? lone->name : entry.name, entry.variables});
+  auto model = SourceModel::create(
+      name, file, context, shapes,
+      {lone ? lone->name : entry.name, entry.variables, entry.tiedState});
   if (!model)
     return nullptr;
   model->quantizedInputs = findQuantizedInputs(own);

@@ -95,3 +95,15 @@ bool carina::narrowWideIntegers(llvm::MutableArrayRef<Tensor> inputs) {
       llvm::fill(input.bytes, 0);
   return bits > 0;
 }
+
+void carina::leanInputs(llvm::MutableArrayRef<Tensor> inputs, bool upward) {
+  for (Tensor &input : inputs) {
+    bool setsTopBit = upward == (input.type == ElementType::UInt8);
+    auto bytes = size_t(getElementBytes(input.type));
+    for (size_t at = bytes - 1; at < input.bytes.size(); at += bytes)
+      input.bytes[at] =
+          input.type == ElementType::Bool
+              ? uint8_t(upward)
+              : (input.bytes[at] & 0x7F) | (setsTopBit ? 0x80 : 0);
+  }
+}

@@ -12,9 +12,11 @@
 #include "carina/Import/LoadModel.h"
 #include "carina/Import/TFLite.h"
 #include "carina/Interpreter/Interpreter.h"
+#include "carina/Transforms/Passes.h"
 
 #include "mlir/Dialect/Tosa/IR/TosaOps.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "mlir/Pass/PassManager.h"
 
 using namespace carina;
 using namespace mlir;
@@ -42,6 +44,13 @@ SourceModel::create(StringRef path, ArrayRef<uint8_t> file,
                             {.inputShapes = shapes, .entry = entry.name});
   if (!model->module)
     return nullptr;
+  if (!entry.tiedState.empty()) {
+    auto passes = PassManager::on<ModuleOp>(model->context.get());
+    passes.addPass(createTieTosaStatePass(
+        {SmallVector<std::string>(ArrayRef(entry.tiedState))}));
+    if (failed(passes.run(*model->module)))
+      return nullptr;
+  }
   FailureOr<func::FuncOp> first = getEntryFunction(*model->module);
   if (failed(first))
     return nullptr;
@@ -113,7 +122,7 @@ FailureOr<std::vector<Tensor>> SourceModel::run(ArrayRef<Tensor> values) {
   std::vector<Tensor> arguments = values;
   llvm::append_range(arguments, state);
   FailureOr<std::vector<Tensor>> results =
-      interpret(function, arguments, nullptr, maxLoopTurns);
+      interpret(function, arguments, nullptr, maxLoopTurns, &visited);
   if (failed(results))
     return failure();
   state.assign(results->begin() + outputs.size(), results->end());
@@ -129,4 +138,14 @@ auto SourceModel::getState() const -> std::optional<State> {
   for (auto [info, value] : llvm::zip_equal(stateInfos, state))
     pieces.emplace_back(info.name, value.bytes);
   return pieces;
+}
+
+std::vector<std::string> SourceModel::getUnvisited() const {
+  std::vector<std::string> names;
+  for (auto callee : module.get().getOps<func::FuncOp>())
+    if (callee.isPrivate() && !callee.isExternal() &&
+
+        !visited.contains(callee))
+      names.push_back(callee.getName().str());
+  return names;
 }

@@ -30,6 +30,7 @@ public:
                      llvm::function_ref<bool(Snapshot)> visit) override;
   std::string describeEngine() const override { return "the TOSA interpreter"; }
   std::optional<State> getState() const override;
+  std::vector<std::string> getUnvisited() const override;
 
 private:
   llvm::LogicalResult describeInterface();
@@ -37,6 +38,8 @@ private:
   std::shared_ptr<mlir::MLIRContext> context;
   mlir::OwningOpRef<mlir::ModuleOp> module;
   mlir::func::FuncOp function;
+  /// The functions that `run` has entered.
+  llvm::DenseSet<mlir::Operation *> visited;
   std::vector<TensorInfo> stateInfos;
   std::vector<Tensor> state;
   /// It holds the state that other entries have too.

@@ -255,6 +255,12 @@ static Expected<Choice> chooseRule(const Model &model, const Operator &op,
                   isQuantized ? OperandKind::Activation : OperandKind::Float};
   if (const OperatorRule *rule = findAnyTypeRule(code))
     return Choice{rule, OperandKind::Data};
+  using enum BuiltinOperator;
+  if (llvm::is_contained(
+          {ASSIGN_VARIABLE, CALL_ONCE, READ_VARIABLE, VAR_HANDLE}, code))
+    return makeUnsupported("variables are not supported unless each keeps one "
+                           "type and shape, starts as a constant, and is used "
+                           "in no loop or branch that depends on data");
   StringRef where = !findFloatRule(code) && !findIntegerRule(code) ? ""
                     : isQuantized ? " in quantised models"
                                   : " on this type";

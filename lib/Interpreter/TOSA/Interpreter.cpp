@@ -151,6 +151,7 @@ struct FunctionRunner {
 
   ResultObserver observe;
   int64_t maxLoopTurns;
+  DenseSet<Operation *> *visited;
   int depth = 0;
 };
 } // namespace
@@ -193,7 +194,7 @@ auto FunctionRunner::run(Operation *op, const ControlOperator &control,
                    .read(elements)))
       return emitError(op->getLoc(), "the constant's data is missing");
   }
-  FunctionRunner inner{nullptr, maxLoopTurns, depth + 1};
+  FunctionRunner inner{nullptr, maxLoopTurns, visited, depth + 1};
   FailureOr<Arrays> results = runControl(
       control.isLoop, std::move(arguments), maxLoopTurns,
       [&](size_t index, const Arrays &values) -> FailureOr<Arrays> {
@@ -218,6 +219,8 @@ auto FunctionRunner::run(Operation *op, const ControlOperator &control,
 
 auto FunctionRunner::run(func::FuncOp function, Arrays arguments)
     -> FailureOr<Arrays> {
+  if (visited)
+    visited->insert(function);
   if (!function.getBody().hasOneBlock() ||
       !isa<func::ReturnOp>(function.front().back()))
     return emitError(function.getLoc())
@@ -257,17 +260,17 @@ auto FunctionRunner::run(func::FuncOp function, Arrays arguments)
   return outputs;
 }
 
-FailureOr<std::vector<Tensor>> carina::interpret(func::FuncOp function,
-                                                 ArrayRef<Tensor> inputs,
-                                                 ResultObserver observe,
-                                                 int64_t maxLoopTurns) {
+FailureOr<std::vector<Tensor>>
+carina::interpret(func::FuncOp function, ArrayRef<Tensor> inputs,
+                  ResultObserver observe, int64_t maxLoopTurns,
+                  DenseSet<Operation *> *visited) {
   if (failed(checkInputs(function, inputs)))
     return failure();
   std::vector<Array> arguments;
   for (const Tensor &input : inputs)
     arguments.push_back(Array::fromTensor(input));
-  auto results =
-      FunctionRunner{observe, maxLoopTurns}.run(function, std::move(arguments));
+  auto results = FunctionRunner{observe, maxLoopTurns, visited}.run(
+      function, std::move(arguments));
   if (failed(results))
     return failure();
 
