@@ -116,6 +116,9 @@ def site(wheel, tmp_path_factory):
 def carina(site):
     """The installed package, in this process."""
     sys.path.insert(0, str(site))
+    # The trials of Keras networks have imported the checkout's.
+    for name in [name for name in sys.modules if name.partition(".")[0] == "carina"]:
+        del sys.modules[name]
     importlib.import_module("carina.vela")
     package = sys.modules["carina"]
     assert package.__file__.startswith(str(site))

@@ -150,8 +150,10 @@ def test_a_truncated_result(options, commands):
 def test_a_float_model_is_told_how_to_reach_the_npu():
     text = "func.func @main(%x: tensor<4xf32>) -> tensor<4xf32> {\n"
     text += "%y = tosa.abs %x : (tensor<4xf32>) -> tensor<4xf32>\nreturn %y : tensor<4xf32> }"
-    for model in (generated_float.build_model("classifier"), text.encode()):
-        check_refused(model, "quantise the model to int8", commands=("npu", "vela"))
+    check_refused(text.encode(), "quantise the model to int8", commands=("npu", "vela"))
+    # As Vela does, carina-vela passes a TFLite model through, with the same advice.
+    model = generated_float.build_model("classifier")
+    check_refused(model, "quantise the model to int8", commands=("npu",))
 
 
 @pytest.mark.parametrize(

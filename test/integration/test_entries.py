@@ -7,7 +7,6 @@ import pytest
 import tensorflow as tf
 from tensorflow.lite.python import schema_py_generated as schema
 
-import carina
 from carina_testing import cases
 from carina_testing.reference import assert_close, load, pack, random_array, unpack
 from carina_testing.tools import run
@@ -81,7 +80,7 @@ def check_turns(model, source, turns):
     ("target", "kind"),
     [(None, "float"), ("opencl", "float"), (None, "int8"), (NPU, "int8")],
 )
-def test_signatures_share_their_variables(decoders, target, kind):
+def test_signatures_share_their_variables(carina, decoders, target, kind):
     source = decoders[kind]
     data = carina.compile(source, target=target).data if target else source
     assert sorted(carina.load(data).entries) == ["decode", "peek", "prefill"]
@@ -90,7 +89,7 @@ def test_signatures_share_their_variables(decoders, target, kind):
         check_turns(carina.load(data), source, TURNS[1:])
 
 
-def test_quantised_state_starts_once_for_all_entries():
+def test_quantised_state_starts_once_for_all_entries(carina):
     model = unpack(cases.model("state-uint8"))
     model.subgraphs.append(model.subgraphs[0])
     model.signatureDefs = [schema.SignatureDefT(), schema.SignatureDefT()]
@@ -106,13 +105,13 @@ def test_quantised_state_starts_once_for_all_entries():
     check_turns(compiled.open(), pack(model), "baab")
 
 
-def test_variables_that_stay_on_the_cpu_are_set_up_once(decoders):
+def test_variables_that_stay_on_the_cpu_are_set_up_once(carina, decoders):
     compiled = carina.compile(decoders["int8"], target=NPU, ignore_ops="READ_VARIABLE")
     assert len(unpack(compiled.data).subgraphs) == 4
     check_turns(carina.load(compiled.data), decoders["int8"], TURNS)
 
 
-def test_a_package_stores_shared_weights_once(decoders):
+def test_a_package_stores_shared_weights_once(carina, decoders):
     report = carina.compile(decoders["float"], target="opencl", tiers="specialised").report()
     assert sorted(report["entries"]) == ["decode", "peek", "prefill"]
     assert WEIGHTS.nbytes < report["constant_bytes"] < 1.5 * WEIGHTS.nbytes
@@ -123,7 +122,7 @@ def get_npu_operators(model, graph):
     return [op for op in graph.operators if codes[op.opcodeIndex] == b"ethos-u"]
 
 
-def test_each_signature_gets_a_subgraph_for_the_npu(tmp_path):
+def test_each_signature_gets_a_subgraph_for_the_npu(carina, tmp_path):
     source, compiled = cases.model("signatures"), tmp_path / "compiled.tflite"
     result = run("carina", "compile", source, "--target", NPU, "--json", "-o", compiled)
     assert "TFLite Micro plans and runs only a first one" in result.stderr
@@ -178,7 +177,7 @@ def write_two_entries(path, step=3):
 
 
 @pytest.mark.parametrize("target", [None, "opencl", NPU])
-def test_public_functions_share_their_variables(target, tmp_path):
+def test_public_functions_share_their_variables(carina, target, tmp_path):
     source, values = write_two_entries(tmp_path / "two.mlir")
     model = carina.compile(source, target=target).open() if target else carina.load(source)
     assert model.entries == ("prefill", "decode")
@@ -190,7 +189,7 @@ def test_public_functions_share_their_variables(target, tmp_path):
         model.run(x, entry="x")
 
 
-def test_the_npu_stores_equal_constants_once(tmp_path):
+def test_the_npu_stores_equal_constants_once(carina, tmp_path):
     source, values = write_two_entries(tmp_path / "two.mlir")
     compiled = carina.compile(source, target=NPU)
     assert compiled.data.count(values.tobytes()) == 1

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-import carina
 from carina_testing import cases, converter
 from carina_testing.compiled import pack_aligned
 from carina_testing.reference import assert_close, random_array, run_reference, unpack
@@ -65,13 +64,13 @@ def check_turns(model, source):
 
 
 @pytest.mark.parametrize("target", [None, "opencl"])
-def test_floats_from_tflite(floats, target):
+def test_floats_from_tflite(carina, floats, target):
     check_turns(
         carina.compile(floats, target=target).open() if target else carina.load(floats), floats
     )
 
 
-def test_an_open_batch_reaches_the_bodies(floats):
+def test_an_open_batch_reaches_the_bodies(carina, floats):
     compiled = carina.compile(floats, target="opencl", input_shapes={"inputs_0": (3, 16)})
     assert [info.shape for info in compiled.outputs] == [(3, 16)]
 
@@ -90,7 +89,7 @@ def get_plan(model):
     return np.split(words[3:], np.cumsum([len(graph.tensors) for graph in model.subgraphs])[:-1])
 
 
-def test_the_npu_runs_the_subgraphs_of_tflite(integers, tmp_path):
+def test_the_npu_runs_the_subgraphs_of_tflite(carina, integers, tmp_path):
     compiled = tmp_path / "compiled.tflite"
     run("carina", "compile", integers, "--target", NPU, "-o", compiled)
     check_turns(carina.load(compiled), integers)
@@ -114,7 +113,7 @@ def test_the_npu_runs_the_subgraphs_of_tflite(integers, tmp_path):
     assert "among the tensors of its caller" in run("carina", "verify", compiled, status=1).stderr
 
 
-def test_quantised_layers_in_a_loop(tmp_path):
+def test_quantised_layers_in_a_loop(carina, tmp_path):
     def repeat(x, turns):
         def step(i, h):
             return i + 1, tf.tanh(h @ WEIGHTS)
@@ -177,7 +176,7 @@ def loop(tmp_path):
 
 
 @pytest.mark.parametrize("target", [None, "opencl", NPU])
-def test_from_tosa(loop, target):
+def test_from_tosa(carina, loop, target):
     model = carina.load(
         carina.compile(loop, target=target, verify_passes=True).data if target else loop
     )
@@ -189,7 +188,7 @@ def test_from_tosa(loop, target):
         assert_close(model.run(x, np.int32([limit])), [h - 2, np.int32([count])])
 
 
-def test_an_endless_loop_is_an_error():
+def test_an_endless_loop_is_an_error(carina):
     model = carina.load(LOOP.replace("STEP", "0"))
     with pytest.raises(carina.CarinaError, match="has not ended after 100000 turns"):
         model.run(np.zeros(8, np.int32), np.int32([1]))
@@ -203,7 +202,7 @@ def test_a_raw_file_cannot_hold_a_loop(loop, tmp_path):
 
 @pytest.mark.parametrize("kind", ["tosa", "tflite", "signatures"])
 @pytest.mark.parametrize("target", ["opencl", NPU])
-def test_pipelines_and_saved_ir_give_the_same_bytes(loop, integers, kind, target, tmp_path):
+def test_pipelines_and_saved_ir_give_the_same_bytes(carina, loop, integers, kind, target, tmp_path):
     source = {"tosa": loop, "tflite": integers, "signatures": cases.model("signatures")}[kind]
     expected = carina.compile(source, target=target).data
     imported, lowered, result = (tmp_path / name for name in ("a.mlir", "b.mlir", "result"))

@@ -272,7 +272,8 @@ bool Verifier::loadReference(ArrayRef<uint8_t> source) {
   // A file may hold just one entry of its source, and then it says which.
   if (options.import.entry.empty() && compiled.entry != kDefaultEntryName) {
     heldBack.emplace();
-    if ((reference = load(compiled.entry)))
+    reference = load(compiled.entry);
+    if (reference)
       llvm::for_each(*heldBack, printMessage);
     heldBack.reset();
   }

@@ -98,6 +98,14 @@ static FailureOr<Value> convertConv2D(Converter &converter, OpTy op,
                skipPadOrCrop(converter, input, geometry->inputZp, padding))
       input = inner;
     llvm::copy(op.getDilation(), geometry->dilations.begin());
+    // A single tap is not dilated, by however much.
+    ArrayRef<int64_t> taps =
+        getTensorType(op.getWeight())
+            .getShape()
+            .drop_front(std::is_same_v<OpTy, tosa::Conv2DOp>);
+    for (auto [dilation, count] : llvm::zip(geometry->dilations, taps))
+      if (count == 1)
+        dilation = 1;
   }
   llvm::copy(op.getStride(), geometry->strides.begin());
   geometry->padding = {padding[0], padding[2]};

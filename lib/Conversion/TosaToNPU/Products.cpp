@@ -297,7 +297,8 @@ static Value convolveInSteps(MapBuilder &builder, const Filter &filter,
     Assembler padded(ops, builder.loc, getMapType(input, element));
     padded.insertPadded(map, {pad[0], pad[1], pad[2], pad[3], 0, 0},
                         filter.inputZp);
-    if (!(map = finish(padded)))
+    map = finish(padded);
+    if (!map)
       return nullptr;
   }
   auto bias =

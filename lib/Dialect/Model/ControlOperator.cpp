@@ -29,9 +29,12 @@ std::optional<ControlOperator> ControlOperator::read(DictionaryAttr attrs) {
   if (!callees || callees.size() != 2 || !arguments)
     return std::nullopt;
   ControlOperator control{callees.contains(kRoles[1][0])};
-  for (auto [role, callee] : llvm::zip(kRoles[control.isLoop], control.callees))
-    if (!(callee = callees.getAs<FlatSymbolRefAttr>(role)))
+  for (auto [role, callee] :
+       llvm::zip(kRoles[control.isLoop], control.callees)) {
+    callee = callees.getAs<FlatSymbolRefAttr>(role);
+    if (!callee)
       return std::nullopt;
+  }
   llvm::append_range(control.arguments, arguments);
   return control;
 }

@@ -15,6 +15,7 @@
 
 #include "mlir/Dialect/Traits.h"
 
+#include <cfloat>
 #include <cmath>
 
 using namespace carina;
@@ -272,7 +273,12 @@ static std::optional<Numbers> compute(Folder &folder, BuiltinOperator code) {
       return map(folder, code, isFloat(type));
     folder.require((code == ADD_N || folder.inputs.size() == 2) &&
                    haveType(folder, 0, folder.inputs.size(), type));
-    return combine(folder, function);
+    Numbers results = combine(folder, function);
+    // Without an activation, these still keep within the finite floats.
+    if (isFloat(type) && llvm::is_contained({ADD, DIV, MUL, SUB}, code))
+      for (double &x : results)
+        x = std::clamp<double>(x, -FLT_MAX, FLT_MAX);
+    return results;
   }
 }
 

@@ -173,12 +173,15 @@ static LogicalResult importSvdf(OperatorImporter &op) {
   // The reference works these out in single precision.
   FailureOr<FixedPointScale> toMemory = FixedPointScale(), toOutput = toMemory;
   auto getScale = [&](size_t index) { return op.getInput(index).getScale(); };
-  if (op.isQuantized() &&
-      (failed(toMemory = op.quantize(getScale(0) * getScale(Features) /
-                                     getScale(Memory))) ||
-       failed(toOutput = op.quantize(getScale(Memory) * getScale(TimeWeights) /
-                                     op.output.getScale()))))
-    return failure();
+  if (op.isQuantized()) {
+    toMemory = op.quantize(getScale(0) * getScale(Features) / getScale(Memory));
+    if (failed(toMemory))
+      return failure();
+    toOutput = op.quantize(getScale(Memory) * getScale(TimeWeights) /
+                           op.output.getScale());
+    if (failed(toOutput))
+      return failure();
+  }
 
   TosaBuilder &builder = op.builder;
   Term latest = project(op, op.getTerm(0), Features);

@@ -162,7 +162,9 @@ FailureOr<SmallVector<Value>> Editor::prepareInputs(int64_t index,
         !values[number] && producer < index &&
         failed(leaveToCpu(producer, reason)))
       return failure();
-    if (tensor && (tensor->value = values[number]))
+    if (tensor)
+      tensor->value = values[number];
+    if (tensor && tensor->value)
       operands.push_back(tensor->value);
   }
   return operands;
