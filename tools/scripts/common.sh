@@ -102,5 +102,5 @@ activate_venv() {
 use_latest_vela() {
   python -m pip install --quiet --disable-pip-version-check --no-deps --upgrade \
     --target "$build_dir/census" -r "$source_dir/test/requirements-census.txt" >&2
-  export PYTHONPATH=$source_dir/python:$build_dir/census:$PYTHONPATH
+  export PYTHONPATH=$build_dir/census:$PYTHONPATH
 }
