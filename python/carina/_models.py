@@ -65,7 +65,7 @@ def _describe(get: Callable[[int], RawTensorInfo], count: int) -> tuple[TensorIn
 
 def _check(value: ArrayLike, info: TensorInfo) -> NDArray[Any]:
     array = np.asarray(value, order="C")
-    if (array.dtype, info.dtype) == (np.float64, np.float32):
+    if array.dtype == np.float64 and info.dtype == np.float32:
         with np.errstate(over="ignore"):
             array, wide = array.astype(np.float32), array
         if (np.isinf(array) != np.isinf(wide)).any():
