@@ -13,6 +13,7 @@ carina_add_library(CarinaTosaToNPU MLIR
   TosaToNPU/DotProducts.cpp
   TosaToNPU/Logic.cpp
   TosaToNPU/MapBuilder.cpp
+  TosaToNPU/NativeOperations.cpp
   TosaToNPU/Patterns.cpp
   TosaToNPU/Pools.cpp
   TosaToNPU/Products.cpp

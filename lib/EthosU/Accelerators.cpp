@@ -7,8 +7,7 @@
 #include "carina/EthosU/Accelerator.h"
 
 #include "U55/Npu.h"
-#include "U85/Descriptions.h"
-#include "carina/EthosU/KnownNpus.h"
+#include "U85/Npu.h"
 
 using namespace carina::ethosu;
 
@@ -17,6 +16,7 @@ static std::vector<const Accelerator *> &getList() {
   static std::vector<const Accelerator *> list = [] {
     std::vector<const Accelerator *> builtIn;
     u55::appendAccelerators(builtIn);
+    u85::appendAccelerators(builtIn);
     return builtIn;
   }();
   return list;
@@ -41,11 +41,4 @@ const Accelerator *Accelerator::fromConfigWord(uint32_t word) {
     if (accelerator->driver.configWord == word)
       return accelerator;
   return nullptr;
-}
-
-const Description *carina::ethosu::findDescription(uint32_t configWord) {
-  for (const Description &simulated : u85::getDescriptions())
-    if (simulated.driver.configWord == configWord)
-      return &simulated;
-  return Accelerator::fromConfigWord(configWord);
 }

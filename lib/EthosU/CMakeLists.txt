@@ -1,5 +1,7 @@
 carina_add_library(CarinaEthosU
   Accelerators.cpp
+  Common/RegisterWriter.cpp
+  Common/WeightSizes.cpp
   Config/IniFile.cpp
   Config/Settings.cpp
   Config/StandardSystems.cpp
@@ -21,10 +23,15 @@ carina_add_library(CarinaEthosU
   U55/Timing.cpp
   U55/Variant.cpp
   U55/WeightStreams.cpp
-  U85/Descriptions.cpp
+  U85/Blocks.cpp
   U85/FastWeights.cpp
+  U85/Npu.cpp
+  U85/RegisterWriter.cpp
   U85/Registers.cpp
+  U85/StreamReader.cpp
+  U85/Timing.cpp
   U85/Variant.cpp
+  U85/WeightStreams.cpp
 
   LINK CarinaSupport
 )

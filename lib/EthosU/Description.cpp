@@ -37,3 +37,8 @@ bool Description::readsBricks(KernelKind kind) const {
   const NativeOperation *operation = findOperation(kind);
   return operation && operation->readsBricks;
 }
+
+bool Description::writesBricks(KernelKind kind) const {
+  const NativeOperation *operation = findOperation(kind);
+  return operation && operation->writesBricks;
+}

@@ -6,7 +6,7 @@
 
 #include "EthosUContainer.h"
 
-#include "carina/EthosU/KnownNpus.h"
+#include "carina/EthosU/Accelerator.h"
 #include "carina/Support/Error.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -125,7 +125,7 @@ container::writeOnlyPayload(const CompiledFile &file, StringRef format) {
 }
 
 static Expected<const Description *> identify(uint32_t config, uint32_t id) {
-  const Description *accelerator = ethosu::findDescription(config);
+  const Description *accelerator = ethosu::Accelerator::fromConfigWord(config);
   if (!accelerator)
     return makeError("no accelerator has the configuration word {0:x8}",
                      config);

@@ -18,6 +18,7 @@ carina_add_library(CarinaInterpreter MLIR
   NPU/Arithmetic.cpp
   NPU/Buffers.cpp
   NPU/Memory.cpp
+  NPU/Rows.cpp
   NPU/Streams.cpp
   NPU/Tensors.cpp
   PassVerifier.cpp

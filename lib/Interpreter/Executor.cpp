@@ -220,8 +220,8 @@ Error Run::step(Operation *op) {
       input && !isa<BlockArgument>(input.getTensor()) &&
       !input.getTensor().getDefiningOp<HostOp>())
     return makeUnsupported("'npu.input' reads a tensor that is no input");
-  if (isa<PlacedOpInterface, ViewOp, ReinterpretOp, DmaWaitOp, KernelWaitOp>(
-          op))
+  if (isa<PlacedOpInterface, ChainBufferOp, ViewOp, ReinterpretOp, DmaWaitOp,
+          KernelWaitOp>(op))
     return Error::success();
 
   if (op->walk([&](Operation *user) {

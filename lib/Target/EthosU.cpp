@@ -224,16 +224,20 @@ static std::vector<uint32_t> encodeCommands(ProgramOp program) {
   return words;
 }
 
+/// A chain counts once, as its first member.
 void Translator::recordOrigins(ProgramOp program) {
+  const ethosu::Accelerator &hardware = target.getHardware();
+  bool isInChain = false;
   for (IssueOp issue : program.getOps<IssueOp>()) {
-    for (const Command &command : issue.getCommands()) {
-      if (!target.getHardware().startsKernel(command))
-        continue;
-      auto [entry, isNew] = origins.try_emplace(issue.getLoc(), origins.size());
-      if (isNew)
-        file.origins->operators.push_back(describeOrigin(issue.getLoc()));
-      file.origins->kernels.push_back(entry->second);
-    }
+    SmallVector<Command> commands = issue.getCommands();
+    if (!hardware.startsKernel(commands.back()) ||
+        std::exchange(isInChain,
+                      !hardware.getSpoiledRegisters(commands).empty()))
+      continue;
+    auto [entry, isNew] = origins.try_emplace(issue.getLoc(), origins.size());
+    if (isNew)
+      file.origins->operators.push_back(describeOrigin(issue.getLoc()));
+    file.origins->kernels.push_back(entry->second);
   }
 }
 

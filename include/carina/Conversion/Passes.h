@@ -10,6 +10,10 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Pass/Pass.h"
 
+namespace carina::ethosu {
+class Accelerator;
+} // namespace carina::ethosu
+
 namespace carina {
 
 #define GEN_PASS_DECL
@@ -41,7 +45,8 @@ mlir::LogicalResult convertFromTosa(mlir::func::FuncOp function,
 
 /// The TOSA operations that have a pattern, sorted. The dialect must be loaded.
 llvm::SmallVector<llvm::StringRef>
-getConvertedOperations(mlir::MLIRContext *context);
+getConvertedOperations(mlir::MLIRContext *context,
+                       const ethosu::Accelerator &hardware);
 
 } // namespace npu
 } // namespace carina

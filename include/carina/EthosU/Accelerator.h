@@ -56,6 +56,9 @@ public:
 
   // Weights and scales
 
+  /// Those in which `weights` can be encoded. The first is `DepthFirst`.
+  virtual llvm::SmallVector<Traversal>
+  getTraversals(const WeightTensor &weights) const = 0;
   virtual std::vector<uint8_t> encodeWeights(const WeightTensor &weights,
                                              const WeightOrder &order,
                                              StreamChannels channels) const = 0;
@@ -70,9 +73,10 @@ public:
                                       const WeightOrder &order) const = 0;
   /// `scales` has one entry for each output channel of `kernel`.
   virtual std::vector<uint8_t> encodeScales(const Kernel &kernel,
+                                            int64_t blockDepth,
                                             llvm::ArrayRef<ChannelScale> scales,
                                             StreamChannels channels) const = 0;
-  /// The length of all scale streams of one operation.
+  /// The length of all scale streams of one operation, with its thinnest block.
   virtual int64_t countScaleBytes(int64_t channels) const = 0;
 
   /// These two read the streams of one operation as the hardware would. They
@@ -100,6 +104,12 @@ public:
   virtual std::optional<uint16_t>
   getCommandCode(llvm::StringRef name) const = 0;
   virtual bool startsKernel(Command command) const = 0;
+  /// The registers whose values are lost before and after the operation that
+  /// `commands` start, if it feeds a chain, and after the one that ends that.
+  virtual llvm::ArrayRef<uint16_t>
+  getSpoiledRegisters(llvm::ArrayRef<Command> /*commands*/) const {
+    return {};
+  }
   /// If `start` starts a convolution: as much of it and of its block as the
   /// order of its weights depends on. `parameters` has the registers by code.
   virtual std::optional<std::pair<Kernel, Shape>>

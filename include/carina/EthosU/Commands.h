@@ -42,6 +42,8 @@ struct PlacedMap {
   int64_t rowStride = 0, columnStride = 0, brickStride = 0;
   int64_t zeroPoint = 0;
   bool isUnsigned = false;
+  /// Its chaining buffer. It then has only a shape, a type and a zero point.
+  std::optional<int64_t> chainBuffer;
 };
 
 /// The weight or scale streams of one operation, back to back.
@@ -58,6 +60,7 @@ struct PlacedKernel {
     bool swap = false;
     int64_t mode = 0, scale = 1, shift = 0, scaleB = 1;
     Rounding rounding = Rounding::Double;
+    int64_t shiftB = 0;
   };
   /// The fields are those of `#npu.output_stage`.
   struct OutputStage {
@@ -75,11 +78,14 @@ struct PlacedKernel {
   std::optional<int64_t> scalar;
   /// Top, bottom, left and right.
   std::array<int64_t, 4> pad = {};
+  /// Where the first output of a resize lies, in y and x.
+  std::array<int64_t, 2> offset = {};
   PlacedStreams weights, scales;
   InputStage input;
   OutputStage output;
   /// Its offset in the table memory.
   std::optional<int64_t> table;
+  int64_t tableBytes = 0;
   int64_t blockDependency = 0;
 };
 

@@ -14,6 +14,7 @@
 
 #include "carina/EthosU/Kernel.h"
 
+#include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/StringRef.h"
 
 #include <optional>
@@ -46,6 +47,10 @@ struct Limits {
   Limit padding{"padding", "Convolutions and pools"};
   Limit stride{"stride", "Convolutions and pools"};
   Limit convDilation{"dilation", "Convolutions"};
+  Limit resizeUnit{"scale's numerator", "Resizing in one operation"};
+  Limit resizeStride{"reduction", "Resizing in one operation"};
+  Limit transferRows{"number of indices or batches",
+                     "Gathering and scattering"};
 };
 
 /// Narrow elements have 8 or 16 bits, and wide ones 32.
@@ -60,6 +65,7 @@ struct NativeOperation {
   Widths inputs = Widths::Any;
   Widths results = Widths::Any;
   bool readsBricks = true;
+  bool writesBricks = true;
 };
 
 /// What one hardware operation can do beside its own work. The defaults allow
@@ -77,6 +83,15 @@ struct FusionRules {
   bool poolsWriteWideElements = true;
   /// Whether unsigned 16-bit elements are for more than the average pool.
   bool takesUnsigned16 = true;
+  /// Whether a product of wide elements can be scaled as their sum can.
+  bool scalesWideProducts = true;
+  /// Whether each operand can have a fraction of its own, at no cost in time.
+  bool scalesBothOperands = true;
+  bool takesZeroPoints16 = true;
+  /// Whether a 16-bit table can keep its fraction bits.
+  bool interpolatesToWideElements = true;
+  /// The largest multiplier, and the largest for wide accumulators.
+  int64_t maxMultiplier = UINT32_MAX, maxWideMultiplier = UINT32_MAX;
 };
 
 struct WeightFormat {
@@ -85,6 +100,8 @@ struct WeightFormat {
   int64_t scaleStreams = 1;
   /// For each output channel.
   int64_t scaleRecordBytes = 0;
+  /// Whether the order of the weights depends on the stride.
+  bool followsStride = false;
 };
 
 /// The memory within the NPU from which tables are read.
@@ -128,6 +145,21 @@ struct Description {
   Limits limits;
   std::vector<NativeOperation> operations;
   bool hasSigmoids = false;
+  /// What the table memory must hold for the logistic function and for tanh, as
+  /// pairs of a base and a slope. Empty if they need nothing.
+  std::array<llvm::ArrayRef<int16_t>, 2> sigmoidTables;
+  /// Whether elementwise operations can continue another, within the NPU.
+  bool hasChains = false;
+  /// Whether a constant of any width can be an operand in a register.
+  bool hasWideScalars = false;
+  /// Whether a 32-bit result that overflows keeps its low bits. Else it
+  /// saturates.
+  bool wrapsWideResults = false;
+  /// Whether a pointwise operation on one column can take its rows for columns,
+  /// to fill its micro-blocks. That column must then be all of a bricked map.
+  bool turnsColumns = false;
+  /// Whether a maximum of one element is the fastest copy.
+  bool copiesFastestAsMaximum = false;
   FusionRules fusion;
   WeightFormat weightFormat;
   TableMemory tables;
@@ -140,6 +172,7 @@ struct Description {
   const NativeOperation *findOperation(KernelKind kind) const;
   bool canCompute(KernelKind kind, int64_t inputBits, int64_t resultBits) const;
   bool readsBricks(KernelKind kind) const;
+  bool writesBricks(KernelKind kind) const;
 };
 
 } // namespace carina::ethosu

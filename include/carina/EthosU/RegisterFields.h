@@ -40,6 +40,8 @@ constexpr Field kBroadcastHeight{0, 1}, kBroadcastWidth{1, 1},
     kBroadcastDepth{2, 1};
 // DMA0_SRC_REGION and DMA0_DST_REGION.
 constexpr Field kDmaRegion{0, 3}, kDmaMode{9, 2};
+/// The parameter of STOP.
+constexpr uint16_t kStopMask = 0xFFFF;
 } // namespace common
 
 } // namespace carina::ethosu

@@ -27,6 +27,7 @@ struct KernelMemory {
   int64_t scaleBytes = 0;
   /// The padding on both sides together, which is not read.
   int64_t paddedRows = 0, paddedColumns = 0;
+  Region ifm3 = Region::Arena;
 
   auto operator<=>(const KernelMemory &) const = default;
 };

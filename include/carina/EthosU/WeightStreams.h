@@ -36,14 +36,17 @@ struct WeightOrder {
   int64_t ifmBits = 8;
   int64_t dilationY = 1;
   int64_t dilationX = 1;
+  int64_t strideY = 1;
+  int64_t strideX = 1;
 
   auto operator<=>(const WeightOrder &) const = default;
 };
 
 inline WeightOrder getWeightOrder(const Kernel &kernel, int64_t blockDepth,
                                   Traversal traversal) {
-  return {blockDepth, traversal, kernel.ifmFormat.bits, kernel.y.dilation,
-          kernel.x.dilation};
+  return {blockDepth,        traversal,         kernel.ifmFormat.bits,
+          kernel.y.dilation, kernel.x.dilation, kernel.y.stride,
+          kernel.x.stride};
 }
 
 /// One of the streams that share the output channels [begin, end) of an

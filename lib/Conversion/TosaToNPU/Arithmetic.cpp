@@ -15,9 +15,9 @@ using namespace carina::npu;
 
 template <typename OpT, KernelKind kind>
 static LogicalResult convertPlain(OpT op, PatternRewriter &rewriter) {
-  bool keepsType = kind == KernelKind::Min || kind == KernelKind::Max;
-  if (failed(keepsType ? checkBits(rewriter, op, op, {8, 16, 32})
-                       : checkBits(rewriter, op, op, 32)))
+
+  if (failed(keepsType(kind) ? checkBits(rewriter, op, op, {8, 16, 32})
+                             : checkBits(rewriter, op, op, 32)))
     return failure();
   return replaceElementwise(
       rewriter, op, op->getOperands(),

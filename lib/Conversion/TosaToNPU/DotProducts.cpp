@@ -365,3 +365,37 @@ Value npu::createDotProducts(MapBuilder &builder, Assembler &faults,
   Multiplier multiplier(builder, lhs, rhs);
   return multiplier.build(faults, multiplier.chooseForm());
 }
+
+/// As a map whose channels are the terms. Null after a fault.
+static Value getTermMap(MapBuilder &builder, Assembler &faults,
+                        const Matrices &matrices) {
+  const auto &[source, zeroPoint, offset, batches, rows, terms] = matrices;
+  Shape shape{batches.size, rows.size, terms.size};
+  if (terms.stride == 1 || terms.size == 1)
+    return ExtractOp::createOrReshape(
+        builder.builder, builder.loc, source,
+        {shape, offset, batches.stride, rows.stride});
+  Assembler copies(builder.builder, builder.loc,
+                   getMapType(shape, getElementTypeOrSelf(source)));
+  copies.copy(source, offset, 0,
+              {{batches.size, batches.stride, rows.size * terms.size},
+               {rows.size, rows.stride, terms.size},
+               {terms.size, terms.stride, 1}});
+  Value map = copies.finish();
+  faults.check(copies.getFault());
+  return map;
+}
+
+Value npu::createMatMul(MapBuilder &builder, Assembler &faults,
+                        const Matrices &lhs, const Matrices &rhs) {
+  Value left = getTermMap(builder, faults, lhs),
+        right = getTermMap(builder, faults, rhs);
+  if (!left || !right || !faults.reserve(lhs.batches.size))
+    return nullptr;
+  Type element =
+      builder.builder.getIntegerType(getElementBits(left) == 8 ? 32 : 48);
+  return MatMulOp::create(
+      builder.builder, builder.loc,
+      getMapType({lhs.batches.size, lhs.rows.size, rhs.rows.size}, element),
+      left, right, lhs.zeroPoint, rhs.zeroPoint);
+}

@@ -41,6 +41,11 @@ struct Matrices {
 mlir::Value createDotProducts(MapBuilder &builder, Assembler &faults,
                               Matrices lhs, Matrices rhs);
 
+/// The same as one `npu.matmul`, whose sums have 48 bits if the elements
+/// have 16.
+mlir::Value createMatMul(MapBuilder &builder, Assembler &faults,
+                         const Matrices &lhs, const Matrices &rhs);
+
 /// The sums of `(map - zeroPoint) * factor` over the channels of an 8-bit map.
 /// This is a convolution, since no stream is known to give the hardware's sum
 /// over channels a zero point.

@@ -20,6 +20,14 @@ Value MapBuilder::constant(Shape shape, ArrayRef<int32_t> values) {
       DenseElementsAttr::get(getMapType(shape, builder.getI32Type()), values));
 }
 
+Value MapBuilder::constantLike(Value map, int64_t value) {
+  Type element = getElementTypeOrSelf(map);
+  return arith::ConstantOp::create(
+      builder, loc,
+      DenseElementsAttr::get(getMapType({}, element),
+                             builder.getIntegerAttr(element, value)));
+}
+
 Value MapBuilder::unary(KernelKind kind, Value input) {
   return ElementwiseOp::create(builder, loc, input.getType(), kind, input, 0,
                                Rounding::Double);
@@ -39,9 +47,10 @@ Value MapBuilder::binary(KernelKind kind, Value lhs, Value rhs, int64_t shift) {
     access.shape = shape;
     repeated = ExtractOp::createOrReshape(builder, loc, repeated, access);
   }
-  bool keepsType = kind == KernelKind::Min || kind == KernelKind::Max;
+
   bool rounds = shift != 0 || kind == KernelKind::Shr;
-  Type element = keepsType ? getElementTypeOrSelf(lhs) : builder.getI32Type();
+  Type element =
+      keepsType(kind) ? getElementTypeOrSelf(lhs) : builder.getI32Type();
   return ElementwiseOp::create(builder, loc, getMapType(shape, element), kind,
                                ValueRange{lhs, rhs}, shift,
                                rounds ? Rounding::Natural : Rounding::Double);

@@ -21,6 +21,9 @@ public:
   mlir::Value constant(int32_t value) { return constant({}, value); }
   mlir::Value constant(ethosu::Shape shape, llvm::ArrayRef<int32_t> values);
 
+  /// One element of the type that `map` has.
+  mlir::Value constantLike(mlir::Value map, int64_t value);
+
   mlir::Value unary(ethosu::KernelKind kind, mlir::Value input);
   /// Either operand may be broadcast, or both.
   mlir::Value binary(ethosu::KernelKind kind, mlir::Value lhs, mlir::Value rhs,

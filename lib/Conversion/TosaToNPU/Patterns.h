@@ -26,6 +26,9 @@ void populateArithmeticPatterns(mlir::RewritePatternSet &patterns);
 void populateConvolutionPatterns(mlir::RewritePatternSet &patterns);
 void populateDataMovementPatterns(mlir::RewritePatternSet &patterns);
 void populateLogicPatterns(mlir::RewritePatternSet &patterns);
+/// Those for the operations that only some NPUs have.
+void populateNativePatterns(mlir::RewritePatternSet &patterns,
+                            const ethosu::Accelerator &hardware);
 void populatePoolPatterns(mlir::RewritePatternSet &patterns);
 void populateProductPatterns(mlir::RewritePatternSet &patterns);
 void populateReductionPatterns(mlir::RewritePatternSet &patterns);

@@ -75,9 +75,14 @@ static Value sumProducts(MapBuilder &builder, Assembler &faults,
   OpBuilder &ops = builder.builder;
   Shape output{lhs.rows.size, 1, rows.size()};
   if (!rhs.constant) {
-    Value sums = createDotProducts(builder, faults, lhs,
-                                   getPart(rhs, depth, rows, terms));
-    return sums ? toMap(ops, builder.loc, sums, output) : nullptr;
+    Matrices part = getPart(rhs, depth, rows, terms);
+    bool isNative =
+        getAccelerator(ops).findOperation(KernelKind::MatMul) &&
+        (getSumBits(lhs.source) == 32 || (!lhs.zeroPoint && !part.zeroPoint));
+    Value sums = isNative ? createMatMul(builder, faults, lhs, part)
+                          : createDotProducts(builder, faults, lhs, part);
+    return sums ? toMap(ops, builder.loc, builder.narrow(sums, 32), output)
+                : nullptr;
   }
   Value pixels = ExtractOp::createOrReshape(
       ops, builder.loc, lhs.source,

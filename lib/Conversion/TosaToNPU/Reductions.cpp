@@ -80,8 +80,9 @@ static Value createPool(OpBuilder &builder, Location loc, PoolKind kind,
     map = reduced;
     x.taps = reduced.width;
   }
-  Type element = kind == PoolKind::Max ? getElementTypeOrSelf(input)
-                                       : builder.getI32Type();
+  Type element = kind == PoolKind::Max || kind == PoolKind::Min
+                     ? getElementTypeOrSelf(input)
+                     : builder.getI32Type();
   return PoolOp::create(
       builder, loc,
       getMapType({map.height / y.taps, map.width / x.taps, map.depth}, element),
@@ -206,6 +207,13 @@ static LogicalResult convertReduction(OpT op, PatternRewriter &rewriter) {
   auto reduce = [&](Value input, Shape shape) -> Value {
     if (kind == KernelKind::Max && getElementBits(input) < 32)
       return createMaximum(rewriter, loc, input, shape);
+    bool isMax = kind == KernelKind::Max;
+    if (int64_t bits = getElementBits(input);
+        kind != KernelKind::Add &&
+        getAccelerator(rewriter).canCompute(
+            isMax ? KernelKind::MaxPool : KernelKind::MinPool, bits, bits))
+      return createPool(rewriter, loc, isMax ? PoolKind::Max : PoolKind::Min,
+                        input, shape);
     if (kind != KernelKind::Add || shape.depth != 1) {
       MapBuilder builder(rewriter, loc);
       return reduceByHalving(builder, kind, toMap(rewriter, loc, input, shape));
@@ -288,6 +296,26 @@ static Value createArgMax(OpBuilder &rewriter, Location loc, Value input,
   return builder.subtract(builder.constant(count - 1), best);
 }
 
+/// A pool works on many channels at a time. So along the last axis, the pixels
+/// become the channels first.
+static Value createNativeArgMax(OpBuilder &builder, Location loc, Value input,
+                                Shape shape) {
+  if (shape.depth == 1 && shape.height >= kBrickDepth) {
+    Shape map = getMapShape(input);
+    if (map.depth != shape.width || map.width < kBrickDepth)
+      map = {1, shape.height, shape.width};
+    shape = {map.height, map.depth, map.width};
+    input = TransposeOp::create(builder, loc,
+                                getMapType(shape, getElementTypeOrSelf(input)),
+                                toMap(builder, loc, input, map));
+  }
+  return PoolOp::create(
+      builder, loc,
+      getMapType({shape.height, 1, shape.depth}, builder.getI32Type()),
+      PoolKind::ArgMax, toMap(builder, loc, input, shape),
+      WindowAttr::get(builder.getContext(), {}, {shape.width}), 0);
+}
+
 static LogicalResult convertArgMax(tosa::ArgMaxOp op,
                                    PatternRewriter &rewriter) {
   Shape shape = getReducedMap(op.getInput(), op.getAxis(), op.getAxis() + 1);
@@ -298,9 +326,13 @@ static LogicalResult convertArgMax(tosa::ArgMaxOp op,
           check(rewriter, op,
                 getAccelerator(rewriter).limits.poolArea.check(shape.width))))
     return failure();
+  const Accelerator &hardware = getAccelerator(rewriter);
+  bool isNative = hardware.findOperation(KernelKind::ArgMax) &&
+                  hardware.findOperation(KernelKind::Transpose);
   return replaceReduction(
       rewriter, op, op.getInput(), shape, KernelKind::Max,
-      std::bind_front(createArgMax, std::ref(rewriter), op.getLoc()));
+      std::bind_front(isNative ? createNativeArgMax : createArgMax,
+                      std::ref(rewriter), op.getLoc()));
 }
 
 void npu::populateReductionPatterns(RewritePatternSet &patterns) {

@@ -187,9 +187,10 @@ static LogicalResult convertClamp(tosa::ClampOp op, PatternRewriter &rewriter) {
 
 /// The hardware's table of bases and slopes.
 static Value createTable16(OpBuilder &builder, Location loc, Value input,
-                           ArrayRef<int16_t> pairs) {
+                           ArrayRef<int16_t> pairs, unsigned bits = 16) {
   return TableOp::create(
-      builder, loc, input.getType(), input,
+      builder, loc,
+      getMapType(getMapShape(input), builder.getIntegerType(bits)), input,
       DenseElementsAttr::get(
           RankedTensorType::get({512, 2}, builder.getI16Type()), pairs));
 }
@@ -277,8 +278,8 @@ static LogicalResult convertSigmoid(tosa::RescaleOp op,
       });
 }
 
-/// To keep the fraction bits, the base, the slope and the position within the
-/// segment each come from a table of their own.
+/// On an NPU that cannot keep the fraction bits, the base, the slope and the
+/// position within the segment each come from a table of their own.
 static LogicalResult convertWideTable(tosa::TableOp op,
                                       PatternRewriter &rewriter) {
   FailureOr<SmallVector<int16_t>> pairs = getPairs(rewriter, op);
@@ -292,6 +293,8 @@ static LogicalResult convertWideTable(tosa::TableOp op,
   }
   return replaceElementwise(
       rewriter, op, op.getInput1(), [&](MapBuilder &builder, ValueRange maps) {
+        if (getAccelerator(rewriter).fusion.interpolatesToWideElements)
+          return createTable16(rewriter, op.getLoc(), maps[0], *pairs, 32);
         auto lookUp = [&](ArrayRef<int16_t> entries) {
           return createTable16(rewriter, op.getLoc(), maps[0], entries);
         };

@@ -14,12 +14,12 @@
 
 #include "WideSums.h"
 #include "carina/Dialect/Model/ModelDialect.h"
+#include "carina/Dialect/NPU/IR/Fusion.h"
 #include "carina/Dialect/Tosa/Dialects.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Rewrite/PatternApplicator.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
-#include "llvm/ADT/TypeSwitch.h"
 
 namespace carina {
 #define GEN_PASS_DEF_CONVERTTOSATONPUPASS
@@ -29,19 +29,6 @@ namespace carina {
 using namespace mlir;
 using namespace carina;
 using namespace carina::npu;
-
-/// The hardware operation that `op` stands for, if it is the core of one.
-static std::optional<ethosu::KernelKind> getKernelKind(Operation *op) {
-  using enum ethosu::KernelKind;
-  return TypeSwitch<Operation *, std::optional<ethosu::KernelKind>>(op)
-      .Case([](ConvOp conv) { return conv.isDepthwise() ? Depthwise : Conv; })
-      .Case([](PoolOp pool) {
-        return pool.getKind() == PoolKind::Max ? MaxPool : AveragePool;
-      })
-      .Case([](ReduceSumOp) { return ReduceSum; })
-      .Case([](ElementwiseOp elementwise) { return elementwise.getKind(); })
-      .Default(std::nullopt);
-}
 
 namespace {
 /// Keeps the reason for which a pattern declines. It also declines for any
@@ -94,12 +81,14 @@ struct ConvertTosaToNPUPass
 };
 } // namespace
 
-static FrozenRewritePatternSet getConversions(MLIRContext *context) {
+static FrozenRewritePatternSet
+getConversions(MLIRContext *context, const ethosu::Accelerator &hardware) {
   RewritePatternSet patterns(context);
   populateArithmeticPatterns(patterns);
   populateConvolutionPatterns(patterns);
   populateDataMovementPatterns(patterns);
   populateLogicPatterns(patterns);
+  populateNativePatterns(patterns, hardware);
   populatePoolPatterns(patterns);
   populateProductPatterns(patterns);
   populateReductionPatterns(patterns);
@@ -108,8 +97,10 @@ static FrozenRewritePatternSet getConversions(MLIRContext *context) {
   return std::move(patterns);
 }
 
-SmallVector<StringRef> npu::getConvertedOperations(MLIRContext *context) {
-  FrozenRewritePatternSet patterns = getConversions(context);
+SmallVector<StringRef>
+npu::getConvertedOperations(MLIRContext *context,
+                            const ethosu::Accelerator &hardware) {
+  FrozenRewritePatternSet patterns = getConversions(context, hardware);
   SmallVector<StringRef> names;
   for (auto &[name, list] : patterns.getOpSpecificNativePatterns())
     if (name.getStringRef() != tosa::CustomOp::getOperationName())
@@ -161,7 +152,8 @@ LogicalResult npu::convertFromTosa(func::FuncOp function,
   if (failed(gatherState(function)))
     return failure();
   AskingRewriter rewriter(function);
-  FrozenRewritePatternSet patterns = getConversions(function.getContext());
+  FrozenRewritePatternSet patterns =
+      getConversions(function.getContext(), rewriter.hardware);
   PatternApplicator applicator(patterns);
   applicator.applyDefaultCostModel();
 

@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "WideSums.h"
+#include "carina/Dialect/NPU/IR/Fusion.h"
 
 using namespace mlir;
 using namespace carina;
@@ -58,6 +59,8 @@ void Total::accumulate(Value &sum, Value term) {
 void Total::add(Value map, unsigned shift) {
   if (bits == 32)
     return accumulate(low, map);
+  if (shift == kDigitBits)
+    return accumulate(high, map);
   Parts parts = split(builder, map, kDigitBits - shift);
   accumulate(high, parts.high);
   accumulate(low, builder.shiftUp(parts.low, shift));
@@ -104,13 +107,35 @@ static SmallVector<Access> splitElements(Value tensor) {
           Access::getDense({1, 1, rest}, count - rest)};
 }
 
-/// Whether convolutions make `value` for its one reader alone.
-static bool staysInAccumulators(Value value) {
+/// Whether products make `value` for `reader` alone, and can take that in.
+static bool staysInAccumulators(Value value, RescaleOp reader) {
   Operation *op = value.getDefiningOp();
-  return value.hasOneUse() &&
-         (isa_and_present<ConvOp>(op) ||
-          (isa_and_present<ReshapeOp, AssembleOp>(op) &&
-           llvm::all_of(op->getOperands(), staysInAccumulators)));
+  if (!op || !value.hasOneUse())
+    return false;
+  if (isa<ReshapeOp, AssembleOp>(op))
+    return llvm::all_of(op->getOperands(), [&](Value part) {
+      return staysInAccumulators(part, reader);
+    });
+  if (isa<MatMulOp>(op))
+    return !reader.isPerChannel();
+  return isa<ConvOp>(op) &&
+         (!needsNarrowSums(reader, getAcceleratorOrDefault(op).fusion) ||
+          hasNarrowBias(op));
+}
+
+/// The same sums from the bytes of both operands.
+static Value multiplyBytes(MapBuilder &builder, MatMulOp op) {
+  Total total(builder, 48);
+  std::array<Value, 2> left = splitBytes(builder, op.getLhs(), 8),
+                       right = splitBytes(builder, op.getRhs(), 8);
+  for (unsigned i : {0, 1})
+    for (unsigned j : {0, 1})
+      total.add(MatMulOp::create(
+                    builder.builder, builder.loc,
+                    op.getType().clone(builder.builder.getI32Type()), left[i],
+                    right[j], i ? 0 : INT8_MIN, j ? 0 : INT8_MIN),
+                8 * (i + j));
+  return total.finish();
 }
 
 /// The same sums from the bytes of the input, for each of which the limit on
@@ -178,6 +203,8 @@ Parts PartFinder::get(MapBuilder &builder, Value wide, const Access &access) {
 Parts PartFinder::build(MapBuilder &builder, Operation *op) {
   if (auto conv = dyn_cast<ConvOp>(op))
     op = convolveBytes(builder, conv).getDefiningOp();
+  if (auto product = dyn_cast<MatMulOp>(op))
+    op = multiplyBytes(builder, product).getDefiningOp();
   if (auto extract = dyn_cast<ExtractOp>(op))
     return get(builder, extract->getOperand(0), extract.getAccess());
   auto assembly = dyn_cast<AssembleOp>(op);
@@ -320,9 +347,10 @@ void npu::expandWideSums(RewriterBase &rewriter, func::FuncOp function) {
     argument.setType(getPairType(wide));
   }
   auto isExpandable = [](Value value) {
-    return isWide(value) && isa_and_present<ConvOp, AssembleOp, ExtractOp,
-                                            UnrealizedConversionCastOp>(
-                                skipReshapes(value).getDefiningOp());
+    return isWide(value) &&
+           isa_and_present<ConvOp, MatMulOp, AssembleOp, ExtractOp,
+                           UnrealizedConversionCastOp>(
+               skipReshapes(value).getDefiningOp());
   };
   PartFinder finder;
   for (Operation &op : llvm::make_early_inc_range(body)) {
@@ -332,7 +360,7 @@ void npu::expandWideSums(RewriterBase &rewriter, func::FuncOp function) {
     rewriter.setInsertionPoint(&op);
     if (!isa<RescaleOp>(op))
       rewriter.replaceOp(&op, store(rewriter, finder, op.getOperand(0)));
-    else if (!staysInAccumulators(op.getOperand(0)))
+    else if (!staysInAccumulators(op.getOperand(0), cast<RescaleOp>(op)))
       expandRescale(rewriter, finder, cast<RescaleOp>(op));
   }
   rewriter.setInsertionPoint(body.getTerminator());

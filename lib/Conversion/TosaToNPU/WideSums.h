@@ -22,7 +22,7 @@ class Total {
 public:
   Total(MapBuilder &builder, unsigned bits) : builder(builder), bits(bits) {}
 
-  /// Only a total of 48 bits takes a `shift` to the left, of up to 8.
+  /// Only a total of 48 bits takes a `shift` to the left, of up to 16.
   void add(mlir::Value map, unsigned shift = 0);
   /// Adds a constant for each channel, after at least one map.
   void addBias(llvm::ArrayRef<int64_t> bias);

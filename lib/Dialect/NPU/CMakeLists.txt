@@ -31,6 +31,7 @@ carina_add_library(CarinaNPUDialect MLIR
   IR/NPUDialect.cpp
   IR/NPUOps.cpp
   IR/NPUTypes.cpp
+  IR/PassBodies.cpp
   IR/Rows.cpp
   IR/ScheduleOps.cpp
   LINK CarinaDialectUtils CarinaEthosU MLIRArithDialect MLIRIR MLIRSideEffectInterfaces)
@@ -58,6 +59,7 @@ carina_add_library(CarinaNPUTransforms MLIR
   Transforms/Commands/ProgramRegisters.cpp
   Transforms/Commands/SetBlockDependencies.cpp
   Transforms/Graph/Carriers.cpp
+  Transforms/Graph/Chains.cpp
   Transforms/Graph/FoldOffsets.cpp
   Transforms/Graph/FollowShapes.cpp
   Transforms/Graph/FormChooser.cpp
@@ -82,6 +84,7 @@ carina_add_library(CarinaNPUTransforms MLIR
   Transforms/Graph/WidePools.cpp
   Transforms/Graph/WorkGraph.cpp
   Transforms/Graph/WriteRows.cpp
+  Transforms/Graph/ZeroPoints.cpp
   Transforms/Schedule/EncodeWeights.cpp
   Transforms/Schedule/FormCascades.cpp
   Transforms/Schedule/Plan.cpp

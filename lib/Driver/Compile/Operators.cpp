@@ -11,6 +11,9 @@
 #include "carina/Import/OperatorTable.h"
 
 #include "mlir/Dialect/Tosa/IR/TosaOps.h"
+#include "llvm/ADT/MapVector.h"
+#include "llvm/ADT/SetVector.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace carina;
@@ -31,8 +34,20 @@ void carina::printOperators(llvm::raw_ostream &os) {
       createContext([](const Message &) {});
   context->loadDialect<mlir::tosa::TosaDialect>();
   os << "\n## TOSA on an Ethos-U\n\n";
-  for (llvm::StringRef name : npu::getConvertedOperations(context.get()))
-    os << "- `" << name << "`\n";
+  llvm::MapVector<llvm::StringRef, llvm::SmallSetVector<llvm::StringRef, 4>>
+      products;
+  llvm::SmallSetVector<llvm::StringRef, 4> all;
+  for (const ethosu::Accelerator *hardware : ethosu::Accelerator::all())
+    if (all.insert(hardware->product))
+      for (llvm::StringRef name :
+           npu::getConvertedOperations(context.get(), *hardware))
+        products[name].insert(hardware->product);
+  for (auto &[name, able] : products) {
+    os << "- `" << name << "`";
+    if (able.size() < all.size())
+      os << " (" << llvm::join(able, ", ") << " only)";
+    os << "\n";
+  }
 
   os << "\n## Limits of an Ethos-U\n\n"
         "| An operation's | At most | Holds for |\n| --- | ---: | --- |\n";

@@ -42,11 +42,8 @@ static Error setTarget(CompileOptions &options, StringRef name) {
     return Error::success();
   auto names = llvm::map_range(ethosu::Accelerator::all(),
                                [](auto *known) { return known->name; });
-  return makeError("{0} '{1}'; the targets are {2}, {3}",
-                   name.starts_with_insensitive("ethos-u85")
-                       ? "Ethos-U85 is not supported, so there is no target"
-                       : "unknown target",
-                   name, llvm::join(names, ", "), CompileOptions::kOpenCL);
+  return makeError("unknown target '{0}'; the targets are {1}, {2}", name,
+                   llvm::join(names, ", "), CompileOptions::kOpenCL);
 }
 
 void CompileOptions::declareCommon(OptionList &list) {

@@ -127,7 +127,8 @@ u55::partitionShram(const Variant &variant, const Kernel &kernel, Shape block) {
 }
 
 bool Npu::isLegalBlock(const Kernel &kernel, Shape block) const {
-  return partitionShram(variant, kernel, block).has_value();
+  return kernel.traversal <= Traversal::PartKernel &&
+         partitionShram(variant, kernel, block).has_value();
 }
 
 bool Npu::needsWideAccumulators(const Kernel &kernel) const {
@@ -146,21 +147,6 @@ llvm::SmallVector<int64_t, 2> Npu::getJobDepths(const Kernel &kernel,
 // Candidates
 //===----------------------------------------------------------------------===//
 
-/// The multiples of `step` up to `limit`, in rising order, that cut `total`
-/// into fewer pieces than any smaller one. The others only make the last piece
-/// smaller.
-static llvm::SmallVector<int64_t, 16> getEvenCuts(int64_t total, int64_t step,
-                                                  int64_t limit) {
-  llvm::SmallVector<int64_t, 16> sides;
-  for (int64_t side = step; side <= limit;) {
-    sides.push_back(side);
-    if (side >= total)
-      break;
-    side = roundUp(ceilDiv(total, ceilDiv(total, side) - 1), step);
-  }
-  return sides;
-}
-
 static llvm::SmallVector<int64_t, 16> getDepths(const Variant &variant,
                                                 int64_t ofmDepth) {
   auto depths = getEvenCuts(ofmDepth, kBrickDepth, kMaxBlock.depth);
@@ -168,26 +154,6 @@ static llvm::SmallVector<int64_t, 16> getDepths(const Variant &variant,
   if (depths.back() >= ofmDepth)
     depths.back() = roundUp(ofmDepth, variant.microBlock.depth * variant.cores);
   return depths;
-}
-
-/// The blocks of one depth that fit and cannot usefully grow in height or in
-/// width, from the flattest to the tallest.
-static llvm::SmallVector<Shape, 16>
-getLargestBlocks(const Variant &variant, const Kernel &kernel,
-                 llvm::ArrayRef<int64_t> heights,
-                 llvm::ArrayRef<int64_t> widths, int64_t depth) {
-  llvm::SmallVector<Shape, 16> blocks;
-  for (int64_t height : heights) {
-    while (!widths.empty() &&
-           !partitionShram(variant, kernel, {height, widths.back(), depth}))
-      widths = widths.drop_back();
-    if (widths.empty())
-      break;
-    if (!blocks.empty() && blocks.back().width == widths.back())
-      blocks.pop_back();
-    blocks.push_back({height, widths.back(), depth});
-  }
-  return blocks;
 }
 
 /// Of the blocks no larger than one of `largest`, the one that leaves the MACs
@@ -227,23 +193,6 @@ static Shape getLeanestBlock(const Variant &variant, const Kernel &kernel,
   return best;
 }
 
-/// An operation of very few blocks loads, computes and stores one after the
-/// other. This halves `block`, in height while it can, until they overlap.
-static Shape getOverlappingBlock(const Shape &ofm, Shape block,
-                                 llvm::ArrayRef<int64_t> heights,
-                                 llvm::ArrayRef<int64_t> widths) {
-  constexpr int64_t kEnoughBlocks = 4;
-  auto halve = [](int64_t &side, llvm::ArrayRef<int64_t> sides) {
-    int64_t half = *llvm::lower_bound(sides, side / 2);
-    return std::exchange(side, half) != half;
-  };
-  while (countStreamReads(ofm, block) * ceilDiv(ofm.depth, block.depth) <
-         kEnoughBlocks)
-    if (!halve(block.height, heights) && !halve(block.width, widths))
-      break;
-  return block;
-}
-
 std::vector<Shape> Npu::getCandidateBlocks(const Kernel &kernel) const {
   const Shape &ofm = kernel.ofm;
   // Every block of an upscaled operation must start on an even position.
@@ -269,7 +218,9 @@ std::vector<Shape> Npu::getCandidateBlocks(const Kernel &kernel) const {
 
   std::vector<Shape> candidates;
   for (int64_t depth : getDepths(variant, ofm.depth)) {
-    auto blocks = getLargestBlocks(variant, kernel, heights, widths, depth);
+    auto blocks = getLargestBlocks(heights, widths, depth, [&](Shape block) {
+      return partitionShram(variant, kernel, block).has_value();
+    });
     if (blocks.empty())
       break;
     auto getBest = [&](auto cost) {

@@ -60,7 +60,9 @@ static constexpr FusionRules kFusion = {
     .scalesEveryPool = false,
     // Nothing shows that these two work.
     .poolsWriteWideElements = false,
-    .takesUnsigned16 = false};
+    .takesUnsigned16 = false,
+    .scalesBothOperands = false,
+    .interpolatesToWideElements = false};
 
 static Description describe(const Variant &variant) {
   constexpr uint32_t kArchitecture106 = 0x10066001;
@@ -77,6 +79,7 @@ static Description describe(const Variant &variant) {
       .limits = getLimits(),
       .operations = getOperations(),
       .hasSigmoids = true,
+      .copiesFastestAsMaximum = true,
       .fusion = kFusion,
       .weightFormat = {.weightStreams = variant.cores,
                        .scaleStreams = variant.cores,

@@ -28,6 +28,8 @@ public:
   std::vector<int16_t> orderWeights(const WeightTensor &weights,
                                     const WeightOrder &order,
                                     StreamChannels channels) const;
+  llvm::SmallVector<Traversal>
+  getTraversals(const WeightTensor &weights) const override;
   std::vector<uint8_t> encodeWeights(const WeightTensor &weights,
                                      const WeightOrder &order,
                                      StreamChannels channels) const override;
@@ -36,7 +38,7 @@ public:
                     StreamChannels channels) const override;
   int64_t estimateWeightBytes(const WeightTensor &weights,
                               const WeightOrder &order) const override;
-  std::vector<uint8_t> encodeScales(const Kernel &kernel,
+  std::vector<uint8_t> encodeScales(const Kernel &kernel, int64_t blockDepth,
                                     llvm::ArrayRef<ChannelScale> scales,
                                     StreamChannels channels) const override;
   int64_t countScaleBytes(int64_t channels) const override;

@@ -6,6 +6,7 @@
 
 #include "carina/EthosU/U55/Registers.h"
 
+#include "../Common/RegisterWriter.h"
 #include "Npu.h"
 
 #include "llvm/ADT/STLExtras.h"
@@ -63,26 +64,5 @@ bool Npu::startsKernel(Command command) const {
 std::optional<std::pair<Kernel, Shape>>
 Npu::readConvolution(Command start,
                      const std::map<uint16_t, uint16_t> &parameters) const {
-  using enum Opcode;
-  using namespace fields;
-  Opcode action{start.code};
-  if (action != Conv && action != Depthwise)
-    return std::nullopt;
-  auto get = [&](Opcode opcode) {
-    auto found = parameters.find(llvm::to_underlying(opcode));
-    return found == parameters.end() ? 0 : found->second;
-  };
-  auto getAxis = [&](Opcode extent, Field dilated) {
-    int64_t dilation = dilated.get(get(KernelStride)) + 1;
-    return Axis{get(extent) / dilation + 1, 1, dilation};
-  };
-  Kernel kernel;
-  kernel.kind = action == Conv ? KernelKind::Conv : KernelKind::Depthwise;
-  kernel.ofm.depth = get(OfmDepthM1) + 1;
-  kernel.ifmDepth = get(IfmDepthM1) + 1;
-  kernel.ifmFormat.bits = 8 << kIfmSizeLog2.get(get(IfmPrecision));
-  kernel.y = getAxis(KernelHeightM1, kDilationY);
-  kernel.x = getAxis(KernelWidthM1, kDilationX);
-  kernel.traversal = Traversal(kTraversal.get(get(KernelStride)));
-  return std::pair(kernel, Shape{.depth = get(OfmBlkDepthM1) + 1});
+  return readPlainConvolution(start, parameters);
 }

@@ -12,43 +12,6 @@
 
 namespace carina::ethosu::u55 {
 
-/// Unlike `std::max` of a list, this stays in registers.
-template <typename... Doubles>
-double getMost(double first, Doubles... others) {
-  ((first = std::max(first, others)), ...);
-  return first;
-}
-
-/// The rows, columns or channels that all blocks together touch on one axis,
-/// and the number of separate pieces that they do it in.
-struct Span {
-  int64_t length;
-  int64_t pieces;
-};
-
-/// What the blocks of an operation read from or write to one feature map.
-struct Access {
-  Span rows, columns, channels;
-};
-
-/// One axis, cut into equal pieces and a last one that may be smaller.
-struct Cut {
-  Cut(int64_t total, int64_t size)
-      : span{total, total <= size ? 1 : ceilDiv(total, size)},
-        full(std::min(total, size)), last(total - (span.pieces - 1) * size),
-        count(double(span.pieces)) {
-    if (span.pieces == 1)
-      return;
-    fullShare = double(full) / double(total);
-    lastShare = 1 - (count - 1) * fullShare;
-  }
-  bool isEven() const { return last == full; }
-
-  Span span;
-  int64_t full, last;
-  double count, fullShare = 1, lastShare = 1;
-};
-
 struct Tiling {
   LLVM_ATTRIBUTE_ALWAYS_INLINE Tiling(const Kernel &kernel, Shape block)
       : rows(kernel.ofm.height, block.height),

@@ -12,9 +12,9 @@
 
 #include "Npu.h"
 
+#include "../Common/Traffic.h"
 #include "Flow.h"
 #include "Rates.h"
-#include "Traffic.h"
 
 #include <cmath>
 
@@ -30,6 +30,15 @@ static constexpr double kLoadRate = 8;
 /// The bursts of commands, and of a transfer, that are read ahead.
 static constexpr double kCommandBursts = 2, kTransferBursts = 32;
 static constexpr double kWordBytes = 4;
+
+static int64_t getBeatBytes(const Variant &variant) {
+  return variant.product == Product::U55 ? 8 : 16;
+}
+
+/// The limit on requests that Arm's driver sets.
+static int64_t getMaxWrites(const Variant &variant) {
+  return variant.product == Product::U55 ? 16 : 32;
+}
 
 namespace {
 using PerPort = std::array<Traffic, 2>;
@@ -76,8 +85,9 @@ Timing::Timing(const Variant &variant, const System &system,
     : variant(variant), assumptions(assumptions),
       jobCycles(isPessimistic() ? 16 : 8),
       transferStart(isPessimistic() ? 250 : 100), cores(double(variant.cores)),
-      bus(variant), ports{PortRates(variant, system.ports[0]),
-                          PortRates(variant, system.ports[1])},
+      bus(getBeatBytes(variant), 8 * getBeatBytes(variant)),
+      ports{PortRates(system.ports[0], getMaxWrites(variant)),
+            PortRates(system.ports[1], getMaxWrites(variant))},
       regionPorts(system.regionPorts) {
   wordsPerKernel = 30;
   wordsPerDma = 8;
@@ -117,18 +127,6 @@ void Timing::addComputation(const Kernel &kernel, const Tiling &tiling,
                overhead;
   stages.firstMacShare = first / all;
   stages.lastMacShare = last / all;
-}
-
-static Span getWindowSpan(Span ofm, const Axis &axis, int64_t subKernels,
-                          int64_t padding, Upscale upscale) {
-  int64_t extents = (axis.taps - subKernels) * axis.dilation + subKernels;
-  int64_t length = subKernels * (ofm.length - ofm.pieces) * axis.stride +
-                   ofm.pieces * extents - padding;
-  int64_t pieces = subKernels * ofm.pieces;
-  // A window that starts between two inputs reads both.
-  if (upscale != Upscale::None)
-    length = ceilDiv(length + (axis.taps > 1 ? pieces - 1 : 0), 2);
-  return {std::max(length, pieces), pieces};
 }
 
 PerPort Timing::addInputs(const Kernel &kernel, const Tiling &tiling,

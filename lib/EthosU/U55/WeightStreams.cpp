@@ -6,7 +6,7 @@
 
 #include "Npu.h"
 
-#include "../Mlw/Alphabet.h"
+#include "../Common/WeightSizes.h"
 #include "Geometry.h"
 
 #include "carina/EthosU/WeightCodec.h"
@@ -18,12 +18,6 @@ using namespace carina::ethosu;
 using namespace carina::ethosu::u55;
 
 namespace {
-
-struct Range {
-  int64_t begin, end;
-
-  int64_t size() const { return end - begin; }
-};
 
 /// Lays out the weights of one core. Output channels are counted within the
 /// core's share.
@@ -52,13 +46,6 @@ private:
 };
 
 } // namespace
-
-/// Calls `visit` with the pieces of `range`, each `step` long but the last.
-template <typename Visitor>
-static void forEachStep(Range range, int64_t step, Visitor visit) {
-  for (int64_t begin = range.begin; begin < range.end; begin += step)
-    visit(Range{begin, std::min(begin + step, range.end)});
-}
 
 static int64_t countOutputs(const Variant &variant, StreamChannels channels) {
   return ceilDiv(channels.end - channels.begin - channels.stream,
@@ -154,6 +141,13 @@ std::vector<int16_t> Npu::orderWeights(const WeightTensor &weights,
   return WeightOrderer(variant, weights, order, channels).run();
 }
 
+llvm::SmallVector<Traversal>
+Npu::getTraversals(const WeightTensor &weights) const {
+  if (weights.depthwise)
+    return {Traversal::DepthFirst};
+  return {Traversal::DepthFirst, Traversal::PartKernel};
+}
+
 std::vector<uint8_t> Npu::encodeWeights(const WeightTensor &weights,
                                         const WeightOrder &order,
                                         StreamChannels channels) const {
@@ -177,32 +171,15 @@ bool Npu::holdsWeights(llvm::ArrayRef<uint8_t> stream,
 
 int64_t Npu::estimateWeightBytes(const WeightTensor &weights,
                                  const WeightOrder &order) const {
-  // Stretches rather than single weights, so that runs of zeros show.
-  constexpr int64_t kStretch = 61, kMaxStretches = 256;
-  int64_t size = weights.values.size();
-  int64_t step = std::max(kStretch, size / kMaxStretches);
-  llvm::SmallVector<int16_t, 0> sample;
-  forEachStep({0, size}, step, [&](Range range) {
-    for (int8_t value :
-         weights.values.slice(range.begin, std::min(kStretch, range.size())))
-      sample.push_back(value - weights.zeroPoint);
-  });
-  if (sample.empty())
-    return 0;
 
-  int64_t padding = -size;
+  int64_t coded = 0;
   for (int64_t core = 0; core < variant.cores; ++core)
-    padding +=
-        WeightOrderer(variant, weights, order, {0, weights.outputs, core})
-            .countWeights();
-  double scale = double(size) / sample.size();
-  mlw::Statistics statistics(sample);
-  statistics.addZeros(padding / scale);
-  int64_t bits = scale * mlw::chooseAlphabet(statistics).bits;
-  return roundUp(ceilDiv(bits, 8), kAlignment * variant.cores);
+    coded += WeightOrderer(variant, weights, order, {0, weights.outputs, core})
+                 .countWeights();
+  return roundUp(estimateMlwBytes(weights, coded), kAlignment * variant.cores);
 }
 
-std::vector<uint8_t> Npu::encodeScales(const Kernel &,
+std::vector<uint8_t> Npu::encodeScales(const Kernel &, int64_t,
                                        llvm::ArrayRef<ChannelScale> scales,
                                        StreamChannels channels) const {
   constexpr int kBiasBytes = 5;

@@ -115,15 +115,23 @@ void interpreter::convolve(const Array &input, ArrayRef<int16_t> weights,
 void interpreter::pool(const Array &input, npu::PoolKind kind,
                        npu::WindowAttr window, Array &result) {
   int64_t depth = result.shape[2];
-  bool isMax = kind == npu::PoolKind::Max;
+  bool isMax = kind == npu::PoolKind::Max, isMin = kind == npu::PoolKind::Min;
   slide(input, window, result, [&](ArrayRef<Tap> taps, int64_t *values) {
-    if (isMax)
-      std::fill_n(values, depth, INT32_MIN);
+    if (kind == npu::PoolKind::ArgMax) {
+      for (int64_t channel = 0; channel < depth; ++channel)
+        values[channel] = std::ranges::max(taps, {}, [&](Tap tap) {
+                            return input.elements[tap.pixel * depth + channel];
+                          }).index;
+      return;
+    }
+    if (isMax || isMin)
+      std::fill_n(values, depth, isMax ? INT32_MIN : INT32_MAX);
     for (Tap tap : taps) {
       const int64_t *pixel = &input.elements[tap.pixel * depth];
       for (int64_t channel = 0; channel < depth; ++channel)
-        values[channel] = isMax ? std::max(values[channel], pixel[channel])
-                                : values[channel] + pixel[channel];
+        values[channel] = isMax   ? std::max(values[channel], pixel[channel])
+                          : isMin ? std::min(values[channel], pixel[channel])
+                                  : values[channel] + pixel[channel];
     }
     if (kind != npu::PoolKind::Average || taps.empty())
       return;
@@ -164,7 +172,9 @@ Error Elementwise::apply(const Array &lhs, const Array &rhs,
   auto scaled = [&](int64_t value) {
     return scale(value, multiplier, shift, rounding);
   };
-  if (kind == KernelKind::Shr || kind == KernelKind::Shl)
+  if (kind == KernelKind::Div && llvm::is_contained(right, 0))
+    return makeError("it divides by 0");
+  if (kind >= KernelKind::Shr && kind <= KernelKind::Lsr)
     for (int64_t amount : right)
       if (amount < 0 || amount > (kind == KernelKind::Shr ? 63 : 31))
         return makeError("it shifts by {0} bits", amount);
@@ -191,6 +201,26 @@ Error Elementwise::apply(const Array &lhs, const Array &rhs,
     return map([&](int64_t a, int64_t b) { return scale(a, 1, b, rounding); });
   case KernelKind::Shl:
     return map([](int64_t a, int64_t b) { return a << b; });
+  case KernelKind::Asr:
+    return map([](int64_t a, int64_t b) { return a >> b; });
+  case KernelKind::Lsr:
+    return map([](int64_t a, int64_t b) { return int32_t(uint32_t(a) >> b); });
+  case KernelKind::Div:
+    return map(std::divides());
+  case KernelKind::NotEqual:
+    return map([](int64_t a, int64_t b) { return -(a != b); });
+  case KernelKind::GreaterEqual:
+    return map([](int64_t a, int64_t b) { return -(a >= b); });
+  case KernelKind::Greater:
+    return map([](int64_t a, int64_t b) { return -(a > b); });
+  case KernelKind::And:
+    return map(std::bit_and());
+  case KernelKind::Or:
+    return map(std::bit_or());
+  case KernelKind::Xor:
+    return map(std::bit_xor());
+  case KernelKind::AndNot:
+    return map([](int64_t a, int64_t b) { return a & ~b; });
   default:
     llvm_unreachable("not an elementwise operation");
   }
@@ -228,14 +258,14 @@ void interpreter::lookUp(ArrayRef<uint8_t> table, Array &array) {
   for (int64_t &element : array.elements) {
     if (array.bits == 8) {
       element = int8_t(table[element + 128]);
-    } else if (array.bits == 32) {
+    } else if (table.size() < 2048) {
       element = int32_t(read32le(&table[4 * (element + 128)]));
     } else {
       int64_t position = element + 32768;
       const uint8_t *pair = &table[4 * (position >> 7)];
       int64_t slope = int16_t(read16le(pair + 2));
-      element =
-          int16_t(read16le(pair)) + ((slope * (position & 127) + 64) >> 7);
+      int64_t exact = int16_t(read16le(pair)) * 128 + slope * (position & 127);
+      element = array.bits == 32 ? exact : (exact + 64) >> 7;
     }
   }
   saturate(array);

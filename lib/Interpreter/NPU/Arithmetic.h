@@ -25,6 +25,8 @@ inline int64_t scale(int64_t value, int64_t multiplier, int64_t shift,
   if (rounding == ethosu::Rounding::Truncate) {
     product = product < 0 ? -(-product >> shift) : product >> shift;
   } else if (shift > 0) {
+    if (rounding == ethosu::Rounding::Symmetric && value < 0)
+      --product;
     if (rounding == ethosu::Rounding::Double && shift > 31)
       product += value < 0 ? -(1 << 30) : 1 << 30;
     product = ((product >> (shift - 1)) + 1) >> 1;
@@ -61,7 +63,7 @@ struct Elementwise {
 void applySigmoid(ethosu::Sigmoid kind, Array &array);
 
 /// Replaces each element as `npu.table` does. `table` holds the entries' bytes,
-/// whose width is that of `array`.
+/// whose width is that of `array`. Those of 2 KiB are interpolated.
 void lookUp(llvm::ArrayRef<uint8_t> table, Array &array);
 
 } // namespace carina::interpreter

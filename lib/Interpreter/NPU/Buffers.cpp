@@ -6,6 +6,8 @@
 
 #include "Buffers.h"
 
+#include "Rows.h"
+
 using namespace carina;
 using namespace carina::interpreter;
 using namespace carina::npu;
@@ -18,6 +20,14 @@ static void scaleOperands(InputStageAttr stage, Array &a, Array &b) {
   int64_t headroom = a.bits == 8 ? 20 : 15, mode = stage.getMode();
   int64_t multiplier = stage.getScale(), shift = stage.getShift() + headroom;
   ethosu::Rounding rounding = stage.getRounding();
+  if (mode == 3) {
+    for (auto [operand, factor, own] :
+         {std::tuple(&a, multiplier, stage.getShift()),
+          {&b, stage.getScaleB(), stage.getShiftB()}})
+      for (int64_t &value : operand->elements)
+        value = scale(value, factor, own, rounding);
+    return;
+  }
   for (auto [operand, ownMode, factor] :
        {std::tuple(&a, 1, multiplier), {&b, 2, stage.getScaleB()}})
     for (int64_t &value : operand->elements)
@@ -38,25 +48,49 @@ static Error combine(ComputeOp op, Memory &memory, Array &ifm, Array &ofm) {
   addToAll(ifm2, -input.getIfm2Zp());
   if (input.getSwap())
     std::swap(ifm, ifm2);
-  if (op.getKind() == KernelKind::Add || op.getKind() == KernelKind::Sub)
+  if (op.getKind() == KernelKind::Add || op.getKind() == KernelKind::Sub ||
+      input.getMode() == 3)
     scaleOperands(input, ifm, ifm2);
   return stage.apply(ifm, ifm2, ofm);
 }
 
-static void reduce(ComputeOp op, const Array &ifm, Array &ofm) {
-  if (op.getKind() == KernelKind::ReduceSum)
+static PoolKind getPoolKind(ComputeOp op) {
+  switch (op.getKind()) {
+  case KernelKind::MaxPool:
+    return PoolKind::Max;
+  case KernelKind::MinPool:
+    return PoolKind::Min;
+  case KernelKind::ArgMax:
+    return PoolKind::ArgMax;
+  default:
+    return op.getWindow().hasPadding() ? PoolKind::Average : PoolKind::Sum;
+  }
+}
+
+/// For all that has no weights and is not elementwise.
+static Error reduce(ComputeOp op, Memory &memory, const Array &ifm,
+                    Array &ofm) {
+  KernelKind kind = op.getKind();
+  if (readsWholeRows(kind)) {
+    Array ifm2;
+    if (op.getIfm2())
+      ifm2 = memory.load(op.getIfm2(), op.getInput().getIsUnsigned());
+    addToAll(ifm2, -op.getInput().getIfm2Zp());
+    if (Error error = computeRows(kind, ifm, ifm2, ofm))
+      return error;
+  } else if (isResize(kind)) {
+    resize(ifm, kind, op.getWindow(), ofm);
+  } else if (kind == KernelKind::ReduceSum) {
     sumChannels(ifm, ofm);
-  else
-    pool(ifm,
-         op.getKind() == KernelKind::MaxPool ? PoolKind::Max
-         : op.getWindow().hasPadding()       ? PoolKind::Average
-                                             : PoolKind::Sum,
-         op.getWindow(), ofm);
+  } else {
+    pool(ifm, getPoolKind(op), op.getWindow(), ofm);
+  }
   OutputStageAttr output = op.getOutput();
   int64_t multiplier = output.getScale(), shift = output.getShift();
   ethosu::Rounding rounding = output.getRounding();
   for (int64_t &value : ofm.elements)
     value = scale(value, multiplier, shift, rounding);
+  return Error::success();
 }
 
 static EncodedConvolution describeConvolution(ComputeOp op, Memory &memory) {
@@ -68,23 +102,36 @@ static EncodedConvolution describeConvolution(ComputeOp op, Memory &memory) {
           op.getKind() == KernelKind::Depthwise,
           op.getWindow(),
           op.getBlocking(),
-          op.getOutput().getRounding()};
+          op.getOutput()};
+}
+
+static void fitWideResults(ComputeOp op, Array &ofm) {
+  if (!findAccelerator(op)->wrapsWideResults)
+    return saturate(ofm);
+  for (int64_t &element : ofm.elements)
+    element = ofm.wrap(element);
 }
 
 static void activate(ComputeOp op, Memory &memory, Array &ofm) {
+  if (isTransfer(op.getKind()))
+    return;
   if (ofm.bits == 32 && !op.getTable())
-    return saturate(ofm);
+    return fitWideResults(op, ofm);
   OutputStageAttr output = op.getOutput();
   if (output.getSigmoid() != ethosu::Sigmoid::None)
     applySigmoid(output.getSigmoid(), ofm);
   addToAll(ofm, output.getZp());
   clampAll(ofm, output.getMin(), output.getMax());
-  // A table with 32-bit entries has an 8-bit index.
-  unsigned bits = ofm.bits == 16 ? 16 : 8;
+  // A table with 32-bit results has an 8-bit index, unless it is interpolated.
+  unsigned bits =
+      ofm.bits == 16 || (op.getTable() &&
+                         op.getTable().getType().getStorageBytes() == 2048)
+          ? 16
+          : 8;
   if (output.getIsUnsigned() && !op.getTable())
     return clampAll(ofm, 0, llvm::maxUIntN(bits));
   clampAll(ofm, llvm::minIntN(bits), llvm::maxIntN(bits));
-  if (op.getTable())
+  if (op.getTable() && output.getSigmoid() == ethosu::Sigmoid::None)
     lookUp(memory.getBytes(op.getTable()), ofm);
 }
 
@@ -101,9 +148,9 @@ static Error compute(ComputeOp op, Memory &memory, StreamDecoder &decoder) {
     if (Error error = decoder.convolve(
             *accelerator, describeConvolution(op, memory), ifm, ofm))
       return error;
-  } else if (!isElementwise(op.getKind())) {
-    reduce(op, ifm, ofm);
-  } else if (Error error = combine(op, memory, ifm, ofm)) {
+  } else if (Error error = isElementwise(op.getKind())
+                               ? combine(op, memory, ifm, ofm)
+                               : reduce(op, memory, ifm, ofm)) {
     return error;
   }
   activate(op, memory, ofm);

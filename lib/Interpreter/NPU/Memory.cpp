@@ -64,6 +64,16 @@ llvm::Error Memory::allocate(func::FuncOp function) {
         op.getOffset()
             ? bases[getSpace(op)] + *op.getOffset()
             : std::exchange(end, end + countBytes(op.getBuffer().getType()));
+  // Each chain reuses the room of the one before.
+  int64_t chainStart = end, next = end;
+  for (auto op : function.getOps<ComputeOp>()) {
+    if (!op.continuesChain())
+      next = chainStart;
+    if (op.feedsChain())
+      starts[op.getOfm()] =
+          std::exchange(next, next + countBytes(op.getOfm().getType()));
+    end = std::max(end, next);
+  }
   if (end > kMaxBytes)
     return makeUnsupported("its buffers take more than 2 GiB");
 

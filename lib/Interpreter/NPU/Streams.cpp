@@ -38,6 +38,7 @@ static ethosu::Kernel getKernel(const ethosu::Accelerator &accelerator,
   kernel.x = conv.window.getAxis(1);
   kernel.ifmFormat.bits = input.bits;
   kernel.traversal = conv.blocking.getTraversal();
+  kernel.hasNarrowSums = conv.output.getNarrowSums();
   kernel.wideAccumulators = accelerator.needsWideAccumulators(kernel);
   return kernel;
 }
@@ -69,8 +70,9 @@ Error StreamDecoder::convolve(const ethosu::Accelerator &accelerator,
     return scales.takeError();
   for (auto [channel, own] : llvm::enumerate(*scales))
     for (size_t at = channel; at < result.elements.size(); at += depth)
-      result.elements[at] = scale(result.elements[at] + own.bias,
-                                  own.multiplier, own.shift, conv.rounding);
+      result.elements[at] =
+          scale(result.elements[at] + own.bias, own.multiplier, own.shift,
+                conv.output.getRounding());
   return Error::success();
 }
 

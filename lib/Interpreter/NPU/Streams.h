@@ -19,7 +19,7 @@ struct EncodedConvolution {
   bool isDepthwise;
   npu::WindowAttr window;
   npu::BlockingAttr blocking;
-  ethosu::Rounding rounding;
+  npu::OutputStageAttr output;
 };
 
 /// The streams between each two neighbours of `bounds`.

@@ -12,6 +12,9 @@
 
 #include "Tensors.h"
 
+#include "Rows.h"
+
+#include "carina/Dialect/NPU/IR/Fusion.h"
 #include "carina/Dialect/Utils/Constants.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
@@ -60,7 +63,7 @@ static Error convolveEncoded(PassOp pass, ConvOp conv, const Array &input,
   auto accelerator = getAccelerator(pass);
   if (!accelerator)
     return accelerator.takeError();
-  auto rescales = pass.getOps<RescaleOp>();
+  Fusion fusion = getFusion(pass);
   ScheduleAttr schedule = pass.getScheduleAttr();
   int64_t depth = result.shape[2];
   const ethosu::WeightFormat &format = accelerator->weightFormat;
@@ -97,16 +100,14 @@ static Error convolveEncoded(PassOp pass, ConvOp conv, const Array &input,
             *accelerator,
             {take(weights, format.weightStreams),
              take(scales, format.scaleStreams), conv.isDepthwise(),
-             conv.getWindow(), schedule.getBlocking(),
-             rescales.empty() ? ethosu::Rounding::Double
-                              : (*rescales.begin()).getRounding()},
+             conv.getWindow(), schedule.getBlocking(), fusion.outputStage},
             conv.isDepthwise() ? channels : input, part))
       return error;
     const int64_t *next = part.elements.data();
     forEachOffset(part.shape, computeStrides(result.shape), first,
                   [&](int64_t at) { result.elements[at] = *next++; });
   }
-  if (rescales.empty())
+  if (!fusion.rescale)
     saturate(result);
   return Error::success();
 }
@@ -118,7 +119,8 @@ static PassOp getEncodedPass(Operation *op) {
 }
 
 static void rescale(RescaleOp op, Array &array) {
-  if (!getEncodedPass(op)) {
+  if (PassOp pass = getEncodedPass(op);
+      !pass || getFusion(pass).rescale != op) {
     ArrayRef<int32_t> multipliers = op.getMultipliers();
     ArrayRef<int8_t> shifts = op.getShifts();
     int64_t zeroPoint = op.getInputZp();
@@ -173,7 +175,7 @@ Expected<Array> interpreter::evaluateNPU(Operation *op, Values &values,
 
   Array result = makeArray(op->getResult(0).getType());
   const Array &input = values.at(op->getOperands().front());
-  if (isa<RescaleOp, ClampOp, TableOp, FlipSignOp, ReshapeOp>(op))
+  if (isa<RescaleOp, ClampOp, TableOp, FlipSignOp, ReshapeOp, ChainOp>(op))
     result.elements = input.elements;
 
   if (auto conv = dyn_cast<ConvOp>(op)) {
@@ -187,6 +189,17 @@ Expected<Array> interpreter::evaluateNPU(Operation *op, Values &values,
     pool(subtract(input, pooling.getInputZp()), pooling.getKind(),
          pooling.getWindow(), result);
     saturate(result);
+  } else if (auto resizing = dyn_cast<ResizeOp>(op)) {
+    resize(input, resizing.getKind(), resizing.getWindow(), result);
+  } else if (auto product = dyn_cast<MatMulOp>(op)) {
+    cantFail(computeRows(
+        ethosu::KernelKind::MatMul, subtract(input, product.getLhsZp()),
+        subtract(values.at(product.getRhs()), product.getRhsZp()), result));
+    saturate(result);
+  } else if (auto kind = getKernelKind(op); kind && readsWholeRows(*kind)) {
+    if (Error error = computeRows(*kind, input,
+                                  values.at(op->getOperands().back()), result))
+      return error;
   } else if (isa<ReduceSumOp>(op)) {
     sumChannels(input, result);
     saturate(result);
@@ -231,7 +244,7 @@ Expected<Array> interpreter::evaluateNPU(Operation *op, Values &values,
       forEachPosition(piece.shape, cast<AccessAttr>(access),
                       [&](int64_t at) { result.elements[at] = *next++; });
     }
-  } else if (!isa<ReshapeOp>(op)) {
+  } else if (!isa<ReshapeOp, ChainOp>(op)) {
     return refuse(op);
   }
   return result;

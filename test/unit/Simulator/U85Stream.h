@@ -8,7 +8,7 @@
 #define CARINA_TEST_UNIT_SIMULATOR_U85STREAM_H
 
 #include "HandWritten.h"
-#include "carina/EthosU/KnownNpus.h"
+#include "carina/EthosU/Accelerator.h"
 #include "carina/EthosU/SystemChoice.h"
 #include "carina/EthosU/U85/Registers.h"
 #include "carina/EthosU/U85/Variant.h"
@@ -45,7 +45,8 @@ public:
   explicit Stream(int64_t macs = 512) {
     for (const hardware::Variant &variant : hardware::Variant::all())
       if (variant.macs == macs)
-        model.accelerator = ethosu::findDescription(variant.getConfigWord());
+        model.accelerator =
+            ethosu::Accelerator::fromConfigWord(variant.getConfigWord());
     model.arenaBytes = 4 * kMapBytes;
     constants.resize(4096);
     for (int channel = 0; channel < 16; ++channel)

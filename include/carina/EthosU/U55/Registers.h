@@ -61,8 +61,6 @@ constexpr uint32_t kActivationTanh = 3, kActivationSigmoid = 4,
                    kActivationTable = 16;
 // Values of `kActivationClampType`, where 0 stands for the OFM's type.
 constexpr uint32_t kClampToUInt8 = 2, kClampToInt8 = 3, kClampToInt16 = 5;
-/// The parameter of STOP.
-constexpr uint16_t kStopMask = 0xFFFF;
 
 } // namespace carina::ethosu::u55
 

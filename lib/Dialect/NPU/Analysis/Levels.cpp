@@ -25,8 +25,8 @@ static bool belongsTo(Operation *op, Level level) {
   if (level == Level::Commands)
     return isa<ProgramOp>(op);
   if (level >= Level::Buffers)
-    return isa<PlacedOpInterface, OutputOp, ViewOp, ReinterpretOp, DmaOp,
-               ComputeOp, DmaWaitOp, KernelWaitOp>(op);
+    return isa<PlacedOpInterface, ChainBufferOp, OutputOp, ViewOp,
+               ReinterpretOp, DmaOp, ComputeOp, DmaWaitOp, KernelWaitOp>(op);
   if (isa<PassOp, AssembleOp, arith::ConstantOp>(op))
     return true;
   if (level == Level::Scheduled)
@@ -137,6 +137,54 @@ static LogicalResult verifySchedule(PassOp pass, const Accelerator &accelerator,
                      schedule.getBlocking().getShape());
 }
 
+/// Whether `map` is some columns of a wider bricked one.
+static bool isNarrowedBricks(TypedValue<BufferType> map) {
+  return map && map.getType().getLayout() != Layout::NHWC &&
+         cast<BufferType>(getWholeBuffer(map).getType()).getMapShape().width >
+             1;
+}
+
+/// Checks a computation that continues none, with the rest of its chain.
+static LogicalResult verifyChain(ComputeOp head,
+                                 const Accelerator &accelerator) {
+  Shape block = head.getBlocking().getShape();
+  SmallVector<ComputeOp, 4> members = head.getChain();
+  bool isTurned = accelerator.turnsColumns && block.width == 1 &&
+                  readsAllChannels(head.getKind());
+  SmallVector<Value, 4> written;
+  for (ComputeOp member : members) {
+    auto isUnwritten = [&](Value map) {
+      return map && map.getDefiningOp<ChainBufferOp>() &&
+             !llvm::is_contained(written, map);
+    };
+    bool isCopy = member.getKind() == KernelKind::AveragePool &&
+                  member.getWindow() == WindowAttr::get(member.getContext());
+    if (member != head &&
+        (!member.continuesChain() ||
+         !(isElementwise(member.getKind()) || isCopy) ||
+         isUnwritten(member.getIfm()) || isUnwritten(member.getIfm2()) ||
+         llvm::is_contained(written, member.getOfm()) ||
+         member.getBlocking().getShape() != block ||
+         member.getOfm().getType().getShape() !=
+             head.getOfm().getType().getShape()))
+      return emitError(member.getLoc())
+             << "to continue a chain, this must be elementwise, read what the "
+                "chain has written, and have its shape and block";
+    written.push_back(member.getOfm());
+    if (isTurned && (isNarrowedBricks(member.getIfm()) ||
+                     isNarrowedBricks(member.getOfm()) ||
+                     (member != head && isNarrowedBricks(member.getIfm2()))))
+      return emitError(member.getLoc())
+             << "with a block of one column, a bricked map must have no other "
+                "column";
+  }
+  if (members.back().feedsChain() || std::ssize(members) > kMaxChainLength)
+    return emitError(members.back().getLoc())
+           << "a chain must end in memory, with its fourth member at the "
+              "latest";
+  return verifyBlock(head, accelerator, head.getKernel(), block);
+}
+
 static LogicalResult verifyBuffers(Block &body, const Accelerator &accelerator,
                                    const System &system) {
   SmallVector<Value> tensors(body.getArguments());
@@ -158,9 +206,12 @@ static LogicalResult verifyBuffers(Block &body, const Accelerator &accelerator,
     auto compute = dyn_cast<ComputeOp>(op);
     if (!compute)
       continue;
-    if (failed(verifyBlock(compute, accelerator, compute.getKernel(),
-                           compute.getBlocking().getShape())))
+    if (isStep(compute) && failed(verifyChain(compute, accelerator)))
       return failure();
+    if (auto before = dyn_cast_if_present<ComputeOp>(op.getPrevNode());
+        !isStep(compute) && !(before && before.feedsChain()))
+      return emitError(op.getLoc()) << "this reads a chaining buffer, so it "
+                                       "must follow its chain directly";
   }
   return success();
 }
@@ -173,16 +224,19 @@ static LogicalResult verifyOverlap(AllocOp alloc, ArrayRef<Operation *> steps) {
     if (!compute)
       return emitError(alloc.getLoc())
              << "an overlap cannot last beyond its command stream";
-    if (getWholeBuffer(compute.getOfm()) == alloc)
-      for (const ByteRange &range : Placement(compute.getOfm()).getRanges())
+    SmallVector<ComputeOp, 4> members = compute.getChain();
+    if (Value ofm = members.back().getOfm(); getWholeBuffer(ofm) == alloc)
+      for (const ByteRange &range : Placement(ofm).getRanges())
         written = {std::min(written.begin, range.bytes.begin),
                    std::max(written.end, range.bytes.end)};
-    for (Value input : {compute.getIfm(), compute.getIfm2()})
-      if (input && getWholeBuffer(input) == alloc.getDonor() &&
-          overlap(Placement(input).getRanges(),
-                  ByteRange{alloc.getType().getSpace(), written}))
-        return emitError(step->getLoc())
-               << "this reads bytes that an overlapping buffer has overwritten";
+    for (ComputeOp member : members)
+      for (Value input : {member.getIfm(), member.getIfm2()})
+        if (input && getWholeBuffer(input) == alloc.getDonor() &&
+            overlap(Placement(input).getRanges(),
+                    ByteRange{alloc.getType().getSpace(), written}))
+          return emitError(step->getLoc())
+                 << "this reads bytes that an overlapping buffer has "
+                    "overwritten";
   }
   return success();
 }

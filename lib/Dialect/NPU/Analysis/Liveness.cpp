@@ -25,7 +25,7 @@ static Value getTensor(PlacedOpInterface op) {
 npu::Liveness::Liveness(func::FuncOp function) {
   DenseMap<Operation *, int64_t> times;
   for (Operation &op : function.getOps()) {
-    times[&op] = steps.size();
+    times[&op] = std::ssize(steps) - (isa<ComputeOp>(op) && !isStep(&op));
     if (isStep(&op))
       steps.push_back(&op);
   }

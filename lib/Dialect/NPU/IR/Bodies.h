@@ -7,13 +7,20 @@
 #ifndef CARINA_LIB_DIALECT_NPU_IR_BODIES_H
 #define CARINA_LIB_DIALECT_NPU_IR_BODIES_H
 
-#include "carina/Dialect/NPU/IR/NPU.h"
+#include "carina/Dialect/NPU/IR/Fusion.h"
 
 namespace carina::npu {
 
 inline bool yields(mlir::Block *body, mlir::Value value) {
   auto yield = mlir::dyn_cast<YieldOp>(body->back());
   return yield && yield.getValue() == value;
+}
+
+inline mlir::LogicalResult refuseStripes(PassOp pass, const Fusion &fusion) {
+  return pass.emitOpError()
+         << "is a "
+         << (fusion.isPaddedAverage() ? "padded average" : "transfer")
+         << ", which cannot be striped";
 }
 
 /// Dominance is checked only after the verifiers, which follow operands.

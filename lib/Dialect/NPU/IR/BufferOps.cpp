@@ -63,6 +63,8 @@ static LogicalResult verifyInterface(Operation *op, RankedTensorType tensor,
 LogicalResult AllocOp::verify() {
   if (getType().getSpace() == MemorySpace::Constants)
     return emitOpError("cannot allocate among the constants");
+  if (getType().getSpace() == MemorySpace::Chain)
+    return emitOpError("cannot make a chaining buffer");
   if (getDoubleBuffered() && getType().isFeatureMap())
     return emitOpError("can double-buffer only bytes");
   int64_t bytes = getType().getStorageBytes(),
@@ -74,6 +76,14 @@ LogicalResult AllocOp::verify() {
     return emitOpError(
         "can overlap only a whole buffer of its space, by at most its size");
   return verifyOffset(*this);
+}
+
+LogicalResult ChainBufferOp::verify() {
+  if (getType().getSpace() != MemorySpace::Chain)
+    return emitOpError("must make a buffer in the space 'chain'");
+  if (!llvm::all_of(getBuffer().getUsers(), llvm::IsaPred<ComputeOp>))
+    return emitOpError("is only for computations to use");
+  return success();
 }
 
 LogicalResult ConstantOp::verify() {
@@ -185,6 +195,31 @@ LogicalResult KernelWaitOp::verify() {
 // ComputeOp
 //===----------------------------------------------------------------------===//
 
+/// For an operation that `readsWholeRows`.
+static LogicalResult verifyRows(ComputeOp op) {
+  KernelKind kind = op.getKind();
+  Shape ifm = op.getIfm().getType().getMapShape(),
+        ofm = op.getOfm().getType().getMapShape();
+  Shape ifm2 = op.getIfm2() ? op.getIfm2().getType().getMapShape() : Shape();
+  if (inferRows(kind, ifm, ifm2) != ofm)
+    return op.emitOpError("has maps whose shapes do not go together");
+  if (kind == KernelKind::MatMul &&
+      (ifm2.height > 1 ||
+       (ofm.height > 1 && op.getBlocking().getShape().width * ofm.width > 1)))
+    return op.emitOpError("multiplies one matrix with one row, or with one "
+                          "column in blocks of one column");
+  if (!isTransfer(kind))
+    return success();
+  if (op.getIfm2().getType().getBits() != 32 ||
+      op.getIfm().getType().getBits() != op.getOfm().getType().getBits() ||
+      op.getTable())
+    return op.emitOpError("moves its elements unchanged, by 32-bit indices");
+  if (auto fault = getLimits(op).transferRows.check(
+          std::max({ofm.height, ofm.width, ifm2.depth})))
+    return op.emitOpError() << "is too large: " << *fault;
+  return success();
+}
+
 static LogicalResult verifyShapes(ComputeOp op) {
   for (TypedValue<BufferType> map : {op.getIfm(), op.getIfm2(), op.getOfm()}) {
     if (map && map.getType().getRollingRows())
@@ -197,15 +232,19 @@ static LogicalResult verifyShapes(ComputeOp op) {
   if (std::optional<std::string> fault =
           findWindowFault(getLimits(op), kind, window))
     return op.emitOpError() << "has an illegal window: " << *fault;
-  if (kind >= KernelKind::ReduceSum &&
-      window != WindowAttr::get(op.getContext()))
+  if (!hasWindow(kind) && window != WindowAttr::get(op.getContext()))
     return op.emitOpError("takes no window");
+  if (readsWholeRows(kind))
+    return verifyRows(op);
 
   Shape ifm = op.getIfm().getType().getMapShape();
   Shape ofm = op.getOfm().getType().getMapShape();
   auto getRead = [&](int axis, int64_t outputs) {
-    return window.getReach(axis, 0).getPaddedInputs({0, outputs}).end -
-           window.getPad()[2 * axis + 1];
+    int64_t end = window.getReach(axis, 0).getPaddedInputs({0, outputs}).end;
+    // The last neighbour of a resize may lie beyond the edge.
+    if (isResize(kind) && end - 1 == op.getIfm().getType().getShape()[axis])
+      --end;
+    return end - window.getPad()[2 * axis + 1];
   };
   Shape read{getRead(0, ofm.height), getRead(1, ofm.width),
              readsAllChannels(kind) ? ifm.depth : ofm.depth};
@@ -248,7 +287,8 @@ static LogicalResult verifyStreams(ComputeOp op) {
 
 static LogicalResult verifyArithmetic(ComputeOp op) {
   int64_t bits = op.getIfm().getType().getBits();
-  if (op.getIfm2() && op.getIfm2().getType().getBits() != bits)
+  if (op.getIfm2() && !isTransfer(op.getKind()) &&
+      op.getIfm2().getType().getBits() != bits)
     return op.emitOpError("expects operands of one element type");
   if (bits == 32 && (op.getInput().getIfmZp() || op.getInput().getIfm2Zp()))
     return op.emitOpError("has a zero point for 32-bit values");
@@ -283,9 +323,8 @@ static LogicalResult verifyScalesOn(ComputeOp op, const FusionRules &rules) {
   bool scalesOperands =
       input.getMode() || input.getScale() != 1 || input.getScaleB() != 1;
   bool multiplies = output.getScale() != 1;
-  bool isSpecialPool =
-      kind == KernelKind::MaxPool ||
-      (kind == KernelKind::AveragePool && op.getWindow().hasPadding());
+  bool isSpecialPool = isExtreme(kind) || (kind == KernelKind::AveragePool &&
+                                           op.getWindow().hasPadding());
   bool isWide = op.getIfm().getType().getBits() == 32 ||
                 op.getOfm().getType().getBits() == 32;
   if ((isSpecialPool && !rules.scalesEveryPool &&
@@ -293,6 +332,27 @@ static LogicalResult verifyScalesOn(ComputeOp op, const FusionRules &rules) {
       (isElementwise(kind) && isWide && !rules.scalesWideElements &&
        (scalesOperands || multiplies)))
     return op.emitOpError("has a scale that the hardware would not apply");
+  if ((input.getMode() == 3 &&
+       (!rules.scalesBothOperands || kind == KernelKind::Mul ||
+        (kind > KernelKind::Max && !isComparison(kind)))) ||
+      (multiplies &&
+       (isResize(kind) ||
+        (kind == KernelKind::Mul && op.getIfm().getType().getBits() == 32 &&
+         !rules.scalesWideProducts))) ||
+      (output.getRounding() == Rounding::Symmetric && !isResize(kind)) ||
+      std::max(input.getScale(), output.getScale()) > rules.maxMultiplier)
+    return op.emitOpError("has a scale that the hardware would not apply");
+  auto isBeyond = [&](TypedValue<BufferType> map, int64_t zeroPoint,
+                      bool isUnsigned) {
+    return map.getType().getBits() == 16 && zeroPoint &&
+           !(isUnsigned && zeroPoint == -INT16_MIN);
+  };
+  if (!rules.takesZeroPoints16 &&
+      (isBeyond(op.getIfm(), input.getIfmZp(), input.getIsUnsigned()) ||
+       isBeyond(op.getIfm(), input.getIfm2Zp(), input.getIsUnsigned()) ||
+       isBeyond(op.getOfm(), output.getZp(), output.getIsUnsigned())))
+    return op.emitOpError(
+        "has a zero point for 16-bit values, which the hardware lacks");
   return success();
 }
 
@@ -308,6 +368,12 @@ static LogicalResult verifyOn(ComputeOp op, const Accelerator &accelerator) {
         !accelerator.readsBricks(op.getKind()))
       return op.emitOpError()
              << "must read an NHWC map on " << accelerator.name;
+  if (ofm.getLayout() != Layout::NHWC &&
+      !accelerator.writesBricks(op.getKind()))
+    return op.emitOpError() << "must write an NHWC map on " << accelerator.name;
+  if ((op.feedsChain() || op.continuesChain()) && !accelerator.hasChains)
+    return op.emitOpError()
+           << "is in a chain, which " << accelerator.name << " lacks";
   return success(
       succeeded(verifyStreamsOn(op, accelerator.weightFormat)) &&
       succeeded(verifyScalesOn(op, accelerator.fusion)) &&
@@ -335,23 +401,32 @@ static Value getUnverifiedWhole(Value buffer) {
 }
 
 LogicalResult ComputeOp::verify() {
-  if (bool(getIfm2()) != isBinary(getKind()))
+  if (bool(getIfm2()) != hasIfm2(getKind()))
     return emitOpError("must have an IFM2 if and only if it is binary");
   BufferType ofm = getOfm().getType();
   if (ofm.getSpace() == MemorySpace::Constants)
     return emitOpError("cannot write constants");
   if (getTable()) {
     int64_t bytes = ofm.getBits() == 16 ? 2048 : 256 * ofm.getBits() / 8;
+    // The size tells a 16-bit index from an 8-bit one.
+    if (ofm.getBits() == 32 &&
+        getTable().getType().getShape().front() == 2048 &&
+        getFusionRules(findAccelerator(*this)).interpolatesToWideElements)
+      bytes = 2048;
     if (getTable().getType() !=
         BufferType::get(getContext(), bytes, MemorySpace::Tables))
       return emitOpError() << "expects a table of " << bytes << " bytes in "
                            << getTableMemoryName(*this);
   }
   if (getOutput().getSigmoid() != Sigmoid::None) {
-    if (getTable() || ofm.getBits() != 16)
-      return emitOpError("needs a 16-bit OFM and no table for a sigmoid");
-    if (const Accelerator *accelerator = findAccelerator(*this);
-        accelerator && !accelerator->hasSigmoids)
+    const Accelerator *accelerator = findAccelerator(*this);
+    bool needsTable =
+        accelerator && !accelerator->sigmoidTables.front().empty();
+    if (bool(getTable()) != needsTable || ofm.getBits() != 16)
+      return emitOpError() << "needs a 16-bit OFM and "
+                           << (needsTable ? "its" : "no")
+                           << " table for a sigmoid";
+    if (accelerator && !accelerator->hasSigmoids)
       return emitOpError() << "has a sigmoid, which " << accelerator->name
                            << " lacks";
   }
@@ -368,6 +443,24 @@ LogicalResult ComputeOp::verify() {
       getUnverifiedWhole(getIfm()) == getUnverifiedWhole(getOfm()))
     return emitOpError("cannot overwrite its own input");
   return verifyEncoding(*this);
+}
+
+static bool isChained(TypedValue<BufferType> map) {
+  return map && map.getType().getSpace() == MemorySpace::Chain;
+}
+
+bool ComputeOp::feedsChain() { return isChained(getOfm()); }
+
+bool ComputeOp::continuesChain() {
+  return isChained(getIfm()) || isChained(getIfm2());
+}
+
+SmallVector<ComputeOp, 4> ComputeOp::getChain() {
+  SmallVector<ComputeOp, 4> members{*this};
+  while (members.back().feedsChain() &&
+         isa<ComputeOp>(members.back()->getNextNode()))
+    members.push_back(cast<ComputeOp>(members.back()->getNextNode()));
+  return members;
 }
 
 static MapFormat getFormat(TypedValue<BufferType> map) {
@@ -396,6 +489,7 @@ Kernel ComputeOp::getKernel() {
   }
   kernel.traversal = getBlocking().getTraversal();
   kernel.scalesOperand = getInput().getMode() != 0;
+  kernel.hasNarrowSums = getOutput().getNarrowSums();
   if (const Accelerator *accelerator = findAccelerator(*this))
     kernel.wideAccumulators = accelerator->needsWideAccumulators(kernel);
   kernel.usesTable = getTable() != nullptr;

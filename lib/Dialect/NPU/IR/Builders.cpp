@@ -66,6 +66,8 @@ SmallVector<Access> npu::splitIntoMaps(const Access &whole) {
 // Assembler
 //===----------------------------------------------------------------------===//
 
+static bool fitsMap(const Loop &loop) { return loop.count <= kMaxMapExtent; }
+
 static bool canBeChannels(const Loop &loop) {
   return loop.count == 1 || (loop.from == 1 && loop.to == 1);
 }
@@ -97,10 +99,10 @@ static SmallVector<Loop> mergeLoops(ArrayRef<Loop> loops) {
 static SmallVector<Loop> arrangeLoops(ArrayRef<Loop> loops) {
   while (loops.size() > 3 && loops.front().count == 1)
     loops = loops.drop_front();
-  auto fits = [](const Loop &loop) { return loop.count <= kMaxMapExtent; };
+
   SmallVector<Loop> arranged(loops);
   if (loops.size() > 3 || loops.empty() || !canBeChannels(loops.back()) ||
-      !llvm::all_of(loops, fits)) {
+      !llvm::all_of(loops, fitsMap)) {
     arranged = mergeLoops(loops);
     if (arranged.empty() || !canBeChannels(arranged.back()))
       arranged.emplace_back();
@@ -137,11 +139,11 @@ void Assembler::place(Value map, int64_t offset, int64_t rowStride,
                       {getMapShape(map), offset, rowStride, columnStride}));
 }
 
-void Assembler::copy(Value source, int64_t from, int64_t to,
-                     ArrayRef<Loop> loops) {
-  SmallVector<Loop> outer = arrangeLoops(loops);
-  Loop channels = outer.pop_back_val(), columns = outer.pop_back_val(),
-       rows = outer.pop_back_val();
+void Assembler::copyParts(Value source, int64_t from, int64_t to,
+                          ArrayRef<Loop> outer,
+                          function_ref<void(Value, int64_t)> move) {
+  Loop channels = outer.consume_back(), columns = outer.consume_back(),
+       rows = outer.consume_back();
   Shape shape{rows.count, columns.count, channels.count};
   int64_t turns = 1;
   for (const Loop &loop : outer)
@@ -160,9 +162,91 @@ void Assembler::copy(Value source, int64_t from, int64_t to,
     for (auto [part, target] :
          llvm::zip_equal(splitIntoMaps(read),
                          splitIntoMaps({shape, offset, rows.to, columns.to})))
-      place(ExtractOp::createOrReshape(builder, loc, source, part),
-            target.offset, rows.to, columns.to);
+      move(ExtractOp::createOrReshape(builder, loc, source, part),
+           target.offset);
   }
+}
+
+const Accelerator &Assembler::getHardware() const {
+  return getAcceleratorOrDefault(builder.getInsertionBlock()->getParentOp());
+}
+
+/// Takes a loop out of `loops`, if one `matches`.
+static std::optional<Loop> takeLoop(SmallVector<Loop> &loops,
+                                    function_ref<bool(const Loop &)> matches) {
+  auto *found = llvm::find_if(loops, matches);
+  if (found == loops.end())
+    return std::nullopt;
+  Loop loop = *found;
+  loops.erase(found);
+  return loop;
+}
+
+/// The longest loops come last, and there are at least `count`.
+static void sortLoops(SmallVector<Loop> &loops, size_t count) {
+  std::ranges::stable_sort(loops, {}, &Loop::count);
+  loops.insert(loops.begin(), count - std::min(loops.size(), count), Loop{});
+}
+
+bool Assembler::transpose(Value source, int64_t from, int64_t to,
+                          ArrayRef<Loop> loops) {
+  SmallVector<Loop> rest = mergeLoops(loops);
+  if (!getHardware().findOperation(KernelKind::Transpose) ||
+      !llvm::all_of(rest, fitsMap) || llvm::any_of(rest, canBeChannels))
+    return false;
+  auto read = takeLoop(rest, [](const Loop &loop) { return loop.from == 1; });
+  auto written = takeLoop(rest, [](const Loop &loop) { return loop.to == 1; });
+  // A shuffle of a few groups within each pixel may yet fold into weights.
+  constexpr int64_t kFewGroups = 8, kDeepPixel = 1024;
+  if (!read || !written ||
+      (!rest.empty() && std::min(read->count, written->count) <= kFewGroups &&
+       read->count * written->count <= kDeepPixel))
+    return false;
+  sortLoops(rest, 1);
+  int64_t rowStride = rest.back().to;
+  rest.append({*written, *read});
+  copyParts(source, from, to, rest, [&](Value part, int64_t offset) {
+    auto [height, width, depth] = getMapShape(part);
+    place(TransposeOp::create(
+              builder, loc,
+              getMapType({height, depth, width}, type.getElementType()), part),
+          offset, rowStride, read->to);
+  });
+  return true;
+}
+
+bool Assembler::reverse(Value source, int64_t from, int64_t to,
+                        ArrayRef<Loop> loops) {
+  SmallVector<Loop> rest = mergeLoops(loops);
+  int64_t bits = getElementBits(source);
+  if (!getHardware().canCompute(KernelKind::Reverse, bits, bits) ||
+      !llvm::all_of(rest, fitsMap))
+    return false;
+  auto channels = takeLoop(
+      rest, [](const Loop &loop) { return loop.from == 1 && loop.to == -1; });
+  if (!channels)
+    return false;
+  sortLoops(rest, 2);
+  Loop rows = rest[rest.size() - 2], columns = rest.back();
+  rest.push_back(*channels);
+  copyParts(source, from, to - (channels->count - 1), rest,
+            [&](Value part, int64_t offset) {
+              place(ReverseOp::create(builder, loc, part.getType(), part),
+                    offset, rows.to, columns.to);
+            });
+  return true;
+}
+
+void Assembler::copy(Value source, int64_t from, int64_t to,
+                     ArrayRef<Loop> loops) {
+  if (transpose(source, from, to, loops) || reverse(source, from, to, loops))
+    return;
+  SmallVector<Loop> arranged = arrangeLoops(loops);
+  Loop rows = arranged[arranged.size() - 3],
+       columns = arranged[arranged.size() - 2];
+  copyParts(source, from, to, arranged, [&](Value part, int64_t offset) {
+    place(part, offset, rows.to, columns.to);
+  });
 }
 
 void Assembler::insert(Value source, ArrayRef<int64_t> origin) {

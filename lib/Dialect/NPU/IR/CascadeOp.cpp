@@ -38,10 +38,19 @@ struct Runner {
   struct Read {
     size_t writer;
     int64_t pitch;
-    /// Those of row 0, and how far they move with each row.
-    int64_t begin, end, step;
-    /// The part of the tensor that is the operand. The rest is padding.
-    int64_t least, most;
+    Reach reach;
+    /// The rows of the result and of the tensor, and those before the operand.
+    int64_t outputs, height, top;
+    bool isUpward;
+
+    /// Going upward, the last row of each is the first.
+    Span getRows(int64_t row) const {
+      if (isUpward)
+        row = outputs - 1 - row;
+      Span rows = reach.getInputs({row, row + 1});
+      return isUpward ? Span{height - top - rows.end, height - top - rows.begin}
+                      : Span{top + rows.begin, top + rows.end};
+    }
   };
 
   int64_t height = 0, stripe = 0;
@@ -92,8 +101,8 @@ FailureOr<RowAccess> Rehearsal::getRows(PassOp pass, const Access &access,
 
 LogicalResult Rehearsal::addReads(PassOp pass, const Fusion &fusion,
                                   Runner &runner) {
-  for (auto [operand, input] :
-       llvm::zip_equal(pass.getInputs(), fusion.inputs)) {
+  for (auto [index, operand, input] :
+       llvm::enumerate(pass.getInputs(), fusion.inputs)) {
     const auto *entry = tensors.find(operand);
     if (entry == tensors.end())
       continue;
@@ -101,23 +110,11 @@ LogicalResult Rehearsal::addReads(PassOp pass, const Fusion &fusion,
     FailureOr<RowAccess> place = getRows(pass, input.access, tensor);
     if (failed(place))
       return failure();
-    Axis y = fusion.window.getAxis(0);
-    int64_t top = place->first, rows = input.access.shape.height;
-    int64_t begin = top - fusion.window.getPad()[0],
-            end = begin + y.getExtent();
-    int64_t step = isElementwise(fusion.kind) && rows == 1 ? 0 : y.stride;
-    if (place->repeats)
-      std::tie(begin, end, step, rows) = std::tuple(top, top + 1, 0, 1);
-    // Going upward, the last row of the result is the first.
-    int64_t height = tensor.shape.getNumElements() / place->pitch;
-    int64_t mirror = height - (runner.height - 1) * step;
     for (size_t writer : tensor.writers)
       runner.reads.push_back(
-          isUpward
-              ? Runner::Read{writer, place->pitch, mirror - end, mirror - begin,
-                             step, height - top - rows, height - top}
-              : Runner::Read{writer, place->pitch, begin, end, step, top,
-                             top + rows});
+          {writer, place->pitch, place->follow(fusion.getReach(index, 0)),
+           runner.height, tensor.shape.getNumElements() / place->pitch,
+           place->first, isUpward});
   }
   std::ranges::stable_sort(runner.reads, std::greater(), &Runner::Read::writer);
   return success();
@@ -180,8 +177,7 @@ void Rehearsal::play(size_t index, int64_t rows) {
             last = std::min(first + runner.stripe, demanded) - 1;
     auto getNeeded = [&](const Runner::Read &read) {
       const Runner &writer = runners[read.writer];
-      int64_t end =
-          std::min(read.end + last * read.step, read.most) * read.pitch;
+      int64_t end = read.getRows(last).end * read.pitch;
       return std::min(writer.height,
                       llvm::divideCeilSigned(end, writer.place.pitch) -
                           writer.place.first);
@@ -196,7 +192,7 @@ void Rehearsal::play(size_t index, int64_t rows) {
     }
     for (const Runner::Read &read : runner.reads) {
       Written &tensor = tensors[runners[read.writer].tensor];
-      int64_t oldest = std::max(read.begin + first * read.step, read.least);
+      int64_t oldest = read.getRows(first).begin;
       tensor.held = std::max(tensor.held, tensor.top - oldest * read.pitch);
     }
     runner.written = last + 1;
@@ -266,8 +262,8 @@ LogicalResult CascadeOp::verifyRegions() {
   for (PassOp pass : passes) {
     if (!pass.getSchedule() || pass.getSchedule()->getInPlace())
       return pass.emitOpError("in a cascade needs a schedule, not in place");
-    if (!getFusion(pass).canBeStriped())
-      return pass.emitOpError("is a padded average, which cannot be striped");
+    if (Fusion fusion = getFusion(pass); !fusion.canBeStriped())
+      return refuseStripes(pass, fusion);
     if (pass.getRollingRows() && failed(verifyStaysInside(pass)))
       return failure();
   }

@@ -24,12 +24,15 @@ static EncodingAttr getEncoding(Operation *op, const Kernel &kernel,
     return nullptr;
   MLIRContext *context = op->getContext();
   bool isDepthwise = kernel.kind == KernelKind::Depthwise;
+  bool strided = target.getHardware().weightFormat.followsStride;
   return EncodingAttr::get(
       context, target.getAccelerator(), blockDepth, kernel.traversal,
       kernel.ofm.depth, isDepthwise ? 0 : kernel.ifmDepth,
       kernel.ifmFormat.bits,
       DenseI64ArrayAttr::get(context, {kernel.y.taps, kernel.x.taps}),
-      DenseI64ArrayAttr::get(context, {kernel.y.dilation, kernel.x.dilation}));
+      DenseI64ArrayAttr::get(context, {kernel.y.dilation, kernel.x.dilation}),
+      DenseI64ArrayAttr::get(context, {strided ? kernel.y.stride : 1,
+                                       strided ? kernel.x.stride : 1}));
 }
 
 EncodingAttr npu::getNeededEncoding(PassOp pass, const Fusion &fusion) {
@@ -94,15 +97,16 @@ std::vector<ChannelScale> npu::getChannelScales(const Fusion &fusion) {
 }
 
 Streams npu::encodeScales(const Accelerator &accelerator, const Fusion &fusion,
-                          int64_t slice) {
+                          ScheduleAttr schedule) {
   std::vector<ChannelScale> scales = getChannelScales(fusion);
   Kernel kernel = fusion.getKernel();
   Streams streams;
-  for (Span channels : splitEvenly(scales.size(), slice))
+  for (Span channels : splitEvenly(scales.size(), schedule.getSlice()))
     for (int64_t stream = 0; stream < accelerator.weightFormat.scaleStreams;
          ++stream)
       streams.append(accelerator.encodeScales(
-          kernel, scales, {channels.begin, channels.end, stream}));
+          kernel, schedule.getBlocking().getShape().depth, scales,
+          {channels.begin, channels.end, stream}));
   return streams;
 }
 
@@ -147,7 +151,8 @@ describe(EncodingAttr encoding) {
                               : "depthwise"},
           {"input width in bits", std::to_string(encoding.getIfmBits())},
           {"kernel", pair(encoding.getKernel())},
-          {"dilation", pair(encoding.getDilation())}};
+          {"dilation", pair(encoding.getDilation())},
+          {"stride", pair(encoding.getStride())}};
 }
 
 static LogicalResult compare(Operation *op, EncodingAttr recorded,
@@ -170,7 +175,7 @@ static bool holdSameValues(PassOp pass, const Fusion &fusion) {
   const Accelerator &accelerator = findTarget(pass).getHardware();
   ScheduleAttr schedule = pass.getScheduleAttr();
   std::vector<uint8_t> storage, source;
-  Streams scales = encodeScales(accelerator, fusion, schedule.getSlice());
+  Streams scales = encodeScales(accelerator, fusion, schedule);
   ArrayRef<int64_t> bounds = pass.getWeights()->getBounds();
   SmallVector<Span> slices =
       splitEvenly(fusion.getOutputShape().depth, schedule.getSlice());

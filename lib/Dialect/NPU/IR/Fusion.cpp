@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "carina/Dialect/NPU/IR/Fusion.h"
+#include "carina/Dialect/Utils/Constants.h"
 
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -12,11 +13,6 @@ using namespace mlir;
 using namespace carina;
 using namespace carina::ethosu;
 using namespace carina::npu;
-
-bool npu::isCore(Operation *op) {
-  return isa<ConvOp, PoolOp, ReduceSumOp, ElementwiseOp, LeakyReluOp,
-             SigmoidOp>(op);
-}
 
 /// Packing keeps to what is known to work, which a saved pass may go beyond.
 static const FusionRules &getKnownRules(const Fusion &fusion) {
@@ -80,7 +76,7 @@ static void takeSignFlips(Fusion &fusion) {
       stage.getContext(), stage.getIfmZp() + half,
       fusion.inputs.size() > 1 ? stage.getIfm2Zp() + half : 0, stage.getSwap(),
       stage.getMode(), stage.getScale(), stage.getShift(), stage.getScaleB(),
-      stage.getRounding(), /*is_unsigned=*/true);
+      stage.getRounding(), /*is_unsigned=*/true, stage.getShiftB());
 }
 
 /// Takes in a pad whose value is what the hardware's own padding amounts to.
@@ -113,6 +109,8 @@ struct WidenedInput {
   int64_t factor = 1;
   /// A further rescale, if there is one.
   RescaleOp second;
+  /// In place of both: the rescale that widens it by a fraction.
+  RescaleOp fraction;
 };
 } // namespace
 
@@ -123,9 +121,10 @@ static std::optional<WidenedInput> matchWidened(Value operand) {
     takeViews(widened.input);
     if (getElementBits(rescale.getInput()) < 32) {
       std::optional<int64_t> factor = rescale.getWholeFactor();
-      if (!factor)
+      if (!factor && (widened.second || rescale.isPerChannel()))
         break;
-      widened.factor = *factor;
+      widened.factor = factor.value_or(0);
+      widened.fraction = factor ? nullptr : rescale;
       widened.zeroPoint = rescale.getInputZp();
       return widened;
     }
@@ -137,7 +136,32 @@ static std::optional<WidenedInput> matchWidened(Value operand) {
   return std::nullopt;
 }
 
-/// The input stage that widens both operands, if the hardware has one.
+/// The stage of mode 3, in which each operand has a scale of its own.
+static InputStageAttr getScalingStage(ElementwiseOp op, WidenedInput a,
+                                      WidenedInput b, bool swap) {
+  if (a.second || b.second ||
+      (a.fraction && b.fraction &&
+       a.fraction.getRounding() != b.fraction.getRounding()))
+    return nullptr;
+  RescaleOp rounded = a.fraction ? a.fraction : b.fraction;
+  Rounding rounding = rounded ? rounded.getRounding() : Rounding::Double;
+  if (rounding != Rounding::Double && rounding != Rounding::Natural)
+    return nullptr;
+  auto getScale = [](WidenedInput &input) -> std::pair<int64_t, int64_t> {
+    if (!input.fraction)
+      return {input.factor, 0};
+    return {input.fraction.getMultipliers().front(),
+            input.fraction.getShifts().front()};
+  };
+  auto [scale, shift] = getScale(a);
+  auto [scaleB, shiftB] = getScale(b);
+  return InputStageAttr::get(op.getContext(), (swap ? b : a).zeroPoint,
+                             (swap ? a : b).zeroPoint, swap, 3, scale, shift,
+                             scaleB, rounding, false, shiftB);
+}
+
+/// The input stage of one of the first three modes that widens both operands,
+/// if the hardware has one.
 static InputStageAttr getWideningStage(ElementwiseOp op, WidenedInput a,
                                        WidenedInput b, bool swap,
                                        const FusionRules &rules) {
@@ -145,14 +169,13 @@ static InputStageAttr getWideningStage(ElementwiseOp op, WidenedInput a,
                  Rounding rounding = Rounding::Double) {
     return InputStageAttr::get(op.getContext(), (swap ? b : a).zeroPoint,
                                (swap ? a : b).zeroPoint, swap, mode, scale,
-                               shift, scaleB, rounding, false);
+                               shift, scaleB, rounding, false, 0);
   };
   auto isPlain = [](WidenedInput &input, int64_t factor) {
     return !input.second && input.factor == factor;
   };
   int64_t bits = getElementBits(a.input.source);
-  if (op.getShift() || op.getKind() > KernelKind::Max ||
-      bits != getElementBits(b.input.source))
+  if (a.fraction || b.fraction)
     return nullptr;
   if (op.getKind() != KernelKind::Add && op.getKind() != KernelKind::Sub)
     return isPlain(a, 1) && isPlain(b, 1) ? get(0, 1, 0, 1) : nullptr;
@@ -200,17 +223,52 @@ static OpT takeNext(
   return nullptr;
 }
 
+/// The shift and the rounding that `rescale` amounts to, if it multiplies by no
+/// more than a power of two. The values must be below 2^30.
+static std::optional<std::pair<int64_t, Rounding>>
+getPlainShift(RescaleOp rescale) {
+  auto multiplier = uint32_t(rescale.getMultipliers().front());
+  int shift = rescale.getShifts().front();
+  bool roundsTwice = rescale.getRounding() == Rounding::Double && shift > 31;
+  if (roundsTwice && multiplier == INT32_MAX)
+    return std::pair(shift - 31, Rounding::Symmetric);
+  if (roundsTwice || rescale.getRounding() == Rounding::Truncate ||
+      !llvm::isPowerOf2_32(multiplier) ||
+      shift < std::countr_zero(multiplier) || shift > 47)
+    return std::nullopt;
+  return std::pair(shift - std::countr_zero(multiplier), Rounding::Natural);
+}
+
+bool npu::needsNarrowSums(RescaleOp rescale, const FusionRules &rules) {
+  return getElementBits(rescale.getInput()) > 32 &&
+         *llvm::max_element(rescale.getMultipliers()) > rules.maxWideMultiplier;
+}
+
+bool npu::hasNarrowBias(Operation *core) {
+  auto conv = dyn_cast<ConvOp>(core);
+  return !conv || conv.getBias().getElementType().isInteger(32) ||
+         (hasData(conv.getBias()) &&
+          llvm::all_of(getElements<int64_t>(conv.getBias()), llvm::isInt<32>));
+}
+
 /// Whether the output stage of the core can do `rescale`.
 static bool canTakeRescale(const Fusion &fusion, RescaleOp rescale) {
-  if (getElementBits(rescale.getInput()) < 32)
+  const FusionRules &rules = getFusionRules(fusion.accelerator);
+  if (getElementBits(rescale.getInput()) < 32 ||
+      fusion.kind == KernelKind::Lsr ||
+      (needsNarrowSums(rescale, rules) && !hasNarrowBias(fusion.core)))
     return false;
   if (rescale.isPerChannel())
     return hasWeights(fusion.kind) && getMapShape(rescale.getInput()).depth ==
                                           fusion.getOutputShape().depth;
   bool isUnit = rescale.getWholeFactor() == 1;
+  if (isResize(fusion.kind))
+    return getPlainShift(rescale).has_value();
+  if (fusion.kind == KernelKind::Transpose)
+    return isUnit;
   if (!isElementwise(fusion.kind))
-    return isUnit || fusion.canBeStriped() ||
-           getFusionRules(fusion.accelerator).scalesEveryPool;
+    return isUnit || rules.scalesEveryPool ||
+           !(fusion.isPaddedAverage() || isExtreme(fusion.kind));
   int64_t inputBits = getElementBits(fusion.inputs.front().source);
   if (fusion.accelerator &&
       !fusion.accelerator->canCompute(fusion.kind, inputBits, 8))
@@ -220,6 +278,9 @@ static bool canTakeRescale(const Fusion &fusion, RescaleOp rescale) {
   // There is one shift, and the rescale would take it.
   if (fusion.kind > KernelKind::Sub ||
       cast<ElementwiseOp>(fusion.core).getShift())
+    return false;
+  if (fusion.kind == KernelKind::Mul && inputBits == 32 &&
+      !rules.scalesWideProducts)
     return false;
   return scalesWideElements(fusion) ||
          (inputBits < 32 && getElementBits(rescale.getResult()) < 32);
@@ -244,6 +305,9 @@ static void takeOutputOps(Fusion &fusion) {
     zeroPoint = rescale.getOutputZp();
     if (hasWeights(fusion.kind)) {
       rounding = rescale.getRounding();
+    } else if (isResize(fusion.kind)) {
+      std::tie(shift, rounding) =
+          getPlainShift(rescale).value_or(std::pair(shift, rounding));
     } else if (rescale.getWholeFactor() != 1) {
       scale = rescale.getMultipliers().front();
       shift = rescale.getShifts().front();
@@ -272,18 +336,25 @@ static void takeOutputOps(Fusion &fusion) {
     ;
   fusion.outputStage = OutputStageAttr::get(
       fusion.core->getContext(), scale, shift, rounding, zeroPoint + half,
-      min + half, max + half, isUnsigned, Sigmoid::None);
+      min + half, max + half, isUnsigned, Sigmoid::None,
+      fusion.rescale &&
+          needsNarrowSums(fusion.rescale, getFusionRules(fusion.accelerator)));
 }
 
-/// A sigmoid is a pool of one element, whose output stage it leaves no room in.
-static Fusion fuseSigmoid(Fusion fusion, SigmoidOp op) {
-  fusion.kind = KernelKind::AveragePool;
-  fusion.outputStage = OutputStageAttr::get(
-      op.getContext(), op.getMultiplier(), op.getShift(), Rounding::Natural, 0,
-      INT16_MIN, INT16_MAX, false, op.getKind());
+/// For an operation whose output stage is taken, or that has none.
+static void takeReshapes(Fusion &fusion) {
+  auto sigmoid = dyn_cast<SigmoidOp>(fusion.core);
+  MLIRContext *context = fusion.core->getContext();
+  fusion.outputStage =
+      sigmoid
+          ? OutputStageAttr::get(context, sigmoid.getMultiplier(),
+                                 sigmoid.getShift(), Rounding::Natural, 0,
+                                 INT16_MIN, INT16_MAX, false, sigmoid.getKind(),
+                                 false)
+          : OutputStageAttr::get(context, 1, 0, Rounding::Double, 0, INT8_MIN,
+                                 INT8_MAX, false, Sigmoid::None, false);
   while (takeNext<ReshapeOp>(fusion))
     ;
-  return fusion;
 }
 
 //===----------------------------------------------------------------------===//
@@ -291,9 +362,9 @@ static Fusion fuseSigmoid(Fusion fusion, SigmoidOp op) {
 //===----------------------------------------------------------------------===//
 
 static InputStageAttr getPlainStage(MLIRContext *context, int64_t zeroPoint,
-                                    bool swap = false) {
-  return InputStageAttr::get(context, zeroPoint, 0, swap, 0, 1, 0, 1,
-                             Rounding::Double, false);
+                                    bool swap = false, int64_t zeroPoint2 = 0) {
+  return InputStageAttr::get(context, zeroPoint, zeroPoint2, swap, 0, 1, 0, 1,
+                             Rounding::Double, false, 0);
 }
 
 /// Tries to let the hardware read both operands before they are widened.
@@ -302,10 +373,16 @@ static std::optional<Fusion> fuseNarrow(Fusion fusion, ElementwiseOp op) {
     return std::nullopt;
   std::optional<WidenedInput> a = matchWidened(op.getInputs()[0]);
   std::optional<WidenedInput> b = matchWidened(op.getInputs()[1]);
-  if (!a || !b)
+  KernelKind kind = op.getKind();
+  if (!a || !b || op.getShift() ||
+      (kind > KernelKind::Max && !isComparison(kind)) ||
+      getElementBits(a->input.source) != getElementBits(b->input.source))
     return std::nullopt;
-  fusion.inputStage = getWideningStage(op, *a, *b, fusion.inputStage.getSwap(),
-                                       getKnownRules(fusion));
+  bool swap = fusion.inputStage.getSwap();
+  fusion.inputStage = getWideningStage(op, *a, *b, swap, getKnownRules(fusion));
+  if (!fusion.inputStage && kind != KernelKind::Mul &&
+      getFusionRules(fusion.accelerator).scalesBothOperands)
+    fusion.inputStage = getScalingStage(op, *a, *b, swap);
   if (!fusion.inputStage)
     return std::nullopt;
   fusion.inputs = {a->input, b->input};
@@ -325,51 +402,63 @@ static WindowAttr dropUnreadPadding(PoolOp pool) {
                          window.getAxis(1));
 }
 
-Fusion npu::fuse(Operation *core, const Accelerator *accelerator) {
-  MLIRContext *context = core->getContext();
-  Fusion fusion;
-  fusion.accelerator = accelerator;
-  fusion.core = core;
+/// Whether `source` is a constant, or stands for one in a pass.
+static bool isConstant(Value source) {
+  if (auto argument = dyn_cast<BlockArgument>(source))
+    if (auto pass = dyn_cast<PassOp>(argument.getOwner()->getParentOp()))
+      source = pass.getOperand(argument.getArgNumber());
+  return source.getDefiningOp<arith::ConstantOp>();
+}
+
+static void readParameters(Fusion &fusion) {
+  MLIRContext *context = fusion.core->getContext();
   fusion.window = WindowAttr::get(context);
-  for (Value operand : core->getOperands())
-    fusion.inputs.push_back(getPlainInput(operand));
-
-  if (auto sigmoid = dyn_cast<SigmoidOp>(core)) {
-    fusion.inputStage = getPlainStage(context, 0);
-    return fuseSigmoid(std::move(fusion), sigmoid);
-  }
-
-  llvm::TypeSwitch<Operation *>(core)
+  fusion.inputStage = getPlainStage(context, 0);
+  llvm::TypeSwitch<Operation *>(fusion.core)
       .Case([&](ConvOp conv) {
-        fusion.kind =
-            conv.isDepthwise() ? KernelKind::Depthwise : KernelKind::Conv;
         fusion.window = conv.getWindow();
         fusion.inputStage = getPlainStage(context, conv.getInputZp());
         takePad(fusion, conv.getInputZp());
       })
       .Case([&](PoolOp pool) {
-        bool isMax = pool.getKind() == PoolKind::Max;
-        fusion.kind = isMax ? KernelKind::MaxPool : KernelKind::AveragePool;
         fusion.window = dropUnreadPadding(pool);
         fusion.inputStage = getPlainStage(context, pool.getInputZp());
-        if (isMax)
+        if (pool.getKind() == PoolKind::Max)
           takePad(fusion, llvm::minIntN(getElementBits(pool)));
       })
-      .Case([&](ReduceSumOp) {
-        fusion.kind = KernelKind::ReduceSum;
-        fusion.inputStage = getPlainStage(context, 0);
+      .Case([&](ResizeOp resize) { fusion.window = resize.getWindow(); })
+      .Case([&](MatMulOp op) {
+        fusion.inputStage =
+            getPlainStage(context, op.getLhsZp(), false, op.getRhsZp());
       })
-      .Case([&](LeakyReluOp) {
-        fusion.kind = KernelKind::LeakyRelu;
-        fusion.inputStage = getPlainStage(context, 0);
+      .Case<GatherOp, ScatterOp>([&](auto op) {
+        // The DMA can only skip forward from one row's indices to the next's.
+        Access &indices = fusion.inputs.back().access;
+        if (indices.shape.height > 1 && indices.rowStride < indices.shape.depth)
+          fusion.inputs.back() = {op.getIndices(),
+                                  Access::getDense(indices.shape)};
       })
-      .Case([&](ElementwiseOp op) {
-        fusion.kind = op.getKind();
+      .Case([&](ElementwiseOp) {
         // Only the IFM2 can be broadcast.
         bool swap =
             fusion.inputs.front().access.shape != fusion.getOutputShape();
         fusion.inputStage = getPlainStage(context, 0, swap);
       });
+}
+
+Fusion npu::fuse(Operation *core, const Accelerator *accelerator) {
+  Fusion fusion;
+  fusion.accelerator = accelerator;
+  fusion.core = core;
+  fusion.kind = getKernelKind(core).value_or(KernelKind::Conv);
+  for (Value operand : core->getOperands())
+    fusion.inputs.push_back(getPlainInput(operand));
+  readParameters(fusion);
+  if (isa<SigmoidOp>(core) || fusion.kind == KernelKind::ArgMax ||
+      isTransfer(fusion.kind)) {
+    takeReshapes(fusion);
+    return fusion;
+  }
 
   auto elementwise = dyn_cast<ElementwiseOp>(core);
   if (auto narrow =
@@ -377,65 +466,12 @@ Fusion npu::fuse(Operation *core, const Accelerator *accelerator) {
     fusion = std::move(*narrow);
   else
     takeOutputOps(fusion);
-  takeSignFlips(fusion);
+  if (fusion.kind <= KernelKind::MinPool || fusion.kind == KernelKind::MatMul)
+    takeSignFlips(fusion);
+  if (isBinary(fusion.kind) && accelerator && accelerator->hasWideScalars) {
+    Fusion::Input &second = fusion.inputs[!fusion.inputStage.getSwap()];
+    second.isScalar =
+        second.access.shape.getNumElements() == 1 && isConstant(second.source);
+  }
   return fusion;
-}
-
-Fusion npu::getFusion(PassOp pass) {
-  return fuse(&*llvm::find_if(*pass.getBody(),
-                              [](Operation &op) { return isCore(&op); }),
-              findAccelerator(pass));
-}
-
-SmallVector<unsigned, 2> Fusion::getHardwareOrder() const {
-  if (inputs.size() == 1)
-    return {0};
-  unsigned ifm = inputStage.getSwap();
-  return {ifm, 1 - ifm};
-}
-
-Reach Fusion::getReach(unsigned input, int axis) const {
-  Shape shape = inputs[input].access.shape;
-  int64_t size = axis == 0 ? shape.height : shape.width;
-  Reach reach = window.getReach(axis, size);
-  if (isElementwise(kind) && size == 1)
-    reach.stride = 0;
-  return reach;
-}
-
-Kernel Fusion::getKernel() const {
-  SmallVector<unsigned, 2> order = getHardwareOrder();
-  const Input &ifm = inputs[order.front()];
-  Kernel kernel;
-  kernel.kind = kind;
-  kernel.ofm = getOutputShape();
-  kernel.ifmDepth = ifm.access.shape.depth;
-  kernel.y = window.getAxis(0);
-  kernel.x = window.getAxis(1);
-  kernel.ifmFormat.bits = kernel.ifm2Format.bits = getElementBits(ifm.source);
-  kernel.ofmFormat.bits = getElementBits(getResult());
-  if (isBinary(kind))
-    kernel.ifm2 = inputs[order.back()].access.shape;
-  kernel.wideAccumulators =
-      accelerator && accelerator->needsWideAccumulators(kernel);
-  kernel.scalesOperand = inputStage.getMode() != 0;
-  kernel.usesTable = table != nullptr;
-  return kernel;
-}
-
-OpOperand *npu::getPieceUse(PassOp pass) {
-  Value source = pass;
-  if (OpOperand *use = pass->hasOneUse() ? &*pass->use_begin() : nullptr;
-      use && isa<YieldOp>(use->getOwner()))
-    source = use->getOwner()->getParentOp()->getResult(use->getOperandNumber());
-  if (!source.hasOneUse() || !isa<AssembleOp>(*source.user_begin()))
-    return nullptr;
-  return &*source.use_begin();
-}
-
-std::optional<Access> npu::getPieceAccess(PassOp pass) {
-  OpOperand *use = getPieceUse(pass);
-  return Access::getDense(getFusion(pass).getOutputShape())
-      .through(
-          cast<AssembleOp>(use->getOwner()).getAccess(use->getOperandNumber()));
 }

@@ -4,6 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "carina/Dialect/NPU/IR/Fusion.h"
 #include "carina/Dialect/NPU/IR/NPU.h"
 #include "carina/Dialect/Utils/Constants.h"
 
@@ -95,11 +96,18 @@ LogicalResult ConvOp::verify() {
 
 LogicalResult PoolOp::verify() {
   int64_t depth = getMapShape(getInput()).depth;
-  if (getKind() == PoolKind::Max) {
+  KernelKind kind = getKernelKind(*this).value_or(KernelKind::MaxPool);
+  auto bits = unsigned(getElementBits(getInput()));
+  const Accelerator *accelerator = findAccelerator(*this);
+  if (bits == 32 &&
+      (!isExtreme(kind) ||
+       (accelerator && !accelerator->canCompute(kind, bits, bits))))
+    return emitOpError("cannot read 32-bit values");
+  if (kind != KernelKind::AveragePool) {
     if (getInputZp())
       return emitOpError("takes a maximum, and so no zero point");
-    return verifyWindow(*this, KernelKind::MaxPool, getWindow(), depth,
-                        getElementBits(getInput()));
+    return verifyWindow(*this, kind, getWindow(), depth,
+                        isExtreme(kind) ? bits : 32);
   }
   if (failed(verifyValue(*this, "zero point", getInputZp(), getInput())))
     return failure();
@@ -138,10 +146,10 @@ LogicalResult ElementwiseOp::verify() {
 
   Value lhs = getInputs().front(), rhs = getInputs().back();
   int64_t bits = getElementBits(lhs);
-  bool keepsType = kind == KernelKind::Min || kind == KernelKind::Max;
+
   if (getElementBits(rhs) != bits)
     return emitOpError("expects operands of one element type");
-  if (bits != 32 && !keepsType && (kind != KernelKind::Mul || getShift()))
+  if (bits != 32 && !keepsType(kind) && (kind != KernelKind::Mul || getShift()))
     return emitOpError("expects 32-bit operands");
 
   if (getMapShape(lhs) != getMapShape(getResult()))
@@ -151,7 +159,71 @@ LogicalResult ElementwiseOp::verify() {
                        cast<ShapedType>(rhs.getType()).getShape()))
     if (part != whole && part != 1)
       return emitOpError("can broadcast only one operand, from a size of 1");
-  return verifyResultType(*this, getMapShape(lhs), keepsType ? bits : 32);
+  return verifyResultType(*this, getMapShape(lhs), keepsType(kind) ? bits : 32);
+}
+
+/// For an operation that `readsWholeRows`.
+static LogicalResult verifyRows(Operation *op, KernelKind kind, int64_t bits) {
+  if (failed(verifyNative(op, kind)))
+    return failure();
+  std::optional<Shape> shape =
+      inferRows(kind, getMapShape(op->getOperands().front()),
+                getMapShape(op->getOperands().back()));
+  if (!shape)
+    return op->emitOpError("has operands whose shapes do not go together");
+  return verifyResultType(op, *shape, bits);
+}
+
+LogicalResult MatMulOp::verify() {
+  int64_t bits = getElementBits(getLhs());
+  if (getElementBits(getRhs()) != bits)
+    return emitOpError("expects operands of one element type");
+  return success(
+      succeeded(verifyValue(*this, "zero point", getLhsZp(), getLhs())) &&
+      succeeded(verifyValue(*this, "zero point", getRhsZp(), getRhs())) &&
+      succeeded(verifyRows(*this, KernelKind::MatMul, bits == 8 ? 32 : 48)));
+}
+
+LogicalResult TransposeOp::verify() {
+  return verifyRows(*this, KernelKind::Transpose, getElementBits(*this));
+}
+
+LogicalResult ReverseOp::verify() {
+  return verifyRows(*this, KernelKind::Reverse, getElementBits(*this));
+}
+
+LogicalResult GatherOp::verify() {
+  return verifyRows(*this, KernelKind::Gather, getElementBits(*this));
+}
+
+LogicalResult ScatterOp::verify() {
+  return verifyRows(*this, KernelKind::Scatter, getElementBits(*this));
+}
+
+LogicalResult ResizeOp::verify() {
+  if (!isResize(getKind()))
+    return emitOpError("must be 'bilinear' or 'nearest'");
+  if (std::optional<std::string> fault =
+          findWindowFault(getLimits(*this), getKind(), getWindow()))
+    return emitOpError() << "has an illegal window: " << *fault;
+  if (failed(verifyNative(*this, getKind())))
+    return failure();
+  for (int axis : {0, 1}) {
+    int64_t size = getInput().getType().getDimSize(axis);
+    if (getWindow()
+            .getReach(axis, size)
+            .getFirstInput(getType().getDimSize(axis) - 1) >= size)
+      return emitOpError("has outputs that lie beyond its input");
+  }
+  int64_t bits = getElementBits(getInput());
+  bool sums = getKind() == KernelKind::Bilinear;
+  if (sums && getWindow().getUnit()[0] * getWindow().getUnit()[1] << bits >
+                  int64_t(1) << 30)
+    return emitOpError("has units that let its sums exceed 30 bits");
+  Shape result = getMapShape(*this);
+  return verifyResultType(
+      *this, {result.height, result.width, getMapShape(getInput()).depth},
+      sums ? 32 : bits);
 }
 
 LogicalResult SigmoidOp::verify() {
@@ -197,9 +269,12 @@ LogicalResult ClampOp::verify() {
 
 LogicalResult TableOp::verify() {
   int64_t bits = getElementBits(getResult());
-  if ((getElementBits(getInput()) == 16) != (bits == 16))
+  bool interpolates = getElementBits(getInput()) == 16;
+  if (interpolates != (bits == 16) &&
+      !(bits == 32 &&
+        getFusionRules(findAccelerator(*this)).interpolatesToWideElements))
     return emitOpError("must have 16 bits on both sides or on neither");
-  if (bits == 16)
+  if (interpolates)
     return verifyConstant(*this, "entries", getEntries(), {512, 2}, 16);
   return verifyConstant(*this, "entries", getEntries(), 256, bits);
 }

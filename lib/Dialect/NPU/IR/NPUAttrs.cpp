@@ -97,23 +97,30 @@ System TargetAttr::getSystem() const {
 //===----------------------------------------------------------------------===//
 
 WindowAttr WindowAttr::get(MLIRContext *context, Axis y, Axis x,
-                           std::array<int64_t, 4> pad) {
+                           std::array<int64_t, 4> pad,
+                           std::array<int64_t, 2> offset) {
   Builder builder(context);
   return get(context, builder.getDenseI64ArrayAttr({y.taps, x.taps}),
              builder.getDenseI64ArrayAttr({y.stride, x.stride}),
              builder.getDenseI64ArrayAttr({y.dilation, x.dilation}),
-             builder.getDenseI64ArrayAttr(pad));
+             builder.getDenseI64ArrayAttr(pad),
+             builder.getDenseI64ArrayAttr({y.unit, x.unit}),
+             builder.getDenseI64ArrayAttr(offset));
 }
 
 LogicalResult WindowAttr::verify(ErrorEmitter emitError,
                                  DenseI64ArrayAttr kernel,
                                  DenseI64ArrayAttr stride,
                                  DenseI64ArrayAttr dilation,
-                                 DenseI64ArrayAttr pad) {
-  return success(succeeded(verifyList(emitError, "kernel", kernel, 2, 1)) &&
-                 succeeded(verifyList(emitError, "stride", stride, 2, 1)) &&
-                 succeeded(verifyList(emitError, "dilation", dilation, 2, 1)) &&
-                 succeeded(verifyList(emitError, "pad", pad, 4, 0)));
+                                 DenseI64ArrayAttr pad, DenseI64ArrayAttr unit,
+                                 DenseI64ArrayAttr offset) {
+  return success(
+      succeeded(verifyList(emitError, "kernel", kernel, 2, 1)) &&
+      succeeded(verifyList(emitError, "stride", stride, 2, 1)) &&
+      succeeded(verifyList(emitError, "dilation", dilation, 2, 1)) &&
+      succeeded(verifyList(emitError, "pad", pad, 4, 0)) &&
+      succeeded(verifyList(emitError, "unit", unit, 2, 1)) &&
+      succeeded(verifyList(emitError, "offset", offset, 2, -kMaxMapExtent)));
 }
 
 int64_t WindowAttr::getOutputSize(int axis, int64_t inputSize) const {
@@ -127,9 +134,35 @@ bool WindowAttr::hasPadding() const {
   return *llvm::max_element(getPad().asArrayRef()) > 0;
 }
 
+static std::optional<std::string> findResizeFault(const Limits &own,
+                                                  WindowAttr window) {
+  for (int index : {0, 1}) {
+    Axis axis = window.getAxis(index);
+    int64_t offset = window.getOffset()[index];
+    if (axis.taps != 2 || axis.dilation != 1 || window.hasPadding())
+      return "a resize has a kernel of 2x2, and neither dilation nor padding";
+    if (offset < -axis.unit || offset >= axis.unit)
+      return "its offset is a whole pixel or more";
+    for (auto fault : {own.resizeUnit.check(axis.unit),
+                       own.resizeStride.check(axis.stride / axis.unit)})
+      if (fault)
+        return fault;
+  }
+  return std::nullopt;
+}
+
 std::optional<std::string>
 npu::findWindowFault(const Limits &own, KernelKind kind, WindowAttr window) {
   Axis y = window.getAxis(0), x = window.getAxis(1);
+  if (isResize(kind))
+    return findResizeFault(own, window);
+  if (y.unit * x.unit != 1 || window.getOffset()[0] || window.getOffset()[1])
+    return "only a resize has a unit and an offset";
+  if (kind == KernelKind::ArgMax && (y.taps > 1 || window.hasPadding()))
+    return "an argmax spans one row, without padding";
+  if (auto fault =
+          limits::kArgMaxAxis.check(kind == KernelKind::ArgMax ? x.taps : 0))
+    return fault;
   bool isConv = hasWeights(kind);
   bool divides = kind == KernelKind::AveragePool && window.hasPadding();
   SmallVector<std::pair<Limit, int64_t>, 9> values{
@@ -221,8 +254,10 @@ LogicalResult StorageAttr::verify(ErrorEmitter emitError, MemorySpace space,
 LogicalResult EncodingAttr::verify(ErrorEmitter emitError, StringRef, int64_t,
                                    Traversal, int64_t, int64_t, int64_t,
                                    DenseI64ArrayAttr kernel,
-                                   DenseI64ArrayAttr dilation) {
-  return success(succeeded(verifyList(emitError, "kernel", kernel, 2, 1)) &&
+                                   DenseI64ArrayAttr dilation,
+                                   DenseI64ArrayAttr stride) {
+  return success(succeeded(verifyList(emitError, "stride", stride, 2, 1)) &&
+                 succeeded(verifyList(emitError, "kernel", kernel, 2, 1)) &&
                  succeeded(verifyList(emitError, "dilation", dilation, 2, 1)));
 }
 
@@ -262,22 +297,27 @@ LogicalResult EncodedScalesAttr::verify(ErrorEmitter emitError,
 LogicalResult InputStageAttr::verify(ErrorEmitter emitError, int64_t ifmZp,
                                      int64_t ifm2Zp, bool, int64_t mode,
                                      int64_t scale, int64_t shift,
-                                     int64_t scaleB, Rounding, bool) {
+                                     int64_t scaleB, Rounding rounding, bool,
+                                     int64_t shiftB) {
+  if (rounding == Rounding::Symmetric)
+    return emitError() << "operands cannot be rounded symmetrically";
   auto check = [&](StringRef name, int64_t value, int64_t min, int64_t max) {
     return succeeded(verifyRange(emitError, name, value, min, max));
   };
-  return success(check("ifm_zp", ifmZp, INT16_MIN, UINT16_MAX) &&
-                 check("ifm2_zp", ifm2Zp, INT16_MIN, UINT16_MAX) &&
-                 check("mode", mode, 0, 2) &&
-                 check("scale", scale, 0, mode ? UINT32_MAX : UINT16_MAX) &&
-                 check("shift", shift, 0, 63) &&
-                 check("scale_b", scaleB, 0, UINT16_MAX));
+  return success(
+      check("ifm_zp", ifmZp, INT16_MIN, UINT16_MAX) &&
+      check("ifm2_zp", ifm2Zp, INT16_MIN, UINT16_MAX) &&
+      check("mode", mode, 0, 3) &&
+      check("scale", scale, 0, mode ? UINT32_MAX : UINT16_MAX) &&
+      check("shift", shift, 0, 63) &&
+      check("scale_b", scaleB, 0, mode == 3 ? INT32_MAX : UINT16_MAX) &&
+      check("shift_b", shiftB, 0, mode == 3 ? 63 : 0));
 }
 
 LogicalResult OutputStageAttr::verify(ErrorEmitter emitError, int64_t scale,
                                       int64_t shift, Rounding, int64_t zp,
                                       int64_t min, int64_t max, bool isUnsigned,
-                                      Sigmoid sigmoid) {
+                                      Sigmoid sigmoid, bool) {
   if (sigmoid != Sigmoid::None && (zp || isUnsigned))
     return emitError() << "a sigmoid's result is signed and has no zero point";
   auto check = [&](StringRef name, int64_t value, int64_t low, int64_t high) {

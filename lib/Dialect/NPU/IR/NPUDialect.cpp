@@ -283,6 +283,20 @@ ethosu::Shape npu::getFittingShape(Value tensor) {
   return shape;
 }
 
+std::optional<ethosu::Shape>
+npu::inferRows(ethosu::KernelKind kind, ethosu::Shape ifm, ethosu::Shape ifm2) {
+  using enum ethosu::KernelKind;
+  auto [height, width, depth] = ifm;
+  if (kind == Transpose || kind == Reverse)
+    return kind == Reverse ? ifm : ethosu::Shape{height, depth, width};
+  if (kind == MatMul && height % ifm2.height == 0 && depth == ifm2.depth)
+    return ethosu::Shape{height, width, ifm2.width};
+  if (kind == MatMul || ifm2.height != height || ifm2.width != 1)
+    return std::nullopt;
+  return ethosu::Shape{height, kind == Gather ? ifm2.depth : width - ifm2.depth,
+                       depth};
+}
+
 RankedTensorType npu::getMapType(ethosu::Shape shape, Type elementType) {
   return RankedTensorType::get({shape.height, shape.width, shape.depth},
                                elementType);

@@ -88,6 +88,9 @@ LogicalResult BufferType::verify(function_ref<InFlightDiagnostic()> emitError,
   if (elements < 1 || elements >= 0x1p31)
     return emitError() << "a buffer must have between 1 and 2^31 elements";
 
+  if (space == MemorySpace::Chain &&
+      (shape.size() != 3 || layout != Layout::NHWC || rollingRows))
+    return emitError() << "a chaining buffer holds a plain map";
   if (shape.size() == 1) {
     if (!elementType.isInteger(8) || layout != Layout::NHWC || rollingRows)
       return emitError() << "a buffer of one dimension holds plain bytes";

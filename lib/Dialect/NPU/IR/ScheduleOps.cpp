@@ -25,10 +25,19 @@ LogicalResult YieldOp::verify() {
 
 static LogicalResult verifyBody(PassOp pass, const Fusion &fusion) {
   Block *body = pass.getBody();
-  SmallPtrSet<Operation *, 8> fused(llvm::from_range, fusion.outputOps);
-  fused.insert(fusion.core);
-  for (const Fusion::Input &input : fusion.inputs)
-    fused.insert_range(input.ops);
+  SmallPtrSet<Operation *, 8> fused;
+  for (const Fusion *member : fusion.getMembers()) {
+    fused.insert(member->core);
+    fused.insert_range(member->outputOps);
+    for (const Fusion::Input &input : member->inputs)
+      fused.insert_range(input.ops);
+    Value result = member->getOwnResult();
+    if (auto chain =
+            dyn_cast_if_present<ChainOp>(result.getDefiningOp()->getNextNode());
+        chain && chain.getInput() == result && result.hasOneUse() &&
+        result != fusion.getResult())
+      fused.insert(chain);
+  }
   for (Operation &op : body->without_terminator()) {
     if (fused.contains(&op))
       continue;
@@ -50,6 +59,25 @@ static LogicalResult verifyBody(PassOp pass, const Fusion &fusion) {
   return success();
 }
 
+static LogicalResult verifyChain(PassOp pass, const Fusion &fusion) {
+  std::optional<StringRef> fault =
+      findChainFault(fusion.getMembers(), std::ssize(fusion.getMapOrder()));
+  for (const Fusion &link : fusion.links) {
+    auto chained =
+        llvm::make_filter_range(link.inputs, [](const Fusion::Input &input) {
+          return input.source.getDefiningOp<ChainOp>();
+        });
+    if (chained.empty() ||
+        !llvm::all_of(chained, [&](const Fusion::Input &input) {
+          return input.access.isAllOf(fusion.getOutputShape());
+        }))
+      fault = "each later member must read all of an earlier one's result, in "
+              "order";
+  }
+  return fault ? pass.emitOpError() << "is no legal chain: " << *fault
+               : success();
+}
+
 static LogicalResult verifySchedule(PassOp pass, const Fusion &fusion) {
   ScheduleAttr schedule = pass.getScheduleAttr();
   if (!hasWeights(fusion.kind) &&
@@ -60,7 +88,7 @@ static LogicalResult verifySchedule(PassOp pass, const Fusion &fusion) {
     return pass.emitOpError("is no convolution, so cannot go part-kernel");
   Shape output = fusion.getOutputShape();
   if (!fusion.canBeStriped() && (schedule.getStripe() || pass.getRollingRows()))
-    return pass.emitOpError("is a padded average, which cannot be striped");
+    return refuseStripes(pass, fusion);
   // The rows of a piece are those of its assembly, which the cascade checks.
   if (pass.getRollingRows() > output.height &&
       llvm::none_of(pass->getUsers(), llvm::IsaPred<AssembleOp>))
@@ -73,10 +101,10 @@ static LogicalResult verifySchedule(PassOp pass, const Fusion &fusion) {
     return pass.emitOpError() << "cannot overlap operand " << *operand;
   if (!inPlace)
     return success();
-  bool isCopy = fusion.kind == KernelKind::AveragePool &&
-                fusion.window == WindowAttr::get(pass.getContext());
-  if (!isElementwise(fusion.kind) && !isCopy)
-    return pass.emitOpError("has a window, so cannot work in place");
+  for (auto [index, operand] : llvm::enumerate(pass.getOperands()))
+    if (!fusion.isPointwise(index) && (*inPlace >= pass.getNumOperands() ||
+                                       operand == pass.getOperand(*inPlace)))
+      return pass.emitOpError("has a window, so cannot work in place");
   if (*inPlace >= fusion.inputs.size() ||
       !isInStep(fusion.inputs[*inPlace].access,
                 getMapShape(pass.getOperand(*inPlace)), output) ||
@@ -94,7 +122,8 @@ LogicalResult PassOp::verifyRegions() {
   if (failed(verifyOrder(getBody())))
     return failure();
   Fusion fusion = getFusion(*this);
-  if (failed(verifyBody(*this, fusion)))
+  if (failed(verifyBody(*this, fusion)) ||
+      (!fusion.links.empty() && failed(verifyChain(*this, fusion))))
     return failure();
 
   if (getSchedule().has_value() != getStorage().has_value())

@@ -212,7 +212,9 @@ llvm::SmallVector<int64_t> Cascade::getStripes(int64_t last,
     rows = std::min(rows, stage.height);
     for (const Stage::Input &input : stage.inputs)
       elements[input.producer] = std::max(
-          elements[input.producer], rows * input.rows.stride * input.pitch);
+          elements[input.producer],
+          llvm::divideCeilSigned(rows * input.rows.stride, input.rows.unit) *
+              input.pitch);
   }
   return stripes;
 }

@@ -41,13 +41,13 @@ StreamSizer::estimate(llvm::ArrayRef<LayerPlan> plans) {
     if (!layer.weights)
       continue;
     for (Span channels : splitEvenly(layer.kernel.ofm.depth, plan.slice)) {
-      // 28 bits of layer, 26 of channels in bricks, and 9 of the order.
+      // 23 bits of layer, 26 of channels in bricks, and 14 of the order.
       auto identify = [&](int64_t twin, int64_t order) {
-        return twin << 35 | channels.begin / kBrickDepth << 22 |
-               channels.end / kBrickDepth << 9 | order;
+        return twin << 40 | channels.begin / kBrickDepth << 27 |
+               channels.end / kBrickDepth << 14 | order;
       };
-      int64_t order =
-          plan.block.depth * 2 + llvm::to_underlying(plan.traversal);
+      int64_t order = plan.block.depth * kNumTraversals +
+                      llvm::to_underlying(plan.traversal);
       layers[index].push_back(
           {Constant{model.getWeightBytes(int(index), channels.size(),
                                          plan.traversal),
@@ -92,9 +92,9 @@ StreamSizer::encode(llvm::ArrayRef<LayerPlan> plans) {
       Streams &scales = scaleStreams.emplace_back();
       for (int64_t stream = 0; stream < accelerator.weightFormat.scaleStreams;
            ++stream)
-        scales.append(
-            accelerator.encodeScales(layer.kernel, layer.scales,
-                                     {channels.begin, channels.end, stream}));
+        scales.append(accelerator.encodeScales(
+            layer.kernel, plans[index].block.depth, layer.scales,
+            {channels.begin, channels.end, stream}));
       int64_t begin = weights->bounds[slice * perSlice];
       int64_t end = weights->bounds[(slice + 1) * perSlice];
       layers[index].push_back(

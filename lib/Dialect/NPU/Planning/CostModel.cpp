@@ -22,12 +22,6 @@ constexpr double kReadAheadShare = 0.8;
 /// A file that is a tenth larger counts as a plan that is 2% slower.
 constexpr double kFileWeight = 0.2;
 
-static llvm::SmallVector<Traversal, 2> getTraversals(KernelKind kind) {
-  if (kind == KernelKind::Conv)
-    return {Traversal::DepthFirst, Traversal::PartKernel};
-  return {Traversal::DepthFirst};
-}
-
 /// Operations of one block position have to wait for all of their input.
 static double guessOverlap(Shape ofm, Shape block) {
   return ofm.height > block.height || ofm.width > block.width ? 1 : 0;
@@ -66,7 +60,7 @@ CostModel::CostModel(const Network &network, const Accelerator &accelerator,
     bytes = weightBytes[twin->second];
     if (!layer.weights || !isNew)
       continue;
-    for (Traversal traversal : getTraversals(layer.kernel.kind))
+    for (Traversal traversal : accelerator.getTraversals(*layer.weights))
       bytes[llvm::to_underlying(traversal)] = accelerator.estimateWeightBytes(
           *layer.weights, getWeightOrder(layer.kernel, kBrickDepth, traversal));
   }
@@ -99,8 +93,9 @@ Piece CostModel::getPiece(int index,
           layer.kernel.ofm.height,
           layer.kernel.ofm.depth,
           getHome(layer.inputs.front().tensor),
-          getHome(layer.inputs.back().tensor),
-          getHome(layer.getOutput())};
+          getHome(layer.inputs[layer.inputs.size() > 1].tensor),
+          getHome(layer.getOutput()),
+          getHome(layer.inputs.back().tensor)};
 }
 
 CostModel::Key CostModel::getKey(const Piece &piece,
@@ -111,18 +106,20 @@ CostModel::Key CostModel::getKey(const Piece &piece,
       word = word << bits | uint64_t(value);
     return word;
   };
-  return {
-      pack({{twins[piece.layer], 28}, {piece.rows, 17}, {piece.channels, 17}}),
-      pack({{piece.weightBytes / kAlignment, 27},
-            {blocking.block.height, 8},
-            {blocking.block.width, 8},
-            {blocking.block.depth, 8},
-            {llvm::to_underlying(blocking.traversal), 1},
-            {piece.ifm.getCode(), 3},
-            {piece.ifm2.getCode(), 3},
-            {piece.ofm.getCode(), 3},
-            {piece.hasWeightsInSram, 1},
-            {piece.hasScalesInSram, 1}})};
+  return {pack({{twins[piece.layer], 23},
+                {piece.rows, 17},
+                {piece.channels, 17},
+                {llvm::to_underlying(blocking.traversal), 3},
+                {piece.ifm3.getCode(), 3}}),
+          pack({{piece.weightBytes / kAlignment, 26},
+                {blocking.block.height, 8},
+                {blocking.block.width, 8},
+                {blocking.block.depth, 11},
+                {piece.ifm.getCode(), 3},
+                {piece.ifm2.getCode(), 3},
+                {piece.ofm.getCode(), 3},
+                {piece.hasWeightsInSram, 1},
+                {piece.hasScalesInSram, 1}})};
 }
 
 Kernel CostModel::getKernel(const Piece &piece, Traversal traversal) const {
@@ -130,9 +127,11 @@ Kernel CostModel::getKernel(const Piece &piece, Traversal traversal) const {
   kernel.traversal = traversal;
   kernel.ifmFormat.layout = piece.ifm.layout;
   kernel.ifm2Format.layout = piece.ifm2.layout;
+  kernel.ifm3Format.layout = piece.ifm3.layout;
   kernel.ofmFormat.layout = piece.ofm.layout;
   kernel.ofm.height = piece.rows;
   kernel.ifm2.height = std::min(kernel.ifm2.height, piece.rows);
+  kernel.ifm3.height = std::min(kernel.ifm3.height, piece.rows);
   if (piece.channels < kernel.ofm.depth) {
     kernel.ofmFormat.storedDepth = kernel.ofmFormat.getPitch(kernel.ofm.depth);
     kernel.ofm.depth = piece.channels;
@@ -147,6 +146,7 @@ Kernel CostModel::getKernel(const Piece &piece, Traversal traversal) const {
 KernelMemory CostModel::getMemory(const Piece &piece,
                                   Traversal traversal) const {
   KernelMemory memory{piece.ifm.region, piece.ifm2.region, piece.ofm.region};
+  memory.ifm3 = piece.ifm3.region;
   const Network::Layer &layer = network.layers[piece.layer];
   if (piece.rows == layer.kernel.ofm.height)
     memory.paddedRows = layer.padding[0];
@@ -190,7 +190,10 @@ Blocking CostModel::chooseBlocking(const Piece &piece) {
 
   const Kernel &whole = network.layers[piece.layer].kernel;
   double best = HUGE_VAL;
-  for (Traversal traversal : getTraversals(whole.kind)) {
+  for (auto [index, bytes] : llvm::enumerate(weightBytes[piece.layer])) {
+    if (index > 0 && bytes == 0)
+      continue;
+    auto traversal = Traversal(index);
     Kernel kernel = getKernel(piece, traversal);
     KernelMemory memory = getMemory(piece, traversal);
     std::vector<Shape> &blocks = candidateBlocks[kernel];

@@ -28,7 +28,7 @@ struct Piece {
   int layer = 0;
   int64_t rows = 0;
   int64_t channels = 0;
-  Home ifm, ifm2, ofm;
+  Home ifm, ifm2, ofm, ifm3;
   bool hasWeightsInSram = false;
   bool hasScalesInSram = false;
   /// 0 for the cost model's own estimate.
@@ -133,8 +133,8 @@ private:
   double stagingStart = 0, stagingPerByte = 0, operationPrice = 0;
   /// The time of typical commands on their port, and until they have arrived.
   double kernelCommands = 0, transferCommands = 0, kernelIssue = 0;
-  /// For each layer, by traversal.
-  std::vector<std::array<int64_t, 2>> weightBytes;
+  /// For each layer, by traversal; 0 for one that its weights cannot take.
+  std::vector<std::array<int64_t, ethosu::kNumTraversals>> weightBytes;
   /// For each layer, the first that costs the same.
   std::vector<int> twins;
   llvm::DenseMap<Key, Blocking> blockings;

@@ -8,6 +8,7 @@
 
 #include "llvm/ADT/IntEqClasses.h"
 #include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Support/MathExtras.h"
 
 #include <cmath>
@@ -22,10 +23,7 @@ constexpr double kMinGain = 0.02;
 llvm::SmallVector<int, 2> npu::getOverwritableInputs(const Network &network,
                                                      int index) {
   const Network::Layer &layer = network.layers[index];
-  const Kernel &kernel = layer.kernel;
-  bool isCopy = kernel.kind == KernelKind::AveragePool && kernel.y == Axis{} &&
-                kernel.x == Axis{};
-  if (layer.runsOnCpu || (!isElementwise(kernel.kind) && !isCopy))
+  if (layer.runsOnCpu)
     return {};
   const Network::Tensor &output = network.tensors[layer.getOutput()];
   llvm::SmallVector<int, 2> positions;
@@ -54,6 +52,8 @@ HomeFinder::HomeFinder(CostModel &model) : model(model) {
     else if (!model.accelerator.readsBricks(layer.kernel.kind))
       for (const Network::Input &input : layer.inputs)
         allowsBricks[input.tensor] = false;
+    if (!layer.runsOnCpu && !model.accelerator.writesBricks(layer.kernel.kind))
+      allowsBricks[layer.getOutput()] = false;
   }
   gains = measureBricks();
   findLeanBricks();
@@ -120,8 +120,10 @@ std::vector<HomeFinder::Gains> HomeFinder::measureBricks() {
     if (layer.runsOnCpu)
       continue;
     llvm::SmallVector<unsigned, 3> used;
-    for (int tensor : {layer.inputs.front().tensor, layer.inputs.back().tensor,
-                       layer.getOutput()})
+    auto tensors = llvm::map_to_vector<4>(layer.inputs,
+                                          std::mem_fn(&Network::Input::tensor));
+    tensors.push_back(layer.getOutput());
+    for (int tensor : tensors)
       if (allowsBricks[tensor] && !llvm::is_contained(used, groups[tensor]))
         used.push_back(groups[tensor]);
     auto estimate = [&](unsigned group, Home home) {

@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Playback.h"
+#include <ranges>
 
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/STLExtras.h"
@@ -43,6 +44,7 @@ private:
   void addUses(int layer);
   void addStep(const Work &work, const Playback::Use *use);
   void play(int layer, Span rows);
+  void playStripe(int layer, Span rows);
   void endStream();
 
   const Setting &setting;
@@ -181,7 +183,7 @@ double Player::getOverlap(const Work &work) const {
                ? 2 * kByChannels
                : 0;
   };
-  return std::min(getOwn(layer.inputs.front()), getOwn(layer.inputs.back()));
+  return std::ranges::min(layer.inputs | std::views::transform(getOwn));
 }
 
 /// Only the registers that change are written.
@@ -335,7 +337,7 @@ void Player::endStream() {
   previous = {};
 }
 
-/// Plays one stripe of a layer.
+/// Plays the rows of one operation, slice by slice.
 void Player::play(int index, Span rows) {
   const Network::Layer &layer = network.layers[index];
   if (!isStarted[index]) {
@@ -367,6 +369,11 @@ void Player::play(int index, Span rows) {
   }
 }
 
+void Player::playStripe(int layer, Span rows) {
+  for (Span group : splitAtMultiples(rows, network.layers[layer].rowGroup))
+    play(layer, group);
+}
+
 Playback Player::run() && {
   for (auto [index, tensor] : llvm::enumerate(network.tensors))
     if (tensor.producer < 0 && !tensor.isConstant && !tensor.isSeparate &&
@@ -375,10 +382,10 @@ Playback Player::run() && {
 
   forEachSegment(plans, [&](int first, llvm::ArrayRef<LayerPlan> segment) {
     if (!segment.front().stripe)
-      return play(first, {0, network.layers[first].kernel.ofm.height});
+      return playStripe(first, {0, network.layers[first].kernel.ofm.height});
     for (const Stripe &stripe :
          orderStripes(getStages(network, first, segment)).stripes)
-      play(first + stripe.stage, stripe.rows);
+      playStripe(first + stripe.stage, stripe.rows);
     allowOverlap(first, segment);
   });
   endStream();

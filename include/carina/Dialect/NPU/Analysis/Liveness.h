@@ -20,9 +20,11 @@ struct LiveBuffers {
   std::vector<Request> requests;
 };
 
-/// Whether `op` is one step of time: a computation or a CPU operator.
+/// Whether `op` begins a step of time: a computation with the rest of its
+/// chain, or a CPU operator.
 inline bool isStep(mlir::Operation *op) {
-  return mlir::isa<ComputeOp, HostOp>(op);
+  auto compute = mlir::dyn_cast<ComputeOp>(op);
+  return compute ? !compute.continuesChain() : mlir::isa<HostOp>(op);
 }
 
 /// Live ranges in a function at the buffer level, which has a target. What

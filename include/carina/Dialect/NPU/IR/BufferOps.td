@@ -58,6 +58,17 @@ def NPU_AllocOp : NPU_PlacedOp<"alloc"> {
   }];
 }
 
+def NPU_ChainBufferOp : NPU_Op<"chain_buffer"> {
+  let summary = "A map that passes from one member of a chain to later ones";
+  let description = [{
+    It takes no memory. The computations of a chain follow each other directly,
+    have one block, and count as one step of time.
+  }];
+  let results = (outs Res<NPU_MapBuffer, "", [MemAlloc]>:$buffer);
+  let assemblyFormat = "attr-dict `:` qualified(type($buffer))";
+  let hasVerifier = 1;
+}
+
 def NPU_ConstantOp : NPU_PlacedOp<"constant", [Pure]> {
   let summary = "Streams, a table or a feature map among the constants";
   let arguments = !con((ins ElementsAttr:$data), placement);
@@ -169,6 +180,11 @@ def NPU_ComputeOp : NPU_Op<"compute", [AttrSizedOperandSegments]> {
   let extraClassDeclaration = [{
     /// The operation as the block rules and the timing model see it.
     ethosu::Kernel getKernel();
+    /// Whether it writes a chaining buffer, and whether it reads one.
+    bool feedsChain();
+    bool continuesChain();
+    /// This operation, and the rest of its chain.
+    llvm::SmallVector<ComputeOp, 4> getChain();
     /// Where each stream begins within its operand, and where the last ends.
     /// These need a target.
     llvm::SmallVector<int64_t, 3> getWeightBounds();

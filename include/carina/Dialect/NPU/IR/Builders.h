@@ -73,6 +73,18 @@ public:
   mlir::Value finish();
 
 private:
+  /// Copies the last three of `loops` at a time. `move` makes a piece of each
+  /// part that is read, and says where it goes.
+  void copyParts(mlir::Value source, int64_t from, int64_t to,
+                 llvm::ArrayRef<Loop> loops,
+                 llvm::function_ref<void(mlir::Value, int64_t)> move);
+  /// These are false if the hardware cannot, or would gain nothing.
+  bool transpose(mlir::Value source, int64_t from, int64_t to,
+                 llvm::ArrayRef<Loop> loops);
+  bool reverse(mlir::Value source, int64_t from, int64_t to,
+               llvm::ArrayRef<Loop> loops);
+  const ethosu::Accelerator &getHardware() const;
+
   mlir::OpBuilder &builder;
   mlir::Location loc;
   mlir::RankedTensorType type;

@@ -30,9 +30,9 @@ ethosu::WeightTensor viewWeights(ConvOp conv, std::vector<uint8_t> &storage);
 
 std::vector<ethosu::ChannelScale> getChannelScales(const Fusion &fusion);
 
-/// The biases and scales of a convolution, in slices of `slice` channels.
+/// The biases and scales of a convolution, in the slices of `schedule`.
 ethosu::Streams encodeScales(const ethosu::Accelerator &accelerator,
-                             const Fusion &fusion, int64_t slice);
+                             const Fusion &fusion, ScheduleAttr schedule);
 
 /// A hash of a convolution's weights, biases and scales, and of their streams.
 uint64_t getDigest(const Fusion &fusion, EncodedWeightsAttr weights,

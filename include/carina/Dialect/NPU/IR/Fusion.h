@@ -25,12 +25,15 @@ struct Fusion {
     Access access;
     /// The operations from the source to the core, in this order.
     llvm::SmallVector<mlir::Operation *, 2> ops;
+    /// Whether it is a constant that a register holds.
+    bool isScalar = false;
   };
 
   /// Null if there is no target.
   const ethosu::Accelerator *accelerator = nullptr;
   mlir::Operation *core = nullptr;
-  /// In the order of the core's operands.
+  /// In the order of the core's operands. Those that `links` read from outside
+  /// the chain follow.
   llvm::SmallVector<Input, 2> inputs;
   /// The operations after the core, in order.
   llvm::SmallVector<mlir::Operation *, 4> outputOps;
@@ -42,28 +45,60 @@ struct Fusion {
   /// Null if there is none.
   RescaleOp rescale;
   TableOp table;
+  /// In a pass: the later members of its chain.
+  std::vector<Fusion> links;
 
+  /// This and its links.
+  llvm::SmallVector<const Fusion *, 4> getMembers() const;
+  /// Of the whole chain.
   mlir::Value getResult() const {
+    return links.empty() ? getOwnResult() : links.back().getOwnResult();
+  }
+  mlir::Value getOwnResult() const {
     return (outputOps.empty() ? core : outputOps.back())->getResult(0);
   }
   /// The shape under which the hardware writes the result.
   ethosu::Shape getOutputShape() const {
     return getMapShape(core->getResult(0));
   }
-  /// The indices in `inputs` of the IFM and, if there is one, the IFM2.
+  /// The indices in `inputs` of the IFM, of the IFM2 if there is one, and of
+  /// the rest.
   llvm::SmallVector<unsigned, 2> getHardwareOrder() const;
+  /// The same without the scalars.
+  llvm::SmallVector<unsigned, 2> getMapOrder() const;
+  /// Whether it passes each element through its output stage, and no more.
+  bool isCopy() const;
+  /// Whether each result needs only the element of an input at its own place.
+  bool isPointwise(unsigned input) const;
+  /// What the table memory must hold for this member, or null.
+  mlir::ElementsAttr getTable() const;
+  /// The distinct tables of all members.
+  llvm::SmallVector<mlir::ElementsAttr, 1> getTables() const;
+  /// No hardware operation reaches across a multiple of so many rows, unless
+  /// that is 0.
+  int64_t getRowGroup() const;
   /// The rows or columns (`axis` 0 or 1) of an input that an output reads.
   Reach getReach(unsigned input, int axis) const;
   /// The whole operation, with NHWC layouts and depth-first traversal.
   ethosu::Kernel getKernel() const;
-  /// A stripe of a padded average could miss the padding, and would then sum.
-  bool canBeStriped() const {
-    return kind != ethosu::KernelKind::AveragePool || !window.hasPadding();
+  bool isPaddedAverage() const {
+    return kind == ethosu::KernelKind::AveragePool && window.hasPadding();
   }
+  /// A stripe of a padded average could miss the padding, and would then sum.
+  /// The DMA knows no rolling buffers.
+  bool canBeStriped() const { return !isPaddedAverage() && !isTransfer(kind); }
 };
 
-/// Whether `op` is a convolution, pool, sum or elementwise operation.
-bool isCore(mlir::Operation *op);
+/// The hardware operation that `op` is the core of, if it is one.
+std::optional<ethosu::KernelKind> getKernelKind(mlir::Operation *op);
+inline bool isCore(mlir::Operation *op) {
+  return getKernelKind(op).has_value();
+}
+
+/// Whether `rescale` has a multiplier that is too long for 48-bit sums. TOSA
+/// has those only for sums that fit 32 bits, and the bias must then fit too.
+bool needsNarrowSums(RescaleOp rescale, const ethosu::FusionRules &rules);
+bool hasNarrowBias(mlir::Operation *core);
 
 /// Fuses as much as the hardware can with `core`.
 Fusion fuse(mlir::Operation *core, const ethosu::Accelerator *accelerator);
@@ -71,6 +106,16 @@ Fusion fuse(mlir::Operation *core, const ethosu::Accelerator *accelerator);
 /// The fusion that is the body of a valid pass. Its input `i` is the pass's
 /// operand `i`.
 Fusion getFusion(PassOp pass);
+
+/// Why `members` cannot be one chain that reads so many maps from memory, if
+/// they cannot.
+std::optional<llvm::StringRef>
+findChainFault(llvm::ArrayRef<const Fusion *> members, int64_t maps);
+
+inline int64_t getTableBytes(mlir::ElementsAttr entries) {
+  return entries.getNumElements() *
+         entries.getElementType().getIntOrFloatBitWidth() / 8;
+}
 
 /// The assembly that the result of a pass is a piece of, and nothing else.
 mlir::OpOperand *getPieceUse(PassOp pass);

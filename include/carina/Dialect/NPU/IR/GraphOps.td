@@ -79,12 +79,14 @@ def NPU_ConvOp : NPU_GraphOp<"conv"> {
 def NPU_PoolOp : NPU_GraphOp<"pool"> {
   let summary = "Pooling";
   let description = [{
-    - `max` keeps the input's type and has no zero point.
+    - `max` and `min` keep the input's type and have no zero point. Only they
+      may have 32-bit inputs.
+    - `argmax` gives the column of the first maximum within a window of one row.
     - `sum` has no padding.
     - `average` has padding, and divides by the number of taps inside the
       input, rounding halves away from zero.
   }];
-  let arguments = (ins NPU_PoolKindAttr:$kind, NPU_NarrowMap:$input,
+  let arguments = (ins NPU_PoolKindAttr:$kind, NPU_Map:$input,
                        NPU_WindowAttr:$window, NPU_ZeroPointAttr:$input_zp);
   let results = (outs NPU_Map:$result);
   let assemblyFormat = "`` $kind $input $window (`input_zp` $input_zp^)?"
@@ -101,9 +103,11 @@ def NPU_ReduceSumOp : NPU_GraphOp<"reduce_sum"> {
 def NPU_ElementwiseOp : NPU_GraphOp<"elementwise"> {
   let summary = "An elementwise operation";
   let description = [{
-    One operand may be broadcast. Results have 32 bits, except that `min` and
-    `max` keep their operands' type. `mul`, `add` and `sub` shift their exact
-    result right by `shift`. They and `shr` round as `rounding` says.
+    One operand may be broadcast. Results have 32 bits, except that `min`,
+    `max`, `asr` and the bitwise kinds keep their operands' type. `mul`, `add` and
+    `sub` shift their exact result right by `shift`. They and `shr` round as
+    `rounding` says, `asr` rounds down, and `div` toward zero. A comparison gives
+    -1 or 0.
   }];
   let arguments = (ins NPU_KernelKindAttr:$kind, Variadic<NPU_Map>:$inputs,
       DefaultValuedAttr<ConfinedAttr<NPU_CountAttr, [IntMaxValue<63>]>,
@@ -115,6 +119,83 @@ def NPU_ElementwiseOp : NPU_GraphOp<"elementwise"> {
     `:` type($inputs) `->` type($result)
   }];
   let hasCanonicalizeMethod = 1;
+}
+
+def NPU_MatMulOp : NPU_GraphOp<"matmul"> {
+  let summary = "The products of the pixels of two maps";
+  let description = [{
+    Channel n of a result is the dot product of that pixel of `lhs` with pixel n
+    of a row of `rhs`. Each row of `rhs` serves equally many rows of `lhs`, in
+    turn. The result has 32 bits for 8-bit inputs, and else 48.
+
+    ```mlir
+    // Three heads of attention, with 64 features for each of 197 tokens.
+    %2 = npu.matmul %0, %1 lhs_zp -3
+        : tensor<3x197x64xi8>, tensor<3x197x64xi8> -> tensor<3x197x197xi32>
+    ```
+  }];
+  let arguments = (ins NPU_NarrowMap:$lhs, NPU_NarrowMap:$rhs,
+                       NPU_ZeroPointAttr:$lhs_zp, NPU_ZeroPointAttr:$rhs_zp);
+  let results = (outs NPU_AccumulatorMap:$result);
+  let assemblyFormat = [{
+    $lhs `,` $rhs oilist(`lhs_zp` $lhs_zp | `rhs_zp` $rhs_zp) attr-dict
+    `:` type($lhs) `,` type($rhs) `->` type($result)
+  }];
+}
+
+def NPU_ResizeOp : NPU_GraphOp<"resize"> {
+  let summary = "Resizing";
+  let description = [{
+    Pixels beyond the input repeat its edge. `nearest` keeps the input's type.
+    `bilinear` gives 32-bit sums, whose weights add up to the window's units.
+  }];
+  let arguments = (ins NPU_KernelKindAttr:$kind, NPU_NarrowMap:$input,
+                       NPU_WindowAttr:$window);
+  let results = (outs NPU_Map:$result);
+  let assemblyFormat = "`` $kind $input $window " # signature;
+}
+
+def NPU_TransposeOp
+    : NPU_GraphOp<"transpose", [SameOperandsAndResultElementType]> {
+  let summary = "Exchanges columns and channels";
+  let description = "Strides make any other permutation of this one.";
+  let arguments = (ins NPU_Map:$input);
+  let results = (outs NPU_Map:$result);
+  let assemblyFormat = "$input " # signature;
+}
+
+def NPU_ReverseOp
+    : NPU_GraphOp<"reverse", [AllTypesMatch<["input", "result"]>]> {
+  let summary = "Reverses the channels";
+  let arguments = (ins NPU_NarrowMap:$input);
+  let results = (outs NPU_NarrowMap:$result);
+  let assemblyFormat = "$input attr-dict `:` type($input)";
+}
+
+class NPU_IndexedOp<string mnemonic> : NPU_GraphOp<mnemonic, [
+    AllElementTypesMatch<["values", "result"]>
+  ]> {
+  let arguments = (ins NPU_Map:$values, NPU_WideMap:$indices);
+  let results = (outs NPU_Map:$result);
+  let assemblyFormat = [{
+    $values `by` $indices attr-dict
+    `:` type($values) `,` type($indices) `->` type($result)
+  }];
+}
+
+def NPU_GatherOp : NPU_IndexedOp<"gather"> {
+  let summary = "Picks pixels from each row";
+  let description = [{
+    `indices` has one pixel in each row, whose channels name columns of `values`.
+  }];
+}
+
+def NPU_ScatterOp : NPU_IndexedOp<"scatter"> {
+  let summary = "Replaces pixels in each row";
+  let description = [{
+    `indices` is as for a gather. A row of `values` holds the old pixels, and
+    behind them a new one for each index.
+  }];
 }
 
 def NPU_LeakyReluOp
@@ -189,7 +270,8 @@ def NPU_TableOp : NPU_GraphOp<"table", [SameOperandsAndResultShape]> {
     An 8-bit input selects entry `input + 128` of 256, which have 8 or 32 bits.
     A 16-bit input has 512 pairs of a 16-bit base and slope. With
     `u = input + 32768` and pair `u >> 7`, it gives
-    `base + ((slope * (u & 127) + 64) >> 7)`.
+    `base + ((slope * (u & 127) + 64) >> 7)`, or in 32 bits
+    `(base << 7) + slope * (u & 127)`.
   }];
   let arguments = (ins NPU_NarrowMap:$input, ElementsAttr:$entries);
   let results = (outs NPU_Map:$result);

@@ -113,6 +113,10 @@ mlir::Value getWholeBuffer(mlir::Value part);
 /// The largest divisor of `count` that one dimension can hold.
 int64_t getLargestFactor(int64_t count);
 
+/// The result of an operation that `readsWholeRows`, if its inputs go together.
+std::optional<ethosu::Shape> inferRows(ethosu::KernelKind kind,
+                                       ethosu::Shape ifm, ethosu::Shape ifm2);
+
 /// Which limit of the hardware a window breaks, if any does.
 std::optional<std::string> findWindowFault(const ethosu::Limits &own,
                                            ethosu::KernelKind kind,

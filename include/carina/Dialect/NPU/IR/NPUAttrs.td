@@ -57,26 +57,34 @@ def NPU_TargetAttr : NPU_Attr<"Target", "target"> {
 }
 
 def NPU_WindowAttr : NPU_Attr<"Window", "window"> {
-  let summary = "The window of a convolution or pool";
+  let summary = "The window of a convolution, pool or resize";
   let description = [{
     Pairs are (y, x), and `pad` is (top, bottom, left, right). The result may end
     before the windows have used up the input.
+
+    A resize counts in parts of a pixel: output i lies at
+    `(i * stride + offset) / unit`, between the two pixels of its kernel.
   }];
   let parameters = (ins NPU_ListParam<"1, 1">:$kernel,
                         NPU_ListParam<"1, 1">:$stride,
                         NPU_ListParam<"1, 1">:$dilation,
-                        NPU_ListParam<"0, 0, 0, 0">:$pad);
+                        NPU_ListParam<"0, 0, 0, 0">:$pad,
+                        NPU_ListParam<"1, 1">:$unit,
+                        NPU_ListParam<"0, 0">:$offset);
   let builders = [AttrBuilder<(ins CArg<"::carina::ethosu::Axis", "{}">:$y,
       CArg<"::carina::ethosu::Axis", "{}">:$x,
-      CArg<"::std::array<int64_t, 4>", "{}">:$pad)>];
+      CArg<"::std::array<int64_t, 4>", "{}">:$pad,
+      CArg<"::std::array<int64_t, 2>", "{}">:$offset)>];
   let extraClassDeclaration = [{
     /// `axis` is 0 for y and 1 for x.
     ethosu::Axis getAxis(int axis) const {
-      return {getKernel()[axis], getStride()[axis], getDilation()[axis]};
+      return {getKernel()[axis], getStride()[axis], getDilation()[axis],
+              getUnit()[axis]};
     }
     Reach getReach(int axis, int64_t inputSize) const {
-      return {getStride()[axis], getAxis(axis).getExtent(), getPad()[2 * axis],
-              inputSize};
+      return {getStride()[axis], getAxis(axis).getExtent(),
+              getPad()[2 * axis] - getOffset()[axis], inputSize,
+              getUnit()[axis]};
     }
     int64_t getOutputSize(int axis, int64_t inputSize) const;
     bool hasPadding() const;
@@ -100,7 +108,12 @@ def NPU_AccessAttr : NPU_Attr<"Access", "access"> {
 }
 
 def NPU_BlockingAttr : NPU_Attr<"Blocking", "blocking"> {
-  let summary = "The OFM block, and the order of the weights within it";
+  let summary = "The OFM block, and the order and coding of the weights";
+  let description = [{
+    On an Ethos-U85, the block also picks the micro-block: the first that divides
+    it. A block of one column lets a pointwise operation on one column take its
+    rows for columns.
+  }];
   let parameters = (ins "::mlir::DenseI64ArrayAttr":$block,
                         NPU_EnumParam<NPU_Traversal, "DepthFirst">:$traversal);
   let assemblyFormat = "`<` $block (`,` $traversal^)? `>`";
@@ -169,7 +182,8 @@ def NPU_EncodingAttr : NPU_Attr<"Encoding", "encoding"> {
   let summary = "The configuration that a weight stream is made for";
   let description = [{
     This is all that the order of the weights depends on. `outputs` counts the
-    channels of one depth slice. A depthwise convolution has no `inputs`.
+    channels of one depth slice. A depthwise convolution has no `inputs`. The
+    `stride` is there only for an accelerator whose order follows it.
   }];
   let parameters = (ins StringRefParameter<>:$accelerator,
                         "int64_t":$block_depth,
@@ -177,7 +191,8 @@ def NPU_EncodingAttr : NPU_Attr<"Encoding", "encoding"> {
                         "int64_t":$outputs, NPU_IntParam<>:$inputs,
                         NPU_IntParam<"8">:$ifm_bits,
                         NPU_ListParam<"1, 1">:$kernel,
-                        NPU_ListParam<"1, 1">:$dilation);
+                        NPU_ListParam<"1, 1">:$dilation,
+                        NPU_ListParam<"1, 1">:$stride);
 }
 
 class NPU_StreamsAttr<string name, string keyword> : NPU_Attr<name, keyword> {
@@ -218,13 +233,14 @@ def NPU_InputStageAttr : NPU_Attr<"InputStage", "input_stage"> {
   let description = [{
     The zero points are subtracted from the IFM and IFM2. These are the
     operands A and B, or B and A with `swap`. Addition and subtraction then
-    scale them, by `mode`:
+    scale them, by `mode`. So do extremes and comparisons in mode 3.
 
     | Mode | A | B |
     |---|---|---|
     | 0 | times `scale` | times `scale_b` |
     | 1 | times 2^20, then rescaled by `scale` and `shift` + 20 | times 2^19 |
     | 2 | times 2^19 | as A in mode 1 |
+    | 3 | rescaled by `scale` and `shift` | by `scale_b` and `shift_b` |
 
     For 16-bit operands, 15 and 14 take the place of 20 and 19.
   }];
@@ -233,7 +249,7 @@ def NPU_InputStageAttr : NPU_Attr<"InputStage", "input_stage"> {
                         NPU_IntParam<"1">:$scale, NPU_IntParam<>:$shift,
                         NPU_IntParam<"1">:$scale_b,
                         NPU_EnumParam<NPU_Rounding, "Double">:$rounding,
-                        NPU_FlagParam:$is_unsigned);
+                        NPU_FlagParam:$is_unsigned, NPU_IntParam<>:$shift_b);
 }
 
 def NPU_OutputStageAttr : NPU_Attr<"OutputStage", "output_stage"> {
@@ -242,12 +258,16 @@ def NPU_OutputStageAttr : NPU_Attr<"OutputStage", "output_stage"> {
     They are scaled (by the scale stream, if the operation has weights), a
     `sigmoid` is applied, the zero point is added, and they are clamped. A
     32-bit result is only scaled, unless it comes from a table.
+
+    With `narrow_sums`, the products of 16-bit inputs add up within 32 bits. That
+    leaves an Ethos-U85 room for multipliers of more than 15 bits.
   }];
   let parameters = (ins NPU_IntParam<"1">:$scale, NPU_IntParam<>:$shift,
                         NPU_EnumParam<NPU_Rounding, "Double">:$rounding,
                         NPU_IntParam<>:$zp, NPU_IntParam<"-128">:$min,
                         NPU_IntParam<"127">:$max, NPU_FlagParam:$is_unsigned,
-                        NPU_EnumParam<NPU_Sigmoid, "None">:$sigmoid);
+                        NPU_EnumParam<NPU_Sigmoid, "None">:$sigmoid,
+                        NPU_FlagParam:$narrow_sums);
 }
 
 #endif // CARINA_DIALECT_NPU_IR_NPUATTRS_TD

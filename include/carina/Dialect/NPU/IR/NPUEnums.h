@@ -29,18 +29,25 @@ CARINA_DECLARE_KEYWORDS(Traversal);
 
 namespace carina::npu {
 
-/// The three regions, and the memory within the NPU that holds tables.
-enum class MemorySpace : uint32_t { Constants, Arena, FastScratch, Tables };
+/// The three regions, and the memories within the NPU that hold tables and what
+/// a chain passes on.
+enum class MemorySpace : uint32_t {
+  Constants,
+  Arena,
+  FastScratch,
+  Tables,
+  Chain
+};
 
 inline MemorySpace getSpace(ethosu::Region region) {
   return static_cast<MemorySpace>(region);
 }
 inline ethosu::Region getRegion(MemorySpace space) {
-  assert(space != MemorySpace::Tables && "the table memory is not a region");
+  assert(space < MemorySpace::Tables && "only the first three are regions");
   return static_cast<ethosu::Region>(space);
 }
 
-enum class PoolKind : uint32_t { Max, Sum, Average };
+enum class PoolKind : uint32_t { Max, Sum, Average, Min, ArgMax };
 
 CARINA_DECLARE_KEYWORDS(Buffering);
 CARINA_DECLARE_KEYWORDS(Fetched);

@@ -12,13 +12,16 @@ include "carina/Dialect/NPU/IR/GraphOps.td"
 def NPU_PassOp : NPU_Op<"pass", [
     IsolatedFromAbove, Pure, SingleBlock
   ]> {
-  let summary = "Graph operations that are one hardware operation";
+  let summary = "Graph operations that are one hardware operation or chain";
   let description = [{
     The body has one convolution, pool, sum or elementwise operation. Before it
     may come a pad or the rescales of elementwise operands, and after it a
     rescale, a clamp and a table, in this order. Reshapes may stand anywhere
     except between a pad and its reader, and so may extracts before the core.
     Sign flips may come first and, without a table, last.
+
+    On a target with chains, an `npu.chain` and a further such group may follow,
+    up to three times. The arguments are the operands of each core in turn.
 
     The body always says what the pass computes. Scheduling adds attributes
     that say how.
@@ -52,6 +55,19 @@ def NPU_PassOp : NPU_Op<"pass", [
       return getStorageAttr() ? getStorageAttr().getRolling() : 0;
     }
   }];
+}
+
+def NPU_ChainOp : NPU_Op<"chain", [
+    Pure, HasParent<"PassOp">, AllTypesMatch<["input", "result"]>
+  ]> {
+  let summary = "Hands a result on within the NPU, block by block";
+  let description = [{
+    Its readers are elementwise operations or copies with the shape of the pass's
+    first core, and read all of it in order.
+  }];
+  let arguments = (ins NPU_Tensor:$input);
+  let results = (outs NPU_Tensor:$result);
+  let assemblyFormat = "$input attr-dict `:` type($input)";
 }
 
 def NPU_CascadeOp : NPU_Op<"cascade", [

@@ -73,12 +73,12 @@ struct Network {
     bool isInStep = false;
   };
 
-  /// One hardware operation, before it is cut into stripes and slices, or a CPU
-  /// operator, of which only the tensors matter.
+  /// One hardware operation or chain, before it is cut into stripes and slices,
+  /// or a CPU operator, of which only the tensors matter.
   struct Layer {
     /// The planner chooses the layouts and the traversal.
     ethosu::Kernel kernel;
-    /// The IFM, and the IFM2 if there is one.
+    /// The IFM, and the other maps that it reads from memory.
     llvm::SmallVector<Input, 2> inputs;
     llvm::SmallVector<int, 1> outputs;
     Rows outputPlace;
@@ -89,6 +89,8 @@ struct Network {
     /// Equal for equal tables. They have no number if `tableBytes` is 0.
     int table = 0;
     int64_t tableBytes = 0;
+    /// As `Fusion::getRowGroup`.
+    int64_t rowGroup = 0;
     bool canBeStriped = true;
     bool runsOnCpu = false;
 

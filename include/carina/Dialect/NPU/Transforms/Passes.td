@@ -72,6 +72,9 @@ def PackPassesPass : NPU_FunctionPass<"npu-pack-passes"> {
     it. What is left over gets an operation that computes nothing else. So does
     a value that cannot be made where it is needed, such as a result that is an
     argument, or a piece of an assembly that something else reads too.
+
+    On a target with chains, a pass then takes in the elementwise passes behind
+    it, as far as nothing else reads what they hand on.
   }];
   let dependentDialects = ["NPUDialect"];
 }

@@ -8,6 +8,7 @@
 #define CARINA_DIALECT_NPU_UTILS_SPANS_H
 
 #include "llvm/ADT/SmallVector.h"
+#include "llvm/Support/MathExtras.h"
 
 #include <cstdint>
 
@@ -34,6 +35,17 @@ inline llvm::SmallVector<Span> splitEvenly(int64_t size, int64_t step) {
   return spans;
 }
 
+/// Cuts `span` at each multiple of `step`, or leaves it whole if that is 0.
+inline llvm::SmallVector<Span, 1> splitAtMultiples(Span span, int64_t step) {
+  llvm::SmallVector<Span, 1> spans;
+  while (span.size() > 0) {
+    int64_t end =
+        step ? std::min((span.begin / step + 1) * step, span.end) : span.end;
+    spans.push_back({std::exchange(span.begin, end), end});
+  }
+  return spans;
+}
+
 /// How output positions along one axis map to input positions.
 struct Reach {
   /// 0 for an input that is broadcast along the axis.
@@ -41,11 +53,18 @@ struct Reach {
   int64_t extent = 1;
   int64_t padBefore = 0;
   int64_t inputSize = 1;
+  /// The stride and the padding count in so many parts of an input.
+  int64_t unit = 1;
+
+  int64_t getFirstInput(int64_t output) const {
+    int64_t position = output * stride - padBefore;
+    return unit == 1 ? position : llvm::divideFloorSigned(position, unit);
+  }
 
   /// What the windows of `outputs` cover, padding included.
   Span getPaddedInputs(Span outputs) const {
-    return {outputs.begin * stride - padBefore,
-            (outputs.end - 1) * stride - padBefore + extent};
+    return {getFirstInput(outputs.begin),
+            getFirstInput(outputs.end - 1) + extent};
   }
   Span getInputs(Span outputs) const {
     Span padded = getPaddedInputs(outputs);

@@ -75,7 +75,8 @@ private:
   LogicalResult prepare(PassState &state);
   Value stageWeights(PassState &state, size_t slice);
   void forgetTables();
-  Value loadTable(TableOp table);
+  void loadTables(Location loc, ArrayRef<ElementsAttr> needed);
+  Value getInputView(PassState &state, unsigned input, Span rows, size_t slice);
   void emitCompute(PassState &state, Span rows, size_t slice);
   LogicalResult emitPasses(ArrayRef<PassOp> passes);
   LogicalResult endStream(llvm::SetVector<Value> &made);
@@ -226,34 +227,94 @@ void Bufferizer::forgetTables() {
   tableBytes = 0;
 }
 
-/// Called for every hardware operation, with null if it has no table.
-Value Bufferizer::loadTable(TableOp table) {
-  if (!table) {
-    if (accelerator.tables.isShared)
-      forgetTables();
-    return nullptr;
-  }
-  if (Value loaded = tables.lookup(table.getEntries()))
-    return loaded;
-
-  Value source = createConstant(table.getLoc(), table.getEntries());
-  int64_t bytes = getSize(source);
-  if (tableBytes + bytes > accelerator.tables.bytes)
+/// Called for every hardware operation or chain, even one without tables.
+void Bufferizer::loadTables(Location loc, ArrayRef<ElementsAttr> needed) {
+  int64_t missing = 0;
+  for (ElementsAttr entries : needed)
+    missing += tables.contains(entries) ? 0 : getTableBytes(entries);
+  if (needed.empty() ? accelerator.tables.isShared
+                     : tableBytes + missing > accelerator.tables.bytes)
     forgetTables();
-  Value slot = AllocOp::create(
-      builder, table.getLoc(),
-      BufferType::get(builder.getContext(), bytes, MemorySpace::Tables));
-  DmaOp::create(builder, table.getLoc(), source, slot);
-  tableBytes += bytes;
-  return tables[table.getEntries()] = slot;
+  for (ElementsAttr entries : needed) {
+    if (tables.contains(entries))
+      continue;
+    Value source = createConstant(loc, entries);
+    Value slot =
+        AllocOp::create(builder, loc,
+                        BufferType::get(builder.getContext(), getSize(source),
+                                        MemorySpace::Tables));
+    DmaOp::create(builder, loc, source, slot);
+    tableBytes += getSize(source);
+    tables[entries] = slot;
+  }
+}
+
+Value Bufferizer::getInputView(PassState &state, unsigned input, Span rows,
+                               size_t slice) {
+  const Fusion &fusion = state.fusion;
+  Span channels{0, fusion.inputs[input].access.shape.depth};
+  if (channels.size() > 1 && (fusion.kind == KernelKind::Depthwise ||
+                              input >= fusion.core->getNumOperands()))
+    channels = state.slices[slice];
+  return state.inputs[input].getView(
+      builder, state.pass.getLoc(),
+      {fusion.getReach(input, 0).getInputs(rows),
+       fusion.getReach(input, 1).getInputs({0, fusion.getOutputShape().width}),
+       channels});
+}
+
+/// The hardware must be told the padding that a stripe really overlaps, or
+/// where the first output of a resize lies in the stripe's input.
+static WindowAttr getStripeWindow(const Fusion &fusion, Span rows) {
+  if (!hasWindow(fusion.kind))
+    return fusion.window;
+  std::array<int64_t, 4> pad = {};
+  std::array<int64_t, 2> offset = {};
+  for (auto [axis, outputs] : llvm::enumerate(
+           std::array{rows, Span{0, fusion.getOutputShape().width}})) {
+    Reach reach = fusion.getReach(0, int(axis));
+    Span padded = reach.getPaddedInputs(outputs);
+    Span real = reach.getInputs(outputs);
+    if (isResize(fusion.kind)) {
+      offset[axis] = outputs.begin * reach.stride - reach.padBefore -
+                     real.begin * reach.unit;
+    } else {
+      pad[2 * axis] = real.begin - padded.begin;
+      pad[2 * axis + 1] = padded.end - real.end;
+    }
+  }
+  return WindowAttr::get(fusion.core->getContext(), fusion.window.getAxis(0),
+                         fusion.window.getAxis(1), pad, offset);
+}
+
+/// Hands each of a slice's fetches to the member that reads its constant. The
+/// plan counts the maps of a whole chain.
+static void distributeFetches(ArrayAttr fetches, size_t slice,
+                              ArrayRef<ComputeOp> members,
+                              ArrayRef<Value> maps) {
+  for (ComputeOp member : members) {
+    SmallVector<Attribute> own;
+    for (FetchAttr fetch : fetches.getAsRange<FetchAttr>()) {
+      Fetched what = fetch.getWhat();
+      bool isOwn = member == members.front();
+      if (size_t map = what == Fetched::Ifm2;
+          what >= Fetched::Ifm && map < maps.size()) {
+        isOwn = llvm::is_contained(member->getOperands(), maps[map]);
+        what = member.getIfm() == maps[map] ? Fetched::Ifm : Fetched::Ifm2;
+      }
+      if (isOwn && fetch.getSlice() == int64_t(slice))
+        own.push_back(FetchAttr::get(fetch.getContext(), what, fetch.getSlice(),
+                                     fetch.getLead(), fetch.getKept()));
+    }
+    if (member == members.front() || !own.empty())
+      member->setDiscardableAttr(kFetchesAttrName,
+                                 ArrayAttr::get(fetches.getContext(), own));
+  }
 }
 
 void Bufferizer::emitCompute(PassState &state, Span rows, size_t slice) {
   const Fusion &fusion = state.fusion;
   Location loc = state.pass.getLoc();
-  Span columns{0, fusion.getOutputShape().width};
-  Span channels = state.slices[slice];
-
   Value weights, scales;
   SmallVector<int64_t> starts;
   if (hasWeights(fusion.kind)) {
@@ -262,48 +323,57 @@ void Bufferizer::emitCompute(PassState &state, Span rows, size_t slice) {
     starts = llvm::to_vector(llvm::concat<int64_t>(state.weights[slice].starts,
                                                    state.scales[slice].starts));
   }
-  Value table = loadTable(fusion.table);
+  loadTables(fusion.table ? TableOp(fusion.table).getLoc() : loc,
+             fusion.getTables());
 
-  SmallVector<unsigned, 2> order = fusion.getHardwareOrder();
-  std::array<Value, 2> inputs;
-  for (auto [view, index] : llvm::zip(inputs, order)) {
-    Span allChannels{0, fusion.inputs[index].access.shape.depth};
-    view = state.inputs[index].getView(
-        builder, loc,
-        {fusion.getReach(index, 0).getInputs(rows),
-         fusion.getReach(index, 1).getInputs(columns),
-         fusion.kind == KernelKind::Depthwise ? channels : allChannels});
+  // By the values of the body that the members read.
+  llvm::SmallDenseMap<Value, Value> views;
+  for (unsigned input : fusion.getHardwareOrder())
+    views[fusion.inputs[input].source] =
+        getInputView(state, input, rows, slice);
+  auto last = cast<TypedValue<BufferType>>(state.output.getView(
+      builder, loc,
+      {rows, {0, fusion.getOutputShape().width}, state.slices[slice]}));
+  SmallVector<Value, 4> results;
+  for (ChainOp chain : state.pass.getOps<ChainOp>()) {
+    results.push_back(ChainBufferOp::create(
+        builder, chain.getLoc(),
+        BufferType::get(builder.getContext(), last.getType().getShape(),
+                        chain.getType().getElementType(), MemorySpace::Chain,
+                        Layout::NHWC, 0)));
+    views[chain] = results.back();
   }
+  results.push_back(last);
 
-  // The hardware must be told the padding that this stripe really overlaps.
-  std::array<int64_t, 4> pad;
-  for (auto [axis, outputs] : llvm::enumerate(std::array{rows, columns})) {
-    Reach reach = fusion.getReach(order.front(), axis);
-    Span padded = reach.getPaddedInputs(outputs);
-    Span real = reach.getInputs(outputs);
-    pad[2 * axis] = real.begin - padded.begin;
-    pad[2 * axis + 1] = padded.end - real.end;
+  SmallVector<ComputeOp, 4> members;
+  for (auto [member, result] : llvm::zip_equal(fusion.getMembers(), results)) {
+    auto getInput = [&](bool isIfm2) {
+      unsigned index = isIfm2 != member->inputStage.getSwap();
+      return index < member->core->getNumOperands()
+                 ? views.at(member->inputs[index].source)
+                 : Value();
+    };
+    bool isHead = members.empty();
+    members.push_back(ComputeOp::create(
+        builder, isHead ? loc : member->core->getLoc(), member->kind,
+        getInput(false), getInput(true), isHead ? weights : Value(),
+        isHead ? scales : Value(), tables.lookup(member->getTable()), result,
+        getStripeWindow(*member, rows), member->inputStage, member->outputStage,
+        state.pass.getScheduleAttr().getBlocking(),
+        starts.empty() || !isHead ? nullptr
+                                  : builder.getDenseI64ArrayAttr(starts),
+        /*blockdep=*/nullptr));
   }
-  auto window = WindowAttr::get(builder.getContext(), fusion.window.getAxis(0),
-                                fusion.window.getAxis(1), pad);
-
-  auto compute = ComputeOp::create(
-      builder, loc, fusion.kind, inputs[0], inputs[1], weights, scales, table,
-      state.output.getView(builder, loc, {rows, columns, channels}), window,
-      fusion.inputStage, fusion.outputStage,
-      state.pass.getScheduleAttr().getBlocking(),
-      starts.empty() ? nullptr : builder.getDenseI64ArrayAttr(starts),
-      /*blockdep=*/nullptr);
   if (weights)
-    compute->setDiscardableAttr(kEncodingAttrName, getNeededEncoding(compute));
+    members.front()->setDiscardableAttr(kEncodingAttrName,
+                                        getNeededEncoding(members.front()));
   if (auto fetches = state.pass->getAttrOfType<ArrayAttr>(kFetchesAttrName);
       fetches && !state.isStarted)
-    compute->setDiscardableAttr(
-        kFetchesAttrName,
-        builder.getArrayAttr(
-            llvm::filter_to_vector(fetches, [&](Attribute fetch) {
-              return cast<FetchAttr>(fetch).getSlice() == int64_t(slice);
-            })));
+    distributeFetches(
+        fetches, slice, members,
+        llvm::map_to_vector(fusion.getMapOrder(), [&](unsigned input) {
+          return views.at(fusion.inputs[input].source);
+        }));
 }
 
 static SmallVector<Stage> getStages(ArrayRef<PassState> states) {
@@ -358,9 +428,12 @@ LogicalResult Bufferizer::emitPasses(ArrayRef<PassOp> passes) {
     PassState &state = states[stripe.stage];
     if (!state.output.buffer && failed(prepare(state)))
       return failure();
-    for (size_t slice = 0; slice < state.slices.size(); ++slice)
-      emitCompute(state, stripe.rows, slice);
-    state.isStarted = true;
+    for (Span rows :
+         splitAtMultiples(stripe.rows, state.fusion.getRowGroup())) {
+      for (size_t slice = 0; slice < state.slices.size(); ++slice)
+        emitCompute(state, rows, slice);
+      state.isStarted = true;
+    }
   }
   return buffers.allowOverlap(passes);
 }

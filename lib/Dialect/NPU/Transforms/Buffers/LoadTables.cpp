@@ -37,7 +37,9 @@ void npu::loadTablesEarly(func::FuncOp function, const TableMemory &memory) {
   std::vector<int64_t> liveBytes = countLiveBytes(tables.requests);
   auto usesNoTable = [&](int64_t step) {
     auto compute = dyn_cast<ComputeOp>(steps[step]);
-    return compute && !compute.getTable();
+    return compute && llvm::none_of(compute.getChain(), [](ComputeOp member) {
+             return member.getTable();
+           });
   };
 
   // A slot that is alive during the operation before its load shares no byte
@@ -63,7 +65,7 @@ void npu::loadTablesEarly(func::FuncOp function, const TableMemory &memory) {
       --request.first;
     if (request.first < use) {
       moveToFront(load.getSource());
-      slot->moveAfter(steps[request.first]);
+      slot->moveAfter(cast<ComputeOp>(steps[request.first]).getChain().back());
       load->moveAfter(slot);
     } else {
       --request.first;

@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "carina/Dialect/NPU/Transforms/Passes.h"
+#include "llvm/ADT/MapVector.h"
 
 #include "LoadTables.h"
 #include "TensorBuffers.h"
@@ -58,7 +59,7 @@ private:
 
   MemorySpace sram;
   SmallVector<Operation *> steps;
-  DenseMap<Operation *, int64_t> stepOf;
+  llvm::MapVector<Operation *, int64_t> stepOf;
   /// For each step, the first of its command stream.
   SmallVector<int64_t> streamStarts;
   SmallVector<Copy> copies;
@@ -112,9 +113,10 @@ static int64_t getStart(Value bytes) {
 
 Prefetching::Prefetching(func::FuncOp function, MemorySpace sram) : sram(sram) {
   for (Operation &op : function.getOps()) {
+    if (isa<ComputeOp, HostOp>(op))
+      stepOf[&op] = std::ssize(steps) - !isStep(&op);
     if (!isStep(&op))
       continue;
-    stepOf[&op] = std::ssize(steps);
     bool continues = !steps.empty() && isa<ComputeOp>(steps.back());
     streamStarts.push_back(continues ? streamStarts.back() : std::ssize(steps));
     steps.push_back(&op);
@@ -150,7 +152,7 @@ void Prefetching::add(int64_t step, FetchAttr fetch, const Reading &reading) {
 }
 
 LogicalResult Prefetching::collect(bool withScales) {
-  for (auto [step, op] : llvm::enumerate(steps)) {
+  for (auto [op, step] : stepOf) {
     auto compute = dyn_cast<ComputeOp>(op);
     if (!compute) {
       latest.clear();
@@ -168,7 +170,7 @@ LogicalResult Prefetching::collect(bool withScales) {
                << " to fetch";
       if ((withScales || fetch.getWhat() != Fetched::Scales) &&
           replaced.insert(reading->read).second)
-        add(int64_t(step), fetch, *reading);
+        add(step, fetch, *reading);
     }
   }
   return success();
@@ -186,7 +188,7 @@ void Prefetching::redirect(const Copy &copy, Value old, Buffer buffer) {
   for (OpOperand &use : llvm::make_early_inc_range(old.getUses())) {
     Operation *user = use.getOwner();
     if (isa<ComputeOp>(user)) {
-      int64_t step = stepOf.at(user);
+      int64_t step = stepOf.lookup(user);
       if (step >= copy.use && streamStarts[step] == streamStarts[copy.use])
         use.set(buffer);
     } else if (isa<ViewOp, ReinterpretOp>(user) &&

@@ -73,13 +73,13 @@ struct InsertWaitsPass : npu::impl::InsertWaitsPassBase<InsertWaitsPass> {
 } // namespace
 
 /// Both kinds of operation write their last operand and read the others.
-static Accesses getAccesses(Operation *op) {
-  Accesses accesses;
-  for (Value operand : op->getOperands().drop_back())
-    llvm::append_range(accesses.reads, Placement(operand).getRanges());
-  llvm::append_range(accesses.writes,
-                     Placement(op->getOperands().back()).getRanges());
-  return accesses;
+static void addAccesses(Operation *op, Accesses &accesses) {
+  for (OpOperand &operand : op->getOpOperands())
+    if (!operand.get().getDefiningOp<ChainBufferOp>())
+      llvm::append_range(&operand == &op->getOpOperands().back()
+                             ? accesses.writes
+                             : accesses.reads,
+                         Placement(operand.get()).getRanges());
 }
 
 void InsertWaitsPass::runOnOperation() {
@@ -100,20 +100,27 @@ void InsertWaitsPass::runOnOperation() {
       kernels.wait(0);
       transfers.wait(0);
     } else if (isa<DmaOp>(op)) {
-      Accesses accesses = getAccesses(&op);
+      Accesses accesses;
+      addAccesses(&op, accesses);
       // A map is transferred with the padding behind it.
       Span &written = accesses.writes.front().bytes;
       written.end = int64_t(llvm::alignTo(written.end, kAlignment));
       kernels.guard<KernelWaitOp>(&op, accesses);
       transfers.guard<DmaWaitOp>(&op, accesses);
       transfers.issue(std::move(accesses));
-    } else if (auto compute = dyn_cast<ComputeOp>(op)) {
-      Accesses accesses = getAccesses(&op);
+    } else if (auto compute = dyn_cast<ComputeOp>(op);
+               compute && !compute.continuesChain()) {
+      Accesses accesses;
+      for (ComputeOp member : compute.getChain())
+        addAccesses(member, accesses);
       if (accelerator.tables.isShared && !compute.getTable())
         accesses.writes.push_back(
             {MemorySpace::Tables, {0, accelerator.tables.bytes}});
+      if (isTransfer(compute.getKind()))
+        kernels.guard<KernelWaitOp>(&op, accesses);
       transfers.guard<DmaWaitOp>(&op, accesses);
-      kernels.issue(std::move(accesses));
+      (isTransfer(compute.getKind()) ? transfers : kernels)
+          .issue(std::move(accesses));
     }
   }
 }

@@ -96,10 +96,28 @@ static llvm::SetVector<Value> findInputs(ArrayRef<Operation *> ops,
   return tensors;
 }
 
+/// A chaining buffer has the number of the member that writes it.
+static int64_t getChainBuffer(Value buffer) {
+  Operation *member = *llvm::find_if(buffer.getUsers(), [&](Operation *user) {
+    return cast<ComputeOp>(user).getOfm() == buffer;
+  });
+  int64_t number = 0;
+  for (; cast<ComputeOp>(member).continuesChain();
+       member = member->getPrevNode())
+    ++number;
+  return number;
+}
+
 static PlacedMap placeMap(TypedValue<BufferType> map,
                           const ArenaRegions &regions, int64_t zeroPoint,
                           bool isUnsigned) {
   BufferType type = map.getType();
+  if (type.getSpace() == MemorySpace::Chain)
+    return {.shape = type.getMapShape(),
+            .bits = type.getBits(),
+            .zeroPoint = zeroPoint,
+            .isUnsigned = isUnsigned,
+            .chainBuffer = getChainBuffer(map)};
   Placement placement(map);
   int64_t region = llvm::to_underlying(getRegion(type.getSpace()));
   int64_t address = placement.getAddress();
@@ -151,11 +169,12 @@ static PlacedKernel place(ComputeOp op, const ArenaRegions &regions) {
       .ifm = placeMap(op.getIfm(), regions, in.getIfmZp(), in.getIsUnsigned()),
       .ofm = placeMap(op.getOfm(), regions, out.getZp(), out.getIsUnsigned()),
       .input = {in.getSwap(), in.getMode(), in.getScale(), in.getShift(),
-                in.getScaleB(), in.getRounding()},
+                in.getScaleB(), in.getRounding(), in.getShiftB()},
       .output = {out.getScale(), out.getShift(), out.getRounding(),
                  out.getMin(), out.getMax(), out.getSigmoid()},
       .blockDependency = op.getBlockdep().value_or(0)};
   llvm::copy(op.getWindow().getPad().asArrayRef(), placed.pad.begin());
+  llvm::copy(op.getWindow().getOffset().asArrayRef(), placed.offset.begin());
   if (op.getIfm2()) {
     placed.ifm2 =
         placeMap(op.getIfm2(), regions, in.getIfm2Zp(), in.getIsUnsigned());
@@ -165,8 +184,10 @@ static PlacedKernel place(ComputeOp op, const ArenaRegions &regions) {
     placed.weights = placeStreams(op.getWeights(), op.getWeightBounds());
     placed.scales = placeStreams(op.getScales(), op.getScaleBounds());
   }
-  if (op.getTable())
+  if (op.getTable()) {
     placed.table = Placement(op.getTable()).getAddress();
+    placed.tableBytes = op.getTable().getType().getStorageBytes();
+  }
   return placed;
 }
 
@@ -222,9 +243,14 @@ static void buildProgram(ArrayRef<Operation *> ops, Operation *end,
   ArenaRegions regions = getArenaRegions(end->getParentOp());
   for (Operation *op : ops) {
     SmallVector<Command> commands = getCommands(*writer, op, regions);
-    if (commands.empty())
-      continue;
-    auto issue = IssueOp::create(builder, op->getLoc(), commands);
+    IssueOp issue;
+    // A scatter is more than one operation.
+    for (ArrayRef<Command> rest = commands; !rest.empty();) {
+      size_t count =
+          rest.take_while(std::mem_fn(&Command::isRegister)).size() + 1;
+      issue = IssueOp::create(builder, op->getLoc(), rest.take_front(count));
+      rest = rest.drop_front(count);
+    }
     if (auto compute = dyn_cast<ComputeOp>(op); compute && compute.getWeights())
       issue->setDiscardableAttr(kEncodingAttrName, getNeededEncoding(compute));
   }

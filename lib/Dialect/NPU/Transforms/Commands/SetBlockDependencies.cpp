@@ -54,60 +54,67 @@ private:
 };
 } // namespace
 
-/// What job `job` of `op` reads of an input. A job is one OFM block's work on
-/// `jobDepth` input channels. Nothing if there are fewer jobs.
-static std::optional<Box> getJobInputs(ComputeOp op, Shape input, int64_t job,
-                                       int64_t jobDepth) {
-  bool readsAll = readsAllChannels(op.getKind());
-  int64_t jobsPerBlock = readsAll ? llvm::divideCeil(input.depth, jobDepth) : 1;
-  BlockGrid blocks(op);
-  if (job / jobsPerBlock >= blocks.size())
-    return std::nullopt;
-
-  Box box = blocks[job / jobsPerBlock];
+/// What one block of `op` reads of an input, on the channels `job` if it reads
+/// them all.
+static Box getBlockInputs(ComputeOp op, Shape input, Box box, Span job) {
+  KernelKind kind = op.getKind();
+  bool mixesRow = kind == KernelKind::Transpose || kind == KernelKind::Reverse;
   for (auto [axis, size] :
        llvm::enumerate(std::array{input.height, input.width, input.depth})) {
-    if (size == 1)
-      box[axis] = {0, 1};
+    if (size == 1 || (axis > 0 && mixesRow))
+      box[axis] = {0, size};
     else if (axis < 2)
       box[axis] = op.getWindow().getReach(axis, size).getInputs(box[axis]);
   }
-  if (readsAll) {
-    int64_t begin = job % jobsPerBlock * jobDepth;
-    box[2] = {begin, std::min(begin + jobDepth, input.depth)};
-  }
+  if (readsAllChannels(kind))
+    box[2] = {job.begin, std::min(job.end, input.depth)};
   return box;
 }
 
-/// The largest d such that job i of `op` reads nothing that the j-th block from
-/// the end of `previous` writes, whenever i + j < d.
+/// The largest d such that job i of the chain from `head` reads nothing that
+/// the j-th block from the end of `previous` writes, whenever i + j < d. A job
+/// is one block's work on some input channels.
 static int64_t getSafeOverlap(const Accelerator &accelerator,
-                              ComputeOp previous, ComputeOp op) {
-  if (accelerator.tables.isShared && previous.getTable() && !op.getTable())
+                              ComputeOp previous, ComputeOp head) {
+  if (accelerator.tables.isShared && previous.getTable() && !head.getTable())
     return 0;
-
-  Kernel kernel = op.getKernel();
+  Kernel kernel = head.getKernel();
   auto jobDepths =
-      accelerator.getJobDepths(kernel, op.getBlocking().getShape());
+      accelerator.getJobDepths(kernel, head.getBlocking().getShape());
   Placement written(previous.getOfm());
-  // When the hardware reads a broadcast operand is not known.
-  if (op.getIfm2() && kernel.ifm2 != kernel.ofm &&
-      overlap(Placement(op.getIfm2()).getRanges(), written.getRanges()))
-    return 0;
-  BlockGrid blocks(previous);
+  BlockGrid before(previous), blocks(head);
+  // In which order a transposed or reversed result is written is not known.
+  bool isInOrder = previous.getKind() != KernelKind::Transpose &&
+                   previous.getKind() != KernelKind::Reverse;
   int64_t safe = accelerator.maxBlockDependency;
-  for (Value input : {op.getIfm(), op.getIfm2()}) {
-    if (!input)
-      continue;
+  auto restrict = [&](ComputeOp op, Value input, bool isReadByBlocks) {
+    if (!input || input.getDefiningOp<ChainBufferOp>())
+      return;
     Placement read(input);
+    if (!overlap(read.getRanges(), written.getRanges()))
+      return;
+    if (!isReadByBlocks || !isInOrder)
+      safe = 0;
     for (int64_t jobDepth : jobDepths) {
-      for (int64_t i = 0; i < safe; ++i) {
-        std::optional<Box> box = getJobInputs(op, read.getShape(), i, jobDepth);
-        for (int64_t j = 0; box && i + j < safe && j < blocks.size(); ++j)
-          if (read.overlaps(*box, written, blocks[blocks.size() - 1 - j]))
+      int64_t jobs = readsAllChannels(kernel.kind)
+                         ? llvm::divideCeilSigned(kernel.ifmDepth, jobDepth)
+                         : 1;
+      for (int64_t i = 0; i < safe && i / jobs < blocks.size(); ++i) {
+        Box box =
+            getBlockInputs(op, read.getShape(), blocks[i / jobs],
+                           {i % jobs * jobDepth, (i % jobs + 1) * jobDepth});
+        for (int64_t j = 0; i + j < safe && j < before.size(); ++j)
+          if (read.overlaps(box, written, before[before.size() - 1 - j]))
             safe = i + j;
       }
     }
+  };
+  for (ComputeOp op : head.getChain()) {
+    restrict(op, op.getIfm(), true);
+    // When the hardware reads a broadcast operand or a matrix is not known.
+    restrict(op, op.getIfm2(),
+             op.getIfm2() && isElementwise(op.getKind()) &&
+                 op.getIfm2().getType().getMapShape() == kernel.ofm);
   }
   return safe;
 }
@@ -125,10 +132,16 @@ struct SetBlockDependenciesPass
       if (!isStep(&op))
         continue;
       auto compute = dyn_cast<ComputeOp>(op);
-      if (compute)
-        compute.setBlockdep(
-            previous ? getSafeOverlap(accelerator, previous, compute) : 0);
-      previous = compute;
+      if (!compute) {
+        previous = nullptr;
+      } else if (!isTransfer(compute.getKind())) {
+        int64_t safe =
+            previous ? getSafeOverlap(accelerator, previous, compute) : 0;
+        for (ComputeOp member : compute.getChain()) {
+          member.setBlockdep(safe);
+          previous = member;
+        }
+      }
     }
   }
 };

@@ -121,7 +121,8 @@ static Value roundInTwoSteps(OpBuilder &builder, RescaleOp op) {
 
 /// A maximum has the faster output stage, but cannot work in place.
 static bool isBestCopiedAsMaximum(RescaleOp op) {
-  if (getElementBits(op.getInput()) != 8 || getElementBits(op) != 8 ||
+  if (!getAcceleratorOrDefault(op).copiesFastestAsMaximum ||
+      getElementBits(op.getInput()) != 8 || getElementBits(op) != 8 ||
       op.getWholeFactor() != 1 || op.getInputZp() != op.getOutputZp())
     return false;
   return op.getInput().getDefiningOp<ExtractOp>() ||
@@ -233,7 +234,8 @@ LogicalResult npu::addCarrier(RewriterBase &rewriter, Operation *op) {
     return success();
   }
   if (auto table = dyn_cast<TableOp>(op);
-      table && getElementBits(table) == 32) {
+      table && getElementBits(table) == 32 &&
+      !getAcceleratorOrDefault(op).fusion.poolsWriteWideElements) {
     carryWideTable(rewriter, table);
     return success();
   }

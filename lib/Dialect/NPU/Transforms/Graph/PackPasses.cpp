@@ -13,7 +13,9 @@
 #include "carina/Dialect/NPU/Transforms/Passes.h"
 
 #include "Carriers.h"
+#include "Chains.h"
 #include "WidePools.h"
+#include "ZeroPoints.h"
 #include "carina/Dialect/Model/ModelInterface.h"
 #include "carina/Dialect/NPU/Analysis/Aliasing.h"
 #include "carina/Dialect/NPU/Analysis/Levels.h"
@@ -193,12 +195,17 @@ static LogicalResult packFunction(func::FuncOp function) {
   if (failed(verifyLevel(function, Level::Graph)))
     return failure();
   IRRewriter rewriter(function.getContext());
+  const Accelerator &accelerator = getAcceleratorOrDefault(function);
+  if (!accelerator.fusion.takesZeroPoints16)
+    expandZeroPoints16(rewriter, function.front());
   auto skipped = skipReshapesForCpu(function);
   while (succeeded(packAll(rewriter, function.front()))) {
     SmallVector<OpOperand *> uses = findUsesThatNeedCopies(function);
     if (uses.empty()) {
       for (auto [use, type] : skipped)
         reshapeResult(rewriter, use->get(), type);
+      if (accelerator.hasChains)
+        formChains(rewriter, function.front());
       return success();
     }
     for (OpOperand *use : uses) {

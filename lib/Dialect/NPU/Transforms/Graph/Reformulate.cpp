@@ -97,7 +97,8 @@ struct ReformulatePass
     SumSimplifier sums;
     for (RescaleOp op :
          llvm::make_early_inc_range(function.getOps<RescaleOp>()))
-      if (!hasLeakyRelu || !formLeakyRelu(rewriter, op))
+      if ((!hasLeakyRelu || !formLeakyRelu(rewriter, op)) &&
+          !target->getHardware().fusion.scalesBothOperands)
         sums.simplify(rewriter, op);
     (void)runRegionDCE(rewriter, function.getBody());
     for (auto simplify : {foldOffsets, readPieces, fuseGates, padPhases}) {

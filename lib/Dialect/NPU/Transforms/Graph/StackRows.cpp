@@ -56,7 +56,8 @@ static bool repeatLookup(RewriterBase &rewriter, ReduceSumOp sum,
   APInt bits;
   if (!distance || distance.getKind() != KernelKind::Sub ||
       !llvm::all_of(distance.getInputs(), isWidenedByte) ||
-      index.getWholeFactor() != 1 || table.getType() != shift.getType() ||
+      index.getWholeFactor() != 1 || getElementBits(index) != 8 ||
+      table.getType() != shift.getType() ||
       !matchPattern(amount, m_ConstantInt(&bits)) || bits.uge(32))
     return false;
 

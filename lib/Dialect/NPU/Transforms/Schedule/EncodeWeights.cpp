@@ -59,25 +59,34 @@ void EncodeWeightsPass::runOnOperation() {
   BlobPool pool(&getContext());
   SmallVector<PassOp> passes;
   std::vector<EncodingRequest> requests;
-  function.walk([&](PassOp pass) {
+  WalkResult walk = function.walk([&](PassOp pass) -> WalkResult {
     Fusion fusion = getFusion(pass);
     auto conv = dyn_cast<ConvOp>(fusion.core);
     if (!conv)
-      return;
+      return success();
     ScheduleAttr schedule = pass.getScheduleAttr();
     BlockingAttr blocking = schedule.getBlocking();
+    if (!llvm::is_contained(
+            accelerator.getTraversals(encodings.getWeights(conv)),
+            blocking.getTraversal()))
+      return emitError(pass.getLoc())
+             << "these weights cannot be encoded as '"
+             << stringifyTraversal(blocking.getTraversal()) << "'";
     passes.push_back(pass);
     requests.push_back(
         {encodings.getWeights(conv),
          getWeightOrder(fusion.getKernel(), blocking.getShape().depth,
                         blocking.getTraversal()),
          schedule.getSlice()});
+    return success();
   });
+  if (walk.wasInterrupted())
+    return signalPassFailure();
   for (auto [pass, streams] :
        llvm::zip_equal(passes, encodings.getCache().encode(requests))) {
     Fusion fusion = getFusion(pass);
     auto scales = pool.get<EncodedScalesAttr>(
-        encodeScales(accelerator, fusion, pass.getScheduleAttr().getSlice()));
+        encodeScales(accelerator, fusion, pass.getScheduleAttr()));
     auto weights = pool.get<EncodedWeightsAttr>(
         *streams, getNeededEncoding(pass, fusion), uint64_t(0));
     pass.setScalesAttr(scales);

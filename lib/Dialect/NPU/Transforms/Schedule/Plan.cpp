@@ -40,7 +40,7 @@ static void annotate(PassOp pass, const LayerPlan &plan) {
   auto getOperand = [&](std::optional<int> input) -> std::optional<unsigned> {
     if (!input)
       return std::nullopt;
-    return getFusion(pass).getHardwareOrder()[*input];
+    return getFusion(pass).getMapOrder()[*input];
   };
   pass.setScheduleAttr(ScheduleAttr::get(
       context, BlockingAttr::get(context, block, plan.traversal), plan.stripe,

@@ -100,6 +100,7 @@ void Problem::addPass(PassOp pass, WeightEncodings &encodings) {
   Network::Layer &layer = network.layers.emplace_back();
   Kernel &kernel = layer.kernel = fusion.getKernel();
   layer.canBeStriped = fusion.canBeStriped();
+  layer.rowGroup = fusion.getRowGroup();
   if (auto conv = dyn_cast<ConvOp>(fusion.core)) {
     layer.weights = encodings.getWeights(conv);
     layer.scales = getChannelScales(fusion);
@@ -110,25 +111,35 @@ void Problem::addPass(PassOp pass, WeightEncodings &encodings) {
     layer.padding[axis] = reach.getPaddedInputs({0, size}).size() -
                           reach.getInputs({0, size}).size();
   }
-  if (fusion.table) {
-    ElementsAttr entries = fusion.table.getEntries();
-    layer.table = tables.try_emplace(entries, tables.size()).first->second;
-    layer.tableBytes = entries.getNumElements() *
-                       entries.getElementType().getIntOrFloatBitWidth() / 8;
+  if (SmallVector<ElementsAttr, 1> entries = fusion.getTables();
+      !entries.empty()) {
+    auto key = ArrayAttr::get(pass.getContext(),
+                              llvm::to_vector_of<Attribute>(entries));
+    layer.table = tables.try_emplace(key, tables.size()).first->second;
+    layer.tableBytes = llvm::sum_of(llvm::map_range(entries, getTableBytes));
   }
+  // The hardware may turn one column, which must then be all of a bricked map.
+  bool mayTurn = fusion.accelerator->turnsColumns &&
+                 readsAllChannels(kernel.kind) && kernel.ofm.width == 1;
+  auto noteTurn = [&](int tensor, const Access &access) {
+    Network::Tensor &own = network.tensors[tensor];
+    own.hasAlignedBoxes &=
+        !mayTurn || access.shape.width > 1 || own.shape.width == 1;
+  };
+  std::array formats{&kernel.ifmFormat, &kernel.ifm2Format, &kernel.ifm3Format};
 
-  for (unsigned operand : fusion.getHardwareOrder()) {
+  for (unsigned operand : fusion.getMapOrder()) {
     Value value = pass.getOperand(operand);
     const Access &access = fusion.inputs[operand].access;
     int tensor = getTensor(value, getMapShape(value), -1);
-    RowAccess rows =
-        noteAccess(tensor, access,
-                   layer.inputs.empty() ? kernel.ifmFormat : kernel.ifm2Format);
+    RowAccess rows = noteAccess(tensor, access, *formats[layer.inputs.size()]);
+    noteTurn(tensor, access);
     layer.inputs.push_back(
         {tensor,
          rows.follow(fusion.getReach(operand, 0)),
          {rows.first, rows.pitch},
-         isInStep(access, network.tensors[tensor].shape, kernel.ofm)});
+         fusion.isPointwise(operand) &&
+             isInStep(access, network.tensors[tensor].shape, kernel.ofm)});
   }
 
   int output = 0;
@@ -138,6 +149,7 @@ void Problem::addPass(PassOp pass, WeightEncodings &encodings) {
     RowAccess rows =
         noteAccess(output, *getPieceAccess(pass), kernel.ofmFormat);
     layer.outputPlace = {rows.first, rows.pitch};
+    noteTurn(output, *getPieceAccess(pass));
     network.tensors[output].isWrittenWhole = false;
   } else if (Value state = stateUpdates.lookup(pass)) {
     output = indices.at(state);

@@ -4,12 +4,12 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef CARINA_LIB_ETHOSU_U55_TRAFFIC_H
-#define CARINA_LIB_ETHOSU_U55_TRAFFIC_H
+#ifndef CARINA_LIB_ETHOSU_COMMON_TRAFFIC_H
+#define CARINA_LIB_ETHOSU_COMMON_TRAFFIC_H
 
-#include "Tiling.h"
+#include "Pieces.h"
 
-namespace carina::ethosu::u55 {
+namespace carina::ethosu {
 
 /// Reads or writes.
 struct Traffic {
@@ -26,11 +26,24 @@ struct Traffic {
   }
 };
 
+/// What the windows of the blocks read on one axis.
+inline Span getWindowSpan(Span ofm, const Axis &axis, int64_t subKernels,
+                          int64_t padding, Upscale upscale) {
+  int64_t extents = (axis.taps - subKernels) * axis.dilation + subKernels;
+  int64_t length = subKernels * (ofm.length - ofm.pieces) * axis.stride +
+                   ofm.pieces * extents - padding;
+  int64_t pieces = subKernels * ofm.pieces;
+  // A window that starts between two inputs reads both.
+  if (upscale != Upscale::None)
+    length = ceilDiv(length + (axis.taps > 1 ? pieces - 1 : 0), 2);
+  return {std::max(length, pieces), pieces};
+}
+
 /// The NPU's side of its ports.
 struct Bus {
-  explicit Bus(const Variant &variant)
-      : beatBytes(variant.product == Product::U55 ? 8 : 16),
-        burstBytes(8 * beatBytes), perBeat(1 / double(beatBytes)) {}
+  Bus(int64_t beatBytes, int64_t burstBytes)
+      : beatBytes(beatBytes), burstBytes(burstBytes),
+        perBurst(1 / double(burstBytes)), perBeat(1 / double(beatBytes)) {}
 
   /// `runs` pieces that start at any multiple of `alignment`, which is a power
   /// of two. No request crosses a multiple of the burst.
@@ -38,7 +51,7 @@ struct Bus {
     auto count = [&](int64_t size) {
       return bytes + runs * double(size - std::min(size, alignment));
     };
-    return {count(burstBytes) * perBeat / 8, count(beatBytes) * perBeat, bytes};
+    return {count(burstBytes) * perBurst, count(beatBytes) * perBeat, bytes};
   }
 
   LLVM_ATTRIBUTE_ALWAYS_INLINE Traffic move(const MapFormat &format,
@@ -66,15 +79,17 @@ struct Bus {
   }
 
   int64_t beatBytes, burstBytes;
-  double perBeat;
+  double perBurst, perBeat;
 };
 
-/// A port with its memory.
+/// The ports to one memory, each of which has up to `own` writes in flight, and
+/// twice as many reads.
 struct PortRates {
-  PortRates(const Variant &variant, const Memory &memory) {
+  PortRates(const Memory &memory, int64_t own, int64_t ports = 1)
+      : perPort(1 / double(memory.portsUsed > 0
+                               ? std::min(memory.portsUsed, ports)
+                               : ports)) {
     constexpr double kOwnLatency = 4;
-    // The limits on requests are those that Arm's driver sets.
-    int64_t own = variant.product == Product::U55 ? 16 : 32;
     auto getShare = [](int64_t own, int64_t limit) {
       return 1 / double(limit > 0 ? std::min(own, limit) : own);
     };
@@ -82,23 +97,26 @@ struct PortRates {
     double pauses = memory.pulseOn > 0 ? period / double(memory.pulseOn) : 1;
     readLatency = double(memory.readLatency) + kOwnLatency;
     writeLatency = double(memory.writeLatency) + kOwnLatency;
-    perRead = pauses * getShare(2 * own, memory.maxReads);
-    perWrite = pauses * getShare(own, memory.maxWrites);
+    perRead = perPort * pauses * getShare(2 * own, memory.maxReads);
+    perWrite = perPort * pauses * getShare(own, memory.maxWrites);
     // An adapter finishes the burst that crosses its cap.
     perBeat = memory.beatsPerPulse > 0
                   ? period / double(roundUp(memory.beatsPerPulse, 8))
                   : 1 / memory.clockScale;
+    perBeat *= perPort;
     isIdeal = memory.readLatency == 0 && memory.writeLatency == 0;
   }
 
   /// The time of a channel, without regard to the memory's bandwidth.
   double getReadChannel(const Traffic &reads) const {
-    return std::max(reads.beats,
-                    (reads.requests * readLatency + reads.beats) * perRead);
+    return std::max(reads.beats * perPort,
+                    (reads.requests * readLatency + reads.beats * perPort) *
+                        perRead);
   }
   double getWriteChannel(const Traffic &writes) const {
-    return std::max(writes.beats,
-                    (writes.requests * writeLatency + writes.beats) * perWrite);
+    return std::max(writes.beats * perPort,
+                    (writes.requests * writeLatency + writes.beats * perPort) *
+                        perWrite);
   }
   double getCycles(const Traffic &reads, const Traffic &writes) const {
     double beats = isIdeal ? std::max(reads.beats, writes.beats)
@@ -107,13 +125,13 @@ struct PortRates {
                    getWriteChannel(writes));
   }
 
-  double readLatency, writeLatency;
+  double perPort, readLatency, writeLatency;
   /// The time of the memory for a beat, and 1 over the requests in flight.
   double perBeat, perRead, perWrite;
   /// Whether it serves a read and a write at once.
   bool isIdeal;
 };
 
-} // namespace carina::ethosu::u55
+} // namespace carina::ethosu
 
-#endif // CARINA_LIB_ETHOSU_U55_TRAFFIC_H
+#endif // CARINA_LIB_ETHOSU_COMMON_TRAFFIC_H

@@ -1,0 +1,109 @@
+//===- Chains.cpp - Joins passes into chains ------------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0
+//
+//===----------------------------------------------------------------------===//
+//
+// A chain saves the traffic of what it hands on, and an operation's latency,
+// and its members take no longer in it than apart. Only neighbours are joined,
+// so no tensor lives longer.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Chains.h"
+
+#include "carina/Dialect/NPU/IR/Fusion.h"
+
+#include "mlir/IR/IRMapping.h"
+
+using namespace mlir;
+using namespace carina::ethosu;
+using namespace carina::npu;
+
+/// The pass that runs right after `pass`, or null.
+static PassOp getNextPass(PassOp pass) {
+  Operation *op = pass->getNextNode();
+  while (isa<arith::ConstantOp>(op))
+    op = op->getNextNode();
+  return dyn_cast<PassOp>(op);
+}
+
+/// The longest chain from `head`. It has one member if there is none.
+static SmallVector<PassOp, 4> findChain(PassOp head) {
+  SmallVector<PassOp, 4> members{head};
+  SmallVector<Fusion, 4> fusions{getFusion(head)};
+  auto isMember = [&](Operation *op) {
+    return llvm::is_contained(members, op);
+  };
+  int64_t maps = std::ssize(fusions.front().getMapOrder());
+  size_t length = 1;
+  while (PassOp next = getNextPass(members.back())) {
+    const Fusion &fusion = fusions.emplace_back(getFusion(next));
+    if (!fusion.links.empty())
+      break;
+    int64_t chained = 0;
+    bool readsInOrder = true;
+    for (auto [operand, input] :
+         llvm::zip_equal(next.getInputs(), fusion.inputs)) {
+      if (!isMember(operand.getDefiningOp()))
+        continue;
+      ++chained;
+      readsInOrder &= input.access.isAllOf(fusions.front().getOutputShape());
+    }
+    maps += std::ssize(fusion.getMapOrder()) - chained;
+    if (!chained || !readsInOrder ||
+        findChainFault(llvm::to_vector<4>(llvm::make_pointer_range(fusions)),
+                       maps))
+      break;
+    members.push_back(next);
+    if (llvm::all_of(llvm::drop_end(members), [&](PassOp member) {
+          return llvm::all_of(member->getUsers(), isMember);
+        }))
+      length = members.size();
+  }
+  members.truncate(length);
+  return members;
+}
+
+static PassOp join(RewriterBase &rewriter, ArrayRef<PassOp> members) {
+  PassOp last = members.back();
+  rewriter.setInsertionPoint(last);
+  auto pass = PassOp::create(rewriter, members.front()->getLoc(),
+                             last->getResultTypes(), ValueRange());
+  Block *body = rewriter.createBlock(&pass.getRegion());
+  IRMapping mapping;
+  for (PassOp member : members) {
+    for (auto [operand, argument] : llvm::zip_equal(
+             member.getInputs(), member.getBody()->getArguments())) {
+      Value source = mapping.lookupOrNull(operand);
+      if (!source) {
+        pass.getInputsMutable().append(operand);
+        source = body->addArgument(operand.getType(), argument.getLoc());
+      }
+      mapping.map(argument, source);
+    }
+    for (Operation &op : member.getBody()->without_terminator())
+      rewriter.clone(op, mapping);
+    Value result = mapping.lookup(member.getBody()->back().getOperand(0));
+    if (member == last)
+      YieldOp::create(rewriter, last.getLoc(), result);
+    else
+      mapping.map(
+          member.getResult(),
+          ChainOp::create(rewriter, member.getLoc(), result.getType(), result));
+  }
+  rewriter.replaceAllOpUsesWith(last, pass);
+  for (PassOp member : llvm::reverse(members))
+    rewriter.eraseOp(member);
+  return pass;
+}
+
+void carina::npu::formChains(RewriterBase &rewriter, Block &body) {
+  for (Operation *op = &body.front(); op; op = op->getNextNode()) {
+    auto head = dyn_cast<PassOp>(op);
+    if (!head || !head.getOps<ChainOp>().empty())
+      continue;
+    if (SmallVector<PassOp, 4> members = findChain(head); members.size() > 1)
+      op = join(rewriter, members);
+  }
+}
