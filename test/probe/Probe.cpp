@@ -101,7 +101,7 @@ static json::Value answerScale(const Accelerator &accelerator,
                                const json::Object &question) {
   auto [bias, multiplier, shift] = getNumbers<3>(question, "scale");
   ChannelScale scale = {bias, uint32_t(multiplier), uint8_t(shift)};
-  return toHex(accelerator.encodeScales({}, scale, {0, 1, 0}));
+  return toHex(accelerator.encodeScales({}, 16, scale, {0, 1, 0}));
 }
 
 /// The candidates for a kernel, and the partitions of the blocks asked about.

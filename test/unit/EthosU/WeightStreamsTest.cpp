@@ -40,17 +40,19 @@ TEST(WeightStreams, CoresTakeAlternateChannels) {
   std::vector<ChannelScale> scales(19);
   for (auto [channel, scale] : llvm::enumerate(scales))
     scale.bias = channel;
-  std::vector<uint8_t> even = kTwoCores.encodeScales({}, scales, {16, 19, 0});
+  std::vector<uint8_t> even =
+      kTwoCores.encodeScales({}, 16, scales, {16, 19, 0});
   ASSERT_EQ(even.size(), 32u);
   EXPECT_EQ(even[0], 16);
   EXPECT_EQ(even[10], 18);
-  EXPECT_EQ(kTwoCores.encodeScales({}, scales, {16, 19, 1}).at(0), 17);
+  EXPECT_EQ(kTwoCores.encodeScales({}, 16, scales, {16, 19, 1}).at(0), 17);
 }
 
 TEST(WeightStreams, ACoreWithoutAChannelHasNoStreams) {
   std::vector<int8_t> values = {1};
   EXPECT_TRUE(kTwoCores.encodeWeights({values}, {}, {0, 1, 1}).empty());
-  EXPECT_TRUE(kTwoCores.encodeScales({}, ChannelScale(), {0, 1, 1}).empty());
+  EXPECT_TRUE(
+      kTwoCores.encodeScales({}, 16, ChannelScale(), {0, 1, 1}).empty());
 }
 
 TEST(WeightStreams, TheEstimateIsCloseToTheEncoding) {

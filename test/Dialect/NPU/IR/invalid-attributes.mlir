@@ -90,8 +90,8 @@ module attributes {npu.ir_version = 1000} {}
 
 // -----
 
-// expected-error @below {{'mode' must be between 0 and 2, but is 3}}
-#a = #npu.input_stage<mode = 3>
+// expected-error @below {{'mode' must be between 0 and 3, but is 4}}
+#a = #npu.input_stage<mode = 4>
 
 // -----
 
