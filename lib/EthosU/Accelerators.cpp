@@ -6,6 +6,7 @@
 
 #include "carina/EthosU/Accelerator.h"
 
+#include "Config/Suitability.h"
 #include "U55/Npu.h"
 #include "U85/Npu.h"
 
@@ -20,6 +21,13 @@ static std::vector<const Accelerator *> &getList() {
     return builtIn;
   }();
   return list;
+}
+
+std::optional<std::array<int64_t, 2>>
+carina::ethosu::countPorts(const Description &npu) {
+  if (const auto *variant = u85::Variant::fromConfigWord(npu.driver.configWord))
+    return std::array{variant->sramPorts, variant->externalPorts};
+  return std::nullopt;
 }
 
 llvm::ArrayRef<const Accelerator *> Accelerator::all() { return getList(); }

@@ -5,6 +5,7 @@ carina_add_library(CarinaEthosU
   Config/IniFile.cpp
   Config/Settings.cpp
   Config/StandardSystems.cpp
+  Config/Suitability.cpp
   Config/SystemChoice.cpp
   Description.cpp
   Mlw/Alphabet.cpp

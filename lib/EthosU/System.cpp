@@ -6,8 +6,8 @@
 
 #include "carina/EthosU/System.h"
 
-#include "Config/Settings.h"
 #include "Config/StandardSystems.h"
+#include "Config/Suitability.h"
 #include "carina/EthosU/Accelerator.h"
 
 #include "carina/Support/Error.h"
@@ -26,7 +26,6 @@ using llvm::Expected;
 using llvm::StringLiteral;
 using llvm::StringRef;
 
-static constexpr StringLiteral kSystemPrefix = "System_Config.";
 static constexpr StringLiteral kModePrefix = "Memory_Mode.";
 /// In the order of `MemoryKind`.
 static constexpr StringLiteral kMemoryNames[] = {"Sram", "Dram", "OnChipFlash",
@@ -80,10 +79,12 @@ public:
       : warnings(warnings) {}
 
   Error load(llvm::ArrayRef<ConfigFile> files);
-  Error readSystemConfig(System &system);
-  Error readMemoryMode(System &system);
+  Expected<System> read(const Description &npu, StringRef systemConfig,
+                        StringRef memoryMode);
 
 private:
+  Error readSystemConfig(System &system, const Settings &settings);
+  Error readMemoryMode(System &system);
   /// Gives `name` the letter case that its section has.
   Expected<Settings> select(StringRef prefix, std::string &name, StringRef what,
                             llvm::ArrayRef<Key> keys);
@@ -95,15 +96,17 @@ private:
       warnings->push_back(std::move(message));
   }
 
-  ini::Sections sections;
+  /// Those of the files, the built-in ones, and both together.
+  ini::Sections given, standard, sections;
   std::vector<std::string> *warnings;
 };
 
 } // namespace
 
 Error SystemReader::load(llvm::ArrayRef<ConfigFile> files) {
-  if (Error error = ini::parse(files).moveInto(sections))
+  if (Error error = ini::parse(files).moveInto(given))
     return error;
+  sections = given;
   for (const auto &[name, section] : sections) {
     if (!name.starts_with(kSystemPrefix) && !name.starts_with(kModePrefix))
       warn(llvm::formatv("{0}: [{1}] is neither a system configuration nor a "
@@ -113,9 +116,10 @@ Error SystemReader::load(llvm::ArrayRef<ConfigFile> files) {
 
   // Flattened first, so that a user's section of the same name replaces one
   // standard section and not those that are derived from it.
-  ini::Sections standard = cantFail(ini::parse(getStandardConfig()));
-  for (const std::string &name : llvm::make_first_range(standard))
-    sections.try_emplace(name, cantFail(ini::flatten(standard, name)));
+  ini::Sections written = cantFail(ini::parse(getStandardConfig()));
+  for (const std::string &name : llvm::make_first_range(written))
+    standard.try_emplace(name, cantFail(ini::flatten(written, name)));
+  sections.insert(standard.begin(), standard.end());
   return Error::success();
 }
 
@@ -156,25 +160,20 @@ double SystemReader::get(const Settings &settings, StringRef key,
   return fallback;
 }
 
-Error SystemReader::readSystemConfig(System &system) {
-  Expected<Settings> settings = select(kSystemPrefix, system.name,
-                                       "system configuration", getSystemKeys());
-  if (!settings)
-    return settings.takeError();
-  system.coreClock = get(*settings, "core_clock", 1);
+Error SystemReader::readSystemConfig(System &system, const Settings &settings) {
+  system.coreClock = get(settings, "core_clock", 1);
   for (auto [memory, key] : llvm::zip_equal(system.ports, kPortKeys)) {
-    memory.kind = MemoryKind(get(*settings, key, 0, kMemoryNames[0]));
+    memory.kind = MemoryKind(get(settings, key, 0, kMemoryNames[0]));
     std::string name = getName(memory.kind).str();
-    memory.clockScale = get(*settings, name + "_clock_scale", 1);
-    memory.burstBytes = get(*settings, name + "_burst_length", 1);
-    memory.readLatency = get(*settings, name + "_read_latency", 0);
-    memory.writeLatency = get(*settings, name + "_write_latency", 0);
+    memory.clockScale = get(settings, name + "_clock_scale", 1);
+    memory.burstBytes = get(settings, name + "_burst_length", 1);
+    memory.readLatency = get(settings, name + "_read_latency", 0);
+    memory.writeLatency = get(settings, name + "_write_latency", 0);
     for (auto [suffix, field] : kLimitKeys)
-      memory.*field =
-          int64_t(settings->lookup(name + suffix.str()).value_or(0));
+      memory.*field = int64_t(settings.lookup(name + suffix.str()).value_or(0));
     if (!memory.pulseOn && (memory.pulseOff || memory.beatsPerPulse))
       return makeError("{0}: a timing adapter needs '{1}_pulse_on' above 0",
-                       settings->locate(name + "_pulse_on"), name);
+                       settings.locate(name + "_pulse_on"), name);
   }
   return Error::success();
 }
@@ -204,32 +203,46 @@ Error SystemReader::readMemoryMode(System &system) {
   return Error::success();
 }
 
+Expected<System> SystemReader::read(const Description &npu,
+                                    StringRef systemConfig,
+                                    StringRef memoryMode) {
+  System system;
+  system.name = systemConfig.empty() ? npu.defaultSystemConfig : systemConfig;
+  system.memoryMode = memoryMode.empty() ? npu.defaultMemoryMode : memoryMode;
+  auto report = std::bind_front(&SystemReader::warn, this);
+  Suitability suitability{npu, given, standard, sections, report};
+  if (Error error =
+          systemConfig.empty() ? suitability.checkFiles() : Error::success())
+    return error;
+  Expected<Settings> settings = select(kSystemPrefix, system.name,
+                                       "system configuration", getSystemKeys());
+  if (!settings)
+    return settings.takeError();
+  if (Error error = suitability.checkProduct(system.name))
+    return error;
+  if (Error error = readSystemConfig(system, *settings))
+    return error;
+  if (Error error = readMemoryMode(system)) {
+    if (!memoryMode.empty())
+      return error;
+    return makeError("{0}. That mode is the default for {1}; name another with "
+                     "--memory-mode",
+                     toString(std::move(error)), npu.name);
+  }
+  if (Error error = suitability.checkPorts(system, *settings))
+    return error;
+  return system;
+}
+
 Expected<System> ethosu::resolveSystem(const Accelerator &accelerator,
                                        StringRef systemConfig,
                                        StringRef memoryMode,
                                        llvm::ArrayRef<ConfigFile> files,
                                        std::vector<std::string> *warnings) {
-  return readSystem(accelerator, systemConfig, memoryMode, files, warnings);
-}
-
-Expected<System> ethosu::readSystem(const Description &accelerator,
-                                    StringRef systemConfig,
-                                    StringRef memoryMode,
-                                    llvm::ArrayRef<ConfigFile> files,
-                                    std::vector<std::string> *warnings) {
-  System system;
-  system.name =
-      systemConfig.empty() ? accelerator.defaultSystemConfig : systemConfig;
-  system.memoryMode =
-      memoryMode.empty() ? accelerator.defaultMemoryMode : memoryMode;
   SystemReader reader(warnings);
   if (Error error = reader.load(files))
     return error;
-  if (Error error = reader.readSystemConfig(system))
-    return error;
-  if (Error error = reader.readMemoryMode(system))
-    return error;
-  return system;
+  return reader.read(accelerator, systemConfig, memoryMode);
 }
 
 Expected<std::vector<std::string>>

@@ -248,7 +248,7 @@ def test_built_in_systems_equal_those_that_vela_ships():
 
 @pytest.mark.parametrize("name", ["Flash_Low", "Flash_High", "DRAM_Low", "DRAM_Mid", "DRAM_High"])
 def test_the_systems_for_u85_are_velas(name):
-    question = "ethos-u65-256", f"Ethos_U85_SYS_{name}", "Shared_Sram"
+    question = "ethos-u85-2048", f"Ethos_U85_SYS_{name}", "Shared_Sram"
     assert f"[System_Config.Ethos_U85_SYS_{name}]" in ask_system(*question)
     assert ask_system(*question) == ask_system(*question, files=[str(VELA_INI)])
 

@@ -14,15 +14,6 @@ namespace carina::ethosu {
 /// Arm's system configurations and memory modes, as a configuration file.
 ConfigFile getStandardConfig();
 
-struct Description;
-
-/// As `resolveSystem`, also for an NPU that is no target.
-llvm::Expected<System> readSystem(const Description &accelerator,
-                                  llvm::StringRef systemConfig,
-                                  llvm::StringRef memoryMode,
-                                  llvm::ArrayRef<ConfigFile> files,
-                                  std::vector<std::string> *warnings);
-
 } // namespace carina::ethosu
 
 #endif // CARINA_LIB_ETHOSU_CONFIG_STANDARDSYSTEMS_H

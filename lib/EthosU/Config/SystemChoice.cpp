@@ -6,7 +6,7 @@
 
 #include "carina/EthosU/SystemChoice.h"
 
-#include "StandardSystems.h"
+#include "carina/EthosU/Accelerator.h"
 #include "carina/Support/Files.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -43,5 +43,6 @@ SystemChoice::resolve(const Description &accelerator,
     config = config.empty() ? recorded->name : config;
     mode = mode.empty() ? recorded->memoryMode : mode;
   }
-  return readSystem(accelerator, config, mode, *files, warnings);
+  return resolveSystem(*Accelerator::fromName(accelerator.name), config, mode,
+                       *files, warnings);
 }

@@ -12,6 +12,7 @@ using namespace carina::ethosu;
 
 static const Accelerator &kU55 = *Accelerator::fromName("ethos-u55-128");
 static const Accelerator &kU65 = *Accelerator::fromName("ethos-u65-256");
+static const Accelerator &kU85 = *Accelerator::fromName("ethos-u85-256");
 
 /// The error for a section [System_Config.Board] with `body` from line 2 on.
 static std::string getError(const std::string &body) {
@@ -133,6 +134,85 @@ TEST(System, RefusesAnArenaInFlash) {
       "'arena_mem_area' of memory mode Dedicated_Sram must be Sram or Dram, "
       "but Ethos_U55_High_End_Embedded has OffChipFlash on Axi1"))
       << error;
+}
+
+/// A board that is Arm's usual U85 system, but for `body` from line 3 on.
+static ConfigFile makeU85Board(const std::string &body) {
+  return {"board.ini", "[System_Config.Board]\n"
+                       "inherit=System_Config.Ethos_U85_SYS_DRAM_Mid\n" +
+                           body};
+}
+
+TEST(System, RefusesPortsThatAU85CannotHave) {
+  for (const char *count : {"0", "3", "4"}) {
+    ConfigFile file = makeU85Board(std::string("Sram_ports_used=") + count);
+    EXPECT_EQ(toString(resolveSystem(kU85, "Board", "", file).takeError()),
+              std::string("board.ini:3: 'Sram_ports_used' of Board is ") +
+                  count +
+                  ", but ethos-u85-256 has 2 port(s) for axi0_port; it must "
+                  "be 1 or 2");
+    EXPECT_EQ(toString(resolveSystem(kU65, "Board", "", file).takeError()), "");
+  }
+  const Accelerator &largest = *Accelerator::fromName("ethos-u85-2048");
+  auto takes = [](const Accelerator &npu, const char *body, const char *mode) {
+    return !errorToBool(
+        resolveSystem(npu, "Board", mode, makeU85Board(body)).takeError());
+  };
+  EXPECT_TRUE(takes(largest, "Sram_ports_used=4\nDram_ports_used=2", ""));
+  EXPECT_FALSE(takes(largest, "Sram_ports_used=3", ""));
+  EXPECT_FALSE(takes(kU85, "Dram_ports_used=2", ""));
+  EXPECT_TRUE(takes(kU85, "Dram_ports_used=2", "Sram_Only"));
+  EXPECT_TRUE(takes(kU85, "axi1_port=Sram", "Shared_Sram"));
+}
+
+TEST(System, FitsArmsLargestSystemToASmallU85) {
+  ConfigFile file = {"a.ini", "[System_Config.Board]\n"
+                              "inherit=System_Config.Ethos_U85_SYS_DRAM_High"};
+  for (const char *name : {"Ethos_U85_SYS_DRAM_High", "Board"}) {
+    std::vector<std::string> warnings;
+    System system = cantFail(resolveSystem(kU85, name, "", file, &warnings));
+    EXPECT_EQ(system.ports, cantFail(resolveSystem(kU85, "", "")).ports);
+    EXPECT_EQ(warnings.size(), 2u);
+    ConfigFile written = {"written.ini", formatAsConfig(system)};
+    EXPECT_EQ(cantFail(resolveSystem(kU85, name, "", written)), system);
+  }
+}
+
+TEST(System, RefusesOneForAnotherNpu) {
+  ConfigFile file = {"a.ini", "[System_Config.Board]\n"
+                              "inherit=System_Config.Ethos_U65_High_End\n"
+                              "[System_Config.Ported]\n"
+                              "inherit=System_Config.Board\n"
+                              "Sram_ports_used=2\n"};
+  EXPECT_EQ(toString(resolveSystem(kU85, "Board", "", file).takeError()),
+            "a.ini:1: Board inherits from [System_Config.Ethos_U65_High_End], "
+            "and so is a system for an Ethos-U65, not for ethos-u85-256, whose "
+            "default is Ethos_U85_SYS_DRAM_Mid");
+  std::vector<std::string> warnings;
+  cantFail(resolveSystem(kU85, "Ported", "", file, &warnings));
+  EXPECT_EQ(warnings, std::vector<std::string>{
+                          "a.ini:3: 'Dram_ports_used' is not set, as in a "
+                          "system for another NPU; assuming 1"});
+  EXPECT_EQ(
+      toString(resolveSystem(kU55, "Ethos_U85_SYS_DRAM_Mid", "").takeError()),
+      "Ethos_U85_SYS_DRAM_Mid is a system for an Ethos-U85, not for "
+      "ethos-u55-128, whose default is Ethos_U55_High_End_Embedded");
+
+  file.text = "[System_Config.My_U55]\n";
+  EXPECT_EQ(toString(resolveSystem(kU85, "", "", file).takeError()),
+            "a.ini:1: [System_Config.My_U55] is a system for an Ethos-U55, and "
+            "none of those given is for ethos-u85-256");
+}
+
+TEST(System, AU55TakesAnySystemOfAFile) {
+  ConfigFile file = {"a.ini", "[System_Config.My_U85]\n"
+                              "inherit=System_Config.Ethos_U65_High_End\n"};
+  std::vector<std::string> warnings;
+  cantFail(resolveSystem(kU55, "My_U85", "", file, &warnings));
+  cantFail(resolveSystem(kU55, "Ethos_U65_High_End", "", file, &warnings));
+  EXPECT_EQ(warnings,
+            std::vector<std::string>{"a.ini:1: My_U85 is a system for an "
+                                     "Ethos-U85, not for ethos-u55-128"});
 }
 
 TEST(System, ListsTheNamesThatItKnows) {
