@@ -27,6 +27,14 @@ namespace json = llvm::json;
 static constexpr StringRef kKinds[] = {"input",  "output",  "state",
                                        "result", "rolling", "constants"};
 
+static std::string describeWork(const ProfiledLayer &layer) {
+  auto [height, width, depth] = layer.output;
+  if (ethosu::isTransfer(layer.kind))
+    return formatv("{0} of {1} rows of {2} bytes", layer.description, height,
+                   depth);
+  return formatv("{0} to {1}x{2}x{3}", layer.description, height, width, depth);
+}
+
 llvm::Expected<Analysis> Analysis::create(const CompiledFile &file,
                                           Report report, StringRef title,
                                           llvm::ArrayRef<TradeOff> curve) {
@@ -59,11 +67,8 @@ llvm::Expected<Analysis> Analysis::create(const CompiledFile &file,
     analysis.layerRows.push_back(entry->second);
     OperatorCosts &row = analysis.operators[entry->second];
     int64_t count = ++layerCounts[entry->second];
-    row.work = count > 1 ? formatv("{0} layers", count).str()
-                         : formatv("{0} to {1}x{2}x{3}", layer.description,
-                                   layer.output.height, layer.output.width,
-                                   layer.output.depth)
-                               .str();
+    row.work =
+        count > 1 ? formatv("{0} layers", count).str() : describeWork(layer);
     row.bytesMoved += layer.bytesMoved;
     row.weights += layer.weights;
     row.weightBytes += layer.weightBytes;
@@ -74,7 +79,8 @@ llvm::Expected<Analysis> Analysis::create(const CompiledFile &file,
     if (layer < 0)
       continue;
     OperatorCosts &row = analysis.operators[analysis.layerRows[layer]];
-    row.cycles.add(op, std::exchange(now, op.end));
+    row.cycles.add(op, now);
+    row.macCycles += op.busy.mac;
     row.macs += op.macs;
   }
   analysis.advice = giveAdvice(file, analysis);
@@ -93,7 +99,8 @@ std::string Analysis::describe(const ProfiledBuffer &buffer) const {
 }
 
 double Analysis::getMacUse(const OperatorCosts &costs) const {
-  return double(costs.macs) / std::max(costs.cycles.getTotal(), 1.0) /
+  return double(costs.macs) /
+         std::max({costs.cycles.getTotal(), costs.macCycles, 1.0}) /
          double(report.accelerator->macs);
 }
 

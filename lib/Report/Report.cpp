@@ -141,12 +141,14 @@ int64_t Report::countMacs() const {
   return macs;
 }
 
-void CycleShares::add(const TimedOperation &operation, double idleFrom) {
+void CycleShares::add(const TimedOperation &operation, double &now) {
   const ethosu::KernelCycles &busy = operation.busy;
   std::array units{busy.mac, busy.output, busy.ports[0], busy.ports[1]};
-  shares[llvm::max_element(units) - units.begin()] +=
-      operation.end - operation.start;
-  shares.back() += operation.start - idleFrom;
+  // A gather and a kernel operation can run side by side.
+  double start = std::max(operation.start, now);
+  double end = std::max(operation.end, now);
+  shares[llvm::max_element(units) - units.begin()] += end - start;
+  shares.back() += start - std::exchange(now, end);
 }
 
 static std::string getShareName(size_t index, const ethosu::System &system) {
@@ -180,8 +182,8 @@ CycleShares Report::getCycleShares() const {
   CycleShares shares;
   double now = 0;
   for (const TimedOperation &operation : estimate.operations)
-    if (!operation.isTransfer)
-      shares.add(operation, std::exchange(now, operation.end));
+    if (operation.computes)
+      shares.add(operation, now);
   return shares;
 }
 
@@ -328,12 +330,10 @@ llvm::json::Object Report::toJson() const {
                                       {"cycles", std::llround(row.cycles)},
                                       {"npu_operators", row.npuOperators},
                                       {"cpu_operators", row.cpuOperators}});
-  // Only a target has the planner's formulas.
-  llvm::json::Value constantReadCycles = nullptr;
-  if (const auto *target = ethosu::Accelerator::fromName(accelerator->name))
-    constantReadCycles = std::llround(
-        target->createTimingModel(system, Assumptions::Fitted)
-            ->estimateCommandFetch((constantBytes + commandBytes) / 4));
+  double constantReadCycles =
+      ethosu::Accelerator::fromName(accelerator->name)
+          ->createTimingModel(system, Assumptions::Fitted)
+          ->estimateCommandFetch((constantBytes + commandBytes) / 4);
   return llvm::json::Object{
       {"subgraphs", std::move(rows)},
       {"version", kJsonVersion},
@@ -357,7 +357,7 @@ llvm::json::Object Report::toJson() const {
       {"axi1_write_beats", std::llround(estimate.beats[1].written)},
       {"bound", getCycleShares().getBound(system)},
       {"macs", countMacs()},
-      {"constant_read_cycles", std::move(constantReadCycles)},
+      {"constant_read_cycles", std::llround(constantReadCycles)},
       {"kernel_cycles", std::llround(estimate.kernelCycles)},
       {"dma_cycles", std::llround(estimate.dmaCycles)},
       {"kernel_operations", estimate.kernelOperations},

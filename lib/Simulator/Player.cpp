@@ -214,6 +214,7 @@ void Player::record(const Task &task, double &previousEnd) {
   if (const auto *op = std::get_if<DmaOp>(&task.step->action)) {
     timed.summary = summarise(*op);
     timed.isTransfer = true;
+    timed.computes = op->indices.has_value();
     written = op->destination.space;
     result.dmaCycles += timed.end - timed.start;
     ++result.dmaTransfers;

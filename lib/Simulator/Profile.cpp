@@ -62,13 +62,17 @@ private:
   void writeTensor(size_t position, Kind kind);
   void readTensor(size_t position, bool isOutput);
   bool continues(int64_t index, const Footprint &bytes, int64_t rowBytes);
+  int64_t takeOrigin();
   int64_t findLayer(const KernelOp &op);
+  void addIndexed(const DmaOp &op, int64_t origin);
   void add(const KernelOp &op);
   void add(const DmaOp &op);
 
   const CompiledFile &file;
   llvm::ArrayRef<TimedOperation> rest;
   Profile profile;
+  /// How many entries of `Origins::kernels` have been taken.
+  size_t taken = 0;
   /// When the current operation runs.
   double start = 0, end = 0;
   std::array<Owners, kNumSpaces> owners;
@@ -168,12 +172,15 @@ static std::string describe(const KernelOp &op) {
   return text;
 }
 
+int64_t Profiler::takeOrigin() {
+  return file.origins && taken < file.origins->kernels.size()
+             ? file.origins->kernels[taken++]
+             : -1;
+}
+
 int64_t Profiler::findLayer(const KernelOp &op) {
   std::string description = describe(op);
-  size_t position = profile.kernels.size();
-  int64_t origin = file.origins && position < file.origins->kernels.size()
-                       ? file.origins->kernels[position]
-                       : -1;
+  int64_t origin = takeOrigin();
   // A layer, or below -1 a buffer that no layer has made.
   auto getSource = [&](const FeatureMap &map) {
     int64_t owner = getOwners(map.space).at(map.bases[0]);
@@ -226,6 +233,8 @@ void Profiler::add(const KernelOp &op) {
     layer.weights += op.ofm.shape.depth * op.y.taps * op.x.taps *
                      (op.kind == KernelKind::Conv ? op.ifm.shape.depth : 1);
   }
+  for (; kernel.member + 1 < std::ssize(op.names); ++kernel.member)
+    profile.kernels.push_back(kernel);
   if (layer.output.width == 0)
     layer.output = op.ofm.shape;
   else if (isNewSlice)
@@ -244,14 +253,56 @@ void Profiler::add(const KernelOp &op) {
   write(results[index], bytes);
 }
 
+void Profiler::addIndexed(const DmaOp &op, int64_t origin) {
+  bool gathers = op.source.indexedRows.has_value();
+  std::string description = gathers ? "GATHER" : "SCATTER";
+  const DmaOp::Side &table = gathers ? op.source : op.destination;
+  auto [entry, isNew] = layers.try_emplace(
+      {description,
+       {origin, op.rowBytes, llvm::to_underlying(table.space),
+        origin < 0 ? table.address : 0}},
+      profile.layers.size());
+  int64_t index = entry->second;
+  if (isNew) {
+    profile.layers.push_back(
+        {origin,
+         gathers ? KernelKind::Gather : KernelKind::Scatter,
+         description,
+         {0, 1, op.rowBytes}});
+    results.push_back(-1);
+  }
+  profile.operationLayers.push_back(index);
+  for (int64_t bytes : kElementBytes)
+    profile.kernels.push_back(
+        {index, std::max<int64_t>(op.rowBytes / bytes, 1), 0, bytes});
+
+  Footprint indices =
+      DmaOp{.rows = op.rows, .rowBytes = sizeof(int32_t), .planes = op.planes}
+          .getFootprint(*op.indices);
+  ProfiledLayer &layer = profile.layers[index];
+  layer.output.height += op.planes * op.rows;
+  layer.bytesMoved +=
+      2 * op.planes * op.rows * op.rowBytes + indices.countBytes();
+  read(indices, index);
+  read(op.getFootprint(op.source), index);
+  // A scatter changes some rows of a buffer that is there already.
+  Footprint bytes = op.getFootprint(op.destination);
+  if (!gathers || op.destination.space >= Space::Internal)
+    return read(bytes, index);
+  if (results[index] < 0 ||
+      !continues(results[index], bytes, op.destination.rowPitch))
+    results[index] = addBuffer(Kind::Result, op.destination.space, index);
+  write(results[index], bytes);
+}
+
 void Profiler::add(const DmaOp &op) {
+  int64_t origin = file.getAccelerator().findOperation(KernelKind::Gather)
+                       ? takeOrigin()
+                       : -1;
+  if (op.indices)
+    return addIndexed(op, origin);
   profile.operationLayers.push_back(-1);
   read(op.getFootprint(op.source), -1);
-  if (op.indices)
-    read(
-        DmaOp{.rows = op.rows, .rowBytes = sizeof(int32_t), .planes = op.planes}
-            .getFootprint(*op.indices),
-        -1);
   if (op.destination.space >= Space::Internal)
     return;
   bool isConstant = op.source.space == Space::Constants;

@@ -134,31 +134,11 @@ Simulator::State::read(ArrayRef<size_t> positions) const {
   return tensors;
 }
 
-static std::vector<int64_t> readValues(const FeatureMap &map, Memory &memory) {
-  std::vector<int64_t> values;
-  int64_t bytes = map.type.getBytes();
-  for (int64_t pixel = 0; pixel < map.shape.height * map.shape.width; ++pixel) {
-    for (int64_t channel = 0; channel < map.shape.depth; ++channel) {
-      int64_t address = map.getAddress(pixel / map.shape.width,
-                                       pixel % map.shape.width, channel);
-      int64_t value = 0;
-      for (int64_t byte = bytes; byte-- > 0;)
-        value = value << 8 | memory[map.space][address + byte];
-      values.push_back(
-          map.type.isSigned ? llvm::SignExtend64(value, map.type.bits) : value);
-    }
-  }
-  return values;
-}
-
 Error Simulator::State::runProgram(const NpuProgram &program, Stream &stream) {
   if (std::exchange(loadedConstants, program.constants.data()) !=
       program.constants.data())
     memory[Space::Constants] = program.constants.get();
-  return stream.run(memory, [&](const FeatureMap &ofm) {
-    if (observer)
-      observer(readValues(ofm, memory));
-  });
+  return stream.run(memory, observer ? Stream::Observer(observer) : nullptr);
 }
 
 Error Simulator::State::runOperator(size_t index, Host host) {

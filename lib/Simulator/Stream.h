@@ -32,10 +32,16 @@ public:
     return llvm::ArrayRef(spaces[static_cast<int>(space)])
         .slice(range.begin, range.size());
   }
+  /// Its elements, as NHWC.
+  std::vector<int64_t> read(const FeatureMap &map) const;
 
 private:
   std::array<std::vector<uint8_t>, kNumSpaces> spaces;
 };
+
+/// A transfer does not know its elements, so what an indexed one leaves is
+/// observed once with each of these sizes.
+constexpr std::array<int64_t, 3> kElementBytes = {1, 2, 4};
 
 /// A command stream as its NPU sees it. It refers to its program.
 class Stream {
@@ -63,9 +69,9 @@ public:
   /// bit for each byte that holds a value before the stream, and then after it.
   virtual llvm::Error checkDataFlow(llvm::BitVector &arena) const = 0;
 
-  /// Runs legal operations, and calls `finished` with each OFM in memory.
-  /// `memory` has the constants and the arena.
-  using Observer = llvm::function_ref<void(const FeatureMap &)>;
+  /// Runs legal operations. `finished`, unless it is null, sees what
+  /// `Simulator::observe` says. `memory` has the constants and the arena.
+  using Observer = llvm::function_ref<void(llvm::ArrayRef<int64_t>)>;
   virtual llvm::Error run(Memory &memory, Observer finished) = 0;
 
   /// Times a stream that was decoded to its end, legal or not.

@@ -19,6 +19,7 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tosa/IR/TosaOps.h"
 #include "mlir/Tools/mlir-translate/Translation.h"
+#include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
 using namespace carina;
@@ -68,7 +69,8 @@ private:
   const tflite::Model *source = nullptr;
   DenseMap<Attribute, SharedBytes> constants;
   DenseMap<Value, int64_t> offsets;
-  DenseMap<Location, int64_t> origins;
+  /// By the locations of the operators that run as one.
+  DenseMap<Attribute, int64_t> origins;
   DenseMap<Value, SmallVector<size_t, 1>> tensors;
   /// The tensor that is the state's region, if there is one.
   std::optional<size_t> stateRegion;
@@ -224,20 +226,34 @@ static std::vector<uint32_t> encodeCommands(ProgramOp program) {
   return words;
 }
 
-/// A chain counts once, as its first member.
+/// A chain counts once, under the names of all its operators. Where a transfer
+/// can be an operator's work, transfers count too.
 void Translator::recordOrigins(ProgramOp program) {
   const ethosu::Accelerator &hardware = target.getHardware();
-  bool isInChain = false;
+  std::optional<uint16_t> transfer;
+  if (hardware.findOperation(ethosu::KernelKind::Gather))
+    transfer = hardware.getCommandCode("DMA_START");
+  auto record = [&](ArrayRef<Attribute> places) {
+    auto [entry, isNew] = origins.try_emplace(
+        ArrayAttr::get(program.getContext(), places), origins.size());
+    auto names = llvm::map_range(places, [](Attribute place) {
+      return describeOrigin(cast<LocationAttr>(place));
+    });
+    if (isNew)
+      file.origins->operators.push_back(llvm::join(names, " + "));
+    file.origins->kernels.push_back(entry->second);
+  };
+  llvm::SmallSetVector<Attribute, 4> chain;
   for (IssueOp issue : program.getOps<IssueOp>()) {
     SmallVector<Command> commands = issue.getCommands();
-    if (!hardware.startsKernel(commands.back()) ||
-        std::exchange(isInChain,
-                      !hardware.getSpoiledRegisters(commands).empty()))
+    Attribute place = LocationAttr(issue.getLoc());
+    if (commands.back().code == transfer)
+      record(place);
+    if (!hardware.startsKernel(commands.back()))
       continue;
-    auto [entry, isNew] = origins.try_emplace(issue.getLoc(), origins.size());
-    if (isNew)
-      file.origins->operators.push_back(describeOrigin(issue.getLoc()));
-    file.origins->kernels.push_back(entry->second);
+    chain.insert(place);
+    if (hardware.getSpoiledRegisters(commands).empty())
+      record(chain.takeVector());
   }
 }
 

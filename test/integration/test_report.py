@@ -16,6 +16,7 @@ from carina_testing.tools import Target, compile_with_carina, run, run_command
 from carina_testing.vela import compile_with_vela
 
 TARGET = "--target=ethos-u55-128"
+U85 = Target("ethos-u85-256")
 # Short enough to be shown whole.
 MARKUP = '</script><img src=x><!--*/",\\\n=1\x1b[2JDATA'
 
@@ -229,9 +230,76 @@ def test_verify_names_the_first_wrong_operator(operator, source, compiled, tmp_p
 @pytest.mark.parametrize("operator", [0, 2, 4])
 def test_verify_names_it_on_a_u85_too(operator, source, tmp_path):
     other = with_other_weights(source, operator, tmp_path)
-    wrong = compile_with_vela(other, tmp_path, Target("ethos-u85-256"), "Performance")
+    wrong = compile_with_vela(other, tmp_path, U85, "Performance")
     message = run("carina", "verify", wrong, "--against", source, status=1).stderr
     assert f"the first result that differs is that of operator {operator} (CONV_2D" in message
+
+
+def test_a_chain_has_the_names_of_its_operators_and_verify_tells_them_apart(tmp_path):
+    m = ModelBuilder()
+    x = m.conv(m.input(1, 16, 16, 16), 16)
+    source = save(tmp_path, m.finish(m.conv(m.add(m.conv(x, 16), m.constant(1, 16, 16, 16)), 16)))
+    page = tmp_path / "page.html"
+    compiled = compile_with_carina(source, tmp_path, U85, "Performance", "--debug-info")
+    figures = report(compiled, f"--html={page}")
+    _, chain, last = figures["operators"]
+    assert re.fullmatch(r"operator 1 \(CONV_2D .*\) \+ operator 2 \(ADD .*\)", chain["name"])
+    assert re.fullmatch(r"CONV \dx\d \+ ADD to 16x16x16", chain["work"])
+    assert last["name"].startswith("operator 3 ")
+    assert all(0 < row["mac_use"] <= 1 for row in figures["operators"])
+    assert 0 < figures["constant_read_cycles"] < figures["cycles"]
+    assert re.match(r"1 CONV_2D \S+ \+ 2 ADD", evaluate(page, 'texts("td:first-child")')[1])
+    for operator in (1, 2, 3):
+        other = with_other_weights(source, operator, tmp_path)
+        message = run("carina", "verify", compiled, "--against", other, status=1).stderr
+        assert f"the first result that differs is that of operator {operator} (" in message
+
+
+def write_look_up(folder, name, table_step=7, rest_step=5):
+    """Gathers 12 of 40 rows, scatters them among 20, and multiplies those by an input."""
+    table = (np.arange(40 * 32) * table_step % 201 - 100).reshape(1, 40, 32).tolist()
+    rest = (np.arange(20 * 32) * rest_step % 61 - 30).reshape(1, 20, 32).tolist()
+    (folder / name).write_text(f"""!at = tensor<1x12xi32>
+    !rows = tensor<1x12x32xi16>
+    !all = tensor<1x20x32xi8>
+    func.func @main(%x: tensor<1x12xi8>, %y: tensor<1x32x8xi8>) -> tensor<1x20x8xi32> {{
+      %table = arith.constant dense<{table}> : tensor<1x40x32xi16>
+      %rest = arith.constant dense<{rest}> : !all
+      %places = arith.constant dense<[{list(range(15, 3, -1))}]> : !at
+      %mask = arith.constant dense<31> : tensor<1x1xi32>
+      %z = arith.constant dense<0> : tensor<1xi8>
+      %0 = tosa.cast %x : (tensor<1x12xi8>) -> !at loc("widen")
+      %1 = tosa.bitwise_and %0, %mask : (!at, tensor<1x1xi32>) -> !at loc("indices")
+      %2 = tosa.gather %table, %1 : (tensor<1x40x32xi16>, !at) -> !rows loc("embedding")
+      %3 = tosa.cast %2 : (!rows) -> tensor<1x12x32xi8> loc("narrow")
+      %4 = tosa.scatter %rest, %places, %3 : (!all, !at, tensor<1x12x32xi8>) -> !all loc("cache")
+      %5 = tosa.matmul %4, %y, %z, %z : (!all, tensor<1x32x8xi8>, tensor<1xi8>, tensor<1xi8>)
+          -> tensor<1x20x8xi32> loc("scores")
+      return %5 : tensor<1x20x8xi32>
+    }}""")
+    return folder / name
+
+
+def test_gathers_scatters_and_matrix_products_have_rows(tmp_path):
+    source = write_look_up(tmp_path, "model.mlir")
+    compiled = compile_with_carina(source, tmp_path, U85, "Performance", "--debug-info")
+    figures = report(compiled)
+    rows = {row["name"]: row for row in figures["operators"]}
+    assert rows["embedding"]["work"] == "GATHER of 12 rows of 64 bytes"
+    assert rows["embedding"]["bytes_moved"] == 12 * (2 * 64 + 4)
+    assert rows["embedding"]["cycles"] > rows["embedding"]["waiting_cycles"]
+    assert rows["cache"]["cycles"] > 0
+    assert rows["scores"]["macs"] == figures["macs"] == 20 * 32 * 8
+    assert sum(row["cycles"] for row in rows.values()) == pytest.approx(figures["cycles"], rel=0.02)
+    buffers = [buffer["name"] for region in figures["regions"] for buffer in region["buffers"]]
+    assert "the result of embedding" in buffers
+    plain = report(compile_with_carina(source, tmp_path / "plain", U85, "Performance"))
+    assert "SCATTER of 12 rows of 32 bytes" in [row["work"] for row in plain["operators"]]
+
+    for change, name in [({"table_step": 11}, "embedding"), ({"rest_step": 2}, "cache")]:
+        other = write_look_up(tmp_path, "other.mlir", **change)
+        message = run("carina", "verify", compiled, "--against", other, status=1).stderr
+        assert f"the first result that differs is that of {name}" in message
 
 
 @pytest.mark.parametrize(("name", "operator"), [("person_detect", 10), ("vww", 14), ("vww", 18)])

@@ -29,6 +29,8 @@ struct OperatorCosts {
   /// What the NPU runs for it.
   std::string work;
   CycleShares cycles;
+  /// For how long the MACs work, some of it during the operator before.
+  double macCycles = 0;
   int64_t macs = 0, bytesMoved = 0, weights = 0, weightBytes = 0;
 };
 

@@ -16,8 +16,8 @@ namespace carina {
 
 /// Time, split by what bounds it.
 struct CycleShares {
-  /// Adds a kernel operation, and the wait for it since `idleFrom`.
-  void add(const TimedOperation &operation, double idleFrom);
+  /// Adds an operation and the wait for it since `now`, which it moves on.
+  void add(const TimedOperation &operation, double &now);
   double getTotal() const { return llvm::sum_of(shares); }
   /// The largest share, as in "bound by the MACs".
   std::string getBound(const ethosu::System &system) const;

@@ -46,10 +46,13 @@ struct ProfiledBuffer {
   std::string name;
 };
 
+/// A result of one operation, in memory or in a chain.
 struct ProfiledKernel {
   int64_t layer = 0, depth = 0;
   /// The same for all operations of the layer that make the same channels.
   int64_t slice = 0;
+  /// Tells the results of one layer apart, such as those along a chain.
+  int64_t member = 0;
 };
 
 /// CPU operators are not timed. Each gets a sliver of a cycle around `time`.
@@ -63,7 +66,7 @@ struct Profile {
   std::vector<ProfiledCpuOperator> cpuOperators;
   std::vector<ProfiledLayer> layers;
   std::vector<ProfiledBuffer> buffers;
-  /// The layer of each timed operation. That of a transfer is -1.
+  /// The layer of each timed operation. That of a plain transfer is -1.
   std::vector<int64_t> operationLayers;
 };
 

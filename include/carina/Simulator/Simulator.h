@@ -42,7 +42,8 @@ public:
   /// What a variable of the file, by its position, holds now.
   llvm::ArrayRef<uint8_t> getVariable(size_t position) const;
 
-  /// From now on, shows `observer` what each kernel operation writes, as NHWC.
+  /// From now on, shows `observer` each result that `Profile::kernels` lists,
+  /// as NHWC.
   using Observer = std::function<void(llvm::ArrayRef<int64_t>)>;
   void observe(Observer observer);
 

@@ -18,6 +18,8 @@ struct TimedOperation {
   int64_t command = 0;
   std::string summary;
   bool isTransfer = false;
+  /// Whether it is a kernel operation, or a transfer that gathers or scatters.
+  bool computes = true;
   /// The operations of one queue are given times that do not overlap.
   double start = 0;
   double end = 0;

@@ -185,14 +185,18 @@ std::vector<Intermediate> CompiledModel::trace(ArrayRef<Tensor> values) {
   if (!profile)
     return {};
   ArrayRef<ProfiledKernel> rest = profile->kernels;
-  std::vector<Intermediate> layers(profile->layers.size());
+  std::map<std::pair<int64_t, int64_t>, Intermediate> results;
   simulator.observe([&](ArrayRef<int64_t> written) {
     const ProfiledKernel &kernel = rest.consume_front();
-    layers[kernel.layer].add(written, kernel.depth, kernel.slice);
+    results[{kernel.layer, kernel.member}].add(written, kernel.depth,
+                                               kernel.slice);
   });
   bool hasRun = succeeded(run(values));
   simulator.observe(nullptr);
-  return hasRun ? layers : std::vector<Intermediate>();
+  if (!hasRun)
+    return {};
+  auto all = llvm::make_second_range(results);
+  return {all.begin(), all.end()};
 }
 
 static std::nullptr_t refuse(const MessageHandler &handler, StringRef name,

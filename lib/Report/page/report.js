@@ -81,9 +81,10 @@ function uncover(room, cover) {
   return sides.reduce((best, side) => (worth(side) > worth(best) ? side : best));
 }
 
-// "operator 3 (CONV_2D 'name')" becomes "3 CONV_2D 'name'".
+// "operator 3 (CONV_2D 'name')" becomes "3 CONV_2D 'name'", also along a chain.
 const brief = (name) =>
-  name.replace(/^(the result|some rows|constants) of /, "").replace(/^(operator|layer) (\d+) \((.*)\)$/s, "$2 $3");
+  name.replace(/^(the result|some rows|constants) of /, "").split(/ \+ (?=operator )/)
+    .map((part) => part.replace(/^(operator|layer) (\d+) \((.*)\)$/s, "$2 $3")).join(" + ");
 
 const KINDS = {
   input: "#7fc8a9", output: "#e8a0bf", state: "#b8a1e3",
@@ -139,7 +140,7 @@ function timeline(file, most) {
     }
     if (start - now > most.cycles / 5000)
       svg.append(box(x(now), x(start), lanes.Stalls, 78, "#c4161c", "", `${number(start - now)} cycles before ${operator.name}`));
-    now = end;
+    now = Math.max(now, end);
     svg.append(box(x(start), x(end), lanes.Compute, 58, colours[operator.bound], brief(operator.name), `${operator.name}\n${tip}`));
   }
   return [svg, legend(Object.fromEntries(Object.entries(colours).map(([name, colour]) => ["bound by " + name, colour])))];

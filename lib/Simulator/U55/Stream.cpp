@@ -78,7 +78,8 @@ Error DecodedStream::run(Memory &memory, Observer finished) {
       continue;
     if (Error error = execute(variant, *kernel, memory, cache))
       return command.blame(std::move(error));
-    finished(kernel->ofm);
+    if (finished)
+      finished(memory.read(kernel->ofm));
   }
   return Error::success();
 }

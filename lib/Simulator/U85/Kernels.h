@@ -21,6 +21,9 @@ public:
   /// Fails if a stream is invalid, or if the hardware's result is not defined
   /// for these values.
   llvm::Error execute(const Operation &op);
+  llvm::ArrayRef<int64_t> getChained(const Operand &operand) const {
+    return buffers[operand.buffer];
+  }
 
 private:
   /// With the zero point subtracted.

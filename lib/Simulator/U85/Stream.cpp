@@ -78,8 +78,15 @@ Error DecodedStream::run(Memory &memory, Observer finished) {
                       : op     ? executor.execute(*op)
                                : Error::success())
       return command.blame(std::move(error));
+    if (!finished)
+      continue;
     if (op && op->ofm.isInMemory())
-      finished(op->ofm);
+      finished(memory.read(op->ofm));
+    else if (op && op->ofm.isChained())
+      finished(executor.getChained(op->ofm));
+    else if (transfer && transfer->indices)
+      for (int64_t bytes : kElementBytes)
+        finished(transfer->readResult(memory, bytes));
   }
   return Error::success();
 }

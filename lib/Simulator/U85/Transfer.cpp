@@ -189,3 +189,18 @@ Error Transfer::run(Memory &memory) const {
     }
   return Error::success();
 }
+
+std::vector<int64_t> Transfer::readResult(Memory &memory,
+                                          int64_t elementBytes) const {
+  auto [height, width, bytes] = getReach(destination);
+  std::vector<int64_t> values;
+  for (int64_t row = 0; row < height * width; ++row)
+    for (int64_t at = 0; at + elementBytes <= bytes; at += elementBytes) {
+      int64_t address = destination.getAddress(row / width, row % width) + at;
+      uint64_t value = 0;
+      for (int64_t byte = elementBytes; byte-- > 0;)
+        value = value << 8 | memory[destination.space][address + byte];
+      values.push_back(llvm::SignExtend64(value, 8 * elementBytes));
+    }
+  return values;
+}

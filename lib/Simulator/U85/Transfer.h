@@ -43,6 +43,8 @@ struct Transfer {
   llvm::Error define(const Effects &effects, DefinedBytes &defined) const;
   /// Fails if an index is out of range.
   llvm::Error run(Memory &memory) const;
+  /// The whole destination, as signed elements of so many bytes.
+  std::vector<int64_t> readResult(Memory &memory, int64_t elementBytes) const;
 
 private:
   /// The planes, rows and bytes of a row that may be touched on one side.
