@@ -1,5 +1,9 @@
-"""A PyTorch model through ExecuTorch's Ethos-U55 flow, with Carina as its compiler."""
+"""A PyTorch model through ExecuTorch's Ethos-U flow, with Carina as its compiler.
 
+usage: executorch_to_npu.py [TARGET]
+"""
+
+import sys
 from pathlib import Path
 
 import torch
@@ -36,7 +40,7 @@ class Network(nn.Module):
 
 torch.manual_seed(0)
 inputs = (torch.randn(1, 3, 32, 32),)
-spec = EthosUCompileSpec("ethos-u55-128")
+spec = EthosUCompileSpec(sys.argv[1] if sys.argv[1:] else "ethos-u55-128")
 spec.dump_intermediate_artifacts_to("intermediates")
 
 quantizer = EthosUQuantizer(spec)

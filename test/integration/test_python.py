@@ -14,9 +14,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from carina_testing import generated, tools
+from carina_testing import executorch, generated, tools
 from carina_testing.reference import random_inputs, run_reference
 from carina_testing.tools import SOURCE_DIR, Target, run_command
+from carina_testing.tosa_reference import run_tosa_flatbuffer
 
 NPU = "ethos-u55-128"
 # Those that a manylinux wheel may rely on.
@@ -62,7 +63,7 @@ def test_the_wheel_carries_its_licences(wheel):
         assert b"copyright" in text.lower()
 
 
-@pytest.mark.parametrize("target", [NPU, "opencl"])
+@pytest.mark.parametrize("target", [NPU, "ethos-u85-512", "opencl"])
 def test_a_result_runs_saves_and_reports(target, carina, model, tmp_path, capfd):
     inputs = random_inputs(model)
     expected = run_reference(model, inputs)
@@ -115,7 +116,7 @@ def test_errors_are_exceptions_with_diagnostics(carina, model, capfd):
         with pytest.raises(carina.CarinaError, match=message):
             carina.compile(source, target=NPU)
     for options, message in [
-        ({"target": "ethos-u85-256"}, "Ethos-U85 is not supported"),
+        ({"target": "ethos-u85-64"}, "unknown target .* ethos-u85-128"),
         ({"target": NPU, "optimal": "Size"}, "unknown option 'optimal'"),
         ({"target": NPU, "precision": "fp16"}, "does not apply"),
         ({"target": NPU, "sram_limit": -1}, "number of bytes"),
@@ -211,8 +212,8 @@ def test_the_examples_from_keras_and_from_arms_converter(site, tmp_path):
 
 @pytest.fixture
 def torch_python():
-    python = tools.build_dir() / "torch/bin/python"
-    if not python.exists():
+    python = executorch.find_python()
+    if not python:
         pytest.skip("PyTorch is not installed; run-tests --torch does that")
     return python
 
@@ -221,10 +222,11 @@ def test_torch_mlir_to_opencl(torch_python, site, tmp_path):
     assert "match PyTorch's" in run_example("torch_mlir_to_opencl", torch_python, site, tmp_path)
 
 
+@pytest.mark.parametrize("target", [NPU, "ethos-u85-256"])
 def test_executorch_gives_a_stream_that_equals_the_tosa_reference(
-    torch_python, carina, site, tmp_path
+    target, torch_python, carina, site, tmp_path
 ):
-    run_example("executorch_to_npu", torch_python, site, tmp_path)
+    run_example("executorch_to_npu", torch_python, site, tmp_path, target)
     tosa, raw = tmp_path / "intermediates/out.tosa", tmp_path / "intermediates/output/out_vela.npz"
     program = (tmp_path / "model.pte").read_bytes()
     assert program.count(b"vela_bin_stream") == 1
@@ -233,14 +235,9 @@ def test_executorch_gives_a_stream_that_equals_the_tosa_reference(
 
     source, stream = carina.load(tosa), carina.load(raw)
     (given,), (made,) = source.inputs, source.outputs
-    flags = [f"--tosa_file={tosa}", f"--flatbuffer_dir={tmp_path}", f"--output_dir={tmp_path}"]
-    flags += [f"--ifm_name={given.name}", "--ifm_file=in.npy"]
-    flags += [f"--ofm_name={made.name}", "--ofm_file=out.npy"]
     for spread in (128, 40, 10):
         image = np.random.default_rng(spread).integers(-spread, spread, given.shape, np.int8)
-        np.save(tmp_path / "in.npy", image)
-        run_command(Path(sys.executable).with_name("tosa_reference_model"), *flags)
-        expected = np.load(tmp_path / "out.npy").ravel()
+        (expected,) = run_tosa_flatbuffer(tosa, {given.name: image}, [made.name], tmp_path)
         assert len(np.unique(expected)) > 3
         (found,) = stream.run(image.reshape(stream.inputs[0].shape))
-        np.testing.assert_array_equal(found.ravel(), expected)
+        np.testing.assert_array_equal(found.ravel(), expected.ravel())

@@ -48,13 +48,18 @@ def resnet18() -> Example:
     return model, (torch.randn(1, 3, 224, 224),)
 
 
-def minilm() -> Example:
+def vit_tiny() -> Example:
+    name = "hf_hub:timm/vit_tiny_patch16_224.augreg_in21k_ft_in1k"
+    return timm.create_model(name, pretrained=True), (torch.randn(1, 3, 224, 224),)
+
+
+def minilm(tokens: int = 32) -> Example:
     name = "sentence-transformers/all-MiniLM-L6-v2"
     tokenize = transformers.AutoTokenizer.from_pretrained(name)
     text = tokenize(
         "Nobody edits a model to suit a compiler.",
         padding="max_length",
-        max_length=32,
+        max_length=tokens,
         return_tensors="pt",
     )
     model = HiddenStates(transformers.AutoModel.from_pretrained(name))
