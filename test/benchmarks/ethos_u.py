@@ -15,7 +15,7 @@ from pathlib import Path
 from benchmarks import goals
 from benchmarks.goals import Comparison
 from benchmarks.measuring import LEGEND, compare_compilers
-from carina_testing import calibration, tools, weights
+from carina_testing import calibration, executorch, tools, weights
 from carina_testing.comparison import Metric, Row, format_table
 from carina_testing.tools import Target
 
@@ -42,7 +42,9 @@ def compare_encoders(model: Path, accelerator: str, repeats: int) -> Row:
 
 
 def find_model(name: str) -> Path:
-    if name.endswith(".tflite"):
+    if name in executorch.TRANSFORMERS:
+        return executorch.export(name)
+    if name.endswith((".tflite", ".tosa")):
         paths = [Path(name)]
     else:
         paths = [tools.public_model(name, kind) for kind in ("zoo", "int16", "int8")]
@@ -68,8 +70,15 @@ def parse_options() -> argparse.Namespace:
     add(
         "models",
         nargs="*",
-        help=".tflite files or names of public models (default: the public models in "
+        help=".tflite or .tosa files, or names of public models (default: the public models in "
         "CARINA_MODELS, or else generated ones)",
+    )
+    add(
+        "--only",
+        action="append",
+        choices=goals.STANDARD,
+        help="run this group of the standard comparisons (default: all, and the last only where "
+        "run-tests --torch has installed ExecuTorch)",
     )
     add("--target", choices=tools.ACCELERATORS, help=f"default: {Target.accelerator}")
     add("--system-config", help="default: the accelerator's")
@@ -93,7 +102,16 @@ def choose_comparisons(options: argparse.Namespace, target: Target) -> Sequence[
             for mode in ([options.optimise] if options.optimise else tools.OPTIMISE_MODES)
         ]
     has_own_models = options.models or tools.models_dir() is None
-    return [each for each in goals.STANDARD if not (each.models and has_own_models)]
+    if options.only:
+        chosen = [each for group in options.only for each in goals.STANDARD[group]]
+        return [each for each in chosen if not (each.models and options.models)]
+    return [
+        each
+        for group in goals.STANDARD.values()
+        for each in group
+        if not (each.models and has_own_models)
+        and (each not in goals.EXECUTORCH or executorch.find_python())
+    ]
 
 
 def run_benchmark(options: argparse.Namespace) -> None:
@@ -110,9 +128,11 @@ def run_benchmark(options: argparse.Namespace) -> None:
         return
 
     heading = "### " * options.markdown
-    results = {}
+    results: dict[Comparison, list[Row]] = {}
     for comparison in choose_comparisons(options, target):
-        print(f"\n{heading}{comparison.title}\n\n{' '.join(comparison.flags())}", flush=True)
+        if all(earlier.title != comparison.title for earlier in results):
+            print(f"\n{heading}{comparison.title}")
+        print(f"\n{' '.join(comparison.flags())}", flush=True)
         chosen = find_models(comparison.models) if comparison.models else models
         rows = [compare_compilers(model, comparison, options.repeats) for model in chosen]
         if not options.models:
@@ -121,7 +141,7 @@ def run_benchmark(options: argparse.Namespace) -> None:
             print(f"\n{format_table(metrics, rows, options.markdown)}")
         results[comparison] = rows
     print(f"\n{LEGEND}")
-    if goals.DEFAULTS in results:
+    if any(goal.comparison in results for goal in goals.GOALS):
         print(f"\n{heading}Goals\n\n{goals.format_goals(results, options.markdown)}")
 
 

@@ -11,6 +11,8 @@ from ethosu.vela.tflite.Model import Model
 from ethosu.vela.tflite.Tensor import Tensor
 from ethosu.vela.tflite.TensorType import TensorType
 
+# The keys of what `find_floors` gives.
+FLOORS = ("interface_bytes", "source_macs", "entropy_bytes")
 _ELEMENT_BYTES = {TensorType.INT16: 2, TensorType.INT32: 4, TensorType.FLOAT32: 4}
 
 

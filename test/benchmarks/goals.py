@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from statistics import geometric_mean
 
 from carina_testing.comparison import Metric, Row, counted_ratios, format_rows
+from carina_testing.executorch import TRANSFORMERS
 from carina_testing.tools import Target
 
 MODELS = (
@@ -108,7 +109,45 @@ RECURRENT = Comparison(
     models=("kws_lstm", "mnist_lstm", *_SINGLE_STEPS),
     uncounted=_SINGLE_STEPS,
 )
-STANDARD = (DEFAULTS, U65, SIZE, RECURRENT)
+
+
+def _make_u85(macs: int, memory_mode: str) -> Target:
+    return Target(f"ethos-u85-{macs}", "Ethos_U85_SYS_DRAM_Mid", memory_mode)
+
+
+# For each size, one comparison for speed and one for the arena.
+_U85 = {
+    macs: (
+        Comparison(
+            f"Ethos-U85-{macs}",
+            _make_u85(macs, "Dedicated_Sram_384KB"),
+            "Performance",
+            ((*_SPEED, SRAM), (FILE, SECONDS)),
+        ),
+        replace(SIZE, title=f"Ethos-U85-{macs}, Size", target=_make_u85(macs, "Shared_Sram")),
+    )
+    for macs in (256, 1024)
+}
+# The first has ExecuTorch's own settings.
+EXECUTORCH = tuple(
+    Comparison(
+        "Transformers from ExecuTorch",
+        _make_u85(256, mode),
+        optimise,
+        tables,
+        models=TRANSFORMERS,
+    )
+    for mode, optimise, tables in [
+        ("Sram_Only", "Performance", ((CYCLES, ARENA, FILE, SECONDS),)),
+        ("Dedicated_Sram_384KB", "Performance", ((CYCLES, SRAM),)),
+        ("Shared_Sram", "Size", ((ARENA, CYCLES),)),
+    ]
+)
+STANDARD = {
+    "u55": (DEFAULTS, U65, SIZE, RECURRENT),
+    "u85": tuple(comparison for pair in _U85.values() for comparison in pair),
+    "executorch": EXECUTORCH,
+}
 
 
 @dataclass(frozen=True)
@@ -132,6 +171,16 @@ GOALS = (
     Goal("Compile time", DEFAULTS, SECONDS, 0.50, 1.50),
     Goal("Recurrent, in 200,000 bytes: cycles", RECURRENT, CYCLES, None, 0.33),
     Goal("In Vela's SRAM: cycles", DEFAULTS, GRANTED, None, None),
+    *(
+        goal
+        for macs, (speed, size) in _U85.items()
+        for goal in (
+            Goal(f"Ethos-U85-{macs}: cycles", speed, CYCLES, 0.85, 1.03),
+            Goal(f"Ethos-U85-{macs}, Size: arena", size, ARENA, 0.55, 1.02),
+            Goal(f"Ethos-U85-{macs}: file", speed, FILE, 1.00, 1.10),
+            Goal(f"Ethos-U85-{macs}: compile time", speed, SECONDS, 0.50, 1.50),
+        )
+    ),
 )
 
 

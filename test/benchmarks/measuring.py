@@ -7,7 +7,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from benchmarks.floors import find_floors
+from benchmarks.floors import FLOORS, find_floors
 from benchmarks.goals import GRANTED, KIB, SECONDS, Comparison
 from carina_testing import tools
 from carina_testing.comparison import Row
@@ -80,7 +80,7 @@ def compare_compilers(model: Path, comparison: Comparison, repeats: int) -> Row:
                 granted = {}
             for key in ("cycles", "pessimistic_cycles"):
                 carina[f"granted_{key}"], vela[f"granted_{key}"] = granted.get(key, 0), vela[key]
-    floors = find_floors(model)
+    floors = find_floors(model) if model.suffix == ".tflite" else dict.fromkeys(FLOORS, 0.0)
     floors["mac_cycles"] = floors["source_macs"] / int(target.accelerator.rpartition("-")[2])
     marks = (
         VELA_DOES_LESS * bool(find_extra_cpu_operators(vela, carina))

@@ -102,6 +102,7 @@ def benchmark(monkeypatch):
 def test_the_goals_of_one_model(benchmark, tmp_path):
     model = generated.write_model("classifier", tmp_path)
     table = benchmark("ethos_u", model, "--repeats=1").partition("\nGoals\n")[2]
+    assert "Ethos-U85-1024, Size: arena" in table
     assert table.count("classifier") == sum(not goal.comparison.models for goal in goals.GOALS)
 
 

@@ -3,12 +3,14 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from benchmarks.goals import ARENA, CYCLES, FILE, GOALS, SECONDS, Comparison, Goal
+from benchmarks.goals import ARENA, CYCLES, FILE, GOALS, SECONDS, STANDARD, Comparison, Goal
 from benchmarks.measuring import Report, find_extra_cpu_operators
 from carina_testing.comparison import Row
 
 # Vela's time is unknown, since it runs in batches.
-JUDGED = tuple(g for g in GOALS if g.mean and g.metric != SECONDS)
+JUDGED = tuple(
+    g for g in GOALS if g.comparison in STANDARD["u55"] and g.mean and g.metric != SECONDS
+)
 
 
 @dataclass
