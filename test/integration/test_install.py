@@ -39,7 +39,8 @@ def test_a_front_end_links_both_pipelines(prefix, tmp_path, monkeypatch):
     assert "ethos-u55-32" in printed
 
 
-def test_a_firmware_build_compiles_its_model(prefix, tmp_path):
+@pytest.mark.matrix(1, npu=["ethos-u55-64", "ethos-u85-256"])
+def test_a_firmware_build_compiles_its_model(npu, prefix, tmp_path):
     objects = unpack(generated.write_model("conv_stride2", tmp_path))
     graph = objects.subgraphs[0]
     tensor = graph.tensors[graph.inputs[0]]
@@ -47,7 +48,7 @@ def test_a_firmware_build_compiles_its_model(prefix, tmp_path):
     model = tmp_path / "a model.tflite"
     model.write_bytes(pack(objects))
     examples = f"-DEXAMPLES={SOURCE_DIR / 'docs/examples'}"
-    build_project("firmware", prefix, tmp_path, f"-DMODEL={model}", examples)
+    build_project("firmware", prefix, tmp_path, f"-DMODEL={model}", f"-DNPU={npu}", examples)
     assert "MLIR_DIR" not in (tmp_path / "CMakeCache.txt").read_text()
 
     facts = dict(
@@ -71,8 +72,9 @@ def test_a_firmware_build_compiles_its_model(prefix, tmp_path):
     (found,) = run_file(tmp_path / "arrays.npz", [image.reshape([1] * 5 + [-1])], tmp_path)
     np.testing.assert_array_equal(found.ravel(), run_reference(model, [image])[0].ravel())
 
-    printed = run_command(tmp_path / "compile-model", model, "target=ethos-u65-256").stdout
-    assert printed.split()[-1] == run_reference(model, [0 * image])[0].tobytes().hex()
+    for target in ("ethos-u65-256", "ethos-u85-512"):
+        printed = run_command(tmp_path / "compile-model", model, f"target={target}").stdout
+        assert printed.split()[-1] == run_reference(model, [0 * image])[0].tobytes().hex()
     assert "no target" in run_command(tmp_path / "compile-model", model, status=2).stderr
     package = tmp_path / "model.clpkg"
     run_command(prefix / "bin/carina", "compile", model, "--target=opencl", "-o", package)
@@ -84,6 +86,7 @@ def test_a_firmware_build_compiles_its_model(prefix, tmp_path):
     ("pipeline", "emit"),
     [
         ("tosa-to-ethosu-pipeline{accelerator=ethos-u55-128}", "--emit-ethosu"),
+        ("tosa-to-ethosu-pipeline{accelerator=ethos-u85-128}", "--emit-ethosu"),
         ("tosa-to-opencl-pipeline", "--emit-clpkg"),
     ],
 )

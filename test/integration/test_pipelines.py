@@ -73,6 +73,7 @@ def test_public_models_with_cpu_operators(name, models_dir, tmp_path):
         (ETHOS_U, "memory-mode=Sram_Only", "--memory-mode=Sram_Only"),
         ("ethos-u65-256", "arena-cache-size=4096", "--arena-cache-size=4096"),
         ("ethos-u65-256", "sram-limit=4000000", "--sram-limit=4000000"),
+        ("ethos-u85-256", "memory-mode=Shared_Sram", "--memory-mode=Shared_Sram"),
         (OPENCL, "gpu=mali tiers=specialised", "--gpu=mali --tiers=specialised"),
     ],
 )
@@ -102,7 +103,11 @@ def check_every_level(model, folder, target, options, *flags):
 
 @pytest.mark.parametrize(
     ("name", "target", "optimise"),
-    [("chain_of_convs", ETHOS_U, "Size"), ("fallback", "ethos-u65-512", "Performance")],
+    [
+        ("chain_of_convs", ETHOS_U, "Size"),
+        ("fallback", "ethos-u65-512", "Performance"),
+        ("squeeze_and_excite", "ethos-u85-1024", "Size"),
+    ],
 )
 def test_an_ethos_u_goes_on_after_every_pass(name, target, optimise, tmp_path):
     model = write_model(name, tmp_path)

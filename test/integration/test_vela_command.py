@@ -1,6 +1,7 @@
 """carina-vela, called as SDKs call Vela, and beside Vela itself."""
 
 import csv
+import itertools
 import re
 import sys
 
@@ -52,6 +53,9 @@ def read_summary(folder):
     [
         "",
         "--accelerator-config ethos-u65-512",
+        "--accelerator-config ethos-u85-256",
+        "--accelerator-config ethos-u85-2048 --config Arm/vela.ini --memory-mode Shared_Sram "
+        "--system-config Ethos_U85_SYS_Flash_High",
         "--accel=ethos-u55-64 --config Arm/vela.ini --memory-mode=Sram_Only --optimise Size "
         "--system-config Ethos_U55_Deep_Embedded",
     ],
@@ -81,12 +85,13 @@ def test_every_flag_of_velas_is_accepted(ours, model):
     for flag, value in flags:
         result = ours(model, flag, *(["?"] if value else []), status=None)
         assert not re.search("(unknown|ambiguous) option|two networks|needs a value", result.stderr)
+    assert ours("--version").stdout.startswith(run_command(*VELA, "--version").stdout.strip() + "+")
     assert "--timing has no effect" in ours(model, "--timing").stderr
 
 
 def test_refusals(ours, model, tmp_path):
     for flags, message in [
-        (["--accelerator-config=ethos-u85-256"], "Ethos-U85 is not supported"),
+        (["--accelerator-config=ethos-u85-64"], "unknown target"),
         (["--separate-io-regions"], "needs --cop-format COP2"),
         (["--cpu-tensor-alignment=24"], "power of two"),
         (["--ignore-ops=CONV"], "no TFLite operator"),
@@ -99,6 +104,22 @@ def test_refusals(ours, model, tmp_path):
             "CPU" in ours(model, "--ignore-ops=SOFTMAX", *flags, status=1).stderr.split("error")[1]
         )
     assert not (tmp_path / "output").exists()
+
+
+def test_what_does_not_suit_a_u85_is_named(ours, model, tmp_path):
+    (tmp_path / "a.ini").write_text(
+        "[System_Config.Board]\ninherit=System_Config.Ethos_U85_SYS_DRAM_Mid\nDram_ports_used=2"
+    )
+    u85 = (model, "--accelerator-config=ethos-u85-512")
+    for flags, message in [
+        ("--config=a.ini --system-config=Board", "a.ini:3: 'Dram_ports_used' of Board is 2, but"),
+        ("--system-config=Ethos_U65_High_End", "for an Ethos-U65, not for ethos-u85-512"),
+        ("--system-config=Ethos_U85_SYS_Flash_Low", "name another with --memory-mode"),
+    ]:
+        assert message in ours(*u85, *flags.split(), status=1).stderr
+    assert not (tmp_path / "output").exists()
+    assert ours(*u85, "--system-config=Ethos_U85_SYS_DRAM_High").stderr.count("using those") == 2
+    check(tmp_path / "output/classifier_vela.tflite", model, tmp_path)
 
 
 def write_without_npu_part(cause, folder):
@@ -158,8 +179,13 @@ def test_raw_output_keeps_the_interface(name, flags, ours, tmp_path):
     )
 
 
-@pytest.mark.parametrize("form", ["tflite", "raw"])
-@pytest.mark.parametrize("flags", [SEPARATE[:1], SEPARATE])
+@pytest.mark.parametrize(
+    ("form", "flags"),
+    [
+        *itertools.product(["tflite", "raw"], [SEPARATE[:1], SEPARATE]),
+        ("raw", (*SEPARATE, "--accelerator-config=ethos-u85-1024")),
+    ],
+)
 def test_cop2_is_as_velas(form, flags, ours, model, tmp_path):
     name = "classifier_vela." + {"raw": "npz"}.get(form, form)
     ours(model, f"--output-format={form}", *flags)
@@ -189,6 +215,7 @@ def test_tensors_of_the_cpu_are_aligned(optimise, ours, tmp_path):
     ("file", "accelerator", "system", "mode"),
     [
         ("arm-mlek", "ethos-u55-128", "Ethos_U55_High_End_Embedded", "Shared_Sram"),
+        ("arm-mlek", "ethos-u85-1024", "Ethos_U85_SYS_DRAM_Mid_1024", "Dedicated_Sram"),
         ("himax-we2", "ethos-u55-64", "My_Sys_Cfg", "My_Mem_Mode_Parent"),
         ("openmv-alif", "ethos-u55-256", "RTSS_HP_SRAM_OSPI", "Shared_Sram"),
         ("openmv-alif", "ethos-u55-256", "RTSS_HP_DTCM_SRAM", "Dtcm_Cache"),

@@ -11,7 +11,7 @@
 
 namespace carina {
 
-/// Does what `vela` 5.1.0 does for these arguments, which leave out the
+/// Does what `vela` 5.2.0 does for these arguments, which leave out the
 /// program's name, and writes the same files. Returns the exit status: 0, 1 if
 /// the input is refused, or 2 for wrong usage.
 int runAsVela(llvm::ArrayRef<llvm::StringRef> arguments, llvm::raw_ostream &os,

@@ -277,7 +277,7 @@ std::optional<Error> Invocation::inform(llvm::raw_ostream &os) const {
   if (given.contains("help"))
     printHelp(os);
   else if (given.contains("version") || given.contains("api-version"))
-    os << "5.1.0+carina." CARINA_VERSION "\n";
+    os << "5.2.0+carina." CARINA_VERSION "\n";
   else if (given.contains("list-config-files"))
     os << "Available config files:\nArm/vela.ini\n";
   else

@@ -4,8 +4,8 @@ project(Firmware C)
 find_package(Carina REQUIRED COMPONENTS Tools)
 add_compile_options(-std=c99 -pedantic -Wall -Wextra -Werror)
 
-carina_add_model(net MODEL ${MODEL} TARGET ethos-u55-64
-  CONFIG Arm/vela.ini OPTIONS --optimise=Size)
+carina_add_model(net MODEL ${MODEL} TARGET ${NPU}
+  CONFIG Arm/vela.ini OPTIONS --optimise=Size --memory-mode=Shared_Sram)
 add_executable(firmware firmware.c)
 target_link_libraries(firmware PRIVATE net)
 
