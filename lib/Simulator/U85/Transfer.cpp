@@ -192,14 +192,14 @@ Error Transfer::run(Memory &memory) const {
 
 std::vector<int64_t> Transfer::readResult(Memory &memory,
                                           int64_t elementBytes) const {
-  auto [height, width, bytes] = getReach(destination);
+  Footprint written = getFootprint(destination);
   std::vector<int64_t> values;
-  for (int64_t row = 0; row < height * width; ++row)
-    for (int64_t at = 0; at + elementBytes <= bytes; at += elementBytes) {
-      int64_t address = destination.getAddress(row / width, row % width) + at;
+  for (Range range : written.getRanges())
+    for (int64_t at = range.begin; at + elementBytes <= range.end;
+         at += elementBytes) {
       uint64_t value = 0;
       for (int64_t byte = elementBytes; byte-- > 0;)
-        value = value << 8 | memory[destination.space][address + byte];
+        value = value << 8 | memory[destination.space][at + byte];
       values.push_back(llvm::SignExtend64(value, 8 * elementBytes));
     }
   return values;
