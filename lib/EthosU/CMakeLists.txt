@@ -26,7 +26,9 @@ carina_add_library(CarinaEthosU
   U55/WeightStreams.cpp
   U85/Blocks.cpp
   U85/FastWeights.cpp
+  U85/Flow.cpp
   U85/Npu.cpp
+  U85/Rates.cpp
   U85/RegisterWriter.cpp
   U85/Registers.cpp
   U85/StreamReader.cpp

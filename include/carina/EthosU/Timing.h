@@ -10,6 +10,8 @@
 #include "carina/EthosU/Kernel.h"
 #include "carina/EthosU/System.h"
 
+#include <limits>
+
 namespace carina::ethosu {
 
 /// What is taken for the costs that published counters leave open.
@@ -45,11 +47,28 @@ struct KernelCycles {
   /// How much of its time on the port of its weights may pass while it waits
   /// for its predecessor by BLOCKDEP, as it then fills its buffers.
   double readAhead = 0;
+  /// Unless 0, `latency` is for when it has been issued early enough for its
+  /// first weights and scales to be there, and this comes on top if it has not.
+  double coldStart = 0;
 
   /// The time that the operation takes in a full pipeline.
   double getBusy() const {
     return std::max({mac, output, ports[0], ports[1], flow});
   }
+};
+
+/// What a plan for Size gives up for memory. Thin stripes cost each family of
+/// NPUs differently, in time and in commands.
+struct SizeTrade {
+  /// It minimises `bytes * pow(cycles, exponent)`: with 0.3, it takes a tenth
+  /// more cycles to save 3% of the memory.
+  double exponent = 0.3;
+  /// It may take so many times the cycles of running layer by layer.
+  double slowdown = 1.38;
+  /// It may take so many cycles beyond that, with another exponent.
+  double spareCycles = 0, spareExponent = exponent;
+  /// Its commands may make the file so many times as large.
+  double fileGrowth = std::numeric_limits<double>::infinity();
 };
 
 /// The cycles of single operations on one system, by formulas that are fast
@@ -68,10 +87,15 @@ public:
   virtual double estimateCommandFetch(int64_t words) const = 0;
 
   /// Typical lengths in the command stream, without repeated writes.
-  int64_t wordsPerKernel = 0, wordsPerDma = 0;
+  int64_t wordsPerKernel = 0, wordsPerLink = 0, wordsPerDma = 0;
   /// The least time in which the NPU gets through a word of a long stream. It
   /// reads only a little ahead, so this includes a share of the latency.
   double cyclesPerWord = 0;
+  /// The part of the bandwidth of the constants' memory that a transfer denies
+  /// to an operation beside it.
+  double transferShare = 1;
+
+  SizeTrade sizeTrade;
 };
 
 /// How often a kernel operation reads its weight and scale streams.

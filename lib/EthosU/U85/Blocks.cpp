@@ -161,9 +161,10 @@ llvm::SmallVector<Shape, 16>
 BlockFinder::getLargest(int64_t depth, int64_t blocks, int64_t jobs) const {
   return getLargestBlocks(heights, widths, depth, [&](Shape block) {
     std::optional<Form> form = getForm(npu.variant, kernel, block);
+    // Such a block needs no buffer, but a smaller one overlaps its neighbours.
     if (form && !usesAccumulators(kernel))
-      return countAccumulatorBytes(kernel, block) * blocks <=
-             npu.variant.accumulatorBytes;
+      return jobs == 1 || countAccumulatorBytes(kernel, block) * blocks <=
+                              npu.variant.accumulatorBytes;
     return form && fits(npu.variant, kernel, *form, blocks, jobs);
   });
 }
@@ -235,6 +236,9 @@ std::vector<Shape> Npu::getCandidateBlocks(const Kernel &kernel) const {
       most.height = 1;
     }
     finder.addAll(step, most);
+    // Without the MACs, the micro-block makes no difference.
+    if (!usesAccumulators(kernel))
+      break;
   }
   return found;
 }

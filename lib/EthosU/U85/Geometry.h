@@ -62,6 +62,8 @@ inline int64_t countAccumulatorBytes(const Kernel &kernel, Shape block) {
          (kernel.wideAccumulators ? 8 : 4);
 }
 
+constexpr int64_t kFastHeaderBytes = 32;
+
 /// The sizes of the loops in which the weights are consumed.
 struct WeightLoops {
   WeightLoops(const Variant &variant, bool isDepthwise,

@@ -11,8 +11,8 @@
 //===----------------------------------------------------------------------===//
 
 #include "../Common/Traffic.h"
-#include "Geometry.h"
 #include "Npu.h"
+#include "Rates.h"
 
 #include <cmath>
 
@@ -23,44 +23,51 @@ using namespace carina::ethosu::u85;
 static constexpr int64_t kBeatBytes = 16, kMaxWrites = 32;
 /// Weights come from external memory in longer bursts than the rest.
 static constexpr int64_t kWeightBurst = 256;
-static constexpr double kBlockCycles = 16, kStartCycles = 50;
 static constexpr double kWordBytes = 4, kCommandBuffer = 512,
                         kScaleBuffer = 256;
+/// What the output unit takes of its operands at a time, and how many jobs the
+/// input buffer can hold however small they are.
+static constexpr double kOperandStep = 256, kMaxInputRoom = 256;
 
 namespace {
-/// Reads that pass through one buffer.
-struct Channel {
-  /// The time for all of them, and for the first to arrive.
-  double cycles = 0, latency = 0;
-};
-
-/// The bytes that each channel reads ahead.
+/// The bytes that each channel reads ahead, and that wait to be written.
 struct Buffers {
-  double operands, inputs, weights, fastWeights;
+  double operands, inputs, weights, fastWeights, results;
 };
 
-/// The pieces of an operation, and what its units take for them.
-struct Work {
-  Work(const Kernel &kernel, const Form &form)
-      : kernel(kernel), form(form), rows(form.ofm.height, form.block.height),
-        columns(form.ofm.width, form.block.width),
-        channels(form.ofm.depth, form.block.depth),
-        slices(readsAllChannels(kernel.kind) ? kernel.ifmDepth : 1,
-               getSliceDepth(kernel.traversal, kernel.ifmFormat.bits)),
-        tapColumns(isResize(kernel.kind) ? 1 : kernel.x.taps,
-                   getMaxSubKernelTaps(kernel.x.dilation)),
-        positions(rows.count * columns.count),
-        blocks(positions * channels.count),
-        jobsPerBlock(slices.count * tapColumns.count) {}
+/// An operation, and what has been found out about it so far.
+struct Work : Tiling, Stages {
+  using Tiling::Tiling;
 
-  const Kernel &kernel;
-  const Form &form;
-  Cut rows, columns, channels, slices, tapColumns;
-  double positions, blocks, jobsPerBlock;
-
-  double mac = 0, output = 0, writing = 0, writeLatency = 0;
-  Channel input, operands, weights, scales;
   std::array<Traffic, 2> reads = {}, writes = {};
+};
+
+/// Several maps that are read through one buffer. They arrive in order, so each
+/// read from the slower memory holds up a bufferful.
+class SharedChannel {
+public:
+  void add(const Channel &channel, const Traffic &traffic) {
+    if (channel.latency > all.latency)
+      slowBytes = 0;
+    if (channel.latency >= all.latency)
+      slowBytes += traffic.bytes;
+    bytes += traffic.bytes;
+    all = {all.cycles + channel.cycles, all.beats + channel.beats,
+           std::max(all.latency, channel.latency)};
+  }
+
+  /// The maps take `turns` turns, and their reader would take `use` cycles.
+  Channel get(double buffer, double turns, double use) const {
+    double fills = bytes / buffer;
+    double rounds = std::min(fills, slowBytes / buffer + 0.9 * turns);
+    return {
+        std::max(all.cycles, rounds * all.latency + (1 - rounds / fills) * use),
+        all.beats, all.latency, 1 / std::max(fills, 1.0)};
+  }
+
+private:
+  Channel all;
+  double bytes = 0, slowBytes = 0;
 };
 
 class Timing : public TimingModel {
@@ -79,54 +86,67 @@ private:
     return ports[getIndex(region)];
   }
   const Bus &getBus(Region region) const { return buses[getIndex(region)]; }
-  /// The figure for this size of NPU.
-  double pick(std::array<double, 5> figures) const {
-    return figures[llvm::Log2_64(variant.macs / 128)];
-  }
 
-  double getReadCycles(Region region, const Traffic &traffic,
-                       double buffer) const;
-  void read(Work &work, Channel &channel, Region region, const Traffic &traffic,
-            double buffer) const;
-  double getMicroBlockCycles(const Kernel &kernel) const;
-  void addMacs(Work &work, const KernelMemory &memory) const;
-  double getOutputRate(const Kernel &kernel, size_t member) const;
+  Channel getChannel(Region region, const Traffic &traffic,
+                     double buffer) const;
+  Channel read(Work &work, Region region, const Traffic &traffic,
+               double buffer) const;
+  void addStreams(Work &work, const KernelMemory &memory, double bytes) const;
   void addInput(Work &work, const KernelMemory &memory) const;
   void addOperands(Work &work, const KernelMemory &memory) const;
   void addResults(Work &work, Region region) const;
-  void addFlow(const Work &work, KernelCycles &cycles) const;
   KernelCycles estimateIndexed(const Kernel &kernel,
                                const KernelMemory &memory) const;
 
   const Variant &variant;
-  bool isPessimistic;
-  /// What the counters leave open.
-  double jobCycles, transferStart;
+  Rates rates;
+  double transferStart;
   Buffers buffers;
-  std::array<Bus, 2> buses{Bus(kBeatBytes, 64), Bus(kBeatBytes, 128)};
+  std::array<Bus, 2> buses{Bus(kBeatBytes, 64), Bus(kBeatBytes, 128)},
+      weightBuses{buses.front(), Bus(kBeatBytes, kWeightBurst)};
   std::array<PortRates, 2> ports;
   std::array<int64_t, 3> regionPorts;
 };
 } // namespace
 
+static Buffers getBuffers(const Variant &variant) {
+  auto inBeats = [&](std::array<double, 5> beats) {
+    return kBeatBytes * pick(variant, beats);
+  };
+  return {.operands = inBeats({64, 104, 128, 256, 256}),
+          .inputs = inBeats({104, 128, 128, 256, 256}),
+          .weights = inBeats({128, 128, 256, 416, 512}),
+          .fastWeights = inBeats({128, 128, 256, 208, 256}),
+          .results = inBeats({128, 128, 256, 256, 512})};
+}
+
 Timing::Timing(const Variant &variant, const System &system,
                Assumptions assumptions)
-    : variant(variant), isPessimistic(assumptions == Assumptions::Pessimistic),
-      jobCycles(isPessimistic ? 32 : 16),
-      transferStart(isPessimistic ? 250 : 100),
-      buffers{.operands = kBeatBytes * pick({64, 104, 128, 256, 256}),
-              .inputs = kBeatBytes * pick({104, 128, 128, 256, 256}),
-              .weights = kBeatBytes * pick({128, 128, 256, 416, 512}),
-              .fastWeights = kBeatBytes * pick({128, 128, 256, 208, 256})},
+    : variant(variant), rates(variant, assumptions),
+      transferStart(rates.isPessimistic ? 250 : 100),
+      buffers(getBuffers(variant)),
       ports{PortRates(system.ports[0], kMaxWrites, variant.sramPorts),
             PortRates(system.ports[1], kMaxWrites, variant.externalPorts)},
       regionPorts(system.regionPorts) {
-  wordsPerKernel = 36;
+  // Each decoder has a base and a length, and a chain spoils many registers.
+  wordsPerKernel = 28 + 3 * variant.weightDecoders;
+  wordsPerLink = 28;
   wordsPerDma = 8;
   cyclesPerWord = getMost(2.0, estimateCommandFetch(1),
                           getPort(Region::Constants).readLatency * kWordBytes /
                                   kCommandBuffer +
                               0.5);
+  Channel transfer = getChannel(
+      Region::Constants,
+      getBus(Region::Constants).move(buffers.operands, 0, kAlignment),
+      buffers.operands);
+  transferShare = std::min(1.0, transfer.beats / transfer.cycles);
+  // A stripe that has no room for its scales waits as long for them on every
+  // size of NPU, so the large ones need more slack.
+  sizeTrade = {.exponent = 0.15,
+               .spareCycles = transfer.latency * double(variant.macs) / 10,
+               .spareExponent = 0.3,
+               .fileGrowth = 1.18};
 }
 
 std::unique_ptr<TimingModel>
@@ -135,132 +155,54 @@ Npu::createTimingModel(const System &system, Assumptions assumptions) const {
 }
 
 //===----------------------------------------------------------------------===//
-// Computation
-//===----------------------------------------------------------------------===//
-
-double Timing::getMicroBlockCycles(const Kernel &kernel) const {
-  int64_t size = kernel.ifmFormat.bits / 8, steps = 0;
-  bool isDepthwise = kernel.kind == KernelKind::Depthwise;
-  WeightLoops loops(variant, isDepthwise,
-                    getWeightOrder(kernel, kBrickDepth, kernel.traversal));
-  forEachSubKernel(kernel.y, kernel.x, [&](int64_t taps, int64_t count) {
-    int64_t own = std::max<int64_t>(taps, 4);
-    if (readsAllChannels(kernel.kind)) {
-      int64_t rest = taps % loops.taps;
-      own = (taps +
-             (rest ? std::max<int64_t>(2 * loops.taps / 5 - rest, 0) : 0)) *
-            ceilDiv(kernel.ifmDepth, loops.run);
-    } else if (isDepthwise) {
-      if (variant.macs > 256 || size > 1)
-        own = roundUp(taps, 4);
-      if (isPessimistic)
-        own = std::max(own, loops.countSlots(taps));
-    }
-    steps += own * count;
-  });
-  return double(steps * size);
-}
-
-/// The MACs wait for the decoder at a position with few micro-blocks.
-void Timing::addMacs(Work &work, const KernelMemory &memory) const {
-  const Kernel &kernel = work.kernel;
-  const Form &form = work.form;
-  double decoding = 0;
-  if (hasWeights(kernel.kind)) {
-    bool isDepthwise = kernel.kind == KernelKind::Depthwise;
-    int64_t inputs = isDepthwise ? 1 : kernel.ifmDepth;
-    auto count = [&](int64_t blockDepth) {
-      return double(
-          WeightLoops(variant, isDepthwise,
-                      getWeightOrder(kernel, blockDepth, kernel.traversal))
-              .countWeights(kernel.ofm.depth, inputs, kernel.y, kernel.x));
-    };
-    double coded = count(form.block.depth),
-           bytes = double(std::max(memory.weightBytes, kAlignment)), rate = 0;
-    if (isFast(kernel.traversal)) {
-      // The length may be that for the thinnest micro-block.
-      bool isRaw = bytes > 0.75 * count(kBrickDepth);
-      rate = isRaw ? 32 : 64;
-      bytes = std::max(bytes, isRaw ? coded : 0);
-    } else {
-      auto real =
-          double(kernel.ofm.depth * inputs * kernel.y.taps * kernel.x.taps);
-      double zeros = 1 - (isPessimistic ? real : std::min(real, bytes)) / coded;
-      rate = double(variant.weightDecoders) *
-             (8 + 24 * std::clamp((zeros - 0.5) / 0.4, 0.0, 1.0));
-    }
-    decoding = coded / rate;
-
-    Bus bus = getIndex(memory.weights) ? Bus(kBeatBytes, kWeightBurst)
-                                       : buses.front();
-    read(work, work.weights, memory.weights,
-         bus.move(bytes, 1, kAlignment) * work.positions,
-         isFast(kernel.traversal) ? buffers.fastWeights : buffers.weights);
-    read(work, work.scales, memory.scales,
-         getBus(memory.scales).move(double(memory.scaleBytes), 1, kAlignment) *
-             work.positions,
-         kScaleBuffer);
-  }
-
-  Shape micro = form.micro->shape;
-  double each = getMicroBlockCycles(kernel) *
-                double(ceilDiv(form.ofm.depth, micro.depth));
-  work.mac =
-      double(sumOverPositions(form.ofm, form.block, micro,
-                              [&](int64_t microBlocks) {
-                                return int64_t(std::max(
-                                    decoding, each * double(microBlocks)));
-                              })) +
-      work.blocks * (kBlockCycles + work.jobsPerBlock * jobCycles);
-}
-
-/// The elements that one member of a chain makes in a cycle.
-double Timing::getOutputRate(const Kernel &kernel, size_t member) const {
-  KernelKind kind = member ? kernel.links[member - 1].kind : kernel.kind;
-  int64_t from = member ? kernel.links[member - 1].bits : kernel.ifmFormat.bits;
-  bool isLast = member == kernel.linkCount;
-  int64_t to =
-      isLast ? kernel.ofmFormat.bits : kernel.links[member].previousBits;
-  double full = pick({2, 4, 8, 16, 32}), half = full / 2;
-  if (kind == KernelKind::Div)
-    return 1.0 / 33;
-  if (isResize(kind)) {
-    auto enlargesLittle = [&](const Axis &axis) {
-      return axis.unit * 512 < axis.stride * variant.macs;
-    };
-    return from > 8 || (variant.macs > 512 &&
-                        (enlargesLittle(kernel.y) || enlargesLittle(kernel.x)))
-               ? half
-               : full;
-  }
-  bool isWide = from == 32 && (member || !usesAccumulators(kernel));
-  if (!isLast && (to == 32 || isWide))
-    return half;
-  double rate = to == 8    ? full
-                : to == 16 ? pick({2, 4, 8, 8, 16})
-                           : pick({2, 4, 4, 4, 8});
-  return isWide ? std::min(rate, half) : rate;
-}
-
-//===----------------------------------------------------------------------===//
 // Traffic
 //===----------------------------------------------------------------------===//
 
 /// A burst takes up its place in the buffer from its request to its use.
-double Timing::getReadCycles(Region region, const Traffic &traffic,
-                             double buffer) const {
+Channel Timing::getChannel(Region region, const Traffic &traffic,
+                           double buffer) const {
   const PortRates &port = getPort(region);
-  double burst = traffic.bytes / std::max(traffic.requests, 1.0);
-  double stay = port.readLatency +
-                burst / kBeatBytes * std::max(port.perBeat, port.perPort);
-  return std::max(port.getCycles(traffic, {}), traffic.bytes * stay / buffer);
+  double beats = traffic.beats * std::max(port.perBeat, port.perPort);
+  double stay = port.readLatency + beats / std::max(traffic.requests, 1.0);
+  double fills = traffic.bytes / buffer;
+  return {getMost(beats, port.getReadChannel(traffic), fills * stay), beats,
+          port.readLatency, 1 / std::max(fills, 1.0)};
 }
 
-void Timing::read(Work &work, Channel &channel, Region region,
-                  const Traffic &traffic, double buffer) const {
+Channel Timing::read(Work &work, Region region, const Traffic &traffic,
+                     double buffer) const {
   work.reads[getIndex(region)] += traffic;
-  channel.cycles += getReadCycles(region, traffic, buffer);
-  channel.latency = std::max(channel.latency, getPort(region).readLatency);
+  return getChannel(region, traffic, buffer);
+}
+
+void Timing::addStreams(Work &work, const KernelMemory &memory,
+                        double bytes) const {
+  // The decoder frees the buffer in other pieces than the bursts fill it.
+  const Bus &bus = weightBuses[getIndex(memory.weights)];
+  work.weights = read(
+      work, memory.weights, bus.move(bytes, 1, kAlignment) * work.positions,
+      (isFast(work.kernel.traversal) ? buffers.fastWeights : buffers.weights) -
+          0.8 * std::min(bytes, double(bus.burstBytes)));
+  // The short bursts at the ends of the stream leave some of the buffer unused.
+  auto scales = double(memory.scaleBytes);
+  work.scales =
+      read(work, memory.scales,
+           getBus(memory.scales).move(scales, 1, kAlignment) * work.positions,
+           kScaleBuffer * scales /
+               (scales + 0.6 * double(getBus(memory.scales).burstBytes)));
+  // The output unit takes a piece's scales at once. It waits for a burst of
+  // them that has had no room, which depends on where they begin.
+  if (work.strips > 1)
+    return;
+  double piece = scales *
+                 double(std::min(work.getPieceDepth(), work.channels.full)) /
+                 double(work.form.ofm.depth);
+  auto burst = double(getBus(memory.scales).burstBytes);
+  double excess = std::max(0.0, piece - (kScaleBuffer - burst + kBeatBytes));
+  double waits =
+      std::min(1.0, excess / burst) + std::floor(excess / kScaleBuffer);
+  work.scaleWaits =
+      work.positions * scales / piece * waits * work.scales.latency;
 }
 
 /// The hardware sees a turned map as NHWC.
@@ -274,6 +216,24 @@ static MapFormat getFormat(const Form &form, MapFormat format, int64_t depth) {
 void Timing::addInput(Work &work, const KernelMemory &memory) const {
   const Kernel &kernel = work.kernel;
   bool readsAll = readsAllChannels(kernel.kind);
+  // Blocks may be larger than the map, but no job is.
+  Form used = work.form;
+  if (!readsAll)
+    used.block = {work.rows.full, work.columns.full, work.channels.full};
+  double room =
+      double(variant.inputBufferBytes) / double(countInputBytes(kernel, used));
+  double strips = work.strips > 1 ? double(work.rows.full) /
+                                        double(work.form.micro->shape.height)
+                                  : 1;
+  work.inputRoom =
+      std::clamp(std::floor(room * strips), 1.0,
+                 readsAll && rates.isPessimistic ? 2 : kMaxInputRoom);
+  // Each block in depth turns round, and finds some slices still there.
+  double kept = 0;
+  if (readsAll && work.tapColumns.count == 1 &&
+      kernel.y.taps <= getMaxSubKernelTaps(kernel.y.dilation))
+    kept = std::min(std::floor(room), work.slices.count);
+
   Access window{getWindowSpan(work.rows.span, kernel.y, 1, memory.paddedRows,
                               Upscale::None),
                 getWindowSpan(work.columns.span,
@@ -281,31 +241,30 @@ void Timing::addInput(Work &work, const KernelMemory &memory) const {
                               work.tapColumns.span.pieces, memory.paddedColumns,
                               Upscale::None),
                 readsAll ? work.slices.span : work.channels.span};
-  // Each block in depth turns round, and finds some slices still there.
-  double times = 1;
-  if (readsAll) {
-    bool isOnePiece = work.tapColumns.count == 1 &&
-                      kernel.y.taps <= getMaxSubKernelTaps(kernel.y.dilation);
-    auto kept = double(isOnePiece ? variant.inputBufferBytes /
-                                        countInputBytes(kernel, work.form)
-                                  : 0);
-    times +=
-        (work.channels.count - 1) * std::max(0.0, 1 - kept / work.slices.count);
-  }
   Traffic traffic =
       getBus(memory.ifm)
           .move(getFormat(work.form, kernel.ifmFormat, kernel.ifmDepth),
-                window) *
-      times;
+                window);
+  if (readsAll)
+    traffic = traffic *
+              (1 + (work.channels.count - 1) * (1 - kept / work.slices.count));
   traffic.bytes = traffic.beats * kBeatBytes;
-  read(work, work.input, memory.ifm, traffic, buffers.inputs);
-  if (kernel.kind == KernelKind::MatMul)
-    read(work, work.input, memory.ifm2,
-         getBus(memory.ifm2)
-                 .move(kernel.ifm2Format,
-                       {{1, 1}, work.channels.span, work.slices.span}) *
-             work.positions,
-         buffers.inputs);
+  work.input = read(work, memory.ifm, traffic, buffers.inputs);
+  // A matrix product loads some of its IFM2 for every job.
+  bool isProduct = kernel.kind == KernelKind::MatMul;
+  if (!isProduct || getPort(memory.ifm2).readLatency < work.input.latency)
+    work.keptJobs = kept;
+  if (!isProduct)
+    return;
+  SharedChannel both;
+  both.add(work.input, traffic);
+  traffic = getBus(memory.ifm2)
+                .move(kernel.ifm2Format,
+                      {{1, 1}, work.channels.span, work.slices.span}) *
+            work.positions;
+  traffic.bytes = traffic.beats * kBeatBytes;
+  both.add(read(work, memory.ifm2, traffic, buffers.inputs), traffic);
+  work.input = both.get(buffers.inputs, work.blocks * work.jobsPerBlock, 0);
 }
 
 /// The maps that the output unit reads, for each piece that it makes.
@@ -314,22 +273,24 @@ void Timing::addOperands(Work &work, const KernelMemory &memory) const {
   const Form &form = work.form;
   Access whole{work.rows.span, work.columns.span, work.channels.span};
   if (usesAccumulators(kernel)) {
-    whole.channels.pieces =
-        std::max(whole.channels.pieces,
-                 ceilDiv(form.ofm.depth,
-                         std::max(kBrickDepth, form.micro->shape.depth)));
+    if (!kernel.linkMaps)
+      return;
+    whole.rows.pieces *= int64_t(work.strips);
+    whole.channels.pieces = std::max(
+        whole.channels.pieces, ceilDiv(form.ofm.depth, work.getPieceDepth()));
   } else if (isResize(kernel.kind)) {
-    auto project = [](Span span, const Axis &axis) {
-      return Span{span.length * axis.stride / axis.unit + span.pieces,
-                  span.pieces};
-    };
-    whole = {{2 * form.ofm.height, form.ofm.height},
-             project(whole.columns, kernel.x),
-             whole.channels};
+    // Each row is made of two, but beyond the last.
+    if (kernel.kind == KernelKind::Bilinear)
+      whole.rows.length += std::max<int64_t>(
+          form.ofm.height - kernel.y.unit / kernel.y.stride, 0);
+    whole.columns.length =
+        whole.columns.length * kernel.x.stride / kernel.x.unit +
+        whole.columns.pieces;
   }
+  SharedChannel all;
+  double buffer = buffers.operands - kOperandStep / 2;
+
   auto add = [&](Region region, MapFormat format, Shape shape) {
-    if (form.isTurned)
-      std::swap(shape.height, shape.width);
     double repeats = 1;
     auto getSpan = [&](Span span, int64_t size) {
       repeats *= size == 1 ? double(span.pieces) : 1;
@@ -338,32 +299,28 @@ void Timing::addOperands(Work &work, const KernelMemory &memory) const {
     Access part{getSpan(whole.rows, shape.height),
                 getSpan(whole.columns, shape.width),
                 getSpan(whole.channels, shape.depth)};
-    read(work, work.operands, region,
-         getBus(region).move(getFormat(form, format, shape.depth), part) *
-             repeats,
-         buffers.operands);
+    Traffic traffic =
+        getBus(region).move(getFormat(form, format, shape.depth), part) *
+        repeats;
+    all.add(read(work, region, traffic, buffer), traffic);
+  };
+  auto turn = [&](Shape shape) {
+    return form.isTurned ? Shape{1, shape.height, shape.depth} : shape;
   };
   if (!usesAccumulators(kernel))
     add(memory.ifm, kernel.ifmFormat,
         isResize(kernel.kind) ? Shape{2, 2, 2} : form.ofm);
   if (kernel.countMaps() > 1 && kernel.kind != KernelKind::MatMul)
-    add(memory.ifm2, kernel.ifm2Format, kernel.ifm2);
+    add(memory.ifm2, kernel.ifm2Format, turn(kernel.ifm2));
   if (kernel.countMaps() > 2)
-    add(memory.ifm3, kernel.ifm3Format, kernel.ifm3);
+    add(memory.ifm3, kernel.ifm3Format, turn(kernel.ifm3));
+
+  work.operands =
+      all.get(buffer, work.blocks * work.strips * work.pieces, work.output);
 }
 
 void Timing::addResults(Work &work, Region region) const {
   const Kernel &kernel = work.kernel;
-  const Shape &ofm = work.form.ofm;
-  for (size_t member = 0; member <= kernel.linkCount; ++member) {
-    bool takesBricks = member || isElementwise(kernel.kind) || isPessimistic;
-    work.output += double(ofm.height * ofm.width *
-                          roundUp(ofm.depth, takesBricks ? kBrickDepth : 1)) /
-                   getOutputRate(kernel, member);
-  }
-  if (!usesAccumulators(kernel))
-    work.output += work.blocks * jobCycles;
-
   // What has passed the accumulators goes out a brick's channels at a time.
   Access access{work.rows.span, work.columns.span, work.channels.span};
   auto cutBricks = [&](Span &span) {
@@ -378,69 +335,16 @@ void Timing::addResults(Work &work, Region region) const {
   Traffic writes = getBus(region).move(
       getFormat(work.form, kernel.ofmFormat, kernel.ofm.depth), access);
   work.writes[getIndex(region)] = writes;
-  work.writing = getPort(region).getCycles({}, writes);
-  work.writeLatency = getPort(region).writeLatency;
+  const PortRates &port = getPort(region);
+  work.results = {port.getCycles({}, writes),
+                  writes.beats * std::max(port.perBeat, port.perPort),
+                  port.writeLatency,
+                  std::min(1.0, buffers.results / writes.bytes)};
 }
 
 //===----------------------------------------------------------------------===//
 // Operations
 //===----------------------------------------------------------------------===//
-
-/// The units wait for each other where a buffer has room for few pieces. Alone,
-/// the first piece must reach the slowest unit, and the last must leave it.
-void Timing::addFlow(const Work &work, KernelCycles &cycles) const {
-  const Kernel &kernel = work.kernel;
-  double feeding = std::max(work.mac, work.weights.cycles);
-  double draining = getMost(work.output, work.writing, work.operands.cycles,
-                            work.scales.cycles);
-  cycles.flow = getMost(work.input.cycles, feeding, draining);
-  double first = 0;
-  if (usesAccumulators(kernel)) {
-    // Only a convolution's block passes as a whole. Others flow in strips.
-    double strips =
-        readsAllChannels(kernel.kind) || readsWholeRows(kernel.kind)
-            ? 1
-            : double(ceilDiv(work.rows.full, work.form.micro->shape.height));
-    double jobs = work.blocks * work.jobsPerBlock * strips;
-    double room = std::floor(strips * double(variant.inputBufferBytes) /
-                             double(countInputBytes(kernel, work.form)));
-    if (isPessimistic && readsAllChannels(kernel.kind))
-      room = std::min(room, 2.0);
-    double loads = readsAllChannels(kernel.kind) && room >= work.jobsPerBlock
-                       ? jobs / work.channels.count
-                       : jobs;
-    cycles.flow = std::max(cycles.flow, (loads * work.input.latency +
-                                         work.input.cycles + feeding) /
-                                            std::max(room, 1.0));
-    if (strips == 1 && 2 * countAccumulatorBytes(kernel, work.form.block) >
-                           variant.accumulatorBytes)
-      cycles.flow = std::max(
-          cycles.flow,
-          feeding * std::max(0.0, 1 - 2 / work.jobsPerBlock) + draining);
-
-    double pieces =
-        strips *
-        double(ceilDiv(work.channels.full,
-                       std::max(kBrickDepth, work.form.micro->shape.depth)));
-    double block =
-        work.rows.fullShare * work.columns.fullShare * work.channels.fullShare;
-    double firstJob = std::max(work.weights.latency,
-                               work.input.latency + work.input.cycles / loads);
-    double firstSums =
-        firstJob + feeding * block * (1 - (1 - 1 / pieces) / work.jobsPerBlock);
-    double lastPiece =
-        std::max(draining * block / pieces,
-                 (draining - feeding / work.jobsPerBlock) * block);
-    first = getMost(work.input.latency + work.input.cycles + feeding / jobs +
-                        lastPiece,
-                    firstJob + std::max(cycles.flow, feeding) + lastPiece,
-                    std::max(firstSums, work.scales.latency) + draining) -
-            cycles.flow;
-  } else {
-    first = work.operands.latency;
-  }
-  cycles.latency = kStartCycles + first + work.writeLatency;
-}
 
 KernelCycles Timing::estimateIndexed(const Kernel &kernel,
                                      const KernelMemory &memory) const {
@@ -454,7 +358,8 @@ KernelCycles Timing::estimateIndexed(const Kernel &kernel,
                                std::min(rowBytes & -rowBytes, kAlignment));
   };
   KernelCycles cycles;
-  cycles.flow = getReadCycles(memory.ifm, move(memory.ifm), buffers.operands);
+  cycles.flow =
+      getChannel(memory.ifm, move(memory.ifm), buffers.operands).cycles;
   cycles.ports[getIndex(memory.ifm)] +=
       getPort(memory.ifm).getCycles(move(memory.ifm), {});
   cycles.ports[getIndex(memory.ofm)] +=
@@ -473,23 +378,34 @@ KernelCycles Timing::estimateKernel(const Kernel &kernel, Shape block,
   if (!form)
     return {.flow = HUGE_VAL};
   Work work(kernel, *form);
+  work.output = rates.getOutputCycles(work);
+  Decoding decoding;
+  if (hasWeights(kernel.kind)) {
+    decoding = rates.getDecoding(work, memory.weightBytes);
+    addStreams(work, memory, decoding.bytes);
+  }
   if (usesAccumulators(kernel)) {
-    addMacs(work, memory);
+    work.mac = rates.getMacCycles(work, decoding);
+    work.sumRoom =
+        double(variant.accumulatorBytes) /
+        double(countAccumulatorBytes(
+            kernel, {work.rows.full, work.columns.full, work.channels.full}));
     addInput(work, memory);
   }
   addOperands(work, memory);
   addResults(work, memory.ofm);
 
   KernelCycles cycles{work.mac, work.output};
+
   for (int port : {0, 1})
     cycles.ports[port] =
         ports[port].getCycles(work.reads[port], work.writes[port]);
-  addFlow(work, cycles);
-  if (hasWeights(kernel.kind))
-    cycles.readAhead =
-        work.weights.cycles *
-        std::min(1.0, buffers.weights / work.positions /
-                          double(std::max(memory.weightBytes, kAlignment)));
+  work.port = std::max(cycles.ports[0], cycles.ports[1]);
+  Flow flow = estimateFlow(work, work);
+  cycles.flow = flow.amongOthers;
+  cycles.latency = std::max(0.0, flow.inTurn - flow.amongOthers);
+  cycles.readAhead = std::max(0.0, flow.amongOthers - flow.inTurn);
+  cycles.coldStart = std::max(0.0, flow.alone - cycles.flow - cycles.latency);
   return cycles;
 }
 
@@ -499,21 +415,23 @@ double Timing::estimateDma(Region source, std::optional<Region> destination,
     return getBus(region).move(double(bytes), 0, kAlignment);
   };
   const PortRates &from = getPort(source);
-  // The first buffer's worth is asked for at once.
-  double cycles =
-      from.readLatency +
-      std::max(from.getCycles(move(source), {}) - from.readLatency / 2,
-               getReadCycles(source, move(source), buffers.operands) -
-                   from.readLatency / 2);
-  cycles =
-      std::max(cycles, from.readLatency + move(source).beats * from.perBeat);
+  // A bufferful is asked for at once, and the next as the writes make room.
+  double buffer = buffers.operands - double(getBus(source).burstBytes) / 2;
+  double rounds = std::ceil(double(bytes) / buffer);
+  Channel reads = getChannel(source, move(source), buffer);
+  double lastShare = 1 - (rounds - 1) * reads.buffered;
+  Traffic last = move(source) * lastShare;
+  double cycles = reads.cycles * (1 - lastShare) +
+                  std::max(from.readLatency + last.beats * from.perPort,
+                           from.getCycles(last, {}));
   if (destination) {
     const PortRates &to = getPort(*destination);
-    cycles = std::max(cycles,
-                      from.readLatency +
-                          to.getCycles(&to == &from ? move(source) : Traffic{},
-                                       move(*destination))) +
-             to.writeLatency;
+    Traffic writes = move(*destination);
+    cycles =
+        getMost(cycles + to.writeLatency,
+                from.readLatency + to.writeLatency + writes.beats * to.perPort,
+                from.readLatency + to.getCycles({}, writes),
+                &to == &from ? to.getCycles(move(source), writes) : 0);
   }
   return transferStart + cycles;
 }

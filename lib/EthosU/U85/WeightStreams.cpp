@@ -176,7 +176,7 @@ static std::vector<int16_t> orderWeights(const Variant &variant,
 // The fast decoder
 //===----------------------------------------------------------------------===//
 
-static constexpr int64_t kFastHeaderBytes = 32, kPaletteSize = 16;
+static constexpr int64_t kPaletteSize = 16;
 
 /// The values among the weights and their padding. Empty if they are too many,
 /// or if the order needs bytes.

@@ -6,6 +6,7 @@
 
 #include "EthosU/U55/Blocks.h"
 #include "U55.h"
+#include "U85.h"
 
 #include "gtest/gtest.h"
 
@@ -58,8 +59,14 @@ TEST(Blocks, ATableTakesBanksOnlyFromSmallAccelerators) {
 
 static void checkCandidates(const Accelerator &accelerator, Kernel kernel) {
   std::vector<Shape> candidates = accelerator.getCandidateBlocks(kernel);
-  EXPECT_FALSE(candidates.empty());
-  EXPECT_LE(candidates.size(), 40u);
+  // The U85's input buffer holds the largest windows only of few channels.
+  if (candidates.empty() && isU85(accelerator) &&
+      kernel.kind == KernelKind::Conv) {
+    kernel.traversal = Traversal::PartKernel;
+    candidates = accelerator.getCandidateBlocks(kernel);
+  }
+  EXPECT_FALSE(candidates.empty()) << accelerator.name.str();
+  EXPECT_LE(candidates.size(), isU85(accelerator) ? 100u : 40u);
   Shape whole = kernel.ofm;
   for (Shape block : candidates) {
     EXPECT_TRUE(accelerator.weightFormat.weightStreams == 1 ||

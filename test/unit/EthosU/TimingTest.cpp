@@ -7,6 +7,8 @@
 #include "carina/EthosU/Timing.h"
 #include "carina/EthosU/Accelerator.h"
 
+#include "U85.h"
+
 #include "gtest/gtest.h"
 
 using namespace carina::ethosu;
@@ -50,7 +52,10 @@ TEST_F(Timing, AFullBlockUsesEveryMac) {
   kernel.y.taps = kernel.x.taps = 3;
   for (const Accelerator *each : Accelerator::all()) {
     accelerator = each;
-    EXPECT_EQ(getMacCycles(), kElements * 9 * 32 / each->macs) << each->macs;
+    // A U85 has costs for its blocks too.
+    double cycles =
+        isU85(*each) ? estimate().mac - 8 * (16 + 16) : getMacCycles();
+    EXPECT_EQ(cycles, kElements * 9 * 32 / each->macs) << each->name.str();
   }
 }
 

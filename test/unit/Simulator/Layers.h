@@ -24,6 +24,17 @@ struct Layer {
   System system;
   Kernel kernel;
   KernelMemory memory;
+  int64_t scaleAddress = 16;
+  /// Each value among the weights, if they are for the fast decoder.
+  std::vector<int8_t> values;
+
+  /// The fast decoder's stream has all the padding of its block.
+  int64_t countFastBytes(int64_t blockDepth) const {
+    return accelerator->estimateWeightBytes(
+        {values, false, kernel.ofm.depth, kernel.y.taps, kernel.x.taps,
+         kernel.ifmDepth},
+        getWeightOrder(kernel, blockDepth, kernel.traversal));
+  }
 
   std::string describe(Shape block) const {
     auto format = [](const MapFormat &map, Region region) {
@@ -34,33 +45,39 @@ struct Layer {
     };
     return llvm::formatv(
         "{0} {1} kind {2} {3}x{4}x{5} from {6} taps {7}x{8} stride {9} block "
-        "{10}x{11}x{12} {13} to {14} weights {15}@{16} scales@{17}",
+        "{10}x{11}x{12} {13} to {14} weights {15}@{16} scales@{17} "
+        "traversal {18} links {19} maps {20} on {21}",
         accelerator->name, system.memoryMode, int(kernel.kind),
         kernel.ofm.height, kernel.ofm.width, kernel.ofm.depth, kernel.ifmDepth,
         kernel.y.taps, kernel.x.taps, kernel.x.stride, block.height,
         block.width, block.depth, format(kernel.ifmFormat, memory.ifm),
         format(kernel.ofmFormat, memory.ofm), memory.weightBytes,
-        int(memory.weights), int(memory.scales));
+        int(memory.weights), int(memory.scales), int(kernel.traversal),
+        int(kernel.linkCount), kernel.countMaps(), system.name);
   }
 
-  /// A stream that runs it `count` times, each as independent of the one
-  /// before.
-  NpuProgram repeat(Shape block, int count) const;
+  /// Those of all members of its chain.
+  llvm::SmallVector<Command> getCommands(Shape block, bool overlaps) const;
+  /// A stream that runs it `count` times.
+  NpuProgram repeat(Shape block, int count, bool overlaps) const;
 
   /// As the player has it: from its issue to its end, with nothing beside it.
   double playAlone(Shape block, Assumptions assumptions) const {
-    return play(block, 1, assumptions).kernelCycles;
+    return play(repeat(block, 1, true), assumptions).kernelCycles;
   }
-  /// The same between others of its sort.
-  double playAmongOthers(Shape block, Assumptions assumptions) const {
-    StreamEstimate played = play(block, 5, assumptions);
+  /// The same between others of its sort: independent ones, or those that it
+  /// cannot overlap.
+  double playAmongOthers(Shape block, Assumptions assumptions,
+                         bool overlaps = true) const {
+    StreamEstimate played = play(repeat(block, 5, overlaps), assumptions);
     return (played.operations[3].end - played.operations[1].end) / 2;
   }
 
 private:
-  StreamEstimate play(Shape block, int count, Assumptions assumptions) const {
-    return cantFail(estimateStream(repeat(block, count), system,
-                                   {Rules::Ignore, assumptions}));
+  StreamEstimate play(const NpuProgram &program,
+                      Assumptions assumptions) const {
+    return cantFail(
+        estimateStream(program, system, {Rules::Ignore, assumptions}));
   }
 };
 
@@ -96,15 +113,17 @@ inline PlacedMap placeMap(Shape shape, const MapFormat &format, Region region,
           .brickStride = shape.width * kBrickDepth * bytes};
 }
 
-inline NpuProgram Layer::repeat(Shape block, int count) const {
+inline llvm::SmallVector<Command> Layer::getCommands(Shape block,
+                                                     bool overlaps) const {
   auto getSize = [&](int64_t outputs, const Axis &axis, int64_t padding) {
+    if (isResize(kernel.kind))
+      return llvm::divideCeilSigned(outputs * axis.stride, axis.unit);
     return llvm::divideCeilSigned((outputs - 1) * axis.stride +
                                       axis.getExtent() - padding,
                                   kernel.upscale == Upscale::None ? 1 : 2);
   };
-  auto placeStreams = [&](Region region, int64_t bytes) {
+  auto placeStreams = [&](Region region, int64_t bytes, int64_t parts) {
     PlacedStreams streams = {region, {16}};
-    int64_t parts = accelerator->weightFormat.weightStreams;
     for (int64_t part = 1; part <= parts; ++part)
       streams.bounds.push_back(16 + bytes / 16 * part / parts * 16);
     return streams;
@@ -119,18 +138,56 @@ inline NpuProgram Layer::repeat(Shape block, int count) const {
                       kernel.ifmFormat, memory.ifm, 48),
       .ofm = placeMap(kernel.ofm, kernel.ofmFormat, memory.ofm, 32),
       .pad = {rows / 2, rows - rows / 2, columns / 2, columns - columns / 2},
-      .weights = placeStreams(memory.weights, memory.weightBytes),
-      .scales = placeStreams(memory.scales, memory.scaleBytes),
+      .weights = placeStreams(memory.weights, memory.weightBytes,
+                              accelerator->weightFormat.weightStreams),
+      .scales = placeStreams(memory.scales, memory.scaleBytes,
+                             accelerator->weightFormat.scaleStreams),
       .input = {.mode = kernel.scalesOperand},
-      .blockDependency = accelerator->maxBlockDependency};
-  if (isBinary(kernel.kind))
-    op.ifm2 = placeMap(kernel.ifm2, kernel.ifm2Format, memory.ifm2, 16);
+      .blockDependency = overlaps ? accelerator->maxBlockDependency : 0};
+  for (int64_t &bound : op.scales.bounds)
+    bound += scaleAddress - kAlignment;
+  if (isFast(kernel.traversal)) {
+    op.weights = placeStreams(memory.weights, countFastBytes(block.depth), 1);
+    op.weights.bounds.resize(accelerator->weightFormat.weightStreams + 1,
+                             int64_t(op.weights.bounds.back()));
+  }
+  if (kernel.kind == KernelKind::Transpose)
+    op.ifm = placeMap({kernel.ofm.height, kernel.ofm.depth, kernel.ofm.width},
+                      kernel.ifmFormat, memory.ifm, 48);
+  std::array others{placeMap(kernel.ifm2, kernel.ifm2Format, memory.ifm2, 16),
+                    placeMap(kernel.ifm3, kernel.ifm3Format, memory.ifm3, 64)};
+  llvm::ArrayRef<PlacedMap> unread =
+      llvm::ArrayRef(others).take_front(kernel.countMaps() - 1);
+  if (hasIfm2(kernel.kind))
+    op.ifm2 = unread.consume_front();
   if (kernel.usesTable)
-    op.table = 0;
+    std::tie(op.table, op.tableBytes) = std::pair(0, 256);
 
-  llvm::SmallVector<Command> commands =
-      accelerator->createCommandWriter()->start(op);
-  commands.append(count - 1, Command(commands.back()));
+  std::unique_ptr<CommandWriter> writer = accelerator->createCommandWriter();
+  llvm::SmallVector<Command> commands;
+  for (int64_t index = 0; index < kernel.linkCount; ++index) {
+    PlacedMap chained = {.shape = kernel.ofm,
+                         .bits = kernel.links[index].bits,
+                         .chainBuffer = index};
+    PlacedKernel next = {.kernel = {kernel.links[index].kind, kernel.ofm},
+                         .block = block,
+                         .ifm = chained,
+                         .ofm = std::exchange(op.ofm, chained),
+                         .blockDependency = op.blockDependency};
+    next.ifm2 = unread.empty() ? chained : unread.consume_front();
+    llvm::append_range(commands, writer->start(std::exchange(op, next)));
+  }
+  llvm::append_range(commands, writer->start(op));
+  return commands;
+}
+
+inline NpuProgram Layer::repeat(Shape block, int count, bool overlaps) const {
+  llvm::SmallVector<Command> once = getCommands(block, overlaps),
+                             commands = once;
+  // Only the members of a chain differ in their registers.
+  while (--count)
+    llvm::append_range(commands, llvm::ArrayRef(once).take_back(
+                                     kernel.linkCount ? once.size() : 1));
   return assemble(*accelerator, commands);
 }
 
@@ -138,6 +195,7 @@ inline NpuProgram Layer::repeat(Shape block, int count) const {
 class LayerSource {
 public:
   explicit LayerSource(unsigned seed) : random(seed) {}
+  virtual ~LayerSource() = default;
 
   Layer next() {
     Layer layer;
@@ -152,7 +210,7 @@ public:
     return layer;
   }
 
-private:
+protected:
   template <typename T = int64_t>
   T pick(std::initializer_list<std::type_identity_t<T>> values) {
     return values.begin()[random() % values.size()];
@@ -166,7 +224,7 @@ private:
            elements * inputs * kernel.y.taps * kernel.x.taps > 4'000'000;
   }
 
-  void chooseSystem(Layer &layer) {
+  virtual void chooseSystem(Layer &layer) {
     layer.accelerator = Accelerator::fromName(pick<const char *>(
         {"ethos-u55-32", "ethos-u55-64", "ethos-u55-128", "ethos-u55-128",
          "ethos-u55-256", "ethos-u65-256", "ethos-u65-256", "ethos-u65-512"}));
@@ -189,7 +247,7 @@ private:
     return {bits, Layout::NHWC, oneIn(4) ? 2 * depth : 0};
   }
 
-  void chooseKernel(Kernel &kernel) {
+  virtual void chooseKernel(Kernel &kernel) {
     using enum KernelKind;
     kernel.kind =
         pick<KernelKind>({Conv, Conv, Conv, Conv, Conv, Depthwise, Depthwise,
@@ -231,7 +289,7 @@ private:
       kernel.upscale = Upscale::Nearest;
   }
 
-  void chooseMemory(Layer &layer) {
+  virtual void chooseMemory(Layer &layer) {
     const Kernel &kernel = layer.kernel;
     KernelMemory &memory = layer.memory;
     Region sram = layer.system.getSramRegion();
@@ -254,6 +312,7 @@ private:
     memory.scaleBytes = layer.accelerator->countScaleBytes(kernel.ofm.depth);
   }
 
+private:
   std::mt19937 random;
 };
 

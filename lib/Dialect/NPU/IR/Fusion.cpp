@@ -410,6 +410,11 @@ static bool isConstant(Value source) {
   return source.getDefiningOp<arith::ConstantOp>();
 }
 
+static bool canBeScalar(const Fusion &fusion, const Fusion::Input &input) {
+  return fusion.accelerator && fusion.accelerator->hasWideScalars &&
+         input.access.shape.getNumElements() == 1 && isConstant(input.source);
+}
+
 static void readParameters(Fusion &fusion) {
   MLIRContext *context = fusion.core->getContext();
   fusion.window = WindowAttr::get(context);
@@ -439,9 +444,11 @@ static void readParameters(Fusion &fusion) {
                                   Access::getDense(indices.shape)};
       })
       .Case([&](ElementwiseOp) {
-        // Only the IFM2 can be broadcast.
+        // Only the IFM2 can be broadcast, or be a scalar.
         bool swap =
-            fusion.inputs.front().access.shape != fusion.getOutputShape();
+            fusion.inputs.front().access.shape != fusion.getOutputShape() ||
+            (fusion.inputs.size() > 1 && fusion.getOutputShape() == Shape{} &&
+             canBeScalar(fusion, fusion.inputs.front()));
         fusion.inputStage = getPlainStage(context, 0, swap);
       });
 }
@@ -468,10 +475,9 @@ Fusion npu::fuse(Operation *core, const Accelerator *accelerator) {
     takeOutputOps(fusion);
   if (fusion.kind <= KernelKind::MinPool || fusion.kind == KernelKind::MatMul)
     takeSignFlips(fusion);
-  if (isBinary(fusion.kind) && accelerator && accelerator->hasWideScalars) {
+  if (isBinary(fusion.kind)) {
     Fusion::Input &second = fusion.inputs[!fusion.inputStage.getSwap()];
-    second.isScalar =
-        second.access.shape.getNumElements() == 1 && isConstant(second.source);
+    second.isScalar = canBeScalar(fusion, second);
   }
   return fusion;
 }

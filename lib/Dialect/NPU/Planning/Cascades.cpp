@@ -152,7 +152,7 @@ struct Upgrade {
 
 class Cascade {
 public:
-  Cascade(const Setting &setting, int first, int last);
+  Cascade(const Setting &setting, int first, int last, Sweeps &sweeps);
 
   Segments enumerate() &&;
 
@@ -160,16 +160,19 @@ private:
   /// Earlier layers make in one stripe what the next one reads, or at most
   /// `cap` rows.
   llvm::SmallVector<int64_t> getStripes(int64_t last, int64_t cap) const;
+  /// `plans` have their stripes, and `donor` is what their result overwrites.
+  const Sweep &getSweep(llvm::MutableArrayRef<LayerPlan> plans, int donor);
   /// Returns the bytes that it takes beyond the least that any stripes could.
   int64_t add(llvm::ArrayRef<int64_t> stripes);
   /// Sets the blocks and the cycles, with all weights read in place.
-  llvm::SmallVector<Upgrade> price(Segment &segment, const StripeOrder &order);
+  llvm::SmallVector<Upgrade> price(Segment &segment, const Sweep &sweep);
   void addUpgrades(Segment &segment, llvm::SmallVector<Upgrade> upgrades);
 
   const Setting &setting;
   CostModel &model;
   const Network &network;
   int first, last;
+  Sweeps &sweeps;
   /// All that does not depend on the stripes.
   Segment outline;
   llvm::SmallVector<Stage> stages;
@@ -177,9 +180,9 @@ private:
 };
 } // namespace
 
-Cascade::Cascade(const Setting &setting, int first, int last)
+Cascade::Cascade(const Setting &setting, int first, int last, Sweeps &sweeps)
     : setting(setting), model(setting.model), network(setting.network),
-      first(first), last(last) {
+      first(first), last(last), sweeps(sweeps) {
   for (int layer : llvm::seq_inclusive(first, last)) {
     int output = network.layers[layer].getOutput();
     Home home = getHome(setting, output, first, last);
@@ -219,20 +222,55 @@ llvm::SmallVector<int64_t> Cascade::getStripes(int64_t last,
   return stripes;
 }
 
-llvm::SmallVector<Upgrade> Cascade::price(Segment &segment,
-                                          const StripeOrder &order) {
+const Sweep &Cascade::getSweep(llvm::MutableArrayRef<LayerPlan> plans,
+                               int donor) {
+  Layout donorLayout = donor < 0 ? Layout::NHWC : setting.homes[donor].layout;
+  llvm::SmallVector<int64_t, 0> key{first, donor, int64_t(donorLayout),
+                                    donor < 0 ? 0
+                                              : int64_t(plans.back().layout)};
+  for (auto [plan, stage] : llvm::zip_equal(plans, stages))
+    key.push_back(stage.stripe = plan.stripe);
+  auto [entry, isNew] = sweeps.try_emplace(std::move(key));
+  Sweep &sweep = entry->second;
+  if (!isNew)
+    return sweep;
+
+  StripeOrder order = orderStripes(stages);
+  setRollingRows(network, first, plans, order);
+  sweep.shared = setOverlap(model, first, plans, donorLayout, order);
+  sweep.count = std::ssize(order.stripes);
   llvm::SmallVector<llvm::SmallDenseMap<int64_t, int64_t, 8>> counts(
       stages.size());
   for (const Stripe &stripe : order.stripes)
     ++counts[stripe.stage][stripe.rows.size()];
+  for (auto [stage, plan, own] : llvm::enumerate(plans, counts)) {
+    sweep.rollingRows.push_back(plan.rollingRows);
+    sweep.overlap += plan.overlap;
+    for (auto [rows, count] : own)
+      sweep.stripes.push_back({int32_t(stage), int32_t(rows), int32_t(count)});
+  }
+  return sweep;
+}
 
-  segment.cycles += double(std::ssize(order.stripes) - std::ssize(stages)) *
+llvm::SmallVector<Upgrade> Cascade::price(Segment &segment,
+                                          const Sweep &sweep) {
+  segment.cycles += double(sweep.count - std::ssize(stages)) *
                     (first == last ? kRepeatedCommands : 1) *
                     model.getOperationPrice();
 
   llvm::SmallVector<Upgrade> upgrades;
+  llvm::ArrayRef<Sweep::Stripes> rest = sweep.stripes;
   for (auto [stage, plan] : llvm::enumerate(segment.layers)) {
     int layer = first + int(stage);
+    llvm::ArrayRef<Sweep::Stripes> own = rest.take_while(
+        [&](Sweep::Stripes stripes) { return first + stripes.stage == layer; });
+    rest = rest.drop_front(own.size());
+    double repeats = -1;
+    for (Sweep::Stripes stripes : own)
+      repeats += stripes.count;
+    segment.cycles +=
+        repeats * model.getLinkCommands(layer) * model.getOperationPrice();
+
     Piece piece = model.getPiece(layer, [&](int tensor) {
       return getHome(setting, tensor, first, last);
     });
@@ -240,9 +278,9 @@ llvm::SmallVector<Upgrade> Cascade::price(Segment &segment,
       piece.rows = plan.stripe;
       Blocking blocking = model.chooseBlocking(piece);
       double cycles = 0;
-      for (auto [rows, count] : counts[stage]) {
-        piece.rows = rows;
-        cycles += double(count) * model.estimate(piece, blocking).total;
+      for (Sweep::Stripes stripes : own) {
+        piece.rows = stripes.rows;
+        cycles += double(stripes.count) * model.estimate(piece, blocking).total;
       }
       return std::pair(blocking, cycles);
     };
@@ -293,21 +331,20 @@ void Cascade::addUpgrades(Segment &segment,
 
 int64_t Cascade::add(llvm::ArrayRef<int64_t> stripes) {
   Segment segment = outline;
-  for (auto [plan, stage, rows] :
-       llvm::zip_equal(segment.layers, stages, stripes))
-    plan.stripe = stage.stripe = rows;
-  StripeOrder order = orderStripes(stages);
-  setRollingRows(network, first, segment.layers, order);
+  for (auto [plan, rows] : llvm::zip_equal(segment.layers, stripes))
+    plan.stripe = rows;
+  int donor = findDonor(network, first, segment.layers);
+  const Sweep &sweep = getSweep(segment.layers, donor);
+  for (auto [plan, rows] : llvm::zip_equal(segment.layers, sweep.rollingRows)) {
+    plan.rollingRows = rows;
+    plan.overlap = plan.overwrites ? sweep.overlap : 0;
+  }
 
   int output = network.layers[last].getOutput();
-  int donor = findDonor(network, first, segment.layers);
-  int64_t shared = 0, spare = 0;
-  if (donor >= 0) {
-    shared = setOverlap(model, first, segment.layers,
-                        setting.homes[donor].layout, order);
+  int64_t shared = sweep.shared, spare = 0;
+  if (donor >= 0)
     spare =
         std::min(setting.getBytes(donor), setting.getBytes(output)) - shared;
-  }
   if (first == last && shared == 0)
     return spare;
   segment.usage =
@@ -322,7 +359,7 @@ int64_t Cascade::add(llvm::ArrayRef<int64_t> stripes) {
     spare += bytes;
   }
 
-  llvm::SmallVector<Upgrade> upgrades = price(segment, order);
+  llvm::SmallVector<Upgrade> upgrades = price(segment, sweep);
   addIfUseful(found, segment);
   addUpgrades(segment, std::move(upgrades));
   return spare;
@@ -348,6 +385,7 @@ Segments Cascade::enumerate() && {
   return std::move(found);
 }
 
-Segments npu::enumerateCascades(const Setting &setting, int first, int last) {
-  return Cascade(setting, first, last).enumerate();
+Segments npu::enumerateCascades(const Setting &setting, int first, int last,
+                                Sweeps &sweeps) {
+  return Cascade(setting, first, last, sweeps).enumerate();
 }

@@ -15,7 +15,8 @@ namespace carina::npu {
 /// itself stands for stripes that overwrite their input.
 llvm::SmallVector<int> findCascadeEnds(const Setting &setting, int first);
 
-Segments enumerateCascades(const Setting &setting, int first, int last);
+Segments enumerateCascades(const Setting &setting, int first, int last,
+                           Sweeps &sweeps);
 
 /// Where a tensor is while the layers [first, last] run as one segment.
 Home getHome(const Setting &setting, int tensor, int first, int last);

@@ -47,6 +47,9 @@ CostModel::CostModel(const Network &network, const Accelerator &accelerator,
     transferCommands += timing->estimateCommandFetch(timing->wordsPerDma) / 2;
   }
   stagingStart += transferCommands;
+  commandBytes = double(getTiming().wordsPerKernel * sizeof(uint32_t));
+  commandsPerLink =
+      double(getTiming().wordsPerLink) / double(getTiming().wordsPerKernel);
 
   std::map<std::tuple<const int8_t *, Kernel, std::array<int64_t, 2>>, int>
       sameWeights;
@@ -65,14 +68,14 @@ CostModel::CostModel(const Network &network, const Accelerator &accelerator,
           *layer.weights, getWeightOrder(layer.kernel, kBrickDepth, traversal));
   }
   operationPrice = priceOperations();
+  // These were chosen without that price.
+  blockings.clear();
 }
 
 double CostModel::priceOperations() {
-  auto commandBytes =
-      double(timings.front()->wordsPerKernel * sizeof(uint32_t));
-  double cycles = 0, bytes = 0;
+  double cycles = 0;
   for (auto [index, layer] : llvm::enumerate(network.layers)) {
-    bytes += commandBytes;
+
     if (layer.runsOnCpu)
       continue;
     Piece piece =
@@ -80,10 +83,11 @@ double CostModel::priceOperations() {
     piece.hasWeightsInSram = piece.hasScalesInSram = true;
     cycles += estimate(piece, chooseBlocking(piece)).total;
     if (layer.weights && twins[index] == int(index))
-      bytes +=
+      constantBytes +=
           double(weightBytes[index].front() + getScaleBytes(piece.channels));
   }
-  return kFileWeight * cycles * commandBytes / bytes;
+  return kFileWeight * cycles * commandBytes /
+         getFileBytes(double(network.layers.size()));
 }
 
 Piece CostModel::getPiece(int index,
@@ -169,7 +173,7 @@ CostModel::Cycles CostModel::summarise(const KernelCycles &cycles) const {
   double waiting = cycles.getBusy() - std::max(cycles.mac, cycles.output);
   return {cycles.getBusy(), cycles.latency,
           cycles.ports[system.getPort(Region::Constants)],
-          std::min(cycles.readAhead, waiting)};
+          std::min(cycles.readAhead, waiting), cycles.coldStart};
 }
 
 StepCycles CostModel::place(Cycles cycles, Succession succession) const {
@@ -178,8 +182,16 @@ StepCycles CostModel::place(Cycles cycles, Succession succession) const {
                            succession.overlap * kHiddenShare * cycles.latency);
   double total = std::max({cycles.busy + cycles.latency - hidden, constants,
                            kernelIssue * succession.commands});
+  if (cycles.coldStart > 0) {
+    double alone = cycles.busy + cycles.latency + cycles.coldStart;
+    total = std::max(total, alone - succession.notice);
+    hidden = std::max(0.0, alone - total);
+  }
   if (succession.isFirst)
     total += kernelIssue * succession.commands;
+  // A transfer goes at its full speed while the memory has room for both.
+  if (double share = getTiming().transferShare; share < 1)
+    constants = std::max(0.0, total - (total - constants) / share);
   return {total, constants, hidden, kReadAheadShare * cycles.ahead};
 }
 
@@ -202,6 +214,11 @@ Blocking CostModel::chooseBlocking(const Piece &piece) {
     // Staged weights are fetched too, and all weights take up flash.
     double fetch = double(memory.weightBytes * piece.rows) /
                    double(whole.ofm.height) * stagingPerByte / 2;
+    // What another coding takes beyond the standard one stays there for good.
+    int64_t standard = weightBytes[piece.layer][isPartKernel(traversal)];
+    fetch += double(bytes - standard) * operationPrice / commandBytes *
+             double(piece.rows * piece.channels) /
+             double(whole.ofm.height * whole.ofm.depth);
     for (Shape block : blocks) {
       auto getScore = [&](const TimingModel &timing) {
         KernelCycles cycles = timing.estimateKernel(kernel, block, memory);
@@ -237,9 +254,11 @@ StepCycles CostModel::estimate(const Piece &piece, const Blocking &blocking,
       mean.busy += own.busy / 2;
       mean.latency += own.latency / 2;
       mean.ahead += own.ahead / 2;
+      mean.coldStart += own.coldStart / 2;
       mean.constants += own.constants / 2;
     }
   }
+  succession.commands += getLinkCommands(piece.layer);
   return place(mean, succession);
 }
 

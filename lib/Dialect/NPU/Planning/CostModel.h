@@ -12,6 +12,8 @@
 
 #include "llvm/ADT/DenseMap.h"
 
+#include <cmath>
+
 namespace carina::npu {
 
 /// Where a feature map is, and in which form.
@@ -68,6 +70,8 @@ struct Succession {
   double commands = 1;
   /// Whether it begins a stream, so that nothing hides the wait for them.
   bool isFirst = false;
+  /// How long before its turn it can ask for its weights and scales.
+  double notice = HUGE_VAL;
 };
 
 /// Answers the planner's questions about one network on one system, from the
@@ -104,8 +108,18 @@ public:
   /// What a transfer costs even if nothing waits for it.
   double getTransferCommandCycles() const { return transferCommands; }
 
+  /// What the further members of a chain add to the commands of each of a
+  /// layer's operations, relative to a typical operation's.
+  double getLinkCommands(int layer) const {
+    return network.layers[layer].kernel.linkCount * commandsPerLink;
+  }
   /// The cycles that the flash for one more operation's commands is worth.
   double getOperationPrice() const { return operationPrice; }
+  /// Roughly, with the commands of so many typical operations.
+  double getFileBytes(double commands) const {
+    return constantBytes + commands * commandBytes;
+  }
+  const ethosu::TimingModel &getTiming() const { return *timings.front(); }
 
   const Network &network;
   const ethosu::Accelerator &accelerator;
@@ -117,6 +131,7 @@ private:
     double busy = 0, latency = 0, constants = 0;
     /// For how long its weights can arrive before it has its input.
     double ahead = 0;
+    double coldStart = 0;
   };
   using Key = std::pair<uint64_t, uint64_t>;
 
@@ -131,6 +146,9 @@ private:
 
   std::array<std::unique_ptr<ethosu::TimingModel>, 2> timings;
   double stagingStart = 0, stagingPerByte = 0, operationPrice = 0;
+  /// Of all weights and scales, and of a typical operation.
+  double constantBytes = 0, commandBytes = 0;
+  double commandsPerLink = 0;
   /// The time of typical commands on their port, and until they have arrived.
   double kernelCommands = 0, transferCommands = 0, kernelIssue = 0;
   /// For each layer, by traversal; 0 for one that its weights cannot take.

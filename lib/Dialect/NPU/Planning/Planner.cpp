@@ -19,11 +19,7 @@ using namespace carina::npu;
 /// A larger plan must be this much faster than a smaller one. The margin also
 /// keeps errors of the estimates from reversing their order.
 constexpr double kMinSpeedUp = 1.01;
-/// Size minimises `bytes * pow(cycles, kSizeExponent)`: it takes a tenth more
-/// cycles to save 3% of the memory.
-constexpr double kSizeExponent = 0.3;
-/// It takes at most this multiple of `Search::estimateLean`.
-constexpr double kMaxSizeSlowdown = 1.38;
+
 /// By how much real weight sizes may take a small plain plan above its
 /// estimate.
 constexpr int64_t kPlainSlackBytes = 128;
@@ -91,15 +87,23 @@ static Outcome findFast(Search &search, int64_t limit, Outcome smallest) {
 }
 
 /// The best plan for Size within `limit`, if it beats `best`.
-static Outcome findSmall(Search &search, int64_t limit, Outcome best) {
-  double maxCycles = search.estimateLean() * kMaxSizeSlowdown;
+static Outcome findSmall(Search &search, const SizeTrade &trade, int64_t limit,
+                         Outcome best) {
+  Candidate lean = search.findLean();
+  double usualCycles = lean.cycles * trade.slowdown;
+  double maxCycles = usualCycles + trade.spareCycles;
+  double maxFileBytes = lean.fileBytes * trade.fileGrowth;
   // Lower is better. Of plans that are too slow, the fastest is.
-  auto getScore = [&](int64_t bytes, double cycles) {
-    return std::pair(std::max(cycles, maxCycles),
-                     double(bytes) * std::pow(cycles, kSizeExponent));
+  auto getScore = [&](const Candidate &candidate, int64_t bytes,
+                      double cycles) {
+    return std::array{std::max(cycles, maxCycles),
+                      std::max(candidate.fileBytes, maxFileBytes),
+                      double(bytes) * std::pow(cycles, trade.exponent) *
+                          std::pow(std::max(1.0, cycles / usualCycles),
+                                   trade.spareExponent - trade.exponent)};
   };
   auto predict = [&](const Candidate &candidate) {
-    return getScore(candidate.peak.total, candidate.cycles);
+    return getScore(candidate, candidate.peak.total, candidate.cycles);
   };
   // The smallest plan is known to allocate well, and has room beside its peak.
   Candidate filled = best.candidate;
@@ -110,13 +114,14 @@ static Outcome findSmall(Search &search, int64_t limit, Outcome best) {
       best = std::move(outcome);
     return fits;
   });
-  auto bestScore = getScore(best.totalBytes, best.plan.cycles);
+  auto bestScore = getScore(best.candidate, best.totalBytes, best.plan.cycles);
   // Far above a plan that is fast enough, no gain in speed makes up for the
   // bytes.
   std::vector<Candidate> candidates = search.climb(
       kUnlimited, [&](llvm::ArrayRef<Candidate> curve, int64_t budget) {
         const auto *first = llvm::find_if(curve, [&](auto &candidate) {
-          return candidate.cycles <= maxCycles;
+          return candidate.cycles <= maxCycles &&
+                 candidate.fileBytes <= maxFileBytes;
         });
         return first != curve.end() && budget > first->peak.total * 5 / 4;
       });
@@ -134,9 +139,9 @@ static Outcome findSmall(Search &search, int64_t limit, Outcome best) {
       isAsPredicted =
           fits && outcome.totalBytes <= candidate.peak.total * 101 / 100;
       // The estimate of its cycles has been accepted already.
-      auto score = getScore(outcome.totalBytes, outcome.plan.cycles);
+      auto score = getScore(candidate, outcome.totalBytes, outcome.plan.cycles);
       if (outcome.plan.cycles <= candidate.cycles * 1.03)
-        score.first = predict(candidate).first;
+        score.front() = predict(candidate).front();
       if (fits && score < bestScore) {
         best = std::move(outcome);
         bestScore = score;
@@ -185,8 +190,10 @@ std::variant<Plan, Shortfall> npu::makePlan(const Network &network,
   if (system.arenaCacheBytes)
     limit = std::clamp(*system.arenaCacheBytes, leastSram, limit);
 
-  auto *find = options.objective == Objective::Size ? findSmall : findFast;
-  Plan plan = search.finish(find(search, limit, std::move(smallest)));
+  Plan plan = search.finish(options.objective == Objective::Size
+                                ? findSmall(search, model.getTiming().sizeTrade,
+                                            limit, std::move(smallest))
+                                : findFast(search, limit, std::move(smallest)));
   plan.leastSram = leastSram;
   return plan;
 }

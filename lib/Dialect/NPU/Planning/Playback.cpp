@@ -40,6 +40,7 @@ private:
 
   double getOverlap(const Work &work) const;
   double getCommandShare(const Work &work) const;
+  double getNotice() const;
   void loadTable(const Network::Layer &layer);
   void addUses(int layer);
   void addStep(const Work &work, const Playback::Use *use);
@@ -205,6 +206,15 @@ double Player::getCommandShare(const Work &work) const {
   return kRepeatedCommands + kEach * double(llvm::count(changes, true));
 }
 
+/// An operation is issued as the one before it starts, and its weights and
+/// scales are read behind that one's.
+double Player::getNotice() const {
+  if (previous.layer < 0)
+    return 0;
+  double cycles = playback.steps.back().cycles.back().total;
+  return network.layers[previous.layer].weights ? cycles / 2 : cycles;
+}
+
 /// Follows `npu-bufferize`, and `npu-prefetch-weights` in when it loads.
 void Player::loadTable(const Network::Layer &layer) {
   const TableMemory &memory = model.accelerator.tables;
@@ -295,9 +305,9 @@ void Player::addStep(const Work &work, const Playback::Use *use) {
   piece.channels = work.channels.size();
   piece.weightBytes = work.weightBytes;
   Succession succession{getOverlap(work), getCommandShare(work),
-                        previous.layer < 0};
+                        previous.layer < 0, getNotice()};
 
-  playback.commands += succession.commands;
+  playback.commands += succession.commands + model.getLinkCommands(work.layer);
 
   Playback::Step &step = playback.steps.emplace_back();
   for (auto [inSram, cycles] : llvm::enumerate(step.cycles)) {

@@ -75,8 +75,9 @@ Candidate Search::evaluate(const SchedulePtr &schedule, int64_t budget,
   Prefetches prefetches =
       planPrefetches(setting, std::get<2>(playbacks.front()), {budget});
   candidate.cycles = prefetches.cycles;
-  candidate.cost = prefetches.cycles + std::get<2>(playbacks.front()).commands *
-                                           model.getOperationPrice();
+  double commands = std::get<2>(playbacks.front()).commands;
+  candidate.cost = prefetches.cycles + commands * model.getOperationPrice();
+  candidate.fileBytes = model.getFileBytes(commands);
   candidate.peak = schedule->peak +
                    Usage::inSram(prefetches.liveBytes - schedule->peak.sram);
   return candidate;
@@ -195,7 +196,7 @@ Outcome Search::findSmallest() {
   return std::move(*best);
 }
 
-double Search::estimateLean() {
+Candidate Search::findLean() {
   const SegmentTable &table = catalogue.getTable(homes.find(0, Padding::Lean));
   Allowance allowance{.staging = false, .stripes = false};
   Usage maps = findFastest(table, allowance)->peak;
@@ -204,7 +205,7 @@ double Search::estimateLean() {
     allowance.bytes = maps;
   allowance.staging = true;
   auto schedule = std::make_shared<Schedule>(*findFastest(table, allowance));
-  return evaluate(schedule, schedule->peak.sram, 0).cycles;
+  return evaluate(schedule, schedule->peak.sram, 0);
 }
 
 Candidate Search::findPlain() {

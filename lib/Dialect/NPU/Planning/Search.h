@@ -29,6 +29,7 @@ struct Candidate {
   double cycles = 0;
   /// The cycles, and the price of the commands.
   double cost = 0;
+  double fileBytes = 0;
   Usage peak;
 };
 
@@ -50,8 +51,8 @@ public:
   /// Layer by layer, in the least SRAM that leaves the layers' own weights the
   /// room that they gain from.
   Candidate findPlain();
-  /// The cycles layer by layer, in no more SRAM than the maps then take.
-  double estimateLean();
+  /// Layer by layer, in no more SRAM than the maps then take.
+  Candidate findLean();
   /// Ever faster candidates, for a fixed, rising series of budgets up to
   /// `limit` or until `isEnough`. A higher limit only adds to them.
   std::vector<Candidate>

@@ -101,7 +101,7 @@ const SegmentTable &SegmentCatalogue::getTable(Homes homes) {
       auto [cascades, areNew] =
           known.try_emplace({first, last, describeHomes(setting, first, last)});
       if (areNew)
-        cascades->second = enumerateCascades(setting, first, last);
+        cascades->second = enumerateCascades(setting, first, last, sweeps);
       lists.push_back(&cascades->second);
     }
   }

@@ -91,6 +91,24 @@ struct SegmentTable {
   std::vector<llvm::SmallVector<const Segments *>> from;
 };
 
+/// What the order of a cascade's stripes comes to.
+struct Sweep {
+  struct Stripes {
+    int32_t stage, rows, count;
+  };
+
+  /// How many stripes of each height the stages have, and in all.
+  std::vector<Stripes> stripes;
+  int64_t count = 0;
+  /// For each layer, as in its plan.
+  llvm::SmallVector<int64_t, 0> rollingRows;
+  /// As in the plan that overwrites, and the bytes that this saves.
+  int64_t overlap = 0, shared = 0;
+};
+
+/// By all that they depend on, which is little of a setting.
+using Sweeps = std::map<llvm::SmallVector<int64_t, 0>, Sweep>;
+
 /// Prices each segment once, however many settings it is part of.
 class SegmentCatalogue {
 public:
@@ -103,6 +121,7 @@ private:
   CostModel &model;
   const PlannerOptions &options;
   std::deque<SegmentTable> tables;
+  Sweeps sweeps;
   /// By first layer and last, -1 for a whole layer, and the homes of their
   /// tensors.
   std::map<std::tuple<int, int, std::string>, Segments> known;
