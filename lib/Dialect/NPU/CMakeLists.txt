@@ -58,6 +58,7 @@ carina_add_library(CarinaNPUTransforms MLIR
   Transforms/Commands/LowerToCommands.cpp
   Transforms/Commands/ProgramRegisters.cpp
   Transforms/Commands/SetBlockDependencies.cpp
+  Transforms/Graph/Attention.cpp
   Transforms/Graph/Carriers.cpp
   Transforms/Graph/Chains.cpp
   Transforms/Graph/FoldOffsets.cpp

@@ -373,12 +373,16 @@ Segments Cascade::enumerate() && {
           ? 0
           : kNegligibleShare * double(setting.liveBefore[first].total);
   std::set<llvm::SmallVector<int64_t>> seen;
+  // Between the products of attention, a row may be a head, or a single query.
+  bool isAttention =
+      network.layers[first].rowGroup && network.layers[last].rowGroup;
   for (int64_t stripe : kStripes) {
     stripe *= llvm::divideCeilSigned(height, kMaxStripes);
     if (stripe >= height)
       continue;
     for (int64_t cap : {stripe * 8, stripe * 2, stripe, (stripe + 1) / 2})
-      if (auto [stripes, isNew] = seen.insert(getStripes(stripe, cap));
+      if (auto [stripes, isNew] =
+              seen.insert(getStripes(stripe, isAttention ? INT64_MAX : cap));
           isNew && double(add(*stripes)) <= negligible)
         return std::move(found);
   }

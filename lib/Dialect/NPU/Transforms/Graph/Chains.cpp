@@ -4,14 +4,14 @@
 //
 //===----------------------------------------------------------------------===//
 //
-// A chain saves the traffic of what it hands on, and an operation's latency,
-// and its members take no longer in it than apart. Only neighbours are joined,
-// so no tensor lives longer.
+// A chain saves the traffic of what it hands on, and an operation's latency.
+// Only neighbours are joined, so no tensor lives longer.
 //
 //===----------------------------------------------------------------------===//
 
 #include "Chains.h"
 
+#include "carina/Dialect/NPU/IR/FormCosts.h"
 #include "carina/Dialect/NPU/IR/Fusion.h"
 
 #include "mlir/IR/IRMapping.h"
@@ -19,6 +19,9 @@
 using namespace mlir;
 using namespace carina::ethosu;
 using namespace carina::npu;
+
+/// The estimates have all data in SRAM, and leave out the memory that it saves.
+constexpr double kMaxSlowdown = 1.1;
 
 /// The pass that runs right after `pass`, or null.
 static PassOp getNextPass(PassOp pass) {
@@ -28,8 +31,24 @@ static PassOp getNextPass(PassOp pass) {
   return dyn_cast<PassOp>(op);
 }
 
+/// Whether `next` had better start anew than follow `members`: all members run
+/// at the pace that the widest elements set.
+static bool slowsChain(ArrayRef<Fusion> members, const Fusion &next,
+                       const FormCosts &costs) {
+  const Fusion &head = members.front();
+  if (!isElementwise(head.kind) || getElementBits(head.inputs.front().source) ==
+                                       getElementBits(next.getResult()))
+    return false;
+  Fusion chain = head;
+  llvm::append_range(chain.links, members.drop_front());
+  double apart =
+      costs.estimate(chain.getKernel()) + costs.estimate(next.getKernel());
+  chain.links.push_back(next);
+  return costs.estimate(chain.getKernel()) > kMaxSlowdown * apart;
+}
+
 /// The longest chain from `head`. It has one member if there is none.
-static SmallVector<PassOp, 4> findChain(PassOp head) {
+static SmallVector<PassOp, 4> findChain(PassOp head, const FormCosts &costs) {
   SmallVector<PassOp, 4> members{head};
   SmallVector<Fusion, 4> fusions{getFusion(head)};
   auto isMember = [&](Operation *op) {
@@ -53,7 +72,8 @@ static SmallVector<PassOp, 4> findChain(PassOp head) {
     maps += std::ssize(fusion.getMapOrder()) - chained;
     if (!chained || !readsInOrder ||
         findChainFault(llvm::to_vector<4>(llvm::make_pointer_range(fusions)),
-                       maps))
+                       maps) ||
+        slowsChain(ArrayRef(fusions).drop_back(), fusion, costs))
       break;
     members.push_back(next);
     if (llvm::all_of(llvm::drop_end(members), [&](PassOp member) {
@@ -99,11 +119,13 @@ static PassOp join(RewriterBase &rewriter, ArrayRef<PassOp> members) {
 }
 
 void carina::npu::formChains(RewriterBase &rewriter, Block &body) {
+  FormCosts costs(body.getParentOp());
   for (Operation *op = &body.front(); op; op = op->getNextNode()) {
     auto head = dyn_cast<PassOp>(op);
     if (!head || !head.getOps<ChainOp>().empty())
       continue;
-    if (SmallVector<PassOp, 4> members = findChain(head); members.size() > 1)
+    if (SmallVector<PassOp, 4> members = findChain(head, costs);
+        members.size() > 1)
       op = join(rewriter, members);
   }
 }

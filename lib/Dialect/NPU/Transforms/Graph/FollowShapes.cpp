@@ -6,7 +6,7 @@
 //
 // A fully connected layer sees its rows as a column of pixels, and the sum
 // behind it sees them as a row. Between different shapes there are
-// no bricks, and no result overwrites an operand.
+// no bricks and no chains, and no result overwrites an operand.
 //
 //===----------------------------------------------------------------------===//
 
@@ -69,6 +69,32 @@ static std::optional<Shape> findOperandShape(const Fusion &fusion) {
   return getMapShape(latest->getResult(0));
 }
 
+/// The shape of a convolution or product that `fusion` could continue as a
+/// chain, if that is not its own.
+static std::optional<Shape> findChainShape(const Fusion &fusion) {
+  if (!fusion.accelerator->hasChains)
+    return std::nullopt;
+  Shape own = fusion.getOutputShape();
+  std::optional<Shape> found;
+  for (const Fusion::Input &input : fusion.inputs) {
+    if (isOnePixel(input.access.shape))
+      continue;
+    if (!llvm::all_of(input.ops, llvm::IsaPred<ReshapeOp, RescaleOp>))
+      return std::nullopt;
+    Value head = input.source;
+    while (head.hasOneUse() && isStage(head.getDefiningOp()))
+      head = head.getDefiningOp()->getOperand(0);
+    if (!head.hasOneUse() ||
+        !isa_and_present<ConvOp, MatMulOp>(head.getDefiningOp()) ||
+        getMapShape(head).depth != own.depth)
+      continue;
+    if (getMapShape(head) == own)
+      return std::nullopt;
+    found = getMapShape(head);
+  }
+  return found;
+}
+
 void npu::followShape(FormChooser &chooser, ElementwiseOp op) {
   Shape own = getMapShape(op);
   if (isOnePixel(own) || !takesAnySides(op))
@@ -76,8 +102,10 @@ void npu::followShape(FormChooser &chooser, ElementwiseOp op) {
   Fusion fusion = fuse(op, &chooser.accelerator);
   ArrayRef<Operation *> stages = getStages(fusion);
   Operation *last = stages.empty() ? op : stages.back();
-  std::optional<Shape> shape = findOperandShape(fusion);
-  if (!shape || isShapeNeeded(last->getResult(0)))
+  std::optional<Shape> shape = findChainShape(fusion);
+  if (!shape && !isShapeNeeded(last->getResult(0)))
+    shape = findOperandShape(fusion);
+  if (!shape)
     return;
 
   RewriterBase &rewriter = chooser.rewriter;

@@ -109,3 +109,23 @@ Value WeightRows::build(OpBuilder &builder, Value input, WindowAttr window,
           {reinterpret_cast<const char *>(bias.data()), bias.size()}),
       like.getInputZp(), like.getWeightZp());
 }
+
+void npu::reshapeOperation(RewriterBase &rewriter, Operation *op, Shape sides) {
+  Location loc = op->getLoc();
+  auto getShape = [&](Value map) {
+    Shape own = getMapShape(map);
+    return own.height * own.width == 1
+               ? own
+               : Shape{sides.height, sides.width, sides.depth * own.depth};
+  };
+  rewriter.setInsertionPoint(op);
+  for (OpOperand &use : op->getOpOperands())
+    if (!isa<MatMulOp>(op) || use.getOperandNumber() == 0)
+      use.set(toMap(rewriter, loc, use.get(), getShape(use.get())));
+  Value result = op->getResult(0);
+  Type type = result.getType();
+  result.setType(getMapType(getShape(result), getElementTypeOrSelf(type)));
+  rewriter.setInsertionPointAfter(op);
+  auto restored = ReshapeOp::create(rewriter, loc, type, result);
+  rewriter.replaceAllUsesExcept(result, restored, restored);
+}

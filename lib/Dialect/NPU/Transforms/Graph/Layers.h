@@ -9,7 +9,7 @@
 
 #include "carina/Dialect/NPU/IR/Fusion.h"
 
-#include "mlir/IR/Builders.h"
+#include "mlir/IR/PatternMatch.h"
 
 namespace carina::npu {
 
@@ -30,6 +30,11 @@ llvm::ArrayRef<mlir::Operation *> getStages(const Fusion &fusion);
 mlir::Value cloneStages(mlir::OpBuilder &builder,
                         llvm::ArrayRef<mlir::Operation *> stages,
                         mlir::Value map);
+
+/// Lets `op` see its pixels as `sides`, whose depth multiplies that of its
+/// maps. One pixel that it broadcasts stays, as does a product's `rhs`.
+void reshapeOperation(mlir::RewriterBase &rewriter, mlir::Operation *op,
+                      ethosu::Shape sides);
 
 /// The weights of a new convolution, which start as 0. Each filter has rows of
 /// all taps' channels.

@@ -12,6 +12,7 @@
 
 #include "carina/Dialect/NPU/Transforms/Passes.h"
 
+#include "Attention.h"
 #include "Steps.h"
 #include "WorkGraph.h"
 #include "carina/Dialect/Model/CpuOperator.h"
@@ -117,6 +118,7 @@ struct OrderOperatorsPass
     takeFewestTurns(body);
     WorkGraph graph(function);
     graph.apply(findLeanOrder(graph));
+    clearAttentions(body);
 
     batchProjections(rewriter, function, spareBytes);
     eraseUnread(body);

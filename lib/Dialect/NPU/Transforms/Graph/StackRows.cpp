@@ -11,6 +11,8 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Attention.h"
+#include "Layers.h"
 #include "Normalizations.h"
 
 #include "carina/Dialect/NPU/IR/Builders.h"
@@ -20,7 +22,7 @@
 
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Matchers.h"
-#include "mlir/IR/TypeUtilities.h"
+
 #include "llvm/ADT/SetVector.h"
 
 using namespace mlir;
@@ -132,31 +134,20 @@ static void sinkToReaders(RewriterBase &rewriter, ArrayRef<Operation *> ops) {
       rewriter.moveOpBefore(op, *op->user_begin());
 }
 
-/// Lets `op` see its pixels as `sides`, whose depth multiplies that of its
-/// maps.
-static void reshapeOperation(RewriterBase &rewriter, Operation *op,
-                             Shape sides) {
-  Location loc = op->getLoc();
-  auto getShape = [&](Value map) {
-    Shape own = getMapShape(map);
-    return own.height * own.width == 1
-               ? own
-               : Shape{sides.height, sides.width, sides.depth * own.depth};
-  };
-  rewriter.setInsertionPoint(op);
-  for (OpOperand &use : op->getOpOperands())
-    use.set(toMap(rewriter, loc, use.get(), getShape(use.get())));
-  Value result = op->getResult(0);
-  Type type = result.getType();
-  result.setType(getMapType(getShape(result), getElementTypeOrSelf(type)));
-  rewriter.setInsertionPointAfter(op);
-  auto restored = ReshapeOp::create(rewriter, loc, type, result);
-  rewriter.replaceAllUsesExcept(result, restored, restored);
-}
-
 void npu::stackRows(RewriterBase &rewriter, Block &body) {
   std::optional<FormCosts> costs;
   DenseSet<Operation *> done;
+  for (MatMulOp scores : llvm::to_vector(body.getOps<MatMulOp>())) {
+    SmallVector<Operation *> ops = findAttention(scores);
+    if (!canStackQueries(ops))
+      continue;
+    if (!costs)
+      costs.emplace(scores);
+    for (Operation *op : ops)
+      if (auto sum = dyn_cast<ReduceSumOp>(op))
+        repeatLookup(rewriter, sum, *costs);
+    stackQueries(rewriter, findAttention(scores));
+  }
   for (ReduceSumOp sum : llvm::to_vector(body.getOps<ReduceSumOp>())) {
     Shape shape = getMapShape(sum.getInput());
     int64_t rows = shape.height * shape.width;
