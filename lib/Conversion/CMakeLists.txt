@@ -11,6 +11,7 @@ carina_add_library(CarinaTosaToNPU MLIR
   TosaToNPU/Convolutions.cpp
   TosaToNPU/DataMovement.cpp
   TosaToNPU/DotProducts.cpp
+  TosaToNPU/IndexedTransfers.cpp
   TosaToNPU/Logic.cpp
   TosaToNPU/MapBuilder.cpp
   TosaToNPU/NativeOperations.cpp

@@ -60,7 +60,9 @@ static FailureOr<Filter> matchFilter(OpT op, PatternRewriter &rewriter) {
   }
 
   std::optional<SmallVector<int64_t>> bias = getIntegers(op.getBias());
-  if (!bias && (accumulator == 48 || getElementBits(op.getBias()) != 32))
+  const Limit &limit = getAccelerator(rewriter).limits.bias;
+  if (!bias && (getElementBits(op.getBias()) != accumulator ||
+                limit.check(llvm::maxIntN(accumulator))))
     return rewriter.notifyMatchFailure(
         op, "its bias must be a constant unless the sums have 32 bits");
   if (!bias) {
@@ -68,9 +70,7 @@ static FailureOr<Filter> matchFilter(OpT op, PatternRewriter &rewriter) {
     bias.emplace(1, 0);
   }
   auto [least, most] = std::ranges::minmax(*bias);
-  if (failed(check(
-          rewriter, op,
-          getAccelerator(rewriter).limits.bias.check(std::max(~least, most)))))
+  if (failed(check(rewriter, op, limit.check(std::max(~least, most)))))
     return failure();
 
   bias->resize(getShape(op).back(), bias->front());

@@ -56,7 +56,11 @@ static LogicalResult convertView(OpT op, PatternRewriter &rewriter) {
 static LogicalResult assemble(PatternRewriter &rewriter, Operation *op,
                               function_ref<void(Assembler &)> fill) {
   Value result = op->getResult(0);
-  if (failed(checkBits(rewriter, op, result, {1, 8, 16, 32})))
+  // Elements of 64 bits are indices, for which only some NPUs have a use.
+  static constexpr unsigned kWidths[] = {1, 8, 16, 32, 64};
+  bool gathers = getAccelerator(rewriter).findOperation(KernelKind::Gather);
+  if (failed(checkBits(rewriter, op, result,
+                       ArrayRef(kWidths).drop_back(!gathers))))
     return failure();
   Assembler assembler(rewriter, op->getLoc(), getStoredType(result.getType()));
   fill(assembler);
@@ -65,10 +69,16 @@ static LogicalResult assemble(PatternRewriter &rewriter, Operation *op,
 
 /// Replaces `op` with a copy of its first operand.
 static LogicalResult copy(PatternRewriter &rewriter, Operation *op,
-                          ArrayRef<Loop> loops, int64_t from = 0,
+                          SmallVector<Loop> loops, int64_t from = 0,
                           int64_t to = 0) {
+  int64_t words = getElementBits(op->getResult(0)) == 64 ? 2 : 1;
+  for (Loop &loop : loops)
+    loop = {loop.count, loop.from * words, loop.to * words};
+  if (words > 1)
+    loops.push_back({words, 1, 1});
   return assemble(rewriter, op, [&](Assembler &assembler) {
-    assembler.copy(getStored(rewriter, op->getOperand(0)), from, to, loops);
+    assembler.copy(getStored(rewriter, op->getOperand(0)), from * words,
+                   to * words, loops);
   });
 }
 
@@ -129,12 +139,29 @@ static LogicalResult convertTile(tosa::TileOp op, PatternRewriter &rewriter) {
 static LogicalResult convertConcat(tosa::ConcatOp op,
                                    PatternRewriter &rewriter) {
   return assemble(rewriter, op, [&](Assembler &assembler) {
-    SmallVector<int64_t> origin(getShape(op).size());
+    SmallVector<int64_t> origin(getStoredType(op.getType()).getRank());
     for (Value input : op.getInput1()) {
       assembler.insert(getStored(rewriter, input), origin);
       origin[op.getAxis()] += getShape(input)[op.getAxis()];
     }
   });
+}
+
+/// The two words of a 64-bit value differ, so each is padded by itself.
+static void padHalves(OpBuilder &builder, Assembler &result, tosa::PadOp op,
+                      ArrayRef<int64_t> amounts, int64_t value) {
+  for (int64_t half : {0, 1}) {
+    Value words = getHalves(builder, op.getLoc(), result, op.getInput1(), half,
+                            getShape(op.getInput1()));
+    if (!words)
+      return;
+    Assembler padded(builder, op.getLoc(),
+                     RankedTensorType::get(getShape(op), builder.getI32Type()));
+    padded.insertPadded(words, amounts, int32_t(value >> 32 * half));
+    words = padded.finish();
+    if (result.check(padded.getFault()))
+      result.copy(words, 0, half, {{llvm::product_of(getShape(op)), 1, 2}});
+  }
 }
 
 static LogicalResult convertPad(tosa::PadOp op, PatternRewriter &rewriter) {
@@ -144,6 +171,11 @@ static LogicalResult convertPad(tosa::PadOp op, PatternRewriter &rewriter) {
     return rewriter.notifyMatchFailure(
         op,
         "its amounts must be non-negative constants, and its value constant");
+
+  if (getElementBits(op) == 64)
+    return assemble(rewriter, op, [&](Assembler &assembler) {
+      padHalves(rewriter, assembler, op, *amounts, *value);
+    });
 
   // A pad of one feature map may yet fold into the window of its reader.
   Value input = getStored(rewriter, op.getInput1());

@@ -98,6 +98,12 @@ Value MapBuilder::keepLowBits(Value input, unsigned bits) {
   return keepLowBits(input, count, constant(int32_t(bits) - 1));
 }
 
+Value MapBuilder::select(Value mask, Value ifSet, Value ifClear) {
+  Value kept = binary(KernelKind::And, ifSet, mask);
+  return binary(KernelKind::Or, kept,
+                binary(KernelKind::AndNot, ifClear, mask));
+}
+
 Value MapBuilder::lookUp(Value input, function_ref<int8_t(int8_t)> function) {
   SmallVector<int8_t, 256> entries;
   for (int value = INT8_MIN; value <= INT8_MAX; ++value)

@@ -53,6 +53,9 @@ public:
   mlir::Value keepLowBits(mlir::Value input, unsigned bits);
   mlir::Value keepLowBits(mlir::Value input, mlir::Value bits,
                           mlir::Value bitsLessOne);
+  /// The bits of `ifSet` where those of `mask` are set, and else of `ifClear`.
+  /// Only for an NPU with bitwise operations.
+  mlir::Value select(mlir::Value mask, mlir::Value ifSet, mlir::Value ifClear);
   /// `function` of an 8-bit map.
   mlir::Value lookUp(mlir::Value input,
                      llvm::function_ref<int8_t(int8_t)> function);

@@ -11,7 +11,7 @@
 #include "DotProducts.h"
 #include "MapBuilder.h"
 #include "Patterns.h"
-#include "carina/Dialect/Tosa/Ranges.h"
+#include "WideSums.h"
 
 #include "mlir/Dialect/Tosa/IR/TosaOps.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -84,10 +84,7 @@ static LogicalResult convertSelect(tosa::SelectOp op,
         Value mask = builder.narrow(
             builder.binary(KernelKind::NotEqual, builder.widen(maps[0]), zero),
             getElementBits(maps[1]));
-        Value onTrue = builder.binary(KernelKind::And, maps[1], mask);
-        return builder.binary(
-            KernelKind::Or, onTrue,
-            builder.binary(KernelKind::AndNot, maps[2], mask));
+        return builder.select(mask, maps[1], maps[2]);
       });
 }
 
@@ -121,15 +118,23 @@ static LogicalResult convertMatMul(tosa::MatMulOp op,
   return success();
 }
 
+namespace {
+struct Resampling {
+  WindowAttr window;
+  /// The rows and columns before the first that it reads.
+  std::array<int64_t, 2> skipped;
+};
+} // namespace
+
 /// Nothing unless it is within the limits of `npu.resize`.
-static WindowAttr getResizeWindow(tosa::ResizeOp op, KernelKind kind,
-                                  const Limits &own) {
+static std::optional<Resampling>
+getResampling(tosa::ResizeOp op, KernelKind kind, const Limits &own) {
   auto scale = getShapeValues(op.getScale()),
        offset = getShapeValues(op.getOffset());
   if (!scale || !offset)
-    return nullptr;
+    return std::nullopt;
   std::array<Axis, 2> axes;
-  std::array<int64_t, 2> origin = {};
+  std::array<int64_t, 2> origin = {}, skipped = {};
   for (size_t index : {0, 1}) {
     int64_t unit = (*scale)[2 * index], step = (*scale)[2 * index + 1],
             first = (*offset)[index];
@@ -137,14 +142,46 @@ static WindowAttr getResizeWindow(tosa::ResizeOp op, KernelKind kind,
         std::max({unit, step, std::abs(first)}) > kMaxMapExtent ||
         (getShape(op)[index + 1] - 1) * step + first >=
             getShape(op.getInput())[index + 1] * unit)
-      return nullptr;
+      return std::nullopt;
+    skipped[index] = std::max<int64_t>(first / unit, 0);
+    first -= skipped[index] * unit;
     int64_t common =
         kind == KernelKind::Nearest ? std::gcd(std::gcd(unit, step), first) : 1;
     axes[index] = {.taps = 2, .stride = step / common, .unit = unit / common};
     origin[index] = first / common;
   }
   auto window = WindowAttr::get(op.getContext(), axes[0], axes[1], {}, origin);
-  return findWindowFault(own, kind, window) ? nullptr : window;
+  if (findWindowFault(own, kind, window))
+    return std::nullopt;
+  return Resampling{window, skipped};
+}
+
+/// `resize` makes the result for one image.
+static LogicalResult replaceResize(
+    tosa::ResizeOp op, PatternRewriter &rewriter, KernelKind kind,
+    function_ref<Value(Value map, WindowAttr window, Shape output)> resize) {
+  Shape image = getMapShape(getShape(op.getInput()).drop_front()),
+        output = getMapShape(getShape(op).drop_front());
+  std::optional<Resampling> resampling =
+      getResampling(op, kind, getAccelerator(rewriter).limits);
+  if (!resampling || failed(checkMaps(rewriter, op, {image, output})))
+    return failure();
+  auto [rows, columns] = resampling->skipped;
+  Access read =
+      Access::getDense(image, (rows * image.width + columns) * image.depth);
+  read.shape.height -= rows;
+  read.shape.width -= columns;
+  Location loc = op.getLoc();
+  Assembler assembler(rewriter, loc, cast<RankedTensorType>(op.getType()));
+  int64_t images = getShape(op).front();
+  for (int64_t index = 0; index < images && assembler.reserve(images - index);
+       ++index, read.offset += image.getNumElements())
+    assembler.place(
+        resize(ExtractOp::createOrReshape(rewriter, loc, op.getInput(), read),
+               resampling->window, output),
+        index * output.getNumElements(), output.width * output.depth,
+        output.depth);
+  return replaceWithAssembly(rewriter, op, assembler);
 }
 
 static LogicalResult convertResize(tosa::ResizeOp op,
@@ -153,118 +190,37 @@ static LogicalResult convertResize(tosa::ResizeOp op,
                         ? KernelKind::Nearest
                         : KernelKind::Bilinear;
   int64_t from = getElementBits(op.getInput()), to = getElementBits(op);
-  Shape image = getMapShape(getShape(op.getInput()).drop_front()),
-        output = getMapShape(getShape(op).drop_front());
-  WindowAttr window =
-      getResizeWindow(op, kind, getAccelerator(rewriter).limits);
-  if (!window ||
-      (kind == KernelKind::Nearest ? from != to || (from != 8 && from != 16)
-                                   : from != 8 || to != 32) ||
-      failed(checkMaps(rewriter, op, {image, output})))
+  if (kind == KernelKind::Nearest ? from != to || (from != 8 && from != 16)
+                                  : from != 8 || to != 32)
     return failure();
-  Location loc = op.getLoc();
-  Assembler assembler(rewriter, loc, cast<RankedTensorType>(op.getType()));
-  int64_t images = getShape(op).front();
-  for (int64_t index = 0; index < images && assembler.reserve(images - index);
-       ++index) {
-    Value map = ExtractOp::createOrReshape(
-        rewriter, loc, op.getInput(),
-        Access::getDense(image, index * image.getNumElements()));
-    assembler.place(
-        ResizeOp::create(rewriter, loc,
-                         getMapType(output, getElementTypeOrSelf(op)), kind,
-                         map, window),
-        index * output.getNumElements(), output.width * output.depth,
-        output.depth);
-  }
-  return replaceWithAssembly(rewriter, op, assembler);
+  return replaceResize(
+      op, rewriter, kind, [&](Value map, WindowAttr window, Shape output) {
+        return ResizeOp::create(rewriter, op.getLoc(),
+                                getMapType(output, getElementTypeOrSelf(op)),
+                                kind, map, window);
+      });
 }
 
-//===----------------------------------------------------------------------===//
-// Indexed transfers
-//===----------------------------------------------------------------------===//
-
-/// The stored elements of a TOSA tensor of rank 3, as a map.
-static Shape getStoredMap(Value tensor) {
-  ArrayRef<int64_t> shape = getShape(tensor);
-  return {shape[0], shape[1],
-          shape[2] * (getElementBits(tensor) == 64 ? 2 : 1)};
-}
-
-/// What the DMA does with an index beyond `count` is not known, and a scatter
-/// must not reach other memory. So indices that may be are clamped.
-static Value getIndices(MapBuilder &builder, Value tensor, Span part,
-                        int64_t count) {
-  ArrayRef<int64_t> shape = getShape(tensor);
-  Value map = ExtractOp::createOrReshape(
-      builder.builder, builder.loc, tensor,
-      {{shape[0], 1, part.size()}, part.begin, shape[1], shape[1]});
-  Range range = getRange(tensor);
-  if (range.min < 0)
-    map = builder.binary(KernelKind::Max, map, builder.constant(0));
-  if (range.max >= count)
-    map = builder.binary(KernelKind::Min, map,
-                         builder.constant(int32_t(count - 1)));
-  return map;
-}
-
-static LogicalResult checkIndexed(PatternRewriter &rewriter, Operation *op,
-                                  Value indices, Shape values, int64_t rows) {
-  return success(
-      succeeded(
-          checkBits(rewriter, op, op->getResult(0), {1, 8, 16, 32, 64})) &&
-      succeeded(checkBits(rewriter, op, indices, 32)) &&
-      succeeded(checkMaps(rewriter, op, values)) &&
-      succeeded(check(rewriter, op,
-                      getAccelerator(rewriter).limits.transferRows.check(
-                          std::max(values.height, rows)))));
-}
-
-static LogicalResult convertGather(tosa::GatherOp op,
-                                   PatternRewriter &rewriter) {
-  Shape values = getStoredMap(op.getValues()), output = getStoredMap(op);
-  if (failed(checkIndexed(rewriter, op, op.getIndices(), values, 0)))
+/// Where its weights are too large for a convolution, the two bytes of a 16-bit
+/// map are resized apart.
+static LogicalResult convertWideResize(tosa::ResizeOp op,
+                                       PatternRewriter &rewriter) {
+  if (op.getMode() != tosa::ResizeMode::BILINEAR ||
+      getElementBits(op.getInput()) != 16 || getElementBits(op) != 48)
     return failure();
-  Location loc = op.getLoc();
-  MapBuilder builder(rewriter, loc);
-  Value map = toMap(rewriter, loc, getStored(rewriter, op.getValues()), values);
-  Assembler assembler(rewriter, loc, getStoredType(op.getType()));
-  for (Span part : splitEvenly(
-           output.width, getAccelerator(rewriter).limits.transferRows.most))
-    assembler.place(
-        GatherOp::create(
-            rewriter, loc,
-            getMapType({output.height, part.size(), output.depth},
-                       getElementTypeOrSelf(map)),
-            map, getIndices(builder, op.getIndices(), part, values.width)),
-        part.begin * output.depth, output.width * output.depth, output.depth);
-  return replaceWithAssembly(rewriter, op, assembler);
-}
-
-static LogicalResult convertScatter(tosa::ScatterOp op,
-                                    PatternRewriter &rewriter) {
-  Shape output = getStoredMap(op), updates = getStoredMap(op.getInput());
-  Shape both{output.height, output.width + updates.width, output.depth};
-  if (failed(checkIndexed(rewriter, op, op.getIndices(), both,
-                          std::max(output.width, updates.width))))
-    return failure();
-  Location loc = op.getLoc();
-  MapBuilder builder(rewriter, loc);
-  Type element = getStoredType(op.getType()).getElementType();
-  Assembler values(rewriter, loc, getMapType(both, element));
-  values.insert(
-      toMap(rewriter, loc, getStored(rewriter, op.getValuesIn()), output),
-      {0, 0, 0});
-  values.insert(
-      toMap(rewriter, loc, getStored(rewriter, op.getInput()), updates),
-      {0, output.width, 0});
-  Value joined = values.finish();
-  replaceWithStored(
-      rewriter, op,
-      ScatterOp::create(rewriter, loc, getMapType(output, element), joined,
-                        getIndices(builder, op.getIndices(), {0, updates.width},
-                                   output.width)));
-  return success();
+  MapBuilder builder(rewriter, op.getLoc());
+  return replaceResize(
+      op, rewriter, KernelKind::Bilinear,
+      [&](Value map, WindowAttr window, Shape output) {
+        Total total(builder, 48);
+        for (auto [index, bytes] : llvm::enumerate(splitBytes(builder, map, 8)))
+          total.add(ResizeOp::create(rewriter, op.getLoc(),
+                                     getMapType(output, rewriter.getI32Type()),
+                                     KernelKind::Bilinear, bytes, window),
+                    8 * index);
+        total.addBias(-INT8_MIN * window.getUnit()[0] * window.getUnit()[1]);
+        return total.finish();
+      });
 }
 
 void npu::populateNativePatterns(RewritePatternSet &patterns,
@@ -292,7 +248,5 @@ void npu::populateNativePatterns(RewritePatternSet &patterns,
   add(convertSelect, {NotEqual, And, AndNot, Or});
   add(convertMatMul, {MatMul});
   add(convertResize, {Bilinear, Nearest});
-  // A short list of constants is a table, which can join a cascade.
-  add(convertGather, {Gather}, 0);
-  add(convertScatter, {Scatter});
+  add(convertWideResize, {Bilinear}, 0);
 }

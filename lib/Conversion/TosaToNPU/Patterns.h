@@ -25,6 +25,8 @@ namespace carina::npu {
 void populateArithmeticPatterns(mlir::RewritePatternSet &patterns);
 void populateConvolutionPatterns(mlir::RewritePatternSet &patterns);
 void populateDataMovementPatterns(mlir::RewritePatternSet &patterns);
+void populateIndexedPatterns(mlir::RewritePatternSet &patterns,
+                             const ethosu::Accelerator &hardware);
 void populateLogicPatterns(mlir::RewritePatternSet &patterns);
 /// Those for the operations that only some NPUs have.
 void populateNativePatterns(mlir::RewritePatternSet &patterns,
@@ -70,6 +72,11 @@ mlir::LogicalResult checkMaps(mlir::PatternRewriter &rewriter,
 /// How the NPU holds a tensor: booleans as bytes of 0 or 1, 4-bit values as
 /// bytes too, and 64-bit values as a last axis of two 32-bit halves.
 mlir::RankedTensorType getStoredType(mlir::Type tensor);
+/// The low (0) or the high (1) words of 64-bit elements, in `shape`. Null if
+/// `faults` is told why not.
+mlir::Value getHalves(mlir::OpBuilder &builder, mlir::Location loc,
+                      Assembler &faults, mlir::Value tensor, int64_t half,
+                      llvm::ArrayRef<int64_t> shape);
 /// `tensor` in its stored type.
 mlir::Value getStored(mlir::OpBuilder &builder, mlir::Value tensor);
 /// Replaces `op` with a value that has the stored elements of its result.

@@ -338,8 +338,9 @@ Value Filter::build(OpBuilder &ops, Location loc, Assembler &faults, Value map,
   }
   if (!sums || !computedBias)
     return sums;
-  return builder.add(sums,
-                     toMap(ops, loc, computedBias, getMapShape(computedBias)));
+  Value terms = toMap(ops, loc, computedBias, getMapShape(computedBias));
+  return getElementBits(sums) == 32 ? builder.add(sums, terms)
+                                    : addWide(ops, sums, terms);
 }
 
 //===----------------------------------------------------------------------===//

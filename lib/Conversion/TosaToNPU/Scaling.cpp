@@ -120,6 +120,27 @@ static LogicalResult convertWideCast(tosa::CastOp op,
   return success();
 }
 
+/// What `value` is the nearest number of 32 bits to, or null. Indices are so.
+static Value matchSaturation(Value value) {
+  auto lowered = value.getDefiningOp<tosa::MinimumOp>();
+  auto raised =
+      lowered ? lowered.getInput1().getDefiningOp<tosa::MaximumOp>() : nullptr;
+  bool matches = raised && getInteger(lowered.getInput2()) == INT32_MAX &&
+                 getInteger(raised.getInput2()) == INT32_MIN &&
+                 getShape(raised.getInput1()) == getShape(value);
+  return matches ? raised.getInput1() : Value();
+}
+
+static Value saturate(MapBuilder &builder, Value low, Value high) {
+  using enum KernelKind;
+  Value last = builder.constant(31);
+  Value isBeyond =
+      builder.binary(NotEqual, builder.binary(Asr, low, last), high);
+  Value bound = builder.binary(Xor, builder.binary(Asr, high, last),
+                               builder.constant(INT32_MAX));
+  return builder.select(isBeyond, bound, low);
+}
+
 /// A cast keeps the low bits, which are all in the first word.
 static LogicalResult convertCastFrom64(tosa::CastOp op,
                                        PatternRewriter &rewriter) {
@@ -127,16 +148,22 @@ static LogicalResult convertCastFrom64(tosa::CastOp op,
   if (failed(checkBits(rewriter, op, op, {8, 16, 32})) ||
       failed(checkMaps(rewriter, op, shape)))
     return failure();
-  Assembler words(rewriter, op.getLoc(),
-                  getMapType(shape, rewriter.getI32Type()));
-  words.copy(getStored(rewriter, op.getInput()), 0, 0,
-             {{shape.getNumElements(), 2, 1}});
-  Value low = words.finish();
+  MapBuilder builder(rewriter, op.getLoc());
+  Assembler faults(rewriter, op.getLoc(), getStoredType(op.getType()));
+  Value unbounded = getAccelerator(rewriter).findOperation(KernelKind::Xor)
+                        ? matchSaturation(op.getInput())
+                        : Value();
+  auto getHalf = [&](int64_t half) {
+    return getHalves(rewriter, op.getLoc(), faults,
+                     unbounded ? unbounded : op.getInput(), half,
+                     {shape.height, shape.width, shape.depth});
+  };
+  Value low = getHalf(0);
   if (!low)
-    return check(rewriter, op, words.getFault());
-  replaceWithStored(
-      rewriter, op,
-      MapBuilder(rewriter, op.getLoc()).truncate(low, getElementBits(op)));
+    return check(rewriter, op, faults.getFault());
+  if (unbounded)
+    low = saturate(builder, low, getHalf(1));
+  replaceWithStored(rewriter, op, builder.truncate(low, getElementBits(op)));
   return success();
 }
 

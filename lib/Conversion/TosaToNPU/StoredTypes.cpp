@@ -44,6 +44,17 @@ Value npu::getStored(OpBuilder &builder, Value tensor) {
   return castTo(builder, tensor, getStoredType(tensor.getType()));
 }
 
+Value npu::getHalves(OpBuilder &builder, Location loc, Assembler &faults,
+                     Value tensor, int64_t half, ArrayRef<int64_t> shape) {
+  Assembler words(builder, loc,
+                  RankedTensorType::get(shape, builder.getI32Type()));
+  words.copy(getStored(builder, tensor), half, 0,
+             {{llvm::product_of(shape), 2, 1}});
+  Value result = words.finish();
+  faults.check(words.getFault());
+  return result;
+}
+
 void npu::replaceWithStored(PatternRewriter &rewriter, Operation *op,
                             Value stored) {
   Type type = op->getResult(0).getType();
@@ -75,6 +86,10 @@ void npu::storeBoundaryTypes(func::FuncOp function) {
   for (OpOperand &result : body.getTerminator()->getOpOperands())
     if (function.getResultAttr(result.getOperandNumber(), kStateAttrName))
       store(result.get());
+  // An input that is only handed on is copied if there is no other work.
+  if (body.without_terminator().empty() &&
+      llvm::none_of(body.getTerminator()->getOperandTypes(), hasNativeElements))
+    llvm::for_each(body.getTerminator()->getOperands(), store);
   FunctionType seen = function.getFunctionType();
   function.setType(seen.clone(body.getArgumentTypes(),
                               body.getTerminator()->getOperandTypes()));

@@ -87,6 +87,7 @@ getConversions(MLIRContext *context, const ethosu::Accelerator &hardware) {
   populateArithmeticPatterns(patterns);
   populateConvolutionPatterns(patterns);
   populateDataMovementPatterns(patterns);
+  populateIndexedPatterns(patterns, hardware);
   populateLogicPatterns(patterns);
   populateNativePatterns(patterns, hardware);
   populatePoolPatterns(patterns);

@@ -42,6 +42,10 @@ Value npu::castWide(OpBuilder &builder, Value tensor, Type type) {
   return createCast(builder, tensor, type);
 }
 
+Value npu::addWide(OpBuilder &builder, Value lhs, Value rhs) {
+  return createCast(builder, {lhs, rhs}, lhs.getType());
+}
+
 std::array<Value, 2> npu::splitBytes(MapBuilder &builder, Value map,
                                      unsigned bits) {
   auto [high, low] = split(builder, builder.widen(map), 8);
@@ -208,6 +212,12 @@ Parts PartFinder::build(MapBuilder &builder, Operation *op) {
   if (auto extract = dyn_cast<ExtractOp>(op))
     return get(builder, extract->getOperand(0), extract.getAccess());
   auto assembly = dyn_cast<AssembleOp>(op);
+  if (!assembly && op->getNumOperands() == 2 && isWide(op->getOperand(0))) {
+    Parts lhs = get(builder, op->getOperand(0)),
+          rhs = get(builder, op->getOperand(1));
+    auto [carry, low] = split(builder, builder.add(lhs.low, rhs.low));
+    return {builder.add(builder.add(lhs.high, carry), rhs.high), low};
+  }
   if (!assembly && op->getNumOperands() == 2)
     return {op->getOperand(0), op->getOperand(1)};
 
@@ -355,7 +365,7 @@ void npu::expandWideSums(RewriterBase &rewriter, func::FuncOp function) {
   PartFinder finder;
   for (Operation &op : llvm::make_early_inc_range(body)) {
     if (!isa<RescaleOp, UnrealizedConversionCastOp>(op) ||
-        !isExpandable(op.getOperand(0)))
+        op.getNumOperands() != 1 || !isExpandable(op.getOperand(0)))
       continue;
     rewriter.setInsertionPoint(&op);
     if (!isa<RescaleOp>(op))

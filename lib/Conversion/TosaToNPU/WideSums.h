@@ -47,6 +47,9 @@ std::array<mlir::Value, 2> splitBytes(MapBuilder &builder, mlir::Value map,
 mlir::Value castWide(mlir::OpBuilder &builder, mlir::Value tensor,
                      mlir::Type type);
 
+/// The sum of two 48-bit maps, of which the second may be broadcast.
+mlir::Value addWide(mlir::OpBuilder &builder, mlir::Value lhs, mlir::Value rhs);
+
 /// Leaves no 48-bit value but in accumulators. Arguments and results are stored
 /// as those of 64 bits are.
 void expandWideSums(mlir::RewriterBase &rewriter, mlir::func::FuncOp function);

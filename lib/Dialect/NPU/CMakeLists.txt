@@ -77,6 +77,7 @@ carina_add_library(CarinaNPUTransforms MLIR
   Transforms/Graph/Projections.cpp
   Transforms/Graph/Reformulate.cpp
   Transforms/Graph/RegroupPixels.cpp
+  Transforms/Graph/Reversals.cpp
   Transforms/Graph/RowSums.cpp
   Transforms/Graph/ScaleChannels.cpp
   Transforms/Graph/SimplifySums.cpp

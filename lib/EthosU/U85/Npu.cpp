@@ -21,8 +21,7 @@ static Limits getLimits() {
   limits.convHeight.scope = limits.convArea.scope =
       "One convolution of the hardware. A larger kernel takes several";
   limits.weightSum.most = int64_t(127) * 65536;
-  // The accumulators have 48 bits, and must hold the sum too.
-  limits.bias.most = (int64_t(1) << 46) - 1;
+  limits.bias.most = llvm::maxIntN(48);
   limits.poolHeight.most = 256;
   limits.poolArea.most = 65536;
   limits.poolArea.scope = "Pools";

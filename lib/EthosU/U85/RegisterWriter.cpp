@@ -84,10 +84,11 @@ static RoundingMode getMode(Rounding rounding) {
   llvm_unreachable("unknown rounding");
 }
 
-/// Only an elementwise operation reads a chaining buffer or transposes wide
-/// elements, so those copies add 0.
+/// Only an elementwise operation reads a chaining buffer or uint16, or
+/// transposes wide elements, so those copies add 0.
 static bool runsAsElementwise(const PlacedKernel &op) {
   return isElementwise(op.kernel.kind) || op.ifm.chainBuffer ||
+         (op.ifm.bits == 16 && op.ifm.isUnsigned) ||
          (op.kernel.kind == KernelKind::Transpose && op.ifm.bits == 32);
 }
 
@@ -150,7 +151,8 @@ void RegisterWriter::setElementwiseInputs(const PlacedKernel &op) {
   if (op.ifm2)
     operands.push_back({*op.ifm2, op.scalar});
   else if (!isElementwise(op.kernel.kind))
-    operands.push_back({{.bits = op.ifm.bits}, 0});
+    operands.push_back(
+        {{.bits = op.ifm.bits, .isUnsigned = op.ifm.isUnsigned}, 0});
   if (op.input.swap)
     std::ranges::reverse(operands);
   if (llvm::is_contained({KernelKind::Add, KernelKind::Sub}, op.kernel.kind) ||
@@ -270,12 +272,31 @@ static Scale getOutputScale(const PlacedKernel &op) {
           getMode(op.output.rounding)};
 }
 
+/// Makes a negative stride of a pool's OFM a reversal, and returns its axis.
+static uint32_t takeReversal(KernelKind kind, PlacedMap &ofm) {
+  constexpr uint32_t kHeight = 1, kWidth = 2, kDepth = 3;
+  uint32_t reversal = kind == KernelKind::Reverse ? kDepth : 0;
+  for (auto [axis, size, stride] :
+       {std::tuple(kHeight, ofm.shape.height, &ofm.rowStride),
+        std::tuple(kWidth, ofm.shape.width, &ofm.columnStride)}) {
+    if (*stride >= 0 || (size > 1 && (reversal || kind != KernelKind::MaxPool)))
+      continue;
+    *stride = -*stride;
+    ofm.address -= (size - 1) * *stride;
+    ofm.wrappedAddress -= (size - 1) * *stride;
+    if (size > 1)
+      reversal = axis;
+  }
+  return reversal;
+}
+
 void RegisterWriter::setOutput(const PlacedKernel &op) {
-  constexpr uint32_t kReverseDepth = 3, kOrderHcw = 2;
+  constexpr uint32_t kOrderHcw = 2;
   KernelKind kind = op.kernel.kind;
-  setOperand(MapRegisters::ofm, op.ofm,
-             kGlobalScale.put(!hasWeights(kind)) |
-                 kReverse.put(kind == KernelKind::Reverse ? kReverseDepth : 0) |
+  PlacedMap ofm = op.ofm;
+  uint32_t reversal = takeReversal(kind, ofm);
+  setOperand(MapRegisters::ofm, ofm,
+             kGlobalScale.put(!hasWeights(kind)) | kReverse.put(reversal) |
                  kTranspose.put(kind == KernelKind::Transpose ? kOrderHcw : 0));
   setOutputSize(form.ofm);
   setScale(OfmScale, getOutputScale(op));
@@ -376,7 +397,8 @@ void RegisterWriter::setTransfer(const PlacedMap &from, const PlacedMap &to,
                                  Shape shape, uint32_t fromFlags,
                                  uint32_t toFlags) {
   bool hasPlanes = shape.height > 1;
-  set(Dma0SrcRegion, from.region | kDmaMode.put(hasPlanes ? 2 : 1) | fromFlags);
+  set(Dma0SrcRegion,
+      from.region | fromFlags | kDmaMode.put(hasPlanes ? 2 : shape.width > 1));
   set(Dma0DstRegion, to.region | toFlags);
   setLong(Dma0Src, from.address);
   setLong(Dma0Dst, to.address);

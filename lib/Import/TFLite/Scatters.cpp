@@ -87,6 +87,19 @@ static LogicalResult emitMismatch(OperatorImporter &op, size_t indices,
                         << formatShape(op.output.shape);
 }
 
+/// For each of `rows` rows, one more than the place of the constant index that
+/// names it, or 0. Nothing unless the indices are distinct and within range.
+static std::optional<std::vector<int32_t>>
+findPlaces(const GraphTensor &indices, int64_t rows) {
+  if (!indices.isConstant() || indices.isNarrow())
+    return std::nullopt;
+  std::vector<int32_t> places(rows);
+  for (auto [place, row] : llvm::enumerate(indices.readIndices()))
+    if (row < 0 || row >= rows || std::exchange(places[row], place + 1))
+      return std::nullopt;
+  return places;
+}
+
 static LogicalResult importScatterNd(OperatorImporter &op) {
   if (failed(checkGivenShape(op, 2)))
     return failure();
@@ -97,6 +110,16 @@ static LogicalResult importScatterNd(OperatorImporter &op) {
   int64_t width = llvm::product_of(shape.drop_front(axes));
   if (llvm::product_of(op.getInput(1).shape) != count * width)
     return emitMismatch(op, 0, 1);
+  // An NPU can move elements of 64 bits, but not add them.
+  if (Term updates = op.getTerm(1);
+      axes == 1 && updates.getElementType().isInteger(64))
+    if (auto places = findPlaces(op.getInput(0), shape.front()))
+      return op.finishNumber(
+          updates.reshape({count, width})
+              .pad(0, 1, 0, 0)
+              .take(0, {op.builder,
+                        op.builder.constant<int32_t>(shape.front(), *places)})
+              .reshape(shape));
   Term targets = flattenCoordinates(op.getPositions(0).reshape({count, axes}),
                                     shape.take_front(axes));
   FailureOr<Term> sums =

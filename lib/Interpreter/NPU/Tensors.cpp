@@ -134,7 +134,19 @@ static void rescale(RescaleOp op, Array &array) {
     }
   }
   addToAll(array, op.getOutputZp());
-  saturate(array);
+}
+
+/// On an NPU that wraps, an overflow of 32 bits gives what depends on fusion.
+static Error fitResult(Operation *op, Array &result) {
+  const ethosu::Accelerator *accelerator = findAccelerator(op);
+  if (result.bits == 32 && accelerator && accelerator->wrapsWideResults)
+    for (int64_t element : result.elements)
+      if (!llvm::isInt<32>(element))
+        return makeError("its result {0} overflows 32 bits, where {1} does not "
+                         "saturate",
+                         element, accelerator->name);
+  saturate(result);
+  return Error::success();
 }
 
 static void pad(PadOp op, const Array &input, Array &result) {
@@ -202,13 +214,11 @@ Expected<Array> interpreter::evaluateNPU(Operation *op, Values &values,
       return error;
   } else if (isa<ReduceSumOp>(op)) {
     sumChannels(input, result);
-    saturate(result);
   } else if (auto each = dyn_cast<ElementwiseOp>(op)) {
     Elementwise stage{each.getKind(), 1, each.getShift(), each.getRounding()};
     if (Error error =
             stage.apply(input, values.at(each.getInputs().back()), result))
       return error;
-    saturate(result);
   } else if (auto leaky = dyn_cast<LeakyReluOp>(op)) {
     Elementwise stage{ethosu::KernelKind::LeakyRelu, leaky.getMultiplier(),
                       leaky.getShift(), leaky.getRounding()};
@@ -247,5 +257,8 @@ Expected<Array> interpreter::evaluateNPU(Operation *op, Values &values,
   } else if (!isa<ReshapeOp, ChainOp>(op)) {
     return refuse(op);
   }
+  if (isa<ElementwiseOp, ReduceSumOp, RescaleOp>(op))
+    if (Error error = fitResult(op, result))
+      return error;
   return result;
 }

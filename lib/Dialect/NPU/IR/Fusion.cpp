@@ -21,8 +21,11 @@ static const FusionRules &getKnownRules(const Fusion &fusion) {
 }
 
 static bool canBeUnsigned(const Fusion &fusion, Value map) {
-  return getElementBits(map) == 8 || fusion.kind == KernelKind::AveragePool ||
-         getKnownRules(fusion).takesUnsigned16;
+  // Without zero points of 16 bits, no pool reads such elements either.
+  const FusionRules &rules = getKnownRules(fusion);
+  return getElementBits(map) == 8 || rules.takesUnsigned16 ||
+         (rules.takesZeroPoints16 ? fusion.kind == KernelKind::AveragePool
+                                  : fusion.isCopy());
 }
 
 static bool scalesWideElements(const Fusion &fusion) {

@@ -84,8 +84,11 @@ static int64_t getSafeOverlap(const Accelerator &accelerator,
   Placement written(previous.getOfm());
   BlockGrid before(previous), blocks(head);
   // In which order a transposed or reversed result is written is not known.
-  bool isInOrder = previous.getKind() != KernelKind::Transpose &&
-                   previous.getKind() != KernelKind::Reverse;
+  bool isReversed =
+      previous.getKind() == KernelKind::Reverse ||
+      (accelerator.findOperation(KernelKind::Reverse) &&
+       std::min(written.getRowStride(), written.getColumnStride()) < 0);
+  bool isInOrder = previous.getKind() != KernelKind::Transpose && !isReversed;
   int64_t safe = accelerator.maxBlockDependency;
   auto restrict = [&](ComputeOp op, Value input, bool isReadByBlocks) {
     if (!input || input.getDefiningOp<ChainBufferOp>())

@@ -208,7 +208,9 @@ static void carryPad(RewriterBase &rewriter, PadOp op) {
   Location loc = op.getLoc();
   ArrayRef<int64_t> pad = op.getAmounts();
   int64_t rows = pad[0] + pad[1], columns = pad[2] + pad[3];
-  if (pad[4] || pad[5] || getMapShape(op).height == 1 ||
+  bool isZeroPoint = getElementBits(op) == 8 || !op.getValue() ||
+                     getAcceleratorOrDefault(op).fusion.takesZeroPoints16;
+  if (pad[4] || pad[5] || getMapShape(op).height == 1 || !isZeroPoint ||
       (rows + 1) * (columns + 1) > kMaxPaddingTaps) {
     Assembler assembler(rewriter, loc, op.getType());
     assembler.insertPadded(op.getInput(), pad, op.getValue());

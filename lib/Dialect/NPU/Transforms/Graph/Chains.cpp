@@ -61,16 +61,21 @@ static SmallVector<PassOp, 4> findChain(PassOp head, const FormCosts &costs) {
     if (!fusion.links.empty())
       break;
     int64_t chained = 0;
-    bool readsInOrder = true;
+    bool readsAsWritten = true;
     for (auto [operand, input] :
          llvm::zip_equal(next.getInputs(), fusion.inputs)) {
-      if (!isMember(operand.getDefiningOp()))
+      auto *writer = llvm::find(members, operand.getDefiningOp());
+      if (writer == members.end())
         continue;
       ++chained;
-      readsInOrder &= input.access.isAllOf(fusions.front().getOutputShape());
+      // A buffer is not known to hold only the bits of its type.
+      readsAsWritten &=
+          fusions[writer - members.begin()].outputStage.getIsUnsigned() ==
+          fusion.inputStage.getIsUnsigned();
+      readsAsWritten &= input.access.isAllOf(fusions.front().getOutputShape());
     }
     maps += std::ssize(fusion.getMapOrder()) - chained;
-    if (!chained || !readsInOrder ||
+    if (!chained || !readsAsWritten ||
         findChainFault(llvm::to_vector<4>(llvm::make_pointer_range(fusions)),
                        maps) ||
         slowsChain(ArrayRef(fusions).drop_back(), fusion, costs))

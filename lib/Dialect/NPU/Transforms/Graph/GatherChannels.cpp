@@ -32,7 +32,7 @@ struct Selection {
   static std::optional<Selection> match(AssembleOp op);
   static std::optional<Selection> match(PadOp op);
 
-  /// These are null if the hardware has no such window.
+  /// These are null if the hardware has no such window or zero point.
   Value build(OpBuilder &builder, Value map) const;
   Value foldInto(OpBuilder &builder, ConvOp conv) const;
 
@@ -101,7 +101,11 @@ std::optional<Selection> Selection::match(AssembleOp op) {
 Value Selection::build(OpBuilder &builder, Value map) const {
   auto window =
       WindowAttr::get(builder.getContext(), {rows, rows}, {columns, columns});
-  if (findWindowFault(getLimits(map.getDefiningOp()), KernelKind::Conv, window))
+  const Accelerator &hardware = getAcceleratorOrDefault(map.getDefiningOp());
+  if (findWindowFault(getLimits(map.getDefiningOp()), KernelKind::Conv,
+                      window) ||
+      (fill.value_or(0) && getElementBits(map) == 16 &&
+       !hardware.fusion.takesZeroPoints16))
     return nullptr;
   int64_t cell = rows * columns * in.depth;
   std::vector<uint8_t> weights(picks.size() * cell);

@@ -14,6 +14,7 @@
 
 #include "Carriers.h"
 #include "Chains.h"
+#include "Reversals.h"
 #include "WidePools.h"
 #include "ZeroPoints.h"
 #include "carina/Dialect/Model/ModelInterface.h"
@@ -198,6 +199,8 @@ static LogicalResult packFunction(func::FuncOp function) {
   const Accelerator &accelerator = getAcceleratorOrDefault(function);
   if (!accelerator.fusion.takesZeroPoints16)
     expandZeroPoints16(rewriter, function.front());
+  if (accelerator.findOperation(KernelKind::Reverse))
+    isolateReversals(rewriter, function.front());
   auto skipped = skipReshapesForCpu(function);
   while (succeeded(packAll(rewriter, function.front()))) {
     SmallVector<OpOperand *> uses = findUsesThatNeedCopies(function);
