@@ -28,6 +28,11 @@ SYSTEMS = (
     Target("ethos-u65-512", "Ethos_U65_Mid_End", "Sram_Only"),
     Target("ethos-u65-256", "Ethos_U65_High_End", "Dedicated_Sram_256KB"),
     Target("ethos-u65-512", "Ethos_U65_Client_Server", "Dedicated_Sram"),
+    Target("ethos-u85-128", "Ethos_U85_SYS_Flash_Low", "Shared_Sram"),
+    Target("ethos-u85-256", "Ethos_U85_SYS_Flash_High", "Sram_Only"),
+    Target("ethos-u85-512", "Ethos_U85_SYS_DRAM_Low", "Dedicated_Sram_256KB"),
+    Target("ethos-u85-1024", "Ethos_U85_SYS_DRAM_Mid", "Shared_Sram"),
+    Target("ethos-u85-2048", "Ethos_U85_SYS_DRAM_High", "Dedicated_Sram"),
 )
 PASSES = (
     "partition-for-npu",

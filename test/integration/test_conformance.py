@@ -13,9 +13,9 @@ def cases(tmp_path_factory):
     return {case.folder.name: case for case in made}
 
 
-@pytest.mark.parametrize("route", ["interpreter", "generic", routes.NPU])
+@pytest.mark.parametrize("route", ["interpreter", "generic", *routes.NPUS])
 def test_each_route_passes(route, cases):
-    names = ["clz_1x65539x1x1x1_i32", *["exp_40_f32_fs"] * (route != routes.NPU)]
+    names = ["clz_1x65539x1x1x1_i32", *["exp_40_f32_fs"] * (route not in routes.NPUS)]
     for name in names:
         assert routes.find_fault(cases[name], route) is None
 

@@ -14,7 +14,7 @@ from ethosu.vela.ethos_u55_regs.ethos_u55_regs import resampling_mode
 from ethosu.vela.operation import Kernel, NpuBlockType
 
 from carina_testing import probe
-from carina_testing.tools import ACCELERATORS, MODELS
+from carina_testing.tools import MODELS, U55_ACCELERATORS
 from carina_testing.weights import (
     Weights,
     encode_with_carina,
@@ -60,9 +60,9 @@ def random_layer(rng):
     )
 
 
-@pytest.mark.parametrize("accelerator", ACCELERATORS)
+@pytest.mark.parametrize("accelerator", U55_ACCELERATORS)
 def test_random_weights_decode_to_velas_order(accelerator):
-    rng = np.random.default_rng(ACCELERATORS.index(accelerator))
+    rng = np.random.default_rng(U55_ACCELERATORS.index(accelerator))
     layers = [random_layer(rng) for _ in range(80)]
     ours, velas = encode_with_carina(accelerator, layers), encode_with_vela(accelerator, layers)
     for layer, our, vela in zip(layers, ours, velas, strict=True):
@@ -174,7 +174,7 @@ def vela_partition(accelerator, kernel, block):
     return config and [config.layout.ib_end, config.layout.ib_start2, config.layout.ab_start]
 
 
-@pytest.mark.parametrize("accelerator", ACCELERATORS)
+@pytest.mark.parametrize("accelerator", U55_ACCELERATORS)
 def test_shram_is_partitioned_as_by_vela(accelerator):
     rng = random.Random(accelerator)
     sides, depths = [1, 2, 2, 3, 4, 4, 6, 8, 16, 32, 34, 66], [4, 8, 16, 16, 24, 32, 64, 128, 144]
@@ -188,7 +188,7 @@ def test_shram_is_partitioned_as_by_vela(accelerator):
     assert sum(bool(banks) for answer in answers for banks in answer["partitions"]) > 500
 
 
-@pytest.mark.parametrize("accelerator", ACCELERATORS)
+@pytest.mark.parametrize("accelerator", U55_ACCELERATORS)
 def test_vela_allows_every_candidate_block(accelerator):
     rng = random.Random(accelerator)
     kernels = [random_kernel(rng) for _ in range(300)]
@@ -198,7 +198,7 @@ def test_vela_allows_every_candidate_block(accelerator):
             assert vela_partition(accelerator, kernel, block), (kernel, block)
 
 
-@pytest.mark.parametrize("accelerator", ACCELERATORS)
+@pytest.mark.parametrize("accelerator", U55_ACCELERATORS)
 def test_velas_api_lists_the_even_candidates_of_a_convolution(accelerator):
     def feature_map(*shape):
         result = api.NpuFeatureMap()
@@ -253,7 +253,7 @@ def test_the_systems_for_u85_are_velas(name):
     assert ask_system(*question) == ask_system(*question, files=[str(VELA_INI)])
 
 
-@pytest.mark.parametrize("accelerator", ACCELERATORS)
+@pytest.mark.parametrize("accelerator", U55_ACCELERATORS)
 def test_default_systems_are_velas(accelerator):
     vela = architecture_features.create_default_arch(Accelerator(accelerator))
     assert ask_system(accelerator) == ask_system(accelerator, vela.system_config, vela.memory_mode)

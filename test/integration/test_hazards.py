@@ -8,7 +8,7 @@ import pytest
 from carina_testing import probe
 from carina_testing.compiled import read_stream
 from carina_testing.hazards import Computation, RandomSequence, Wait, find_hazard
-from carina_testing.tools import ACCELERATORS, run
+from carina_testing.tools import U55_ACCELERATORS, run
 
 WAITS = ("DMA_WAIT", "KERNEL_WAIT")
 COMPUTATIONS = ("CONV", "DEPTHWISE", "POOL", "ELEMENTWISE")
@@ -56,7 +56,7 @@ def weaken(commands):
             yield "BLOCKDEP", [*before, raised, command, blockdep, *after]
 
 
-@pytest.mark.parametrize("accelerator", ACCELERATORS)
+@pytest.mark.parametrize("accelerator", U55_ACCELERATORS)
 def test_streams_are_safe_and_every_weaker_one_is_judged_alike(accelerator, tmp_path, request):
     verdicts = Counter()
     for seed in range(30 if request.config.getoption("full") else 3):

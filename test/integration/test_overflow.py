@@ -36,10 +36,9 @@ def check_everywhere(model, inputs, expected, folder):
     assert_close(interpret(model, inputs, folder), expected)
     assert_close(run_on_opencl(model, inputs, folder), expected)
     compiled = folder / "compiled.tflite"
-    assert not tools.run(
-        "carina", "compile", model, "--target=ethos-u55-128", "-o", compiled
-    ).stderr
-    assert_close(run_file(compiled, inputs, folder), expected)
+    for target in "--target=ethos-u55-128", "--target=ethos-u85-256":
+        assert not tools.run("carina", "compile", model, target, "-o", compiled).stderr
+        assert_close(run_file(compiled, inputs, folder), expected)
 
 
 def write(builder, outputs, folder):

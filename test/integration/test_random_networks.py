@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from carina_testing.integer_graphs import trial as integer_trial
 from carina_testing.random_networks import trial
 from carina_testing.random_networks.oracle import NoReferenceError
 from carina_testing.random_networks.reducer import reduce
@@ -23,6 +24,13 @@ def test_random_networks(first):
         with suppress(NoReferenceError):
             counts += trial.check(trial.choose_trial(seed, specialised=0.1))
     assert counts["Ethos-U files"] >= BATCH // 2
+    assert counts["outputs that vary"] > counts["outputs"] // 2
+
+
+@pytest.mark.matrix(2, first=range(0, 300, BATCH))
+def test_integer_graphs(first, tmp_path):
+    seeds = range(first, first + BATCH)
+    counts = sum((integer_trial.check(seed, tmp_path) for seed in seeds), Counter())
     assert counts["outputs that vary"] > counts["outputs"] // 2
 
 

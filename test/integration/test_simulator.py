@@ -9,10 +9,10 @@ import pytest
 from carina_testing import generated, layers, reference
 from carina_testing.compiled import change, drop, edit_stream, run_file
 from carina_testing.tools import (
-    ACCELERATORS,
     MODELS,
     OPTIMISE_MODES,
-    SIMULATED_ACCELERATORS,
+    U55_ACCELERATORS,
+    U85_ACCELERATORS,
     Target,
     run,
 )
@@ -21,11 +21,11 @@ from carina_testing.vela import compile_with_vela
 # Results
 
 VECTORS = [
-    *(f"kws_{net}_{name}" for net in ("cnn_small", "dnn_medium") for name in ACCELERATORS),
+    *(f"kws_{net}_{name}" for net in ("cnn_small", "dnn_medium") for name in U55_ACCELERATORS),
     *(
         f"kws_{net}_{name}"
         for net in ("cnn_small", "dnn_medium", "ds_cnn_large")
-        for name in SIMULATED_ACCELERATORS
+        for name in U85_ACCELERATORS
     ),
     "kws_ds_dnn_large_ethos-u55-128",
     "zephyr_kws_cnn_small_ethos-u55-128",
@@ -51,7 +51,7 @@ def check_vela(model, accelerator, optimise, folder):
         np.testing.assert_array_equal(ours, theirs, strict=True)
 
 
-@pytest.mark.matrix(6, model=MODELS, accelerator=ACCELERATORS, optimise=OPTIMISE_MODES)
+@pytest.mark.matrix(6, model=MODELS, accelerator=U55_ACCELERATORS, optimise=OPTIMISE_MODES)
 def test_vela_on_public_model(model, accelerator, optimise, public_model, tmp_path):
     check_vela(public_model(model), accelerator, optimise, tmp_path)
     logits = tmp_path / "logits.tflite"
@@ -60,20 +60,20 @@ def test_vela_on_public_model(model, accelerator, optimise, public_model, tmp_pa
 
 
 @pytest.mark.matrix(
-    6, model=("mobilenet_v1_uint8", "yolo_fastest", "rnnoise"), accelerator=ACCELERATORS
+    6, model=("mobilenet_v1_uint8", "yolo_fastest", "rnnoise"), accelerator=U55_ACCELERATORS
 )
 def test_vela_on_other_public_model(model, accelerator, public_model, tmp_path):
     check_vela(public_model(model), accelerator, "Size", tmp_path)
 
 
 @pytest.mark.matrix(
-    24, model=generated.BASIC_NAMES, accelerator=ACCELERATORS, optimise=OPTIMISE_MODES
+    24, model=generated.BASIC_NAMES, accelerator=U55_ACCELERATORS, optimise=OPTIMISE_MODES
 )
 def test_vela_on_generated_model(model, accelerator, optimise, tmp_path):
     check_vela(generated.write_model(model, tmp_path), accelerator, optimise, tmp_path)
 
 
-@pytest.mark.matrix(len(layers.NAMES), model=layers.NAMES, accelerator=ACCELERATORS)
+@pytest.mark.matrix(len(layers.NAMES), model=layers.NAMES, accelerator=U55_ACCELERATORS)
 def test_vela_on_layer(model, accelerator, tmp_path):
     check_vela(layers.write_model(model, tmp_path), accelerator, "Performance", tmp_path)
 

@@ -21,7 +21,7 @@ from carina_testing.reference import (
 )
 from carina_testing.single_operators import Operand, Single, result
 from carina_testing.single_recipes import RECIPES
-from carina_testing.tools import Target, compile_with_carina, interpret, run
+from carina_testing.tools import ACCELERATORS, Target, compile_with_carina, interpret, run
 
 STEPS = 4
 ON_NPU = [
@@ -61,10 +61,10 @@ def test_opencl(name, tmp_path):
     assert_close(packages.run_plan(package, inputs, FIRST, POCL, steps), expected)
 
 
-@pytest.mark.matrix(16, name=ON_NPU)
-def test_npu(name, tmp_path):
+@pytest.mark.matrix(16, name=ON_NPU, accelerator=ACCELERATORS)
+def test_npu(name, accelerator, tmp_path):
     model, inputs, expected, flags = write(RECIPES[name], tmp_path)
-    compiled = compile_with_carina(model, tmp_path, Target(), "Performance")
+    compiled = compile_with_carina(model, tmp_path, Target(accelerator), "Performance")
     assert report(compiled)["cpu_operators"] == 0
     assert_close(run_file(compiled, inputs, tmp_path, *flags), expected)
 
@@ -84,13 +84,13 @@ def add_layer_for_npu(model):
     model.write_bytes(pack(objects))
 
 
-@pytest.mark.matrix(24, name=list(RECIPES))
-def test_beside_the_npu(name, tmp_path):
+@pytest.mark.matrix(24, name=list(RECIPES), accelerator=("ethos-u55-128", "ethos-u85-256"))
+def test_beside_the_npu(name, accelerator, tmp_path):
     """Whether the NPU takes it or leaves it to the CPU, the compiled file runs."""
     model, inputs, expected, flags = write(RECIPES[name], tmp_path)
     add_layer_for_npu(model)
     extra = np.broadcast_to(np.int8([-1, 1]), (STEPS, 2) if flags else 2)
-    compiled = compile_with_carina(model, tmp_path, Target(), "Performance")
+    compiled = compile_with_carina(model, tmp_path, Target(accelerator), "Performance")
     assert report(compiled)["cpu_operators"] <= 1 + bool(RECIPES[name].body)
     assert_close(run_file(compiled, [*inputs, extra], tmp_path, *flags), [*expected, extra.clip(0)])
 

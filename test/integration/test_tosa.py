@@ -17,7 +17,7 @@ from carina_testing.tosa_builder import TosaBuilder
 from carina_testing.tosa_reference import run_tosa_reference, serialise_tosa
 
 PROGRAMS = Path(sys.executable).parent
-# What the hardware cannot compute exactly. Each is refused.
+# What a U55 or U65 cannot compute exactly. Each is refused.
 REFUSED = re.compile(r"(bitwise_(and|or|xor)|gather|scatter|intdiv)_i\d+|logical_right_shift_i32")
 INTEGER_CASES = [
     name for name in tosa_cases.NAMES + tosa_cases.INT16_NAMES if not re.search(r"f(16|32)", name)
@@ -35,7 +35,8 @@ def to_generic(source, folder):
 
 @pytest.mark.matrix(GROUPS, group=range(GROUPS), accelerator=ACCELERATORS)
 def test_every_integer_operator(group, accelerator, tmp_path):
-    names, function = EXACT_CASES[group::GROUPS], tmp_path / "cases.mlir"
+    cases = INTEGER_CASES if accelerator in tools.U85_ACCELERATORS else EXACT_CASES
+    names, function = cases[group::GROUPS], tmp_path / "cases.mlir"
     inputs = tosa_cases.write_cases(names, function)
     expected = run_tosa_reference(function, inputs, len(names))
     # The oracle has serialised the function, so the flatbuffer's reader is tested too.
@@ -54,13 +55,14 @@ def test_what_is_not_exact_is_named(name, tmp_path):
     assert f"the NPU cannot run 'tosa.{name.rpartition('_')[0]}'" in message
 
 
-def check_function(b, results, folder):
+def check_function(b, results, folder, accelerators=("ethos-u55-128", "ethos-u85-256")):
     function = folder / "function.mlir"
     function.write_text(b.finish(*results))
-    compiled = compile_with_carina(function, folder, Target(), "Size")
-    assert not find_unsupported(classify(compiled))
     expected = run_tosa_reference(function, b.inputs, len(results))
-    assert_close(run_file(compiled, b.inputs, folder), expected)
+    for accelerator in accelerators:
+        compiled = compile_with_carina(function, folder, Target(accelerator), "Size")
+        assert not find_unsupported(classify(compiled))
+        assert_close(run_file(compiled, b.inputs, folder), expected)
 
 
 def test_an_axis_that_no_feature_map_holds(tmp_path):
@@ -99,6 +101,50 @@ def test_wide_integers_at_the_ends(tmp_path):
     compiled = compile_with_carina(function, tmp_path, Target(), "Size")
     values = np.int64(edges) * 12345
     assert_close(run_file(compiled, [values], tmp_path), [values.astype(np.int16)])
+
+
+def test_indexed_transfers_that_no_feature_map_holds(tmp_path):
+    b, long, results = TosaBuilder(), 65540, []
+    for shape, count in ((2, long, 1), 20000), ((long, 2, 1), 1), ((1, 3, long), 2):
+        values, picked = b.input("i8", shape), (shape[0], count, shape[2])
+        lists = b.rng.permuted(np.tile(np.arange(shape[1]), (shape[0], 1)), axis=1)
+        indices = b.given("i32", lists[:, :count])
+        results.append(b.op("gather", [values, indices], picked))
+        results.append(b.op("scatter", [values, indices, b.input("i8", picked)]))
+    check_function(b, results, tmp_path, ["ethos-u85-512"])
+
+
+def test_16_bits_beyond_a_u55(tmp_path):
+    """Biases of all 48 bits, weights of a resize above 255, and fillings that are no zero point."""
+    b = TosaBuilder()
+    x, zero = b.input("i16", (1, 4, 5, 2)), b.zero_point("i16")
+    bias = b.constant("i48", [2**47 - 2**24, 2**24 - 2**47])
+    operands = [x, b.noise("i8", (2, 1, 1, 2)), bias, zero, b.zero_point("i8")]
+    window = {"stride": (1, 1), "dilation": (1, 1), "pad": (0, 0, 0, 0), "acc_type": "i48"}
+    sums = b.op("conv2d", operands, None, "i48", **window)
+    operands[2] = b.given("i48", [2**40 + 65535, -(2**46)])
+    grid = b.shape(2048, 1500, 1900, 700), b.shape(2177, -1900), b.shape(533, 300)
+    results = [
+        tosa_cases.rescale(b, sums, "i16", 33, scale32=False),
+        b.op("conv2d", operands, None, "i48", **window),
+        b.op("pad", [b.input("i16", [2]), b.shape(7, 6), b.constant("i16", 999)], [15]),
+        b.op("resize", [x, *grid], (1, 4, 15, 2), "i48", mode="#tosa.resize_mode<BILINEAR>"),
+        b.op("pad", [x, b.shape(0, 0, 1, 0, 0, 1, 0, 0), b.constant("i16", -999)], (1, 5, 6, 2)),
+    ]
+    check_function(b, results, tmp_path, ["ethos-u85-1024"])
+
+
+def test_booleans_that_are_only_handed_on(tmp_path):
+    b = TosaBuilder()
+    check_function(b, [b.op("transpose", [b.input("i1", [44])], perms="array<i32: 0>")], tmp_path)
+
+
+def test_a_product_with_a_long_shift_rounds_once(tmp_path):
+    """Vela rounds it twice for a U85. These products lie just below a tie."""
+    b = TosaBuilder()
+    left = b.given("i32", (2 * np.arange(-50, 50) + 1) * 2**20 - 1)
+    product = b.op("mul", [left, b.given("i32", [2**19]), b.constant("i8", 40)])
+    check_function(b, [product], tmp_path)
 
 
 def test_a_table_whose_steep_segment_is_not_read(tmp_path):

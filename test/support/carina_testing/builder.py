@@ -186,12 +186,14 @@ class ModelBuilder(GraphWriter):
         levels: int | None = None,
         empty: Sequence[tuple[int, float]] = (),
         computed: bool = False,
+        sparse: bool = False,
     ) -> Weights:
         """Weights with output channels along `axis`.
 
         `zeros` is the share of them that is 0, and `levels` limits how many other values occur.
         `empty` has axes, each with the share of its positions whose weights are all 0.
         `computed` makes them an input of the model.
+        `sparse` leaves at most two that are not 0 among each four input channels.
         """
         values = np.clip(np.rint(self.rng.normal(0, 45, shape)), -127, 127)
         if levels:
@@ -199,6 +201,9 @@ class ModelBuilder(GraphWriter):
         values = np.where(self.rng.random(shape) < zeros, 0, values).astype(np.int8)
         for side, share in empty:
             np.moveaxis(values, side, 0)[self.rng.random(shape[side]) < share] = 0
+        if sparse:
+            ranks = self.rng.random((*shape[:-1], -(-shape[-1] // 4), 4)).argsort()
+            values *= ranks.reshape(*shape[:-1], -1)[..., : shape[-1]] < 2
         fan_in = values.size / shape[axis]
         count = shape[axis] if per_channel and self.kind != "uint8" else 1
         scales = self.rng.uniform(0.5, 1.5, count) / 30 / fan_in**0.5

@@ -5,9 +5,13 @@ from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from functools import cache
 
+from carina_testing.settings import U85_PREFIX
 from carina_testing.tools import SOURCE_DIR
 
-VELA_KINDS = SOURCE_DIR / "test/integration/Inputs/vela_settings.txt"
+VELA_KINDS = {
+    "u55": SOURCE_DIR / "test/integration/Inputs/vela_settings.txt",
+    "u85": SOURCE_DIR / "test/integration/Inputs/vela_settings_u85.txt",
+}
 
 
 @cache
@@ -19,13 +23,21 @@ def _read_table(heading: str) -> list[str]:
     return [pattern for cell in cells for pattern in re.findall(r"`(.*?)`", cell)]
 
 
+@cache
+def _read_velas() -> set[str]:
+    return {kind for file in VELA_KINDS.values() for kind in file.read_text().splitlines()}
+
+
+@cache
 def _is_listed(kind: str, heading: str) -> bool:
+    if kind.startswith(U85_PREFIX):
+        kind, heading = kind.removeprefix(U85_PREFIX), f"{heading} on the Ethos-U85"
     return any(fnmatchcase(kind, pattern) for pattern in _read_table(heading))
 
 
 def find_unsupported(kinds: Iterable[str]) -> list[str]:
     """Those that the manual rules out, and those that neither Vela nor a source stands behind."""
-    velas = set(VELA_KINDS.read_text().splitlines())
+    velas = _read_velas()
     return sorted(
         kind
         for kind in kinds

@@ -6,6 +6,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import cycle
 from pathlib import Path
 
 import flatbuffers
@@ -33,6 +34,14 @@ _STREAM_OPTIONS = (
     "--target=ethos-u65-512 --memory-mode=Dedicated_Sram",
     "--target=ethos-u55-32 --optimise=Size",
 )
+
+
+# Between them they have every command of an Ethos-U85 that Carina emits.
+_U85_STREAMS = re.compile(
+    r"conv_(per_tensor|dilated3)|depthwise_3x3|softmax_10|matmul|arg_min_rows|mirror_pad"
+    r"|nearest_uneven|bilinear_centres|transpose_channels|reverse|leaky_relu|tanh_after_conv"
+)
+_U85_CASES = ("gather_i16", "scatter_i8", "select_i8", "intdiv_i32", "bitwise_xor_i16")
 
 
 def _lstm(m: OperatorBuilder) -> bytes:
@@ -121,7 +130,8 @@ def _mlir_seeds() -> Seeds:
 
 
 def _compile(name: str, kind: str, options: str, folder: Path) -> bytes:
-    model = _write_model(name, kind, folder)
+    is_case = kind == "tosa"
+    model = tosa_cases.write_case(name, folder)[0] if is_case else _write_model(name, kind, folder)
     tools.run("carina", "compile", model, *options.split(), "-o", folder / "out")
     return (folder / "out").read_bytes()
 
@@ -137,6 +147,12 @@ def _stream_seeds() -> Seeds:
         ("custom", "custom", ""),
     ]:
         yield name, partial(_compile, model, "int8", f"--target=ethos-u55-64 {option}")
+    sizes = cycle(f"--target={name}" for name in tools.U85_ACCELERATORS)
+    for index, name in enumerate(filter(_U85_STREAMS.fullmatch, generated.NAMES)):
+        kind = "int16" if index % 4 == 3 else "int8"
+        yield f"u85-{name}", partial(_compile, name, kind, next(sizes))
+    for name in _U85_CASES:
+        yield f"u85-{name}", partial(_compile, name, "tosa", next(sizes))
 
 
 def _clpkg_seeds() -> Seeds:
@@ -173,7 +189,7 @@ def _ini_seeds() -> Seeds:
         text = tools.run("carina-vela", model, *flags, "--verbose-config").stdout
         return "".join(re.findall(r"^(?:\[.*\]|\w+=.*)\n", text, re.MULTILINE)).encode()
 
-    for accelerator in ("ethos-u55-128", "ethos-u65-256"):
+    for accelerator in ("ethos-u55-128", "ethos-u65-256", "ethos-u85-512"):
         yield accelerator, partial(print_config, accelerator)
 
 

@@ -73,6 +73,19 @@ class OperatorBuilder(ModelBuilder):
         self._append_operator(name, [x.index, self._indices([axis])], [index], options)
         return Tensor(index, sample, (1, 0))
 
+    def decide(self, name: str, *operands: Tensor) -> Tensor:
+        """A comparison, or logic on its results. The sample only has the shape."""
+        sample = np.zeros(np.broadcast_shapes(*(x.shape for x in operands)), bool)
+        index = self._add_tensor("truth", sample, is_constant=False)
+        self._append_operator(name, [x.index for x in operands], [index], None)
+        return Tensor(index, sample, (1, 0))
+
+    def divide(self, x: Tensor, *shape: int) -> Tensor:
+        """By a constant of so few steps that TFLite's kernel never shifts by more than 31."""
+        sample = self.rng.integers(7, 16, shape) * self.rng.choice((-1, 1), shape) / 16.5
+        divisor = self._add_activation("divisor", sample, (1 / 16.5, 0), is_constant=True)
+        return self.move("DIV", x.sample / sample, x, divisor, options=make_options("Div"))
+
     def matmul(self, a: Tensor, b: Tensor, adjoint: str = "") -> Tensor:
         left = a.sample.swapaxes(-1, -2) if "x" in adjoint else a.sample
         right = b.sample.swapaxes(-1, -2) if "y" in adjoint else b.sample

@@ -71,6 +71,11 @@ class Single:
         """Those of the model's inputs."""
         return [x.values for x in self.operands if x and not (x.is_constant or x.is_variable)]
 
+    @property
+    def has_only_integers(self) -> bool:
+        """Among its operands."""
+        return all(x.values.dtype.kind != "f" for x in self.operands if x)
+
     def build(self) -> tuple[bytes, list[Array]]:
         """The model and its outputs. Their shapes are found by running it."""
         model = unpack(_Writer().write(self))

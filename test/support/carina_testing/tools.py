@@ -44,7 +44,8 @@ GPU_FAMILIES = tuple(
         (SOURCE_DIR / "include/carina/Dialect/CLGPU/Transforms/GPUFamilies.def").read_text(),
     )
 )
-ACCELERATORS = (
+# The Ethos-U65 has the registers of the U55.
+U55_ACCELERATORS = (
     "ethos-u55-32",
     "ethos-u55-64",
     "ethos-u55-128",
@@ -52,8 +53,8 @@ ACCELERATORS = (
     "ethos-u65-256",
     "ethos-u65-512",
 )
-# Carina runs their files, but does not compile for them.
-SIMULATED_ACCELERATORS = tuple(f"ethos-u85-{macs}" for macs in (128, 256, 512, 1024, 2048))
+U85_ACCELERATORS = tuple(f"ethos-u85-{macs}" for macs in (128, 256, 512, 1024, 2048))
+ACCELERATORS = U55_ACCELERATORS + U85_ACCELERATORS
 OPTIMISE_MODES = ("Size", "Performance")
 
 Argument = str | int | Path

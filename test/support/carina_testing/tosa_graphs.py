@@ -1,5 +1,6 @@
-"""Random float TOSA graphs, in which operators meet in ways that no one thought of."""
+"""Random TOSA graphs, in which operators meet in ways that no one thought of."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from math import prod
 from pathlib import Path
@@ -7,10 +8,10 @@ from pathlib import Path
 from carina_testing.reference import Array
 from carina_testing.tosa_builder import TosaBuilder, Value
 
-_MAX_ELEMENTS = 3000
+MAX_ELEMENTS = 3000
 
 
-class _Graph(TosaBuilder):
+class Graph(TosaBuilder, ABC):
     """Each step makes a value of rank 4 from the latest, and at times from earlier ones."""
 
     def __init__(self, seed: int) -> None:
@@ -20,20 +21,12 @@ class _Graph(TosaBuilder):
     def pick(self, low: int, high: int) -> int:
         return int(self.rng.integers(low, high, endpoint=True))
 
-    def like(self, shape: list[int]) -> Value:
+    @abstractmethod
+    def like(self, shape: list[int], element: str) -> Value:
         """An earlier value of this shape if there is one, or else a new one."""
-        earlier = [value for value in self.values if list(value.shape) == shape]
-        if earlier and self.pick(0, 3):
-            return earlier[self.pick(0, len(earlier) - 1)]
-        fresh = self.input("f32", shape) if self.pick(0, 1) else self.noise("f32", shape)
-        return self.unary(fresh) if self.pick(0, 1) else fresh
 
-    def unary(self, x: Value) -> Value:
-        return self.op(("tanh", "abs", "sin")[self.pick(0, 2)], [x])
-
-    def binary(self, x: Value) -> Value:
-        shape = [size if self.pick(0, 5) else 1 for size in x.shape]
-        return self.op(("add", "sub")[self.pick(0, 1)], [self.like(shape), x], x.shape)
+    @abstractmethod
+    def filling(self, element: str) -> Value: ...
 
     def reshape(self, x: Value) -> Value:
         shape, rest, factor = [1] * 4, prod(x.shape), 2
@@ -59,7 +52,7 @@ class _Graph(TosaBuilder):
         axes = (1, 2) if self.pick(0, 1) else range(4)
         pads = [self.pick(0, 2) if side // 2 in axes else 0 for side in range(8)]
         shape = [size + pads[2 * axis] + pads[2 * axis + 1] for axis, size in enumerate(x.shape)]
-        fill = self.constant("f32", self.pick(0, 1) / 2)
+        fill = self.filling(x.element)
         return self.op("pad", [x, self.shape(*pads), fill], shape)
 
     def tile(self, x: Value) -> Value:
@@ -75,9 +68,28 @@ class _Graph(TosaBuilder):
         axis, shape = self.pick(0, 3), list(x.shape)
         if self.pick(0, 1):
             shape[axis] = self.pick(1, 5)
-        parts = [x, self.like(shape)][:: 1 if self.pick(0, 1) else -1]
+        parts = [x, self.like(shape, x.element)][:: 1 if self.pick(0, 1) else -1]
         shape[axis] += x.shape[axis]
         return self.op("concat", parts, shape, axis=axis)
+
+
+class _FloatGraph(Graph):
+    def like(self, shape: list[int], element: str = "f32") -> Value:
+        earlier = [value for value in self.values if list(value.shape) == shape]
+        if earlier and self.pick(0, 3):
+            return earlier[self.pick(0, len(earlier) - 1)]
+        fresh = self.input(element, shape) if self.pick(0, 1) else self.noise(element, shape)
+        return self.unary(fresh) if self.pick(0, 1) else fresh
+
+    def unary(self, x: Value) -> Value:
+        return self.op(("tanh", "abs", "sin")[self.pick(0, 2)], [x])
+
+    def binary(self, x: Value) -> Value:
+        shape = [size if self.pick(0, 5) else 1 for size in x.shape]
+        return self.op(("add", "sub")[self.pick(0, 1)], [self.like(shape), x], x.shape)
+
+    def filling(self, element: str) -> Value:
+        return self.constant(element, self.pick(0, 1) / 2)
 
     def reduce(self, x: Value) -> Value:
         axis, shape = self.pick(0, 3), list(x.shape)
@@ -130,7 +142,7 @@ class _Graph(TosaBuilder):
         choices += [self.reverse, self.reduce]
         choices += [self.unary, self.binary, self.reshape, self.concat, self.window] * 2
         for _ in range(steps):
-            is_large = prod(x.shape) > _MAX_ELEMENTS
+            is_large = prod(x.shape) > MAX_ELEMENTS
             x = self.slice(x) if is_large else choices[self.pick(0, len(choices) - 1)](x)
             self.values.append(x)
         other = self.values[self.pick(1, steps)]
@@ -138,8 +150,8 @@ class _Graph(TosaBuilder):
 
 
 def write_graphs(seed: int, count: int, path: Path) -> tuple[list[Array], int]:
-    """Writes `count` graphs as one function. Returns its inputs and its number of results."""
-    graph = _Graph(seed)
+    """Writes `count` float graphs as one function. Returns its inputs and its number of results."""
+    graph = _FloatGraph(seed)
     results = [value for _ in range(count) for value in graph.grow(8)]
     path.write_text(graph.finish(*results))
     return graph.inputs, len(results)

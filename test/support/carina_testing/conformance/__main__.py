@@ -11,6 +11,7 @@ from pathlib import Path
 
 from carina_testing.conformance import routes, suite
 from carina_testing.conformance.suite import Case
+from carina_testing.tools import ACCELERATORS, U55_ACCELERATORS
 
 
 def _parse_options() -> argparse.Namespace:
@@ -20,7 +21,7 @@ def _parse_options() -> argparse.Namespace:
         "--route",
         action="append",
         choices=routes.ROUTES,
-        help="generic and specialised are OpenCL's kernels (default: all)",
+        help="generic and specialised are OpenCL's kernels (default: all but some NPUs)",
     )
     parser.add_argument(
         "--sample",
@@ -46,17 +47,17 @@ def _parse_options() -> argparse.Namespace:
 
 
 def _report(route: str, cases: list[Case], jobs: int) -> bool:
-    """Whether the route does what it must: pass all, or on the NPU all that Vela passes."""
+    """Whether the route does what it must: pass all, or on a U55 or U65 all that Vela passes."""
     with ThreadPoolExecutor(jobs) as threads:
         found = zip(cases, threads.map(partial(routes.find_fault, route=route), cases), strict=True)
         faults = {case: fault.splitlines()[0] for case, fault in found if fault}
-    if route == routes.NPU:
-        routes.ask_vela(list(faults))
+    if route in U55_ACCELERATORS:
+        routes.ask_vela(list(faults), route)
     causes, totals = defaultdict(list), Counter({"pass": len(cases) - len(faults)})
     for case, fault in faults.items():
         outcome = "fail"
-        if route == routes.NPU and routes.is_refusal(fault):
-            vela = (case.folder / "vela.txt").read_text()
+        if route in U55_ACCELERATORS and routes.is_refusal(fault):
+            vela = (case.folder / f"{route}.txt").read_text()
             outcome = {"refuses": "refused by both", "wrong": "refused, and wrong in Vela"}.get(
                 vela, outcome
             )
@@ -71,19 +72,22 @@ def _report(route: str, cases: list[Case], jobs: int) -> bool:
 
 def main() -> int:
     options = _parse_options()
-    root = options.cache.resolve() / f"sample-{options.sample}"
+    chosen = options.route or routes.DEFAULT_ROUTES
+    has_floats = not set(chosen) <= set(ACCELERATORS)
+    profiles = suite.PROFILES[: 1 + has_floats]
+    root = options.cache.resolve() / f"{'sample' if has_floats else 'integers'}-{options.sample}"
     made = [
         case
         for operator in options.operators or suite.list_operators()
-        for case in suite.make_cases(operator, root, options.sample, options.seconds)
+        for case in suite.make_cases(operator, root, options.sample, options.seconds, profiles)
         if re.search(options.match, case.folder.name)
     ][:: options.every]
     cases = [case for case in made if case.references[0].exists()]
     print(f"{len(made) - len(cases):,} tests have no result from the reference model")
     integers = [case for case in cases if case.has_only_integers]
     verdicts = [
-        _report(route, integers if route == routes.NPU else cases, options.jobs)
-        for route in options.route or routes.ROUTES
+        _report(route, integers if route in ACCELERATORS else cases, options.jobs)
+        for route in chosen
     ]
     return int(not cases or not all(verdicts))
 

@@ -16,8 +16,9 @@ from carina_testing.settings import classify
 from carina_testing.tools import Argument, Target
 from carina_testing.vela import vela_compilation
 
-NPU = "ethos-u55-128"
-ROUTES = ("interpreter", "generic", "specialised", NPU)
+NPUS = ("ethos-u55-128", "ethos-u85-256")
+DEFAULT_ROUTES = ("interpreter", "generic", "specialised", *NPUS)
+ROUTES = (*DEFAULT_ROUTES[: -len(NPUS)], *tools.ACCELERATORS)
 _REFUSED = "compile: "
 
 
@@ -44,9 +45,9 @@ def _run(
 def _follow(case: Case, route: str, folder: Path) -> list[Path]:
     if route == "interpreter":
         return _run("carina", case.model, case.inputs, folder)
-    if route == NPU:
+    if route in tools.ACCELERATORS:
         file = folder / "model.tflite"
-        _call("carina", "compile", case.model, f"--target={NPU}", "-o", file, prefix=_REFUSED)
+        _call("carina", "compile", case.model, f"--target={route}", "-o", file, prefix=_REFUSED)
         if kinds := find_unsupported(classify(file)):
             raise _RouteError(f"there is no evidence for {', '.join(sorted(kinds))}")
         return _run("carina", file, case.inputs, folder)
@@ -86,13 +87,13 @@ def _is_right(case: Case, archive: Path) -> bool:
     return case.find_fault(results) is None
 
 
-def ask_vela(cases: Sequence[Case]) -> None:
-    """Writes into each test's `vela.txt` what Vela makes of it, unless that is known."""
-    cases = [case for case in cases if not (case.folder / "vela.txt").exists()]
+def ask_vela(cases: Sequence[Case], npu: str) -> None:
+    """Writes into each test's `NPU.txt` what Vela makes of it, unless that is known."""
+    cases = [case for case in cases if not (case.folder / f"{npu}.txt").exists()]
     with tempfile.TemporaryDirectory() as root:
         folders = [Path(root, str(index)) for index in range(len(cases))]
         commands = (
-            vela_compilation(case.model, folder, Target(NPU), "Size", "--output-format=raw").command
+            vela_compilation(case.model, folder, Target(npu), "Size", "--output-format=raw").command
             for case, folder in zip(cases, folders, strict=True)
         )
         lines = "\n".join(json.dumps(list(map(str, command[3:]))) for command in commands)
@@ -100,4 +101,4 @@ def ask_vela(cases: Sequence[Case]) -> None:
         for case, folder in zip(cases, folders, strict=True):
             archive = next(folder.glob("*.npz"), None)
             verdict = "right" if archive and _is_right(case, archive) else "wrong"
-            (case.folder / "vela.txt").write_text(verdict if archive else "refuses")
+            (case.folder / f"{npu}.txt").write_text(verdict if archive else "refuses")

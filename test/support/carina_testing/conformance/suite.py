@@ -101,9 +101,9 @@ def _is_released(entry: dict[str, Any]) -> bool:
     return bool(entry.get("from_version", _VERSION).lstrip("v") <= _VERSION)
 
 
-def _list_batches(operator: str) -> Iterator[list[str]]:
+def _list_batches(operator: str, profiles: Sequence[str] = PROFILES) -> Iterator[list[str]]:
     """The arguments that the conformance generator gives to `tosa_verif_build_tests`."""
-    entry, chosen = _read_config()[operator], {*PROFILES, *EXTENSIONS}
+    entry, chosen = _read_config()[operator], {*profiles, *EXTENSIONS}
     for group in filter(_is_released, entry["generation"].values()):
         every, some = group.get("supports_all", ()), group.get("supports_any", chosen)
         if chosen.issuperset(every) and chosen.intersection(some):
@@ -112,7 +112,7 @@ def _list_batches(operator: str) -> Iterator[list[str]]:
                     *("--filter", f"^{operator}$", "--seed", "42", "--tosa-version", _VERSION),
                     *("--test-type", "positive", "--test-selection-config", str(_CONFIG)),
                     *("--test-selection-criteria", group.get("selector", "default")),
-                    *("--profile", *PROFILES, "--extension", *EXTENSIONS),
+                    *("--profile", *profiles, "--extension", *EXTENSIONS),
                     *["--random-const-inputs"]
                     * ("random_const_inputs" in entry.get("support_for", ())),
                     *arguments,
@@ -134,7 +134,9 @@ def _take_sample(tests: Sequence[Any], count: int) -> list[Any]:
     return [test for kind in kinds.values() for test in kind[:count]]
 
 
-def make_cases(operator: str, root: Path, sample: int, seconds: float) -> list[Case]:
+def make_cases(
+    operator: str, root: Path, sample: int, seconds: float, profiles: Sequence[str] = PROFILES
+) -> list[Case]:
     """The tests of an operator, which are made unless `root` has them."""
     folder = root / operator
     if not (folder / "made").exists():
@@ -151,7 +153,7 @@ def make_cases(operator: str, root: Path, sample: int, seconds: float) -> list[C
             mock.patch.object(builder, "TosaTestSelectList", Selection),
             contextlib.redirect_stdout(io.StringIO()),
         ):
-            for batch in _list_batches(operator):
+            for batch in _list_batches(operator, profiles):
                 if builder.main(["-o", str(folder), *batch]):
                     raise RuntimeError(f"tosa-tools cannot make the tests of {operator}")
         for description in folder.glob("*/*/desc.json"):

@@ -12,8 +12,8 @@ from carina_testing.keras_networks.trial import Outcome, Verdict, check
 from carina_testing.keras_networks.workers import map_seeds
 
 
-def _check_seed(folder: Path, opencl_share: float, seed: int) -> list[Outcome]:
-    return check(Network.load(cache.model_path(folder, seed)), seed, opencl_share)
+def _check_seed(folder: Path, opencl_share: float, npu: str, seed: int) -> list[Outcome]:
+    return check(Network.load(cache.model_path(folder, seed)), seed, opencl_share, npu)
 
 
 def _parse_options() -> argparse.Namespace:
@@ -36,6 +36,9 @@ def _parse_options() -> argparse.Namespace:
         metavar="SHARE",
         help="of the quantised networks that also run on OpenCL (default: %(default)s)",
     )
+    parser.add_argument(
+        "--npu", default="", help="only accelerators with this in their name, and no OpenCL"
+    )
     return parser.parse_args()
 
 
@@ -52,7 +55,7 @@ def main() -> int:
     for excuse in filter(Path.exists, (cache.excuse_path(folder, seed) for seed in seeds)):
         totals[f"seeds left out: {excuse.read_text().splitlines()[0]}"] += 1
     causes: dict[str, list[int]] = {}
-    function = partial(_check_seed, folder, options.opencl)
+    function = partial(_check_seed, folder, options.opencl, options.npu)
     for seed, outcomes in map_seeds(function, made, options.jobs):
         for outcome in outcomes or [Outcome("Ethos-U", Verdict.FINDING, "it crashes TFLite")]:
             totals[f"{outcome.route}: {outcome.verdict}"] += 1

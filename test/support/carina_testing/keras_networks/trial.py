@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -17,10 +18,17 @@ from tensorflow.lite.python import schema_py_generated as schema
 import carina
 from carina_testing import packages, tools
 from carina_testing.compiled import run_file
+from carina_testing.evidence import find_unsupported
 from carina_testing.keras_networks.network import Call, Network, stack
 from carina_testing.keras_networks.split import run_in_halves
-from carina_testing.random_networks.trial import DRIVERS, OVERFLOWS, choose_npu_route
+from carina_testing.random_networks.trial import (
+    DRIVERS,
+    OVERFLOWS,
+    choose_npu_route,
+    list_accelerators,
+)
 from carina_testing.reference import Array, unpack
+from carina_testing.settings import classify
 
 # What a user can do nothing about: a verifier's complaint, or a pass that changes results.
 _INTERNAL_ERROR = r"'\w+\.\w+' op |changed what @"
@@ -139,11 +147,12 @@ class _Checker:
         assert result.returncode in (0, 1), f"a crash\n{result}"
         return result
 
-    def check_npu(self) -> Verdict:
+    def check_npu(self, npu: str) -> Verdict:
         compiled = self.folder / "compiled.tflite"
-        options = [*choose_npu_route(self.rng).options, *self.shapes]
+        options = [*choose_npu_route(self.rng, list_accelerators(npu)).options, *self.shapes]
         summary = _run_or_refuse("compile", self.model, *options, "--json", "-o", compiled)
         cpu_operators = json.loads(summary.stdout)["cpu_operators"]
+        assert not (kinds := find_unsupported(classify(compiled))), f"no evidence for {kinds}"
         verification = self.verify(compiled)
         try:
             verdict = self.run_compiled(compiled, cpu_operators > 0)
@@ -209,15 +218,18 @@ def _judge(route: str, step: Callable[[], Verdict]) -> Outcome:
         return Outcome(route, Verdict.FINDING, str(error).strip())
 
 
-def check(network: Network, seed: int, opencl_share: float) -> list[Outcome]:
-    """Float networks all run on OpenCL, and of the quantised ones this share."""
+def check(network: Network, seed: int, opencl_share: float, npu: str = "") -> list[Outcome]:
+    """Float networks all run on OpenCL, and of the quantised ones this share.
+
+    `npu` leaves out OpenCL, and the accelerators whose names lack it.
+    """
     with tempfile.TemporaryDirectory(prefix="carina-keras-") as folder:
         checker = _Checker(network, seed, Path(folder))
         outcomes = [_judge("interpreter", checker.check_interpreter)]
         if outcomes[0].verdict == Verdict.UNDEFINED:
             return outcomes
         if not checker.is_float:
-            outcomes.append(_judge("Ethos-U", checker.check_npu))
-        if checker.rng.random() < opencl_share or checker.is_float:
+            outcomes.append(_judge("Ethos-U", partial(checker.check_npu, npu)))
+        if not npu and (checker.rng.random() < opencl_share or checker.is_float):
             outcomes.append(_judge("OpenCL", checker.check_opencl))
         return outcomes

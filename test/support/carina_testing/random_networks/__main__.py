@@ -14,7 +14,7 @@ from carina_testing.random_networks.trial import FindingError, Trial, check, cho
 
 
 def _try_seed(options: argparse.Namespace, seed: int) -> Counter[str]:
-    trial = choose_trial(seed, options.specialised)
+    trial = choose_trial(seed, options.specialised, options.npu)
     try:
         return check(trial) + Counter({"networks that passed": 1})
     except NoReferenceError as error:
@@ -51,6 +51,7 @@ def main() -> int:
         metavar="SHARE",
         help="of PoCL's packages that run specialised kernels (default: 0.05)",
     )
+    parser.add_argument("--npu", help="only accelerators with this in their name, and no OpenCL")
     parser.add_argument("--findings", type=Path, default=Path("build/findings"), metavar="FOLDER")
     parser.add_argument("--replay", type=Path, nargs="+", metavar="FILE", help="saved failures")
     parser.add_argument("--verbose", action="store_true", help="say why a seed is left out")

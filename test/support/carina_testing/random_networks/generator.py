@@ -41,8 +41,9 @@ class _Builder(OperatorBuilder):
 class _Network:
     """Grows a model, mostly from its newest tensor. A step that does not suit it returns None."""
 
-    def __init__(self, seed: int) -> None:
+    def __init__(self, seed: int, for_u85: bool) -> None:
         self.rng = rng = random.Random(seed)
+        self.for_u85 = for_u85
         (self.kind,) = rng.choices(("int8", "uint8", "int16", "int16_bias32"), (15, 2, 2, 1))
         self.is_int16 = self.kind.startswith("int16")
         self.has_depthwise = self.kind != "int16_bias32"
@@ -114,6 +115,9 @@ class _Network:
             options["levels"] = self.rng.choice((2, 5, 32, 33))
         if self.chance(0.1):
             options["empty"] = [(self.rng.choice((0, -1)), 0.4)]
+        if self.for_u85 and self.chance(0.3):
+            options["sparse"] = self.chance(0.7)
+            options["levels"] = self.rng.choice((None, None, 3, 15))
         return options
 
     def add_input(self, shape: Sequence[int], quantization: Quantization | None = None) -> Tensor:
@@ -369,6 +373,41 @@ class _Network:
         options = make_options("Gather", axis=axis)
         return self.model.move("GATHER", x.sample.take(indices, axis), x, indices, options=options)
 
+    def compare(self, x: Tensor) -> Tensor:
+        names = ("EQUAL", "NOT_EQUAL", "LESS", "LESS_EQUAL", "GREATER", "GREATER_EQUAL")
+        return self.model.decide(self.rng.choice(names), *self.pick_operands(x))
+
+    def select(self, x: Tensor) -> Tensor | None:
+        # TFLite's comparisons scale only down.
+        if len(x.shape) > 4 or x.quantization[0] > 0.3:
+            return None
+        truth = self.compare(x)
+        if self.chance(0.3):
+            partner = self.pick_partner(x.shape, x.quantization)
+            other = self.model.decide("LESS", x, partner)
+            truth = self.model.decide(self.rng.choice(("LOGICAL_AND", "LOGICAL_OR")), truth, other)
+        if self.chance(0.2):
+            truth = self.model.decide("LOGICAL_NOT", truth)
+        self.outputs += [truth] * self.chance(0.15)
+        b = self.pick_partner([self.rng.choice((1, n, n)) for n in x.shape], x.quantization, True)
+        sample = np.where(self.model.rng.random(truth.shape) < 0.5, x.sample, b.sample)
+        operands = (truth, *self.rng.sample((x, b), 2))
+        return self.model.apply("SELECT_V2", sample, *operands, quantization=x.quantization)
+
+    def divide(self, x: Tensor) -> Tensor:
+        return self.model.divide(x, *(self.rng.choice((1, size)) for size in x.shape))
+
+    def look_up(self, x: Tensor) -> Tensor | None:
+        """Gathers by the positions of extremes."""
+        if len(x.shape) not in (2, 3, 4):
+            return None
+        axis, name = self.pick_axis(x), self.rng.choice(("ARG_MAX", "ARG_MAX", "ARG_MIN"))
+        indices = self.model.arg_extreme(name, x, axis, self.rng.choice(("int32", "int64")))
+        shape = (x.shape[axis], self.pick_depth(indices.sample.size))
+        table = self.pick_partner(shape, x.quantization)
+        sample, options = table.sample[indices.sample], make_options("Gather")
+        return self.model.move("GATHER", sample, table, indices, options=options)
+
     def join(self, x: Tensor) -> Tensor | None:
         if not self.fits((2, *x.shape)):
             return None
@@ -433,6 +472,13 @@ class _Network:
                 self.reorder: 0.6,
                 self.split: 1,
             }
+        if self.for_u85:
+            steps[self.matmul] = 2 * (self.kind in ("int8", "int16"))
+            steps[self.select] = 2 * (not self.is_int16)
+        if self.for_u85 and self.has_constants:
+            steps[self.look_up] = 1.5 * (not self.is_int16)
+            steps[self.divide] = 1 * (self.kind == "uint8")
+            steps[self.reorder] = 1.5
         return steps
 
     def finish(self) -> bytes:
@@ -463,5 +509,6 @@ class _Network:
         return self.model.finish(*outputs)
 
 
-def generate(seed: int) -> bytes:
-    return _Network(seed).finish()
+def generate(seed: int, for_u85: bool = False) -> bytes:
+    """`for_u85` adds the operators and weights for which only that NPU has hardware."""
+    return _Network(seed, for_u85).finish()

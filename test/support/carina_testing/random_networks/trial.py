@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from tensorflow.lite.python import schema_py_generated as schema
@@ -23,12 +23,13 @@ from carina_testing.packages import Plan
 from carina_testing.random_networks.generator import generate
 from carina_testing.random_networks.oracle import NoReferenceError, run_reference
 from carina_testing.reference import Array
-from carina_testing.settings import classify
+from carina_testing.settings import U85_PREFIX, classify
 
 _STEPS = 2
 _SYSTEMS = {
     "u55": ("Deep_Embedded", "High_End_Embedded"),
     "u65": ("Embedded", "Mid_End", "High_End", "Client_Server"),
+    "u85": ("SYS_Flash_Low", "SYS_Flash_High", "SYS_DRAM_Low", "SYS_DRAM_Mid", "SYS_DRAM_High"),
 }
 _RARE_NPU_OPTIONS = (
     "--no-cascades",
@@ -63,6 +64,38 @@ _WITH_WEIGHTS = (
     _OPERATORS.FULLY_CONNECTED,
     _OPERATORS.TRANSPOSE_CONV,
 )
+
+
+# What the counts say was reached, as patterns of kinds of setting.
+_U85_FEATURES = {
+    "a chain of 3 or 4": "chain: [34] members",
+    "a matrix product": "MATMUL: ",
+    "a transposition": "OFM: transposed",
+    "a reversal": "OFM: reversed",
+    "a resize": "command RESIZE",
+    "an argmax": "ARGMAX",
+    "a gather": "gather: ",
+    "a scatter": "scatter: ",
+    "a comparison": "(NE|GE|GT): ",
+    "a select": "AND_NOT: ",
+    "other bitwise work": "(XOR|LSR): ",
+    "a division": "DIV: ",
+    "2:4 sparse weights": "CONV: sparse",
+    "fast weights": "CONV: .*fast weights",
+    "a rolling buffer": r"\w+: two \w+ of tiles",
+}
+
+
+def check_settings(compiled: Path) -> Counter[str]:
+    """Each must have evidence. Returns what the file uses."""
+    kinds = classify(compiled)
+    assert not (lacking := find_unsupported(kinds)), f"no evidence for {lacking}"
+    text = "\n".join(kinds)
+    return Counter(
+        f"Ethos-U85 files with {name}"
+        for name, pattern in _U85_FEATURES.items()
+        if re.search(U85_PREFIX + pattern, text)
+    )
 
 
 class FindingError(Exception):
@@ -115,12 +148,19 @@ class Trial:
         return cls(path.read_bytes(), tuple(routes), saved["input_seed"])
 
 
-def choose_npu_route(rng: random.Random) -> NpuRoute:
-    accelerator = rng.choice(tools.ACCELERATORS)
+def list_accelerators(pattern: str) -> list[str]:
+    return [name for name in tools.ACCELERATORS if pattern in name]
+
+
+def choose_npu_route(
+    rng: random.Random, accelerators: Sequence[str], ignores: bool = True
+) -> NpuRoute:
+    """`ignores` allows options that leave operators to the CPU."""
+    accelerator = rng.choice(accelerators)
     family = accelerator.split("-")[1]
     system = rng.choice(_SYSTEMS[family])
     modes = ["Shared_Sram", "Shared_Sram", "Sram_Only"]
-    if "Embedded" not in system:
+    if not re.search("Embedded|Flash", system):
         modes += ["Dedicated_Sram", "Dedicated_Sram", "Dedicated_Sram_256KB"]
     mode = rng.choice(modes)
     options = [
@@ -131,8 +171,27 @@ def choose_npu_route(rng: random.Random) -> NpuRoute:
         "--verify-passes",
         *(option for option in _RARE_NPU_OPTIONS if rng.random() < 0.05),
     ]
+    options = [option for option in options if ignores or "--ignore-ops" not in option]
     limit = rng.choice((1, 1, 1.1, 1.5, 4)), rng.choice((0, 0, int(10 ** rng.uniform(1, 5))))
     return NpuRoute(tuple(options), limit if rng.random() < 0.85 else None)
+
+
+def compile_route(model: Path, route: NpuRoute) -> tuple[Path, Any]:
+    """The file, which is beside the model and keeps the limit, and the compiler's summary."""
+    compiled = model.with_name("compiled.tflite")
+    command = ["compile", str(model), *route.options, "--json", "-o", str(compiled)]
+    limit = None
+    if route.limit:
+        probe = [word for word in command if word != "--verify-passes"]
+        refusal = tools.run("carina", *probe, "--sram-limit=0", status=None).stderr
+        smallest = re.search(r"the smallest limit that it fits is (\d+) bytes", refusal)
+        limit = int(int(smallest[1] if smallest else 0) * route.limit[0]) + route.limit[1]
+        command.append(f"--sram-limit={limit}")
+    figures = json.loads(tools.run("carina", *command).stdout)
+    is_dedicated = any("Dedicated" in option for option in route.options)
+    used = figures["fast_scratch_bytes" if is_dedicated else "arena_bytes"]
+    assert limit is None or used <= limit, f"it takes {used} bytes under a limit of {limit}"
+    return compiled, figures
 
 
 def _suits_oclgrind(model: bytes) -> float:
@@ -163,10 +222,17 @@ def _choose_opencl_route(
     return OpenCLRoute(("--verify-passes", *options), device_class, tier, driver)
 
 
-def choose_trial(seed: int, specialised: float) -> Trial:
-    """`specialised` is the share of PoCL's packages with those kernels, which are slow to build."""
-    rng, model = random.Random(f"options {seed}"), generate(seed)
-    npu, on_oclgrind = choose_npu_route(rng), _suits_oclgrind(model)
+def choose_trial(seed: int, specialised: float, only_npu: str | None = None) -> Trial:
+    """`specialised` is the share of PoCL's packages with those kernels, which are slow to build.
+
+    `only_npu` leaves out OpenCL, and the accelerators whose names lack it.
+    """
+    rng = random.Random(f"options {seed}")
+    npu = choose_npu_route(rng, list_accelerators(only_npu or ""))
+    model = generate(seed, for_u85="u85" in npu.options[0] and rng.random() < 0.7)
+    if only_npu:
+        return Trial(model, (npu,), seed)
+    on_oclgrind = _suits_oclgrind(model)
     opencl = [_choose_opencl_route(rng, name, on_oclgrind, specialised) for name in ("cpu", "gpu")]
     # Only quantised variables are imported.
     if rng.random() < 0.1 and len(reference.unpack(model).subgraphs) == 1:
@@ -201,27 +267,15 @@ class _Checker:
             raise
 
     def check_npu(self, route: NpuRoute) -> None:
-        compiled = self.folder / "compiled.tflite"
-        command = ["compile", str(self.model), *route.options, "--json", "-o", str(compiled)]
-        limit = None
-        if route.limit:
-            probe = [word for word in command if word != "--verify-passes"]
-            refusal = tools.run("carina", *probe, "--sram-limit=0", status=None).stderr
-            smallest = re.search(r"the smallest limit that it fits is (\d+) bytes", refusal)
-            limit = int(int(smallest[1] if smallest else 0) * route.limit[0]) + route.limit[1]
-            command.append(f"--sram-limit={limit}")
         try:
-            figures = json.loads(tools.run("carina", *command).stdout)
+            compiled, figures = compile_route(self.model, route)
         except tools.CommandError as error:
             if re.search(_ALL_IGNORED, str(error)):
                 self.counts["networks that --ignore-ops leaves to the CPU"] += 1
                 return
             raise
-        is_dedicated = any("Dedicated" in option for option in route.options)
-        used = figures["fast_scratch_bytes" if is_dedicated else "arena_bytes"]
-        assert limit is None or used <= limit, f"it takes {used} bytes under a limit of {limit}"
         self.compare(run_file(compiled, self.inputs, self.folder, f"--steps={_STEPS}"))
-        assert not (kinds := find_unsupported(classify(compiled))), f"no evidence for {kinds}"
+        self.counts += check_settings(compiled)
         self.counts["Ethos-U files"] += 1
         self.counts["Ethos-U files with CPU operators"] += figures["cpu_operators"] > 0
 

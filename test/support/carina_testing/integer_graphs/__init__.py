@@ -1,0 +1,1 @@
+"""Random integer TOSA graphs on an Ethos-U85, against the TOSA reference model."""
