@@ -14,6 +14,7 @@
 
 #include "Carriers.h"
 #include "Chains.h"
+#include "Layers.h"
 #include "Reversals.h"
 #include "WidePools.h"
 #include "ZeroPoints.h"
@@ -78,6 +79,30 @@ static void outline(RewriterBase &rewriter, const Fusion &fusion) {
       rewriter.eraseOp(op);
 }
 
+/// If `op` exchanges the rows and columns of a result, lets its writer do that.
+static bool transposeOnOutput(RewriterBase &rewriter, ExtractOp op) {
+  Value map = op.getInput();
+  while (map.hasOneUse() && map.getDefiningOp<ReshapeOp>())
+    map = map.getDefiningOp<ReshapeOp>().getInput();
+  Operation *writer = map.getDefiningOp();
+  if (!map.hasOneUse() || !isStage(writer) ||
+      !hasNativeElements(map.getType()) ||
+      !getAcceleratorOrDefault(op).findOperation(KernelKind::Transpose))
+    return false;
+  auto [height, width, depth] = getMapShape(map);
+  Access read = op.getAccess();
+  if (read.shape != Shape{width, height, depth} || read.offset ||
+      read.rowStride != depth || read.columnStride != width * depth)
+    return false;
+  rewriter.setInsertionPoint(op);
+  rewriter.replaceOpWithNewOp<AssembleOp>(
+      op, op.getType(), map,
+      rewriter.getArrayAttr(
+          AccessAttr::get(op.getContext(),
+                          Access{getMapShape(map), 0, depth, height * depth})));
+  return true;
+}
+
 /// Takes one step towards packing `last`, all of whose readers are packed.
 static LogicalResult pack(RewriterBase &rewriter, Operation *last) {
   // An assembly that stands in for a pad can take any shape itself.
@@ -115,6 +140,11 @@ static LogicalResult pack(RewriterBase &rewriter, Operation *last) {
     }
     chain.pop_back_n(1 + fusion.outputOps.size());
   }
+  if (auto extract = dyn_cast<ExtractOp>(chain.back());
+      extract &&
+      llvm::all_of(llvm::drop_end(chain), llvm::IsaPred<ReshapeOp>) &&
+      transposeOnOutput(rewriter, extract))
+    return success();
   // Any core takes in what only changes the way of reading.
   while (chain.size() > 1 &&
          isa<ReshapeOp, ExtractOp, FlipSignOp>(chain.back()))
