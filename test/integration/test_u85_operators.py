@@ -63,6 +63,14 @@ def test_reversals_after_a_convolution(kind, accelerator, tmp_path):
     check_built(m, outputs, accelerator, tmp_path)
 
 
+def test_convolutions_that_share_weights_keep_their_biases(tmp_path):
+    """Vela gives both the same scale records, where only the biases differ."""
+    m = OperatorBuilder(kind="uint8")
+    x, weights = m.input(1, 6, 11, 3), m.weights(7, 3, 3, 3)
+    outputs = [m.conv(x, weights, quantization=(0.03, 0)) for _ in range(2)]
+    check_built(m, outputs, "ethos-u85-256", tmp_path)
+
+
 def test_quantizing_32_bits(tmp_path):
     check_single(typed_operators.RECIPES["QUANTIZE-int32-int8"], "ethos-u85-128", tmp_path)
 
