@@ -11,6 +11,7 @@
 
 #include "Chains.h"
 
+#include "carina/Dialect/NPU/Analysis/Aliasing.h"
 #include "carina/Dialect/NPU/IR/FormCosts.h"
 #include "carina/Dialect/NPU/IR/Fusion.h"
 
@@ -47,8 +48,10 @@ static bool slowsChain(ArrayRef<Fusion> members, const Fusion &next,
   return costs.estimate(chain.getKernel()) > kMaxSlowdown * apart;
 }
 
-/// The longest chain from `head`. It has one member if there is none.
-static SmallVector<PassOp, 4> findChain(PassOp head, const FormCosts &costs) {
+/// The longest chain from `head`. It has one member if there is none. No pass
+/// may write the state that it reads, which `updates` has for each next value.
+static SmallVector<PassOp, 4> findChain(PassOp head, const FormCosts &costs,
+                                        const DenseMap<Value, Value> &updates) {
   SmallVector<PassOp, 4> members{head};
   SmallVector<Fusion, 4> fusions{getFusion(head)};
   auto isMember = [&](Operation *op) {
@@ -58,7 +61,9 @@ static SmallVector<PassOp, 4> findChain(PassOp head, const FormCosts &costs) {
   size_t length = 1;
   while (PassOp next = getNextPass(members.back())) {
     const Fusion &fusion = fusions.emplace_back(getFusion(next));
-    if (!fusion.links.empty())
+    Value state = updates.lookup(next);
+    if (!fusion.links.empty() ||
+        (state && llvm::any_of(state.getUsers(), isMember)))
       break;
     int64_t chained = 0;
     bool readsAsWritten = true;
@@ -125,12 +130,15 @@ static PassOp join(RewriterBase &rewriter, ArrayRef<PassOp> members) {
 
 void carina::npu::formChains(RewriterBase &rewriter, Block &body) {
   FormCosts costs(body.getParentOp());
+  auto updates = getStateUpdates(cast<func::FuncOp>(body.getParentOp()));
   for (Operation *op = &body.front(); op; op = op->getNextNode()) {
     auto head = dyn_cast<PassOp>(op);
     if (!head || !head.getOps<ChainOp>().empty())
       continue;
-    if (SmallVector<PassOp, 4> members = findChain(head, costs);
-        members.size() > 1)
+    if (SmallVector<PassOp, 4> members = findChain(head, costs, updates);
+        members.size() > 1) {
+      updates.erase(members.back());
       op = join(rewriter, members);
+    }
   }
 }
