@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import cache
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
+from typing import Any
 
 from tensorflow.lite.python import schema_py_generated as schema
 
@@ -41,9 +42,8 @@ def _start() -> tuple[int, Connection]:
     return child, ours
 
 
-def _scales_a_difference_up(model: bytes) -> bool:
+def _scales_a_difference_up(objects: Any) -> bool:
     """The kernel of SUB then shifts by a negative amount, where that of ADD aborts."""
-    objects = reference.unpack(model)
     tensors = objects.subgraphs[0].tensors
     for operator in objects.subgraphs[0].operators:
         if objects.operatorCodes[operator.opcodeIndex].builtinCode == schema.BuiltinOperator.SUB:
@@ -56,9 +56,24 @@ def _scales_a_difference_up(model: bytes) -> bool:
     return False
 
 
+def _scales_a_comparison_up(objects: Any) -> bool:
+    """Its kernel then shifts by a negative amount too."""
+    tensors = objects.subgraphs[0].tensors
+    operands = (
+        tensors[index]
+        for operator in objects.subgraphs[0].operators
+        if any(tensors[index].type == schema.TensorType.BOOL for index in operator.outputs)
+        for index in operator.inputs
+    )
+    return any(x.quantization and x.quantization.scale[0] >= 1 for x in operands)
+
+
 def run_reference(model: bytes, inputs: Sequence[Array]) -> list[Array]:
-    if _scales_a_difference_up(model):
+    objects = reference.unpack(model)
+    if _scales_a_difference_up(objects):
         raise NoReferenceError("TFLite: it cannot scale a difference up")
+    if _scales_a_comparison_up(objects):
+        raise NoReferenceError("TFLite: it cannot compare with a scale of 1 or more")
     child, connection = _start()
     connection.send((model, inputs))
     try:
