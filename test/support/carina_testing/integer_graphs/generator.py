@@ -68,10 +68,10 @@ class IntegerGraph(Graph):
         return self.op(self.one_of("logical_left_shift", "logical_right_shift"), [x, amounts])
 
     def compare(self, x: Value) -> Value:
-        pair = [x, self.like(self.part_of(x), x.element)]
+        other = self.like(self.part_of(x), x.element)
         if x.element != "i32":
-            pair = [self.widen(y)[0] for y in pair]
-        return self.apply(self.one_of("equal", "greater", "greater_equal"), *pair, element="i1")
+            x, other = self.widen(x)[0], self.widen(other)[0]
+        return self.apply(self.one_of("equal", "greater", "greater_equal"), x, other, "i1")
 
     def select(self, x: Value) -> Value:
         truth = self.compare(x)

@@ -77,6 +77,10 @@ def _run_or_refuse(*arguments: tools.Argument) -> subprocess.CompletedProcess[st
     raise _RefusalError(f"{_find_cause(result.stderr)}\n{result.stderr}")
 
 
+def _fix_shapes(call: Call, entry: str = "") -> list[str]:
+    return [f"--input-shape={entry}{'x'.join(map(str, value.shape))}" for value in call.inputs]
+
+
 class _Checker:
     def __init__(self, network: Network, seed: int, folder: Path) -> None:
         self.network, self.folder, self.model = network, folder, folder / "model.tflite"
@@ -86,10 +90,11 @@ class _Checker:
         self.steps = f"--steps={len(self.calls)}"
         self.is_float = network.traits[0].startswith("float")
         self.has_other_signature = len(self.calls) < len(network.calls)
-        self.shapes = []
+        self.shapes, self.other_shapes = [], []
         if network.traits[1] in ("open batch set to 2", "open sizes"):
-            sizes = ("x".join(map(str, value.shape)) for value in self.calls[0].inputs)
-            self.shapes = [f"--input-shape={size}" for size in sizes]
+            self.shapes = _fix_shapes(self.calls[0])
+            if "two signatures" in network.traits:
+                self.other_shapes = _fix_shapes(network.calls[len(self.calls)], "other/=")
 
     def compare(self, outputs: Sequence[Array], calls: Sequence[Call] = ()) -> None:
         expected = stack([call.outputs for call in calls or self.calls])
@@ -149,7 +154,11 @@ class _Checker:
 
     def check_npu(self, npu: str) -> Verdict:
         compiled = self.folder / "compiled.tflite"
-        options = [*choose_npu_route(self.rng, list_accelerators(npu)).options, *self.shapes]
+        options = [
+            *choose_npu_route(self.rng, list_accelerators(npu)).options,
+            *self.shapes,
+            *self.other_shapes,
+        ]
         summary = _run_or_refuse("compile", self.model, *options, "--json", "-o", compiled)
         cpu_operators = json.loads(summary.stdout)["cpu_operators"]
         assert not (kinds := find_unsupported(classify(compiled))), f"no evidence for {kinds}"

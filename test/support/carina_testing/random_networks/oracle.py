@@ -68,12 +68,25 @@ def _scales_a_comparison_up(objects: Any) -> bool:
     return any(x.quantization and x.quantization.scale[0] >= 1 for x in operands)
 
 
+def _has_an_unreachable_bound(objects: Any) -> bool:
+    """The kernel of RELU6 counts the steps up to 6 in 32 bits."""
+    graph, codes = objects.subgraphs[0], objects.operatorCodes
+    results = (
+        graph.tensors[operator.outputs[0]]
+        for operator in graph.operators
+        if codes[operator.opcodeIndex].builtinCode == schema.BuiltinOperator.RELU6
+    )
+    return any(x.quantization and x.quantization.scale[0] <= 6 / 2**31 for x in results)
+
+
 def run_reference(model: bytes, inputs: Sequence[Array]) -> list[Array]:
     objects = reference.unpack(model)
     if _scales_a_difference_up(objects):
         raise NoReferenceError("TFLite: it cannot scale a difference up")
     if _scales_a_comparison_up(objects):
         raise NoReferenceError("TFLite: it cannot compare with a scale of 1 or more")
+    if _has_an_unreachable_bound(objects):
+        raise NoReferenceError("TFLite: the bound of a RELU6 overflows")
     child, connection = _start()
     connection.send((model, inputs))
     try:
