@@ -69,6 +69,9 @@ struct SizeTrade {
   double spareCycles = 0, spareExponent = exponent;
   /// Its commands may make the file so many times as large.
   double fileGrowth = std::numeric_limits<double>::infinity();
+  /// Where a plan that loses some of its fetches gets much slower, so many more
+  /// plans are tried with all of theirs.
+  int64_t furtherTrials = 0;
 };
 
 /// The cycles of single operations on one system, by formulas that are fast

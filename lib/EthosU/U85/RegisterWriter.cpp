@@ -223,11 +223,17 @@ void RegisterWriter::setWindowInputs(const PlacedKernel &op) {
                                   kSparse.put(isSparse(op.kernel.traversal)));
   if (!hasWeights(kind))
     return;
-  setStreams(op.weights, WeightRegion,
-             {{WeightBase, WeightLength},
-              {Weight1Base, Weight1Length},
-              {Weight2Base, Weight2Length},
-              {Weight3Base, Weight3Length}});
+  static constexpr std::pair<Register, Register> kDecoders[] = {
+      {WeightBase, WeightLength},
+      {Weight1Base, Weight1Length},
+      {Weight2Base, Weight2Length},
+      {Weight3Base, Weight3Length}};
+  // The fast decoder has the first stream, and the others need no base.
+  llvm::ArrayRef all(kDecoders, npu.variant.weightDecoders);
+  size_t used = isFast(op.kernel.traversal) ? 1 : all.size();
+  setStreams(op.weights, WeightRegion, all.take_front(used));
+  for (auto [base, length] : all.drop_front(used))
+    setLong(length, 0);
   setStreams(op.scales, ScaleRegion, {{ScaleBase, ScaleLength}});
 }
 

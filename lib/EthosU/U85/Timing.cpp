@@ -143,10 +143,11 @@ Timing::Timing(const Variant &variant, const System &system,
   transferShare = std::min(1.0, transfer.beats / transfer.cycles);
   // A stripe that has no room for its scales waits as long for them on every
   // size of NPU, so the large ones need more slack.
-  sizeTrade = {.exponent = 0.15,
+  sizeTrade = {.exponent = 0.1,
                .spareCycles = transfer.latency * double(variant.macs) / 10,
                .spareExponent = 0.3,
-               .fileGrowth = 1.18};
+               .fileGrowth = 1.15,
+               .furtherTrials = 12};
 }
 
 std::unique_ptr<TimingModel>

@@ -129,27 +129,33 @@ static Outcome findSmall(Search &search, const SizeTrade &trade, int64_t limit,
   std::ranges::stable_sort(candidates, {}, predict);
 
   // Real sizes and fragmentation may make a plan worse than it looked.
-  int trials = 0;
-  for (const Candidate &candidate : candidates) {
-    if (predict(candidate) >= bestScore || trials >= kMaxTrials)
-      break;
-    bool isAsPredicted = false;
+  auto consider = [&](const Candidate &candidate, Outcome outcome) {
+    // The estimate of its cycles has been accepted already.
+    auto score = getScore(candidate, outcome.totalBytes, outcome.plan.cycles);
+    if (outcome.plan.cycles <= candidate.cycles * 1.03)
+      score.front() = predict(candidate).front();
+    if (outcome.plan.sramBudget <= limit && score < bestScore) {
+      best = std::move(outcome);
+      bestScore = score;
+    }
+  };
+  llvm::ArrayRef<Candidate> rest = candidates;
+  auto mayWin = [&] {
+    return !rest.empty() && predict(rest.front()) < bestScore;
+  };
+  bool isAsPredicted = false;
+  for (int trials = 0; !isAsPredicted && trials < kMaxTrials && mayWin();) {
+    const Candidate &candidate = rest.consume_front();
     realise(search, candidate, limit, [&](Outcome outcome) {
-      bool fits = outcome.plan.sramBudget <= limit;
-      isAsPredicted =
-          fits && outcome.totalBytes <= candidate.peak.total * 101 / 100;
-      // The estimate of its cycles has been accepted already.
-      auto score = getScore(candidate, outcome.totalBytes, outcome.plan.cycles);
-      if (outcome.plan.cycles <= candidate.cycles * 1.03)
-        score.front() = predict(candidate).front();
-      if (fits && score < bestScore) {
-        best = std::move(outcome);
-        bestScore = score;
-      }
+      isAsPredicted = outcome.plan.sramBudget <= limit &&
+                      outcome.totalBytes <= candidate.peak.total * 101 / 100;
+      consider(candidate, std::move(outcome));
       return ++trials >= kMaxTrials || isAsPredicted;
     });
-    if (isAsPredicted)
-      break;
+  }
+  for (int64_t trials = 0; trials < trade.furtherTrials && mayWin(); ++trials) {
+    const Candidate &candidate = rest.consume_front();
+    consider(candidate, search.realise(candidate, {candidate.budget}, limit));
   }
   return best;
 }

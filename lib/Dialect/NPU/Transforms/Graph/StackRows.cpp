@@ -70,7 +70,16 @@ static bool repeatLookup(RewriterBase &rewriter, ReduceSumOp sum,
   Kernel shifting = describeKernel(KernelKind::Shr, shape, 32, 32);
   shifting.ifm2 = {};
   std::vector<int32_t> entries = getElements<int32_t>(table.getEntries());
-  if (costs.estimate(lookup) +
+  double looking = costs.estimate(lookup);
+  // The one that feeds the final product can hand its result on in a chain.
+  if (const Accelerator *npu = findAccelerator(sum); npu && npu->hasChains) {
+    Kernel chain = lookup;
+    chain.links[chain.linkCount++] = {KernelKind::Mul, 32, 32};
+    // A product of wide elements takes as long as their shift.
+    looking =
+        std::min(looking, costs.estimate(chain) - costs.estimate(shifting));
+  }
+  if (looking +
           costs.estimateTable(std::ssize(entries) * int64_t(sizeof(int32_t))) >=
       costs.estimate(shifting))
     return false;
