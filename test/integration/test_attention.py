@@ -12,11 +12,11 @@ from carina_testing.settings import classify
 from carina_testing.tools import ACCELERATORS, OPTIMISE_MODES, Target, compile_with_carina
 
 
-def check(m, outputs, folder, accelerator, optimise="Performance"):
+def check(m, outputs, folder, accelerator, optimise="Performance", *options):
     """On noise, with every other row at the ends of the range. Returns the report."""
     model = folder / "model.tflite"
     model.write_bytes(m.finish(*outputs))
-    compiled = compile_with_carina(model, folder, Target(accelerator), optimise)
+    compiled = compile_with_carina(model, folder, Target(accelerator), optimise, *options)
     inputs = random_inputs(model)
     for values in inputs:
         rows, limits = values[..., 1::2, :], np.iinfo(values.dtype)
@@ -62,6 +62,16 @@ def test_32_bit_maps_do_not_set_the_arena(tmp_path):
     x = m.input(1, 80, 8)
     summary = check(m, attend(m, x, x, 2, 8)[1:], tmp_path, "ethos-u55-128", "Size")
     assert summary["arena_bytes"] < 3 * (2 * 80 * 80)
+
+
+@pytest.mark.parametrize(("tokens", "heads"), [(197, 1), (120, 3)])
+def test_a_u85_never_stores_the_scores(tokens, heads, tmp_path):
+    m = OperatorBuilder()
+    x = m.input(1, tokens, 8)
+    limit = heads * tokens * tokens * 3 // 4
+    options = "--memory-mode=Shared_Sram", f"--sram-limit={limit}"
+    outputs = attend(m, x, x, heads, 8)[1:]
+    assert check(m, outputs, tmp_path, "ethos-u85-256", "Size", *options)["arena_bytes"] <= limit
 
 
 @pytest.mark.matrix(2, accelerator=ACCELERATORS)

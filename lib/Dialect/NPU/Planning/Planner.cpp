@@ -23,6 +23,9 @@ constexpr double kMinSpeedUp = 1.01;
 /// By how much real weight sizes may take a small plain plan above its
 /// estimate.
 constexpr int64_t kPlainSlackBytes = 128;
+/// However small a file is, it may grow by this share of the memory saved, up
+/// to so many bytes.
+constexpr double kFileSlackShare = 0.25, kMaxFileSlack = 48 << 10;
 /// How many plans Size encodes and allocates before it takes the best of them.
 constexpr int kMaxTrials = 12;
 
@@ -92,12 +95,18 @@ static Outcome findSmall(Search &search, const SizeTrade &trade, int64_t limit,
   Candidate lean = search.findLean();
   double usualCycles = lean.cycles * trade.slowdown;
   double maxCycles = usualCycles + trade.spareCycles;
-  double maxFileBytes = lean.fileBytes * trade.fileGrowth;
+  auto getFileExcess = [&](const Candidate &candidate) {
+    double slack =
+        std::min(kMaxFileSlack, kFileSlackShare * double(lean.peak.total -
+                                                         candidate.peak.total));
+    return std::max(0.0, candidate.fileBytes -
+                             std::max(lean.fileBytes * trade.fileGrowth,
+                                      lean.fileBytes + slack));
+  };
   // Lower is better. Of plans that are too slow, the fastest is.
   auto getScore = [&](const Candidate &candidate, int64_t bytes,
                       double cycles) {
-    return std::array{std::max(cycles, maxCycles),
-                      std::max(candidate.fileBytes, maxFileBytes),
+    return std::array{std::max(cycles, maxCycles), getFileExcess(candidate),
                       double(bytes) * std::pow(cycles, trade.exponent) *
                           std::pow(std::max(1.0, cycles / usualCycles),
                                    trade.spareExponent - trade.exponent)};
@@ -120,8 +129,7 @@ static Outcome findSmall(Search &search, const SizeTrade &trade, int64_t limit,
   std::vector<Candidate> candidates = search.climb(
       kUnlimited, [&](llvm::ArrayRef<Candidate> curve, int64_t budget) {
         const auto *first = llvm::find_if(curve, [&](auto &candidate) {
-          return candidate.cycles <= maxCycles &&
-                 candidate.fileBytes <= maxFileBytes;
+          return candidate.cycles <= maxCycles && getFileExcess(candidate) == 0;
         });
         return first != curve.end() && budget > first->peak.total * 5 / 4;
       });

@@ -59,7 +59,8 @@ SmallVector<Operation *> npu::findAttention(MatMulOp scores) {
     if (found.size() > kMaxOperations)
       return {};
   }
-  if (!last || getMapShape(last.getLhs()) != shape ||
+  if (!last ||
+      getMapShape(last.getLhs()).getNumElements() != shape.getNumElements() ||
       shape.getNumElements() < kScoresPerCore * llvm::count_if(found, isCore))
     return {};
   SmallVector<Operation *> ops = found.takeVector();
@@ -74,9 +75,9 @@ static bool followsQueries(Operation *op) {
   return !isa<ReshapeOp, ExtractOp, PoolOp>(op);
 }
 
-bool npu::canStackQueries(ArrayRef<Operation *> attention) {
-  if (attention.empty())
-    return false;
+/// The operations behind the last one that needs the heads as its rows. A head
+/// is stored then anyway, so thinner stripes only pay for wide elements.
+static ArrayRef<Operation *> findStackable(ArrayRef<Operation *> attention) {
   Shape scores = getMapShape(attention.front()->getResult(0));
   auto hasSides = [&](Value map) {
     Shape own = getMapShape(map);
@@ -90,16 +91,27 @@ bool npu::canStackQueries(ArrayRef<Operation *> attention) {
               return hasSides(map) || own.height * own.width == 1;
             }));
   };
-  return scores.width > kMaxGroup &&
-         scores.height * scores.width <= kMaxMapExtent &&
-         llvm::all_of(llvm::make_filter_range(attention, followsQueries),
-                      canFollow);
+  ArrayRef<Operation *> ops = attention;
+  for (auto [index, op] : llvm::enumerate(attention))
+    if (followsQueries(op) && !canFollow(op))
+      ops = attention.drop_front(index + 1);
+  auto isWideSum = [](Operation *op) {
+    return isa<ReduceSumOp>(op) && getElementBits(op->getOperand(0)) == 32;
+  };
+  return ops.size() == attention.size() || llvm::any_of(ops, isWideSum)
+             ? ops
+             : ArrayRef<Operation *>();
 }
 
 void npu::stackQueries(RewriterBase &rewriter,
                        ArrayRef<Operation *> attention) {
+  if (attention.empty())
+    return;
   Shape scores = getMapShape(attention.front()->getResult(0));
   int64_t rows = scores.height * scores.width;
+  attention = findStackable(attention);
+  if (attention.empty() || scores.width <= kMaxGroup || rows > kMaxMapExtent)
+    return;
   int64_t group = kMaxGroup;
   while (rows % group)
     --group;

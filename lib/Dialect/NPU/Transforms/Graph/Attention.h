@@ -17,9 +17,8 @@ namespace carina::npu {
 /// the values. Empty if more than that product needs the matrix.
 llvm::SmallVector<mlir::Operation *> findAttention(MatMulOp scores);
 
-/// Whether each query of `attention` can be a row of its own. If not, as under
-/// a mask that the heads share, the heads are the rows.
-bool canStackQueries(llvm::ArrayRef<mlir::Operation *> attention);
+/// Gives each query a row of its own. Up to a mask that is repeated for several
+/// heads or queries, the heads stay the rows.
 void stackQueries(mlir::RewriterBase &rewriter,
                   llvm::ArrayRef<mlir::Operation *> attention);
 

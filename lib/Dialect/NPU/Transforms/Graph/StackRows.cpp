@@ -147,12 +147,10 @@ void npu::stackRows(RewriterBase &rewriter, Block &body) {
   std::optional<FormCosts> costs;
   DenseSet<Operation *> done;
   for (MatMulOp scores : llvm::to_vector(body.getOps<MatMulOp>())) {
-    SmallVector<Operation *> ops = findAttention(scores);
-    if (!canStackQueries(ops))
-      continue;
+
     if (!costs)
       costs.emplace(scores);
-    for (Operation *op : ops)
+    for (Operation *op : findAttention(scores))
       if (auto sum = dyn_cast<ReduceSumOp>(op))
         repeatLookup(rewriter, sum, *costs);
     stackQueries(rewriter, findAttention(scores));

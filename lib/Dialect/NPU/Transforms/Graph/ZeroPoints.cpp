@@ -37,7 +37,8 @@ static void expand(RewriterBase &rewriter, RescaleOp op) {
   Type type =
       addsAfter ? op.getType().clone(rewriter.getI32Type()) : op.getType();
   Value result = input;
-  if (type != input.getType() || op.getWholeFactor() != 1)
+  if (type != input.getType() || op.getWholeFactor() != 1 ||
+      (outputZp && !addsAfter))
     result = RescaleOp::create(rewriter, loc, type, input, op.getMultipliers(),
                                op.getShifts(), op.getRounding(), inputZp,
                                addsAfter ? 0 : outputZp);
