@@ -146,7 +146,7 @@ TEST(U85Weights, ARawFastStreamMergesTheDecodersAndAddsTheZeroPoint) {
 }
 
 TEST(U85Weights, AFastStreamOfFewValuesHasAPalette) {
-  auto encode = [](std::vector<int8_t> values, Traversal traversal) {
+  auto encode = [](const std::vector<int8_t> &values, Traversal traversal) {
     return getU85(256).encodeWeights(
         {values, false, 1, 1, 1, std::ssize(values)}, {16, traversal}, {0, 1});
   };
@@ -170,7 +170,8 @@ TEST(U85Weights, AFastStreamOfFewValuesHasAPalette) {
 }
 
 TEST(U85Weights, SparseOnesHaveTwoZerosInEachAlignedFour) {
-  auto isOffered = [](std::vector<int8_t> values, int64_t zeroPoint = 0) {
+  auto isOffered = [](const std::vector<int8_t> &values,
+                      int64_t zeroPoint = 0) {
     return llvm::is_contained(
         getU85(256).getTraversals(
             {values, false, 1, 1, 1, std::ssize(values), zeroPoint}),

@@ -20,6 +20,9 @@ using namespace carina::npu;
 /// keeps errors of the estimates from reversing their order.
 constexpr double kMinSpeedUp = 1.01;
 
+/// However many spare cycles it has, Size takes at most this multiple of
+/// `Search::findLean`.
+constexpr double kMaxSizeSlowdown = 2.5;
 /// By how much real weight sizes may take a small plain plan above its
 /// estimate.
 constexpr int64_t kPlainSlackBytes = 128;
@@ -94,7 +97,8 @@ static Outcome findSmall(Search &search, const SizeTrade &trade, int64_t limit,
                          Outcome best) {
   Candidate lean = search.findLean();
   double usualCycles = lean.cycles * trade.slowdown;
-  double maxCycles = usualCycles + trade.spareCycles;
+  double maxCycles =
+      std::min(usualCycles + trade.spareCycles, lean.cycles * kMaxSizeSlowdown);
   auto getFileExcess = [&](const Candidate &candidate) {
     double slack =
         std::min(kMaxFileSlack, kFileSlackShare * double(lean.peak.total -
