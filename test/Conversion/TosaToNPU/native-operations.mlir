@@ -12,7 +12,7 @@ func.func @matmul(%a: tensor<2x4x32xi8>, %b: tensor<2x32x24xi8>) -> tensor<2x4x2
 
 // -----
 
-// CHECK-LABEL: @intdiv
+// CHECK-LABEL: @intdiv(
 // CHECK-NEXT: npu.elementwise<div> %arg0, %arg1
 // CHECK-NEXT: return
 func.func @intdiv(%a: tensor<2x4x8xi32>, %b: tensor<2x4x8xi32>) -> tensor<2x4x8xi32> {
