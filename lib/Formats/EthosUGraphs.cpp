@@ -114,7 +114,9 @@ carina::readCompiledGraphs(ArrayRef<uint8_t> file) {
   if (Error error = readCompiledFile(file).moveInto(graphs.emplace_back()))
     return error;
   if (!llvm::is_contained(graphs.front().getOperatorsElsewhere(),
-                          container::kOperatorName))
+                          container::kOperatorName) &&
+      (graphs.front().getPrograms().empty() ||
+       getCompiledEntries(file).size() == 1))
     return graphs;
   const tflite::Model &model = *cantFail(tflite::readModel(file));
   if (model.subgraphs()->size() > kMaxSubgraphs)

@@ -122,6 +122,17 @@ def get_npu_operators(model, graph):
     return [op for op in graph.operators if codes[op.opcodeIndex] == b"ethos-u"]
 
 
+def test_a_signature_that_stays_on_the_cpu_is_reported_too(tmp_path):
+    source, compiled = cases.model("signatures"), tmp_path / "compiled.tflite"
+    options = ["--target", NPU, "--ignore-ops=FULLY_CONNECTED", "--json", "-o", compiled]
+    for result in (
+        run("carina", "compile", source, *options),
+        run("carina", "report", compiled, "--json"),
+    ):
+        rows = json.loads(result.stdout)["subgraphs"]
+        assert {row["name"]: row["npu_operators"] for row in rows} == {"decode": 1, "encode": 0}
+
+
 def test_each_signature_gets_a_subgraph_for_the_npu(carina, tmp_path):
     source, compiled = cases.model("signatures"), tmp_path / "compiled.tflite"
     result = run("carina", "compile", source, "--target", NPU, "--json", "-o", compiled)

@@ -130,8 +130,8 @@ llvm::Expected<CompiledFile> readCompiledEntry(llvm::ArrayRef<uint8_t> file,
 llvm::Expected<CompiledFile> readCompiledGraph(llvm::ArrayRef<uint8_t> file,
                                                int32_t subgraph);
 
-/// All subgraphs in order, or only the first if no other has a program. The
-/// later ones come without a `source`.
+/// All subgraphs in order, or only the first if no other has a program or is an
+/// entry beside one. The later ones come without a `source`.
 llvm::Expected<std::vector<CompiledFile>>
 readCompiledGraphs(llvm::ArrayRef<uint8_t> file);
 llvm::Expected<std::vector<uint8_t>>
