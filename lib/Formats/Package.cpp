@@ -77,8 +77,14 @@ private:
         info.signatureName.c_str());
   }
   Offset<clpkg::Program> addOne(const PackageProgram &program) {
-    return clpkg::CreateProgramDirect(builder, program.source.c_str(),
-                                      program.options.c_str());
+    // A vendor's built-ins change only the options.
+    auto source = builder.CreateSharedString(program.source);
+    return clpkg::CreateProgram(builder, source,
+                                builder.CreateSharedString(program.options));
+  }
+  Offset<clpkg::View> addOne(const PackageView &view) {
+    return clpkg::CreateView(builder, view.isConstant, view.texel, view.offset,
+                             view.bytes);
   }
   Offset<clpkg::Binary> addOne(const PackageBinary &binary) {
     return clpkg::CreateBinaryDirect(builder, binary.device.c_str(),
@@ -128,18 +134,21 @@ Offset<clpkg::Launch> IndexWriter::addOne(const PackageLaunch &launch) {
       builder, launch.program, launch.kernel.c_str(), &launch.globalSize,
       &launch.localSize, launch.needsLocalSize, &arguments,
       launch.operatorName.c_str(), launch.products,
-      launch.result ? &result : nullptr);
+      launch.result ? &result : nullptr, launch.activationBytes,
+      launch.constantBytes);
 }
 
 Offset<clpkg::Plan> IndexWriter::addOne(const PackagePlan &plan) {
   auto extensions = add(plan.extensions);
   auto launches = add(plan.launches);
+  auto views = add(plan.views);
   return clpkg::CreatePlanDirect(
       builder, plan.deviceClass, plan.tier, &extensions, plan.arenaBytes,
       plan.constantsOffset,
       plan.constantsBytes.value_or(package.constants.size() -
                                    plan.constantsOffset),
-      &plan.inputOffsets, &plan.outputOffsets, &launches, plan.function);
+      &plan.inputOffsets, &plan.outputOffsets, &launches, plan.function,
+      plan.family.c_str(), &views);
 }
 
 llvm::Expected<std::vector<uint8_t>>
@@ -209,6 +218,8 @@ static PackageLaunch readLaunch(const clpkg::Launch &stored) {
     launch.arguments.push_back({argument->kind(), argument->bits()});
   launch.operatorName = stored.operator_name()->str();
   launch.products = stored.products();
+  launch.activationBytes = stored.activation_bytes();
+  launch.constantBytes = stored.constant_bytes();
   if (const clpkg::Place *place = stored.result())
     launch.result = {place->offset(), place->elements(),
                      static_cast<ElementType>(place->type())};
@@ -228,6 +239,11 @@ static PackagePlan readPlan(const clpkg::Plan &stored) {
     plan.extensions.push_back(extension->str());
   for (const clpkg::Launch *launch : *stored.launches())
     plan.launches.push_back(readLaunch(*launch));
+  plan.family = flatbuffers::GetString(stored.family());
+  if (stored.views())
+    for (const clpkg::View *view : *stored.views())
+      plan.views.push_back(
+          {view->is_constant(), view->texel(), view->offset(), view->bytes()});
   return plan;
 }
 

@@ -116,7 +116,8 @@ static MaybeFailure checkPlaces(const char *role,
   return std::nullopt;
 }
 
-static MaybeFailure checkLaunch(const Launch &launch, const Index &index) {
+static MaybeFailure checkLaunch(const Launch &launch, const Index &index,
+                                size_t numViews) {
   if (launch.program() >= index.programs()->size())
     return Failure::because("there is no program ", launch.program());
   const auto &global = *launch.global_size(), &local = *launch.local_size();
@@ -131,9 +132,12 @@ static MaybeFailure checkLaunch(const Launch &launch, const Index &index) {
       return Failure::because("local size ", local[i],
                               " does not divide global size ", global[i]);
   }
-  for (const Argument *argument : *launch.arguments())
+  for (const Argument *argument : *launch.arguments()) {
     if (argument->kind() > ArgumentKind::MAX)
       return Failure::because("it has an argument of an unknown kind");
+    if (argument->kind() == ArgumentKind::View && argument->bits() >= numViews)
+      return Failure::because("there is no view ", argument->bits());
+  }
   if (launch.result() && launch.result()->type() > ElementType::MAX)
     return Failure::because("its result has an unknown type");
   return std::nullopt;
@@ -154,8 +158,15 @@ static MaybeFailure checkPlan(const Plan &plan, const File &file) {
           "output", withState(*function.outputs, function, *file.index),
           *plan.output_offsets(), plan.arena_bytes()))
     return failure;
+  size_t numViews = plan.views() ? plan.views()->size() : 0;
+  for (uint32_t i = 0; i < numViews; ++i)
+    if (const View &view = *plan.views()->Get(i);
+        view.texel() > Texel::MAX ||
+        !fits(view.offset(), view.bytes(), plan.arena_bytes()))
+      return Failure::because(
+          "view ", i, " has an unknown type, or lies outside the arena");
   for (const Launch *launch : *plan.launches())
-    if (auto failure = checkLaunch(*launch, *file.index))
+    if (auto failure = checkLaunch(*launch, *file.index, numViews))
       return Failure::because("launch of '", launch->kernel()->str(),
                               "': ", failure->message);
   return std::nullopt;

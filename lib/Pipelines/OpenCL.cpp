@@ -18,7 +18,7 @@ using enum OpenCLStage;
 
 void carina::addOpenCLPlanningPasses(OpPassManager &passes,
                                      const OpenCLOptions &options) {
-  bool isHalf = options.precision == Precision::FP16;
+  bool isHalf = options.precision != Precision::FP32;
   bool usesWinograd = options.winograd == Winograd::Auto
                           ? options.deviceClasses == DeviceClasses::GPU
                           : options.winograd == Winograd::On;
@@ -38,19 +38,24 @@ void carina::addOpenCLPlanningPasses(OpPassManager &passes,
     }
     model.addPass(createFusePass());
     if (usesWinograd)
-      model.addPass(createWinogradPass());
+      model.addPass(createWinogradPass({isHalf}));
     model.addPass(createSelectMethodsPass({options.transposed}));
+    model.addPass(createCompressWeightsPass());
     if (isHalf)
-      model.addPass(createNarrowStoragePass());
+      model.addPass(createNarrowStoragePass({options.keptFloat32}));
     model.addPass(createPackWeightsPass());
   }
   if (options.from <= Packed)
-    passes.addPass(
-        createCreatePlansPass({options.deviceClasses, options.tiers, isHalf}));
+    passes.addPass(createCreatePlansPass(
+        {options.deviceClasses, options.tiers, isHalf,
+         options.precision == Precision::FP16Sums, options.family}));
   if (options.from <= Planned) {
-    passes.addNestedPass<func::FuncOp>(createTilePass({options.family}));
+    // Plans that were made here have their families.
+    passes.addNestedPass<func::FuncOp>(createTilePass(
+        {options.from == Planned ? options.family : GPUFamily::Auto}));
     if (!options.tuningPath.empty())
       passes.addPass(createApplyTuningPass({options.tuningPath}));
+    passes.addNestedPass<func::FuncOp>(createStageLayersPass());
   }
 }
 
@@ -60,6 +65,8 @@ void carina::addOpenCLKernelPasses(OpPassManager &passes,
     passes.addPass(createOutlineKernelsPass());
   if (options.from <= Launches) {
     passes.addPass(createShareKernelsPass());
+    passes.addPass(createAlignAccessesPass());
+    passes.addPass(createReadImagesPass());
     passes.addPass(createDedupKernelsPass());
   }
   OpPassManager &functions = passes.nest<func::FuncOp>();
@@ -114,7 +121,19 @@ void OpenCLOptions::declare(OptionList &list) {
   list.addChoice("precision", "How to store floats; fp16 keeps wide sums",
                  precision,
                  values(clEnumValN(Precision::FP32, "fp32", ""),
-                        clEnumValN(Precision::FP16, "fp16", "")));
+                        clEnumValN(Precision::FP16, "fp16", ""),
+                        clEnumValN(Precision::FP16Sums, "fp16-sums", "")));
+  list.add(
+      "keep-float32", "N",
+      "With fp16, keep the results of these operators in float32",
+      [this](StringRef numbers) -> llvm::Error {
+        for (StringRef number : llvm::split(numbers, ','))
+          if (number.trim().getAsInteger(10, keptFloat32.emplace_back()))
+            return OptionList::refuse("keep-float32",
+                                      "the numbers of operators", numbers);
+        return llvm::Error::success();
+      },
+      Option::Kind::List);
   list.addChoice("transposed-method",
                  "How OpenCL computes transposed convolutions", transposed,
                  getTransposedMethodValues());
@@ -133,8 +152,7 @@ void OpenCLOptions::declare(OptionList &list) {
                  getTiersValues());
 
   list.setLastStage(Planned);
-  list.addChoice("gpu", "The GPUs to choose tiles for", family,
-                 getGPUFamilyValues());
+  list.addChoice("gpu", "The GPUs to plan for", family, getGPUFamilyValues());
   list.addText("tuning", "FILE", "The tiles that 'carina tune' has found",
                tuningPath);
 

@@ -28,6 +28,11 @@ static std::string getTierName(const PackagePlan &plan) {
   return StringRef(EnumNameTier(plan.tier)).lower();
 }
 
+/// The class, or the family within it.
+static std::string getDevicesName(const PackagePlan &plan) {
+  return plan.family.empty() ? getClassName(plan) : makePrintable(plan.family);
+}
+
 static uint64_t getConstantBytes(const Package &package,
                                  const PackagePlan &plan) {
   return plan.constantsBytes.value_or(package.constants.size() -
@@ -87,12 +92,12 @@ void carina::printPackageSummary(const Package &package, raw_ostream &os) {
       printInterface(package, function, os << gap);
   if (size_t count = countControl(package))
     os << "\nThe host runs " << count << " WHILE or IF operator(s)\n";
-  constexpr const char *row = "{0,-6} {1,-11} {2,8} {3,7} {4,11} {5,14}{6}\n";
+  constexpr const char *row = "{0,-7} {1,-11} {2,8} {3,7} {4,11} {5,14}{6}\n";
   os << "\n"
      << formatv(row, "Device", "Tier", "Launches", "Kernels", "Arena bytes",
                 "Constant bytes", "");
   for (const PackagePlan &plan : package.plans)
-    os << formatv(row, getClassName(plan), getTierName(plan),
+    os << formatv(row, getDevicesName(plan), getTierName(plan),
                   plan.launches.size(), countKernels(plan), plan.arenaBytes,
                   getConstantBytes(package, plan),
                   getPurpose(package, plan) +
@@ -114,6 +119,7 @@ void carina::printPackageJson(const Package &package, raw_ostream &os) {
     plans.push_back(
         Object{{"function", toUtf8(functions[plan.function].name)},
                {"device_class", getClassName(plan)},
+               {"family", toUtf8(plan.family)},
                {"tier", getTierName(plan)},
                {"extensions", Array(llvm::map_range(plan.extensions, toUtf8))},
                {"launches", plan.launches.size()},
@@ -149,6 +155,10 @@ static std::string formatArgument(PackageArgument argument) {
     return std::to_string(static_cast<int32_t>(argument.bits));
   case clpkg::ArgumentKind::Float:
     return formatv("{0:e8}f", std::bit_cast<float>(argument.bits));
+  case clpkg::ArgumentKind::View:
+    return formatv("view {0}", argument.bits);
+  case clpkg::ArgumentKind::Local:
+    return formatv("{0} local bytes", argument.bits);
   }
   llvm_unreachable("unknown kind of argument");
 }
@@ -162,6 +172,11 @@ static void printLaunch(const PackageLaunch &launch, raw_ostream &os) {
   os << " for \"";
   llvm::printEscapedString(launch.operatorName, os);
   os << "\"\n";
+  if (launch.activationBytes)
+    os << formatv("//     program {0}: {1} products, on {2} bytes of the arena "
+                  "and {3} of constants\n",
+                  launch.program, launch.products, launch.activationBytes,
+                  launch.constantBytes);
 }
 
 void carina::disassemble(const Package &package, raw_ostream &os) {
@@ -184,9 +199,19 @@ void carina::disassemble(const Package &package, raw_ostream &os) {
       os << "// Of function " << plan.function << ":\n";
     os << formatv("// Plan {0}: {1}, for {2}; an arena of {3} bytes with "
                   "inputs at [{4}] and outputs at [{5}]\n",
-                  index, getTierName(plan), getClassName(plan), plan.arenaBytes,
-                  llvm::iterator_range(plan.inputOffsets),
+                  index, getTierName(plan), getDevicesName(plan),
+                  plan.arenaBytes, llvm::iterator_range(plan.inputOffsets),
                   llvm::iterator_range(plan.outputOffsets));
+    for (auto [number, view] : llvm::enumerate(plan.views))
+      os << formatv(
+          "//   view {0}: {1}{2}\n", number,
+          view.isConstant
+              ? "the constants"
+              : formatv("{0} bytes at {1}", view.bytes, view.offset).str(),
+          view.texel == clpkg::Texel::None
+              ? ""
+              : ", as an image of " +
+                    StringRef(EnumNameTexel(view.texel)).lower());
     for (const PackageLaunch &launch : plan.launches)
       printLaunch(launch, os);
   }

@@ -5,6 +5,7 @@ carina_add_standalone_library(CarinaRuntime
   MappedFile.cpp
   OpenCL.cpp
   Programs.cpp
+  Recording.cpp
   Runtime.cpp
   Session.cpp
   Steps.cpp

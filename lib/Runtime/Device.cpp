@@ -7,6 +7,7 @@
 #include "Device.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <locale>
 #include <mutex>
 
@@ -17,6 +18,26 @@ using clpkg::DeviceClass;
 bool Device::hasExtension(std::string_view extension) const {
   return concatenate(' ', extensions, ' ')
              .find(concatenate(' ', extension, ' ')) != std::string::npos;
+}
+
+static std::string toLower(std::string_view text) {
+  std::string lower;
+  for (char c : text)
+    lower.push_back(std::tolower(c, std::locale::classic()));
+  return lower;
+}
+
+std::string runtime::findGPUFamily(std::string_view description) {
+  // An Adreno may name itself only in its version, and with Mesa not at all.
+  constexpr std::pair<const char *, const char *> kWords[] = {
+      {"mali", "mali"},
+      {"immortalis", "mali"},
+      {"adreno", "adreno"},
+      {"qualcomm", "adreno"}};
+  for (auto [word, family] : kWords)
+    if (toLower(description).find(word) != std::string::npos)
+      return family;
+  return {};
 }
 
 static Device describe(cl_platform_id platform, cl_device_id id) {
@@ -31,10 +52,26 @@ static Device describe(cl_platform_id platform, cl_device_id id) {
       ofPlatform(CL_PLATFORM_NAME), " ", ofDevice(CL_DRIVER_VERSION), "; ",
       ofPlatform(CL_PLATFORM_VERSION), "; ", ofDevice(CL_DEVICE_VERSION));
   device.extensions = ofDevice(CL_DEVICE_EXTENSIONS);
+  // Since OpenCL 2.1 a device may have sub-groups without naming them.
+  constexpr cl_device_info kMaxSubGroups = 0x105C;
+  if (query<cl_uint>(api().clGetDeviceInfo, id, kMaxSubGroups) > 1)
+    device.extensions += " cl_khr_subgroups";
 
   auto type = query<cl_device_type>(api().clGetDeviceInfo, id, CL_DEVICE_TYPE);
   if ((type & CL_DEVICE_TYPE_CPU) && !(type & CL_DEVICE_TYPE_GPU))
     device.deviceClass = DeviceClass::Cpu;
+  constexpr cl_uint kWideLanes = 16;
+  if (const char *chosen = std::getenv("CARINA_DEVICE_FAMILY"))
+    device.family = chosen;
+  else if (device.deviceClass == DeviceClass::Gpu)
+    device.family =
+        findGPUFamily(concatenate(device.name, ' ', ofDevice(CL_DEVICE_VENDOR),
+                                  ' ', ofDevice(CL_DEVICE_VERSION)));
+  else if (query<cl_uint>(api().clGetDeviceInfo, id,
+                          CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT) < kWideLanes)
+    device.family = "narrow";
+  device.hasImages =
+      query<cl_bool>(api().clGetDeviceInfo, id, CL_DEVICE_IMAGE_SUPPORT);
 
   auto rank = query<cl_uint>(api().clGetDeviceInfo, id,
                              CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS);
@@ -80,13 +117,6 @@ Result<std::vector<Device>> runtime::findDevices() {
       "there is no OpenCL device: the driver '",
       queryString(api().clGetPlatformInfo, platforms.front(), CL_PLATFORM_NAME),
       "' offers none");
-}
-
-static std::string toLower(std::string_view text) {
-  std::string lower;
-  for (char c : text)
-    lower.push_back(std::tolower(c, std::locale::classic()));
-  return lower;
 }
 
 static bool matches(const Device &device, size_t number,

@@ -24,10 +24,16 @@ struct Device {
   /// A binary is valid only for the same name and driver.
   std::string name, driver;
   clpkg::DeviceClass deviceClass = clpkg::DeviceClass::Gpu;
+  /// As plans name it, or empty.
+  std::string family;
+  bool hasImages = false;
   /// Separated by spaces.
   std::string extensions;
   std::array<size_t, 3> maxLocalSize = {1, 1, 1};
 };
+
+/// The family of the GPU that has these words in its name, vendor or version.
+std::string findGPUFamily(std::string_view description);
 
 /// Fails if there is none.
 Result<std::vector<Device>> findDevices();

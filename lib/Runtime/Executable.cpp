@@ -80,15 +80,67 @@ Result<Executable> Executable::create(const Context &context,
       sibling->constantBytes >= plan.constants_bytes()) {
     result.constants = sibling->constants;
     result.constantBytes = sibling->constantBytes;
-    return result;
+  } else {
+    auto constants = createConstants(
+        context, file.constants.subspan(plan.constants_offset(),
+                                        plan.constants_bytes()));
+    if (!constants)
+      return constants.getFailure();
+    result.constants = std::move(*constants);
   }
-  auto constants =
-      createConstants(context, file.constants.subspan(plan.constants_offset(),
-                                                      plan.constants_bytes()));
-  if (!constants)
-    return constants.getFailure();
-  result.constants = std::move(*constants);
+  if (plan.views())
+    for (const clpkg::View *view : *plan.views())
+      if (auto failure = result.addView(*view))
+        return *failure;
   return result;
+}
+
+static Result<Owned<cl_mem>> createImage(const Context &context, cl_mem buffer,
+                                         uint64_t bytes, clpkg::Texel texel) {
+  if (!context.device.hasImages)
+    return Failure::because("the plan needs images, which '",
+                            context.device.name, "' does not have");
+  cl_image_format format = {CL_RGBA, CL_FLOAT};
+  if (texel != clpkg::Texel::Float32)
+    format.image_channel_data_type =
+        texel == clpkg::Texel::Float16 ? CL_HALF_FLOAT : CL_SIGNED_INT32;
+  cl_image_desc shape = {};
+  shape.image_type = CL_MEM_OBJECT_IMAGE1D_BUFFER;
+  shape.image_width =
+      bytes /
+      (texel == clpkg::Texel::Float16 ? sizeof(cl_ushort4) : sizeof(cl_float4));
+  shape.buffer = buffer;
+  cl_int status = CL_SUCCESS;
+  Owned<cl_mem> image(api().clCreateImage(context.handle.get(),
+                                          CL_MEM_READ_ONLY, &format, &shape,
+                                          nullptr, &status));
+  if (auto failure = check(status, "make an image of ", bytes, " bytes"))
+    return *failure;
+  return image;
+}
+
+MaybeFailure Executable::addView(const clpkg::View &view) {
+  View &added = views.emplace_back();
+  if (!view.is_constant()) {
+    cl_buffer_region region = {static_cast<size_t>(view.offset()),
+                               static_cast<size_t>(view.bytes())};
+    cl_int status = CL_SUCCESS;
+    added.part.reset(api().clCreateSubBuffer(
+        arena.get(), 0, CL_BUFFER_CREATE_TYPE_REGION, &region, &status));
+    if (auto failure = check(status, "view the arena at ", view.offset()))
+      return failure;
+  }
+  if (view.texel() == clpkg::Texel::None)
+    return std::nullopt;
+  auto image =
+      view.is_constant()
+          ? createImage(*context, constants.get(), plan->constants_bytes(),
+                        view.texel())
+          : createImage(*context, added.part.get(), view.bytes(), view.texel());
+  if (!image)
+    return image.getFailure();
+  added.image = std::move(*image);
+  return std::nullopt;
 }
 
 // Kernels
@@ -127,11 +179,26 @@ MaybeFailure Executable::bind(Launch &launch, cl_program program) const {
       status = set(arena.get());
     else if (argument.kind() == clpkg::ArgumentKind::Constants)
       status = set(constants.get());
+    else if (argument.kind() == clpkg::ArgumentKind::View)
+      status = set(views[argument.bits()].get());
+    else if (argument.kind() == clpkg::ArgumentKind::Local)
+      status = api().clSetKernelArg(kernel, i, argument.bits(), nullptr);
     else
       status = set(argument.bits());
     if (auto failure = check(status, "set argument ", i, " of ", name))
       return failure;
   }
+
+  // A driver would otherwise refuse only the launch, when no other plan is
+  // left.
+  auto local = query<cl_ulong>(api().clGetKernelWorkGroupInfo, kernel,
+                               context->device.id, CL_KERNEL_LOCAL_MEM_SIZE);
+  if (auto most = query<cl_ulong>(api().clGetDeviceInfo, context->device.id,
+                                  CL_DEVICE_LOCAL_MEM_SIZE);
+      local > most)
+    return Failure::because(name, " needs ", local,
+                            " bytes of local memory, but the device has ",
+                            most);
 
   auto limit = query<size_t>(api().clGetKernelWorkGroupInfo, kernel,
                              context->device.id, CL_KERNEL_WORK_GROUP_SIZE);
@@ -161,6 +228,27 @@ MaybeFailure Executable::enqueue(const Launch &launch, cl_command_queue queue,
                    launch.localSize.empty() ? nullptr : launch.localSize.data(),
                    0, nullptr, event),
                "launch ", LaunchName{launch.stored});
+}
+
+MaybeFailure Executable::enqueueAll() {
+  auto enqueueEach = [&](cl_command_queue target) -> MaybeFailure {
+    // A Mali starts nothing until it is flushed.
+    constexpr size_t kFlushedLaunches = 24;
+    bool flushes = context->device.family == "mali" && target == queue.get();
+    for (size_t i = 0; i < launches.size(); ++i) {
+      MaybeFailure failure = enqueue(launches[i], target);
+      if (!failure && flushes && (i + 1) % kFlushedLaunches == 0)
+        failure = check(api().clFlush(target), "flush the queue");
+      if (failure)
+        return failure;
+    }
+    return std::nullopt;
+  };
+  // A driver that cannot record these launches can still run them.
+  if (++numRuns == 2 && Recording::isOffered(context->device))
+    if (auto recorded = Recording::create(*context, enqueueEach))
+      recording = std::move(*recorded);
+  return recording ? recording->replay(queue.get()) : enqueueEach(queue.get());
 }
 
 // Transfers
@@ -239,9 +327,8 @@ MaybeFailure Executable::run(std::span<const CarinaInput> inputs,
     failure = fillArenaWithNoise();
   if (!failure)
     failure = upload(inputs);
-  for (const Launch &launch : launches)
-    if (!failure)
-      failure = enqueue(launch, queue.get());
+  if (!failure)
+    failure = enqueueAll();
   if (!failure)
     failure = download(outputs);
   return finish(queue.get(), std::move(failure));

@@ -8,6 +8,7 @@
 #define CARINA_LIB_RUNTIME_EXECUTABLE_H
 
 #include "Programs.h"
+#include "Recording.h"
 #include "carina-c/Runtime.h"
 #include "carina/Formats/PackageFile.h"
 
@@ -49,7 +50,9 @@ private:
 
   Executable(const Context &context, const clpkg::Plan &plan);
 
+  MaybeFailure addView(const clpkg::View &view);
   MaybeFailure bind(Launch &launch, cl_program program) const;
+  MaybeFailure enqueueAll();
   MaybeFailure fillArena(uint8_t byte) const;
   MaybeFailure fillArenaWithNoise() const;
   MaybeFailure upload(std::span<const CarinaInput> inputs) const;
@@ -63,7 +66,17 @@ private:
   Owned<cl_mem> arena;
   std::shared_ptr<Owned<cl_mem>::element_type> constants;
   uint64_t constantBytes;
+  /// An image is released before the part that it lies on.
+  struct View {
+    cl_mem get() const { return (image ? image : part).get(); }
+
+    Owned<cl_mem> part, image;
+  };
+  std::vector<View> views;
   std::vector<Launch> launches;
+  /// Made by the second run, since the first result should not wait for it.
+  std::optional<Recording> recording;
+  uint64_t numRuns = 0;
 };
 
 } // namespace carina::runtime

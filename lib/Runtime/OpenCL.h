@@ -24,17 +24,21 @@
   X(clCreateBuffer)                                                            \
   X(clCreateCommandQueue)                                                      \
   X(clCreateContext)                                                           \
+  X(clCreateImage)                                                             \
   X(clCreateKernel)                                                            \
   X(clCreateProgramWithBinary)                                                 \
   X(clCreateProgramWithSource)                                                 \
+  X(clCreateSubBuffer)                                                         \
   X(clEnqueueFillBuffer)                                                       \
   X(clEnqueueNDRangeKernel)                                                    \
   X(clEnqueueReadBuffer)                                                       \
   X(clEnqueueWriteBuffer)                                                      \
   X(clFinish)                                                                  \
+  X(clFlush)                                                                   \
   X(clGetDeviceIDs)                                                            \
   X(clGetDeviceInfo)                                                           \
   X(clGetEventProfilingInfo)                                                   \
+  X(clGetExtensionFunctionAddressForPlatform)                                  \
   X(clGetKernelWorkGroupInfo)                                                  \
   X(clGetPlatformIDs)                                                          \
   X(clGetPlatformInfo)                                                         \

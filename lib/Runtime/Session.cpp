@@ -63,6 +63,16 @@ findPlans(std::vector<const Plan *> plans, const Device &device,
   else if (isForced)
     return Failure::because("the package has no plan for the device class '",
                             isCpu ? "cpu" : "gpu", "'");
+
+  // Another family's plan only serves where its tier has no other.
+  auto isForeign = [&](const Plan *plan) {
+    std::string family = flatbuffers::GetString(plan->family());
+    return !family.empty() && family != device.family;
+  };
+  if (std::ranges::any_of(plans, [&](const Plan *plan) {
+        return plan->tier() == Tier::Specialised && !isForeign(plan);
+      }))
+    std::erase_if(plans, isForeign);
   return plans;
 }
 

@@ -4,6 +4,7 @@ carina_add_library(CarinaTargetEthosU MLIR
        MLIRTranslateLib)
 
 carina_add_library(CarinaTargetOpenCL MLIR
+  OpenCL/DotProducts.cpp
   OpenCL/Expressions.cpp
   OpenCL/Functions.cpp
   OpenCL/KernelPrinter.cpp

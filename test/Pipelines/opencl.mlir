@@ -2,15 +2,20 @@
 
 // CHECK: Device Tier Launches Kernels Arena bytes
 // CHECK-NEXT: gpu generic 3 2
+// CHECK-NEXT: mali specialised 2 2
+// CHECK-NEXT: adreno specialised 2 2
 // CHECK-NEXT: gpu specialised 2 2
 // CHECK-NEXT: cpu generic 3 2
+// CHECK-NEXT: narrow specialised 2 2
 // CHECK-NEXT: cpu specialised 2 2
 
 // After any pass, the IR prints, parses again and continues to the same bytes.
 // DEFINE: %{opt} = carina-opt --mlir-print-debuginfo
 // RUN: %{opt} %s --normalize-tosa --convert-tosa-to-clgpu | %{opt} --clgpu-fuse | %{opt} --clgpu-select-methods \
-// RUN:   | %{opt} --clgpu-pack-weights | %{opt} --clgpu-create-plans | %{opt} --clgpu-tile \
-// RUN:   | %{opt} --clgpu-outline-kernels | %{opt} --clgpu-share-kernels | %{opt} --clgpu-dedup-kernels \
+// RUN:   | %{opt} --clgpu-compress-weights | %{opt} --clgpu-pack-weights | %{opt} --clgpu-create-plans \
+// RUN:   | %{opt} --clgpu-tile | %{opt} --clgpu-stage-layers | %{opt} --clgpu-outline-kernels \
+// RUN:   | %{opt} --clgpu-share-kernels | %{opt} --clgpu-align-accesses | %{opt} --clgpu-read-images \
+// RUN:   | %{opt} --clgpu-dedup-kernels \
 // RUN:   | %{opt} --clgpu-expand-kernels | %{opt} --clgpu-allocate \
 // RUN:   | carina-translate --emit-clpkg -o %t.steps.clpkg
 // RUN: cmp %t.clpkg %t.steps.clpkg

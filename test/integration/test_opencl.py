@@ -143,7 +143,7 @@ def test_launches_after_fusion(name, launches, tmp_path):
     package = packages.compile_package(
         write_generated(name, tmp_path), tmp_path, *FASTEST.compile_options()
     )
-    (plan,) = json.loads(tools.run("carina", "report", package, "--json").stdout)["plans"]
+    plan, *_ = json.loads(tools.run("carina", "report", package, "--json").stdout)["plans"]
     assert plan["launches"] == launches
 
 
@@ -196,13 +196,16 @@ def test_tiles_for_a_make_of_gpu(family, precision, tmp_path):
     model.write_bytes(m.finish(m.conv(x, 70, (1, 2))))
     options = [f"--gpu={family}", f"--precision={precision}"]
     tolerance = FP16_TOLERANCE if precision == "fp16" else None
-    check_tflite(model, PLANS[3], *options, tolerance=tolerance)
+    check_tflite(model, PLANS[3], *options, driver=packages.mock_gpu("Any"), tolerance=tolerance)
 
 
-@pytest.mark.matrix(2, padding=["SAME", "VALID"], plan=PLANS, precision=["fp32", "fp16"])
-def test_winograd(padding, plan, precision, tmp_path):
+@pytest.mark.matrix(
+    4, padding=["SAME", "VALID"], plan=PLANS, precision=["fp32", "fp16"], side=[9, 19]
+)
+def test_winograd(padding, plan, precision, side, tmp_path):
+    """The larger side has patches enough for F(4x4, 3x3)."""
     m, model = FloatBuilder(), tmp_path / "large.tflite"
-    x = m.conv(m.input(2, 9, 11, 65), 67, padding=padding, activation="RELU")
+    x = m.conv(m.input(2, side, side + 2, 65), 67, padding=padding, activation="RELU")
     model.write_bytes(m.finish(m.arithmetic("Add", x, m.input(*x.shape))))
     tolerance = FP16_TOLERANCE if precision == "fp16" else None
     check_tflite(model, plan, "--winograd=on", f"--precision={precision}", tolerance=tolerance)

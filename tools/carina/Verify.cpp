@@ -342,8 +342,16 @@ bool Verifier::check(uint64_t seed, bool leans) {
       continue;
     refuse(isPackage ? path + " on " + engine->describeEngine() : path,
            std::move(error));
-    if (auto culprit =
-            findFirstDifference(*engine, *reference, inputs, tolerance))
+    if (auto overflow = isPackage ? findOverflow(*engine, *reference, inputs)
+                                  : std::nullopt)
+      printMessage(
+          {mlir::DiagnosticSeverity::Note,
+           llvm::formatv(
+               "the first result that overflows is that of {0}; if the package "
+               "has halves, compile it with --keep-float32={1:$[,]}",
+               overflow->origin, llvm::iterator_range(overflow->operators))});
+    else if (auto culprit =
+                 findFirstDifference(*engine, *reference, inputs, tolerance))
       printMessage({mlir::DiagnosticSeverity::Note,
                     "the first result that differs is that of " + *culprit +
                         ", or of what is fused with it"});

@@ -18,6 +18,7 @@
 
 #include <map>
 #include <memory>
+#include <set>
 
 namespace carina {
 
@@ -124,6 +125,16 @@ std::optional<std::string> findFirstDifference(Runnable &compiled,
                                                Runnable &source,
                                                llvm::ArrayRef<Tensor> inputs,
                                                double tolerance);
+
+/// Where `compiled` has infinities or NaN and `source` has none.
+struct Overflow {
+  /// The first such operator.
+  std::string origin;
+  /// Its number, and those of all whose results come near the largest half.
+  std::set<int64_t> operators;
+};
+std::optional<Overflow> findOverflow(Runnable &compiled, Runnable &source,
+                                     llvm::ArrayRef<Tensor> inputs);
 
 } // namespace carina
 

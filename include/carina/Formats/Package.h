@@ -33,7 +33,21 @@ struct PackageProgram {
   bool operator==(const PackageProgram &) const = default;
 };
 
-/// A kernel's argument: one of the two buffers, or an `int` or `float`.
+/// A part of one of the two buffers, as a buffer of its own or as an image of
+/// one row with four elements to a texel. OpenCL lets no kernel read an image
+/// while it writes the buffer beneath, so a launch that has an image on the
+/// arena takes all its other tensors there as views too.
+struct PackageView {
+  bool isConstant = false;
+  clpkg::Texel texel = clpkg::Texel::None;
+  /// A view of the constants covers them all, and has neither.
+  uint64_t offset = 0, bytes = 0;
+
+  bool operator==(const PackageView &) const = default;
+};
+
+/// A kernel's argument: one of the two buffers, an `int` or `float`, an index
+/// into the plan's views, or so many bytes of local memory.
 struct PackageArgument {
   clpkg::ArgumentKind kind = clpkg::ArgumentKind::Arena;
   uint32_t bits = 0;
@@ -81,6 +95,8 @@ struct PackageLaunch {
   uint64_t products = 0;
   /// The buffer that it writes into, for finding where a result goes wrong.
   std::optional<PackagePlace> result;
+  /// The sizes of its operands in the arena and among the constants.
+  uint64_t activationBytes = 0, constantBytes = 0;
 
   bool operator==(const PackageLaunch &) const = default;
 };
@@ -110,6 +126,9 @@ struct PackagePlan {
   std::vector<PackageLaunch> launches;
   /// What it computes: an index into `Package::functions`, if there are any.
   uint32_t function = 0;
+  /// The devices that prefer it, such as "mali". It is right on others too.
+  std::string family;
+  std::vector<PackageView> views;
 
   /// The arena and the constants buffer both start at a multiple of this.
   static constexpr uint64_t kConstantsAlignment = 128;
@@ -162,8 +181,8 @@ struct Package {
   std::vector<uint8_t> constants;
   std::vector<PackageProgram> programs;
   /// In order of preference. Of each tier, the runtime takes the first plan
-  /// that suits the device's class and extensions. If no plan has the class, it
-  /// goes by the extensions alone.
+  /// that suits the device's class, family and extensions. If no plan has the
+  /// class or the family, it does without.
   std::vector<PackagePlan> plans;
   std::vector<PackageBinary> binaries;
   /// What lasts from one run to the next. An int8 tensor starts at its zero

@@ -14,7 +14,7 @@
 
 namespace carina {
 
-enum class Precision { FP32, FP16 };
+enum class Precision { FP32, FP16, FP16Sums };
 /// `Auto` is on for a package that is only for GPUs.
 enum class Winograd { Auto, On, Off };
 
@@ -30,6 +30,8 @@ struct OpenCLOptions {
   clgpu::Tiers tiers = clgpu::Tiers::Both;
   clgpu::GPUFamily family = clgpu::GPUFamily::Auto;
   Winograd winograd = Winograd::Auto;
+  /// For `clgpu-narrow-storage`.
+  llvm::SmallVector<int64_t> keptFloat32;
   /// For `tie-tosa-state`.
   llvm::SmallVector<std::string> state;
   /// The file that `carina tune` has written.

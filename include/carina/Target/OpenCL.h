@@ -14,13 +14,16 @@
 
 namespace carina {
 
-/// Prints a kernel as OpenCL C 1.2. It uses no extension but `cl_khr_fp16`, and
-/// that only for arithmetic on `f16`.
+/// Prints a kernel as OpenCL C 1.2. It uses extensions only for arithmetic on
+/// `f16` and for dot products.
 mlir::LogicalResult printOpenCLKernel(mlir::func::FuncOp kernel,
                                       llvm::raw_ostream &os);
 
 /// Collects a module's allocated plans, and their kernels and constants.
 mlir::FailureOr<Package> translateToPackage(mlir::ModuleOp module);
+
+/// The plans that a package has for `plan`: one for each vendor's dot product.
+size_t countPackagePlans(mlir::func::FuncOp plan);
 
 /// Registers `--emit-opencl` and `--emit-clpkg`.
 void registerEmitOpenCLTranslations();

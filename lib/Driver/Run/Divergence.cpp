@@ -14,6 +14,8 @@
 
 #include "carina/Driver/Runnable.h"
 
+#include "carina/Support/OriginNumber.h"
+
 #include "llvm/ADT/Hashing.h"
 #include "llvm/ADT/StringExtras.h"
 
@@ -149,4 +151,42 @@ carina::findFirstDifference(Runnable &compiled, Runnable &source,
   if (auto first = compareCounts(compiled, source, inputs))
     return first;
   return compareSnapshots(compiled, source, inputs, tolerance);
+}
+
+std::optional<Overflow> carina::findOverflow(Runnable &compiled,
+                                             Runnable &source,
+                                             llvm::ArrayRef<Tensor> inputs) {
+  // Four products are added in half precision, and other inputs give more.
+  constexpr double kLargestSafe = 65504.0 / 4;
+  auto isFinite = [](const Snapshot &snapshot) {
+    return llvm::all_of(snapshot.values,
+                        [](double value) { return std::isfinite(value); });
+  };
+  Overflow overflow;
+  auto keep = [&](llvm::StringRef origin) {
+    if (std::optional<int64_t> number = getOriginNumber(origin))
+      overflow.operators.insert(*number);
+  };
+  std::set<std::string, std::less<>> infinite;
+  source.takeSnapshots(inputs, [&](const Snapshot &expected) {
+    if (!isFinite(expected))
+      infinite.insert(expected.name);
+    else if (expected.isFloat &&
+             llvm::any_of(expected.values, [](double value) {
+               return std::abs(value) > kLargestSafe;
+             }))
+      keep(expected.name);
+    return true;
+  });
+  compiled.takeSnapshots(inputs, [&](const Snapshot &actual) {
+    if (isFinite(actual) || llvm::any_of(llvm::split(actual.name, " + "),
+                                         [&](llvm::StringRef origin) {
+                                           return infinite.contains(origin);
+                                         }))
+      return true;
+    overflow.origin = llvm::StringRef(actual.name).split(" + ").first;
+    keep(overflow.origin);
+    return false;
+  });
+  return overflow.origin.empty() ? std::nullopt : std::optional(overflow);
 }

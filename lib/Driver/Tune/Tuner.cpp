@@ -11,6 +11,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "carina/Driver/Tuner.h"
+#include "carina/Dialect/CLGPU/Utils/RowGroup.h"
 #include "carina/Dialect/Model/ModelDialect.h"
 
 #include "carina/Support/Error.h"
@@ -128,16 +129,21 @@ Expected<Trial> Tuner::measure(const Tuning &changes, unsigned seconds) const {
   const llvm::json::Array *launches =
       figures ? figures->getArray("launches") : nullptr;
   auto functions = llvm::to_vector(plans.get().getOps<func::FuncOp>());
-  Trial trial{.plan = launches ? static_cast<size_t>(
-                                     figures->getInteger("plan").value_or(-1))
-                               : SIZE_MAX};
-  if (trial.plan >= functions.size())
+  Trial trial;
+  auto position = static_cast<size_t>(
+      launches ? figures->getInteger("plan").value_or(-1) : -1);
+  for (; trial.plan < functions.size() &&
+         position >= countPackagePlans(functions[trial.plan]);
+       ++trial.plan)
+    position -= countPackagePlans(functions[trial.plan]);
+  if (trial.plan == functions.size())
     return makeError("carina-run gave no profile");
   trial.device = figures->getString("device").value_or("");
 
-  // Each layer is one launch.
-  for (auto [layer, launch] :
-       llvm::zip(functions[trial.plan].getOps<Layer>(), *launches)) {
+  // The time of a staged layer counts for the one whose launch it shares.
+  auto launched = llvm::make_filter_range(functions[trial.plan].getOps<Layer>(),
+                                          std::not_fn(isStaged));
+  for (auto [layer, launch] : llvm::zip(launched, *launches)) {
     const llvm::json::Object *fields = launch.getAsObject();
     double time = fields ? fields->getNumber("time_min_ms").value_or(0) : 0;
     trial.total += time;
@@ -154,7 +160,7 @@ Expected<Trial> Tuner::measure(const Tuning &changes, unsigned seconds) const {
 Expected<Trial> Tuner::measureChecked(const Tuning &changes,
                                       unsigned seconds) const {
   Expected<Trial> trial = measure(changes, seconds);
-  double tolerance = options.precision == Precision::FP16 ? 1e-2 : 1e-4;
+  double tolerance = options.precision == Precision::FP32 ? 1e-4 : 1e-2;
   if (!trial)
     return trial;
   for (auto [index, own, expected] :

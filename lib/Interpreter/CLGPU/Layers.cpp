@@ -41,13 +41,22 @@ static std::vector<int64_t> arrangeWeights(ConvOp conv, const Array &weights) {
   int64_t taps = height * width, outputs = conv.getType().getDimSize(3);
   if (conv.isPacked()) {
     constexpr int64_t block = ConvOp::kBlockChannels;
-    int64_t rows = taps * weights.shape[3];
+    int64_t words = weights.shape[3], count = conv.getWordChannels(),
+            bits = conv.getWeightBits();
+    int64_t depth = bits ? conv.getInput().getType().getDimSize(3) : words;
     std::vector<int64_t> arranged;
-    for (int64_t row = 0; row < rows; ++row)
-      for (int64_t output = 0; output < outputs; ++output)
+    for (int64_t row = 0; row < taps * depth; ++row) {
+      int64_t word = row / depth * words + row % depth / count;
+      for (int64_t output = 0; output < outputs; ++output) {
+        int64_t element =
+            weights.elements[(output / block * taps * words + word) * block +
+                             output % block];
         arranged.push_back(
-            weights.elements[(output / block * rows + row) * block +
-                             output % block]);
+            bits ? llvm::SignExtend64(element >> (row % depth % count * bits),
+                                      bits)
+                 : element);
+      }
+    }
     return arranged;
   }
   if (conv.getKind() == ConvKind::Depthwise ||
@@ -84,8 +93,12 @@ template <typename Number>
 static std::vector<int64_t> sumProducts(ConvOp conv, const Values &values) {
   const Array &image = values.at(conv.getInput());
   auto input = getFactors<Number>(image.elements, conv.getInputZp());
-  auto weights = getFactors<Number>(
-      arrangeWeights(conv, values.at(conv.getWeights())), conv.getWeightZp());
+  const Array &stored = values.at(conv.getWeights());
+  std::vector<int64_t> arranged = arrangeWeights(conv, stored);
+  if (image.isFloat && !stored.isFloat)
+    for (int64_t &weight : arranged)
+      weight = std::bit_cast<int64_t>(static_cast<double>(weight));
+  auto weights = getFactors<Number>(arranged, conv.getWeightZp());
   bool isDepthwise = conv.getKind() == ConvKind::Depthwise;
   int64_t depth = image.shape[3], outputs = conv.getType().getDimSize(3);
   int64_t width = conv.getWindow()[1], multiplier = outputs / depth;

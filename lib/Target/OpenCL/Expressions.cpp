@@ -6,11 +6,14 @@
 
 #include "Expressions.h"
 
+#include "DotProducts.h"
 #include "carina/Support/Locale.h"
 
 #include "carina/Dialect/CLGPU/IR/CLGPU.h"
 
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -31,10 +34,15 @@ static std::string getSuffix(Type type) {
 static std::string getQualifiers(PointerType pointer) {
   if (pointer.getMemory() == Memory::Private)
     return "";
+  if (pointer.getMemory() == Memory::Local)
+    return "local ";
   return pointer.getMemory() == Memory::Input ? "global const " : "global ";
 }
 
 Expression clgpu::getTypeName(Type type) {
+  if (auto image = dyn_cast<PointerType>(type);
+      image && image.getMemory() == Memory::Image)
+    return "read_only image1d_buffer_t ";
   if (auto pointer = dyn_cast<PointerType>(type))
     return getQualifiers(pointer) + *getTypeName(pointer.getElementType()) +
            " *";
@@ -119,7 +127,7 @@ static StringRef getFormat(StringRef name) {
       .Case("arith.shrui", "as_{0}(as_u{0}({1}) >> as_u{0}({2}))")
       .Cases({"arith.subf", "arith.subi"}, "{1} - {2}")
       .Case("arith.xori", "{1} ^ {2}")
-      .Case("clgpu.dot", "dot_4x8packed_ss_int(as_uint({1}), as_uint({2}))")
+      .Case("clgpu.mul24", "mul24({1}, {2})")
       .Case("math.absf", "fabs({1})")
       .Case("math.ceil", "ceil({1})")
       .Case("math.cos", "cos({1})")
@@ -149,12 +157,12 @@ static Expression getComparison(StringRef predicate, Operation *op,
                        .Cases({"sge", "oge"}, ">=")
                        .Default("");
   Type type = getElementTypeOrSelf(op->getOperand(0));
-  if (sign.empty() ||
-      !(type.isF32() || type.isInteger(32) || type.isInteger(64)))
+  if (sign.empty() || !(type.isF32() || type.isF16() || type.isInteger(32) ||
+                        type.isInteger(64)))
     return std::nullopt;
   std::string mask = formatv("{0} {1} {2}", operands[0], sign, operands[1]);
   // A mask has lanes as wide as those that were compared.
-  if (type.isInteger(64))
+  if (type.getIntOrFloatBitWidth() != 32)
     return formatv("convert_int{0}({1})", getSuffix(op->getResult(0).getType()),
                    mask);
   return mask;
@@ -169,10 +177,60 @@ static std::string getAddress(StringRef pointer, StringRef index) {
   return index == "0" ? pointer.str() : (pointer + " + " + index).str();
 }
 
+bool clgpu::countsBytes(Value pointer) {
+  auto kernel = pointer.getParentRegion()->getParentOfType<func::FuncOp>();
+  return llvm::is_contained({Memory::Input, Memory::Output},
+                            cast<PointerType>(pointer.getType()).getMemory()) &&
+         kernel && kernel.getNumArguments() &&
+         kernel.getArgAttr(0, kAlignmentAttrName);
+}
+
+std::string clgpu::getMoved(Value pointer, StringRef base, StringRef index) {
+  if (!countsBytes(pointer))
+    return getAddress(base, index);
+  std::string name = base.str(), elements = index.str();
+  if (auto argument = dyn_cast<BlockArgument>(pointer);
+      argument && isa<func::FuncOp>(argument.getOwner()->getParentOp())) {
+    name = formatv("p{0}", argument.getArgNumber());
+    elements = formatv(
+        "({0})",
+        getAddress(formatv("start{0}", argument.getArgNumber()).str(), index));
+  }
+  auto type = cast<PointerType>(pointer.getType());
+  int64_t bytes = getStorageBytes(type.getElementType());
+  if (elements == "0" || bytes == 1)
+    return getAddress(name, elements);
+  return formatv("({0})(({1}char *){2} + {3} * {4})", *getTypeName(type),
+                 getQualifiers(type), name, elements, bytes);
+}
+
+/// An aligned run, as an element of an array of runs.
+static std::string getAlignedRun(TypedValue<PointerType> pointer,
+                                 VectorType run, StringRef base, Value index,
+                                 StringRef indexText) {
+  std::string type =
+      getQualifiers(pointer.getType()) +
+      *getTypeName(run.clone(pointer.getType().getElementType())) + " *";
+  if (APInt known; matchPattern(index, m_ConstantInt(&known)))
+    return formatv("(({0}){1})[{2}]", type, base,
+                   known.getSExtValue() / run.getNumElements());
+  return formatv("(*({0})({1}))", type, getMoved(pointer, base, indexText));
+}
+
+/// The same, as the last arguments of `vloada_half` and `vstorea_half`.
+static std::string getAlignedHalves(VectorType run, StringRef base, Value index,
+                                    StringRef indexText) {
+  if (APInt known;
+      matchPattern(index, m_ConstantInt(&known)) && known.isNonNegative())
+    return formatv("{0}, {1}", known.getSExtValue() / run.getNumElements(),
+                   base);
+  return "0, " + getAddress(base, indexText);
+}
+
 namespace {
-/// A load or store of more than four lanes, which moves them as one struct.
-/// PoCL spells `vload16` lane by lane, and then spends most of a build on
-/// joining the lanes. Narrow vectors keep the functions that GPUs know best.
+/// An unaligned load or store of more than four lanes, which moves them as one
+/// struct. PoCL spells `vload16` lane by lane, and then spends most of a build
+/// on joining the lanes. Narrow vectors keep the functions that GPUs know best.
 struct WideAccess {
   PointerType pointer;
   VectorType run;
@@ -203,9 +261,9 @@ std::optional<WideAccess> WideAccess::get(PointerType pointer, Type value) {
 
 void clgpu::addDeclarations(Operation *op, std::set<std::string> &lines) {
   std::optional<WideAccess> wide;
-  if (auto load = dyn_cast<LoadOp>(op))
+  if (auto load = dyn_cast<LoadOp>(op); load && !load.getAligned())
     wide = WideAccess::get(load.getPointer().getType(), load.getType());
-  else if (auto store = dyn_cast<StoreOp>(op))
+  else if (auto store = dyn_cast<StoreOp>(op); store && !store.getAligned())
     wide = WideAccess::get(store.getPointer().getType(),
                            store.getValue().getType());
   if (!wide)
@@ -229,8 +287,17 @@ static Expression getLoad(LoadOp load, ArrayRef<std::string> operands) {
   if (!lanes.empty())
     value = wide ? wide->getLanes(address)
                  : "vload" + lanes + "(0, " + address + ")";
+  auto aligned =
+      load.getAligned() ? dyn_cast<VectorType>(load.getType()) : nullptr;
+  if (aligned)
+    value = getAlignedRun(load.getPointer(), aligned, operands[0],
+                          load.getIndex(), operands[1]);
   if (getElementTypeOrSelf(load) == stored)
     return value;
+  if (stored.isF16() && aligned)
+    return formatv(
+        "vloada_half{0}({1})", lanes,
+        getAlignedHalves(aligned, operands[0], load.getIndex(), operands[1]));
   if (stored.isF16() && wide)
     return formatv("({0} = {1}, vload_half{2}(0, (half *)&{0}))", wide->halves,
                    value, lanes);
@@ -248,16 +315,25 @@ static Expression getStore(StoreOp store, ArrayRef<std::string> operands) {
   std::string value = operands[0], lanes = getSuffix(type);
   std::string address = getAddress(operands[1], operands[2]);
   auto wide = WideAccess::get(store.getPointer().getType(), type);
+  auto aligned = store.getAligned() ? dyn_cast<VectorType>(type) : nullptr;
   if (getElementTypeOrSelf(type) != stored) {
     if (!stored.isF16())
       value =
           formatv("convert_{0}{1}({2})", *getTypeName(stored), lanes, value);
+    else if (aligned)
+      return formatv("vstorea_half{0}({1}, {2})", lanes, value,
+                     getAlignedHalves(aligned, operands[1], store.getIndex(),
+                                      operands[2]));
     else if (wide)
       value = formatv("(vstore_half{0}({1}, 0, (half *)&{2}), {2})", lanes,
                       value, wide->halves);
     else
       return formatv("vstore_half{0}({1}, 0, {2})", lanes, value, address);
   }
+  if (aligned)
+    return getAlignedRun(store.getPointer(), aligned, operands[1],
+                         store.getIndex(), operands[2]) +
+           " = " + value;
   if (wide)
     return wide->getLanes(address) + " = " + value;
   if (lanes.empty())
@@ -268,6 +344,8 @@ static Expression getStore(StoreOp store, ArrayRef<std::string> operands) {
 Expression clgpu::getExpression(Operation *op, ArrayRef<std::string> operands) {
   if (auto store = dyn_cast<StoreOp>(op))
     return getStore(store, operands);
+  if (isa<BarrierOp>(op))
+    return "barrier(CLK_LOCAL_MEM_FENCE)";
   if (op->getNumResults() != 1)
     return std::nullopt;
   Type resultType = op->getResult(0).getType();
@@ -285,16 +363,51 @@ Expression clgpu::getExpression(Operation *op, ArrayRef<std::string> operands) {
       })
       .Case([&](arith::SelectOp select) {
         std::string mask = operands[0];
+        Type element = getElementTypeOrSelf(resultType);
         if (isa<VectorType>(select.getCondition().getType()) &&
-            getElementTypeOrSelf(resultType).isInteger(64))
-          mask = formatv("convert_{0}({1})", *type, mask);
+            (element.isInteger(64) || element.isF16()))
+          mask =
+              formatv("convert_{0}{1}({2})", element.isF16() ? "short" : "long",
+                      getSuffix(resultType), mask);
         return formatv("{0} ? {1} : {2}", mask, operands[1], operands[2]).str();
       })
       .Case([&](GlobalIdOp id) {
         return formatv("(int)get_global_id({0})", id.getAxis()).str();
       })
+      .Case([&](HiddenZeroOp) { return std::string("start0 >> 31"); })
+      .Case([&](LocalIdOp id) {
+        return formatv("(int)get_local_id({0})", id.getAxis()).str();
+      })
+      .Case([](SubGroupIdOp) { return "(int)get_sub_group_id()"; })
+      .Case([](SubGroupCountOp) { return "(int)get_num_sub_groups()"; })
+      .Case([](SubGroupLaneOp) { return "(int)get_sub_group_local_id()"; })
+      .Case([&](SubGroupSumOp) {
+        return "sub_group_reduce_add(" + operands[0] + ")";
+      })
+      .Case([&](MatrixProductOp) {
+        return formatv(resultType.isF32() ? "arm_matrix_multiply({0}, {1}, {2})"
+                                          : "arm_matrix_multiply(as_char4({0}),"
+                                            " as_char4({1}), {2})",
+                       operands[0], operands[1], operands[2])
+            .str();
+      })
+      .Case([&](DotOp dot) {
+        return formatv("{0}({1}, {2}, {3})", getDotMacro(dot.getIsUnsigned()),
+                       operands[0], operands[1],
+                       dot.getSum() ? operands[2] : "0")
+            .str();
+      })
+      .Case([&](TexelOp texel) -> Expression {
+        auto image = dyn_cast<BlockArgument>(texel.getImage());
+        if (!image)
+          return std::nullopt;
+        return formatv("read_image{0}({1}, start{2} + {3})", type->front(),
+                       operands[0], image.getArgNumber(), operands[1])
+            .str();
+      })
       .Case([&](AdvanceOp advance) {
-        std::string address = getAddress(operands[0], operands[1]);
+        std::string address =
+            getMoved(advance.getPointer(), operands[0], operands[1]);
         if (advance.getPointer().getType() == resultType)
           return address;
         return formatv("({0})({1})", *type, address).str();

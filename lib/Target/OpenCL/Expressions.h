@@ -24,6 +24,16 @@ std::optional<std::string> getTypeName(mlir::Type type);
 std::optional<std::string> getExpression(mlir::Operation *op,
                                          llvm::ArrayRef<std::string> operands);
 
+/// Whether `pointer` moves by bytes that are counted in 32 bits, as in a kernel
+/// that is aligned for a GPU. Its compiler would add up indices and scale them
+/// in 64. There an argument also gets its start at each use, not for good in
+/// two registers.
+bool countsBytes(mlir::Value pointer);
+
+/// `pointer`, whose text is `base`, moved on by `index` elements.
+std::string getMoved(mlir::Value pointer, llvm::StringRef base,
+                     llvm::StringRef index);
+
 /// Adds what a kernel must declare for `op`'s expression.
 void addDeclarations(mlir::Operation *op, std::set<std::string> &lines);
 

@@ -4,6 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "DotProducts.h"
 #include "Expressions.h"
 
 #include "carina/Dialect/CLGPU/IR/CLGPU.h"
@@ -107,8 +108,13 @@ static bool shouldInline(Operation *op, StringRef expression) {
     return false;
   // Variables change at the end of a block, and only there.
   Operation *user = *op->user_begin();
-  return user->getBlock() == op->getBlock() &&
-         !user->hasTrait<OpTrait::IsTerminator>() && !isa<scf::ForOp>(user);
+  if (user->getBlock() != op->getBlock() ||
+      user->hasTrait<OpTrait::IsTerminator>() || isa<scf::ForOp>(user))
+    return false;
+  // A sum that waited for a later load would keep its terms in registers.
+  return !isa<arith::AddFOp, arith::AddIOp, DotOp>(op) ||
+         llvm::none_of(llvm::make_range(op->getIterator(), user->getIterator()),
+                       llvm::IsaPred<LoadOp, TexelOp>);
 }
 
 LogicalResult KernelPrinter::printExpression(Operation *op) {
@@ -210,6 +216,18 @@ LogicalResult KernelPrinter::print(Block &block, ValueRange results) {
                  << texts[array] << "[" << array.getSize() << "];\n";
               return success();
             })
+            .Case([&](LocalOp array) {
+              // No device declares halves without an extension.
+              int64_t bytes = array.getSize() *
+                              getStorageBytes(array.getType().getElementType());
+              std::string name = "shared" + std::to_string(nextName);
+              os << "local int4 " << name << "["
+                 << llvm::divideCeilSigned(bytes, kAccessBytes) << "];\n";
+              declare(array);
+              os << " = (" << *getTypeName(array.getType()) << ")" << name
+                 << ";\n";
+              return success();
+            })
             .Default([&](Operation *other) { return printExpression(other); });
     if (failed(result))
       return failure();
@@ -220,7 +238,10 @@ LogicalResult KernelPrinter::print(Block &block, ValueRange results) {
 
 LogicalResult KernelPrinter::print(func::FuncOp kernel) {
   bool needsHalf = false;
+  std::set<bool> dots;
   WalkResult types = kernel.walk([&](Operation *op) {
+    if (auto dot = dyn_cast<DotOp>(op))
+      dots.insert(dot.getIsUnsigned());
     for (Type type : op->getResultTypes()) {
       if (!getTypeName(type))
         return WalkResult(op->emitOpError()
@@ -237,16 +258,31 @@ LogicalResult KernelPrinter::print(func::FuncOp kernel) {
         "a kernel has one block, takes pointers and returns "
         "nothing");
 
-  // OpenCL 1.2 passes no pointer into a buffer, so each comes with an offset.
   if (needsHalf)
     os << "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n";
+  if (contains<SubGroupSumOp>(kernel))
+    os << "#pragma OPENCL EXTENSION cl_khr_subgroups : enable\n";
+  for (bool isUnsigned : dots)
+    os << defineDotMacro(isUnsigned);
+  if (auto group = kernel->getAttrOfType<DenseI64ArrayAttr>(kGroupAttrName)) {
+    llvm::interleaveComma(group.asArrayRef(),
+                          os << "__attribute__((reqd_work_group_size(");
+    os << ")))\n";
+  }
+  // OpenCL 1.2 passes no pointer into a buffer, so each comes with an offset.
+  auto getMemory = [](Value pointer) {
+    return cast<PointerType>(pointer.getType()).getMemory();
+  };
   os << "kernel void " << kernel.getName() << "(";
   llvm::interleave(
       kernel.getArguments(), os,
       [&](BlockArgument argument) {
         texts[argument] = "p" + std::to_string(nextName++);
-        os << "\n    " << *getTypeName(argument.getType()) << "restrict "
-           << texts[argument] << ", int start" << argument.getArgNumber();
+        os << "\n    " << *getTypeName(argument.getType())
+           << (getMemory(argument) == Memory::Image ? "" : "restrict ")
+           << texts[argument];
+        if (getMemory(argument) != Memory::Local)
+          os << ", int start" << argument.getArgNumber();
       },
       ",");
   auto scope = os.scope(") {\n", "}\n");
@@ -255,7 +291,11 @@ LogicalResult KernelPrinter::print(func::FuncOp kernel) {
   for (const std::string &declaration : declarations)
     os << declaration << "\n";
   for (BlockArgument argument : kernel.getArguments())
-    os << texts[argument] << " += start" << argument.getArgNumber() << ";\n";
+    if (countsBytes(argument))
+      texts[argument] = "(" + getMoved(argument, "", "0") + ")";
+    else if (!llvm::is_contained({Memory::Local, Memory::Image},
+                                 getMemory(argument)))
+      os << texts[argument] << " += start" << argument.getArgNumber() << ";\n";
   return print(kernel.front());
 }
 

@@ -4,9 +4,11 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "DotProducts.h"
 #include "Functions.h"
 #include "carina/Dialect/CLGPU/Analysis/Liveness.h"
 #include "carina/Dialect/CLGPU/IR/CLGPU.h"
+#include "carina/Dialect/CLGPU/IR/GPUFamily.h"
 #include "carina/Dialect/Model/ModelInterface.h"
 #include "carina/Dialect/Utils/Constants.h"
 #include "carina/Dialect/Utils/Locations.h"
@@ -17,6 +19,7 @@
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/Tools/mlir-translate/Translation.h"
+#include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringExtras.h"
 
 #include <deque>
@@ -42,9 +45,11 @@ private:
   /// Appends to the constants, after a margin, and returns the offset.
   int64_t append(ArrayRef<uint8_t> bytes);
   FailureOr<Address> getAddress(Value buffer);
-  FailureOr<uint32_t> getProgram(StringRef kernel);
-  LogicalResult addArguments(LaunchOp launch, PackageLaunch &result);
-  LogicalResult addPlan(func::FuncOp function, PlanAttr attr,
+  FailureOr<uint32_t> getProgram(func::FuncOp kernel, const DotSpelling &dot);
+  LogicalResult addTable(LaunchOp launch, PackageLaunch &result);
+  LogicalResult addArguments(LaunchOp launch, func::FuncOp kernel,
+                             PackagePlan &plan, PackageLaunch &result);
+  LogicalResult addPlan(func::FuncOp function, const DotSpelling &dot,
                         PackagePlan &plan);
 
   ModuleOp module;
@@ -54,7 +59,8 @@ private:
   /// By their bytes: each function has packed its own copy of shared weights.
   DenseMap<ArrayRef<uint8_t>, int64_t> contents;
   std::deque<std::vector<uint8_t>> splats;
-  llvm::StringMap<uint32_t> programs;
+  /// By kernel and options.
+  DenseMap<std::pair<Operation *, StringRef>, uint32_t> programs;
 };
 } // namespace
 
@@ -94,57 +100,124 @@ FailureOr<Address> PackageBuilder::getAddress(Value buffer) {
   return Address{false, offset.getInt()};
 }
 
-FailureOr<uint32_t> PackageBuilder::getProgram(StringRef kernel) {
-  auto [entry, isNew] = programs.try_emplace(kernel, package.programs.size());
+FailureOr<uint32_t> PackageBuilder::getProgram(func::FuncOp kernel,
+                                               const DotSpelling &dot) {
+  bool hasDots = contains<DotOp>(kernel);
+  auto [entry, isNew] = programs.try_emplace(
+      {kernel, hasDots ? StringRef(dot.options) : ""}, package.programs.size());
   if (isNew) {
     PackageProgram &program = package.programs.emplace_back();
     // Without AVX-512, PoCL prints a warning about the ABI of wide vectors.
-    program.options = "-w";
-    auto function = symbols.lookup<func::FuncOp>(kernel);
-    function.walk([&](DotOp) { program.options = "-w -cl-std=CL3.0"; });
+    program.options = hasDots ? ("-w " + dot.options).str() : "-w";
+    if (contains<SubGroupSumOp>(kernel) &&
+        !StringRef(program.options).contains("-cl-std"))
+      program.options += " -cl-std=CL3.0";
     llvm::raw_string_ostream source(program.source);
-    if (failed(printOpenCLKernel(function, source)))
+    if (failed(printOpenCLKernel(kernel, source)))
       return failure();
   }
   return entry->second;
 }
 
-LogicalResult PackageBuilder::addArguments(LaunchOp launch,
-                                           PackageLaunch &result) {
-  auto addPointer = [&](Address address, int64_t elementBytes) {
-    result.arguments.push_back(address.isConstant
-                                   ? PackageArgument::getConstants()
-                                   : PackageArgument::getArena());
-    result.arguments.push_back(PackageArgument::getInt(
-        static_cast<int32_t>(address.offset / elementBytes)));
-  };
-  std::optional<ArrayRef<int32_t>> parameters = launch.getTable();
-  SmallVector<int32_t> table;
-  if (parameters) {
-    table.push_back(static_cast<int32_t>(parameters->size()));
-    llvm::append_range(table, *parameters);
-  }
+static void addPointer(PackageLaunch &launch, Address address,
+                       int64_t elementBytes) {
+  launch.arguments.push_back(address.isConstant
+                                 ? PackageArgument::getConstants()
+                                 : PackageArgument::getArena());
+  launch.arguments.push_back(PackageArgument::getInt(
+      static_cast<int32_t>(address.offset / elementBytes)));
+}
+
+LogicalResult PackageBuilder::addTable(LaunchOp launch, PackageLaunch &result) {
+  ArrayRef<int32_t> parameters = *launch.getTable();
+  SmallVector<int32_t> table{static_cast<int32_t>(parameters.size())};
+  llvm::append_range(table, parameters);
   for (auto [buffer, start] :
        llvm::zip(launch.getBuffers(), launch.getStarts())) {
     FailureOr<Address> address = getAddress(buffer);
     if (failed(address))
       return failure();
-    int64_t elementBytes = getStorageBytes(buffer.getType());
-    address->offset += start * elementBytes;
-    if (parameters)
-      table.push_back(static_cast<int32_t>(
-          address->isConstant ? ~address->offset : address->offset));
-    else
-      addPointer(*address, elementBytes);
+    int64_t offset =
+        address->offset + start * getStorageBytes(buffer.getType());
+    table.push_back(
+        static_cast<int32_t>(address->isConstant ? ~offset : offset));
   }
-  if (parameters) {
-    addPointer({false, 0}, 1);
-    addPointer({true, 0}, 1);
-    addPointer({true, append({reinterpret_cast<const uint8_t *>(table.data()),
-                              table.size_in_bytes()})},
-               sizeof(int32_t));
+  addPointer(result, {false, 0}, 1);
+  addPointer(result, {true, 0}, 1);
+  addPointer(result,
+             {true, append({reinterpret_cast<const uint8_t *>(table.data()),
+                            table.size_in_bytes()})},
+             sizeof(int32_t));
+  return success();
+}
+
+static clpkg::Texel getTexel(PointerType pointer) {
+  if (pointer.getMemory() != Memory::Image)
+    return clpkg::Texel::None;
+  if (pointer.getElementType().isInteger())
+    return clpkg::Texel::Int32;
+  return pointer.getElementType().isF16() ? clpkg::Texel::Float16
+                                          : clpkg::Texel::Float32;
+}
+
+LogicalResult PackageBuilder::addArguments(LaunchOp launch, func::FuncOp kernel,
+                                           PackagePlan &plan,
+                                           PackageLaunch &result) {
+  auto pointers =
+      llvm::map_to_vector(kernel.getArgumentTypes(), llvm::CastTo<PointerType>);
+  bool viewsArena =
+      llvm::any_of(llvm::zip(launch.getBuffers(), pointers), [](auto pair) {
+        return std::get<1>(pair).getMemory() == Memory::Image &&
+               !matchPattern(std::get<0>(pair), m_Constant());
+      });
+  for (auto [buffer, start, pointer] :
+       llvm::zip(launch.getBuffers(), launch.getStarts(), pointers)) {
+    FailureOr<Address> address = getAddress(buffer);
+    if (failed(address))
+      return failure();
+    auto type = cast<ShapedType>(buffer.getType());
+    int64_t unit = getStorageBytes(type),
+            first = address->offset + start * unit;
+    PackageView view{address->isConstant, getTexel(pointer)};
+    if (view.texel == clpkg::Texel::None && (view.isConstant || !viewsArena)) {
+      addPointer(result, {view.isConstant, first}, unit);
+      continue;
+    }
+    if (!view.isConstant) {
+      int64_t margin = pointer.getMemory() == Memory::Output ? 0 : kMarginBytes;
+      view.offset = address->offset - margin;
+      view.bytes = llvm::alignTo(type.getNumElements() * unit, kMarginBytes) +
+                   2 * margin;
+    }
+    if (view.texel != clpkg::Texel::None)
+      unit = 4 * getStorageBytes(pointer.getElementType());
+    auto number = static_cast<uint32_t>(llvm::find(plan.views, view) -
+                                        plan.views.begin());
+    if (number == plan.views.size())
+      plan.views.push_back(view);
+    result.arguments.push_back({clpkg::ArgumentKind::View, number});
+    result.arguments.push_back(PackageArgument::getInt(
+        static_cast<int32_t>((first - view.offset) / unit)));
   }
   return success();
+}
+
+static PlanAttr getPlan(func::FuncOp function) {
+  return function->getAttrOfType<PlanAttr>(kPlanAttrName);
+}
+
+/// Only the first if the plan has no dot products.
+static SmallVector<DotSpelling> getDotSpellings(PlanAttr plan) {
+  const GPUDescription *gpu = findGPU(plan);
+  SmallVector<DotSpelling> spellings =
+      getDotSpellings(gpu && gpu->dotsUnsigned);
+  if (!plan.getDot())
+    spellings.truncate(1);
+  return spellings;
+}
+
+size_t carina::countPackagePlans(func::FuncOp plan) {
+  return getDotSpellings(getPlan(plan)).size();
 }
 
 static ElementType getStoredType(ShapedType type) {
@@ -156,8 +229,10 @@ static ElementType getStoredType(ShapedType type) {
   return integers[llvm::Log2_64(bytes)];
 }
 
-LogicalResult PackageBuilder::addPlan(func::FuncOp function, PlanAttr attr,
+LogicalResult PackageBuilder::addPlan(func::FuncOp function,
+                                      const DotSpelling &dot,
                                       PackagePlan &plan) {
+  PlanAttr attr = getPlan(function);
   auto arenaBytes = function->getAttrOfType<IntegerAttr>(kArenaAttrName);
   if (!arenaBytes || arenaBytes.getValue().isNegative() ||
       !function.getBody().hasOneBlock())
@@ -172,7 +247,12 @@ LogicalResult PackageBuilder::addPlan(func::FuncOp function, PlanAttr attr,
   if (attr.getHalf())
     plan.extensions.emplace_back("cl_khr_fp16");
   if (attr.getDot())
-    plan.extensions.emplace_back("cl_khr_integer_dot_product");
+    plan.extensions.emplace_back(dot.extension);
+  if (attr.getMatrices())
+    plan.extensions.emplace_back("cl_arm_matrix_multiply");
+  if (attr.getSubGroups())
+    plan.extensions.emplace_back("cl_khr_subgroups");
+  plan.family = attr.getFamily();
   plan.arenaBytes = arenaBytes.getInt();
 
   auto addOffsets = [&](ValueRange buffers, std::vector<uint64_t> &offsets) {
@@ -188,14 +268,28 @@ LogicalResult PackageBuilder::addPlan(func::FuncOp function, PlanAttr attr,
 
   for (LaunchOp launch : function.getOps<LaunchOp>()) {
     PackageLaunch &result = plan.launches.emplace_back();
-    FailureOr<uint32_t> program = getProgram(launch.getKernel());
-    if (failed(program) || failed(addArguments(launch, result)))
+    auto kernel = symbols.lookup<func::FuncOp>(launch.getKernel());
+    FailureOr<uint32_t> program = getProgram(kernel, dot);
+    if (failed(program) ||
+        failed(launch.getTable() ? addTable(launch, result)
+                                 : addArguments(launch, kernel, plan, result)))
       return failure();
+    if (launch.getLocalBytes())
+      result.arguments.push_back(
+          {clpkg::ArgumentKind::Local,
+           static_cast<uint32_t>(launch.getLocalBytes())});
+    result.needsLocalSize = kernel->hasAttr(kGroupAttrName);
     result.program = *program;
     result.kernel = launch.getKernel();
     result.globalSize.assign(launch.getGrid().begin(), launch.getGrid().end());
     result.localSize.assign(launch.getGroup().begin(), launch.getGroup().end());
     result.products = launch.getProducts();
+    for (Value buffer :
+         llvm::SetVector<Value>(llvm::from_range, launch.getBuffers()))
+      (matchPattern(buffer, m_Constant()) ? result.constantBytes
+                                          : result.activationBytes) +=
+          cast<ShapedType>(buffer.getType()).getNumElements() *
+          getStorageBytes(buffer.getType());
     result.operatorName = describeOrigins(launch.getLoc());
     if (launch.getBuffers().empty())
       continue;
@@ -208,10 +302,11 @@ LogicalResult PackageBuilder::addPlan(func::FuncOp function, PlanAttr attr,
 }
 
 FailureOr<Package> PackageBuilder::build() {
-  SmallVector<std::pair<func::FuncOp, PlanAttr>> plans;
+  SmallVector<std::pair<func::FuncOp, DotSpelling>> plans;
   for (auto function : module.getOps<func::FuncOp>())
-    if (auto plan = function->getAttrOfType<PlanAttr>(kPlanAttrName))
-      plans.emplace_back(function, plan);
+    if (PlanAttr plan = getPlan(function))
+      for (const DotSpelling &dot : getDotSpellings(plan))
+        plans.emplace_back(function, dot);
   if (plans.empty())
     return module.emitError("the module has no plan (see clgpu-create-plans)");
   package.plans.resize(plans.size());
@@ -230,7 +325,7 @@ FailureOr<Package> PackageBuilder::build() {
   for (Tier tier : {Tier::Specialised, Tier::Generic}) {
     SmallVector<PackagePlan *> added;
     for (auto [source, plan] : llvm::zip(plans, package.plans)) {
-      if (source.second.getTier() != tier)
+      if (getPlan(source.first).getTier() != tier)
         continue;
       if (failed(addPlan(source.first, source.second, plan)))
         return failure();

@@ -1,20 +1,27 @@
-// RUN: carina-opt %s --clgpu-create-plans='tiers=specialised' \
-// RUN:   | FileCheck %s --check-prefix=PLANS --implicit-check-not=func.func
-// RUN: carina-opt %s --clgpu-create-plans='tiers=specialised' --clgpu-tile --clgpu-outline-kernels \
-// RUN:   --clgpu-expand-kernels | carina-translate --emit-opencl | FileCheck %s
+// DEFINE: %{plan} = carina-opt %s --clgpu-pack-weights --clgpu-create-plans='device-class=gpu tiers=specialised
+// RUN: %{plan}' | FileCheck %s --check-prefix=PLANS --implicit-check-not=func.func
+// RUN: %{plan} gpu=mali' --clgpu-tile --clgpu-outline-kernels | FileCheck %s --check-prefix=SIGNED
+// RUN: %{plan} gpu=adreno' --clgpu-tile --clgpu-outline-kernels | FileCheck %s --check-prefix=UNSIGNED
 
+// PLANS: func.func @f_gpu_specialised_mali_dot(
+// PLANS: func.func @f_gpu_specialised_adreno_dot_images(
 // PLANS: func.func @f_gpu_specialised_dot{{.*}} #clgpu.plan<gpu, specialised, dot = true>
 // PLANS: func.func @f_gpu_specialised(
-// PLANS: func.func @f_cpu_specialised(
 
-// Four channels, for one pixel and for the zero point. The other plans have none.
-// CHECK-COUNT-8: dot_4x8packed_ss_int(
-// CHECK-NOT: dot_4x8packed
-func.func @f(%x: tensor<1x1x1x8xi8>, %w: tensor<1x1x1x8x16xi8>) -> tensor<1x1x1x4xi32> {
+// The channels' weights add up to 10 and -4. The sums start at that times minus
+// the zero point, which is 128 higher for unsigned inputs.
+// SIGNED-COUNT-2: clgpu.dot %{{[0-9]+}}, %
+// SIGNED-NOT: clgpu.dot
+// SIGNED: dense<[30, -12, 0,
+// UNSIGNED: arith.xori
+// UNSIGNED-COUNT-2: clgpu.dot %{{[0-9]+}}, unsigned %
+// UNSIGNED: dense<[-1250, 500, 0,
+func.func @f(%x: tensor<1x1x1x4xi8>) -> tensor<1x1x1x2xi32> {
+  %w = arith.constant dense<[[[[1, 2, 3, 4]]], [[[-1, -1, -1, -1]]]]> : tensor<2x1x1x4xi8>
   %y = clgpu.conv standard %x, %w strides [1, 1] dilations [1, 1] padding [0, 0] {input_zp = -3}
-      : tensor<1x1x1x8xi8>, tensor<1x1x1x8x16xi8> -> tensor<1x1x1x4xi32> {
+      : tensor<1x1x1x4xi8>, tensor<2x1x1x4xi8> -> tensor<1x1x1x2xi32> {
   ^bb0(%sum: i32):
     clgpu.yield %sum : i32
   }
-  return %y : tensor<1x1x1x4xi32>
+  return %y : tensor<1x1x1x2xi32>
 }

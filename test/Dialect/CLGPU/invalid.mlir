@@ -117,10 +117,10 @@ func.func @f(%x: tensor<1x4x4x2xf32>, %w: tensor<1x1x2x1xf32>) {
 
 // -----
 
-func.func @f(%x: tensor<1x4x4x2xf32>, %w: tensor<3x1x1x2xi8>) {
-  // expected-error @below {{mixes integers and floats}}
+func.func @f(%x: tensor<1x4x4x2xi8>, %w: tensor<3x1x1x2xf32>) {
+  // expected-error @below {{multiplies integers by weights that are floats}}
   %y = clgpu.conv standard %x, %w strides [1, 1] dilations [1, 1] padding [0, 0]
-      : tensor<1x4x4x2xf32>, tensor<3x1x1x2xi8> -> tensor<1x4x4x3xf32> {
+      : tensor<1x4x4x2xi8>, tensor<3x1x1x2xf32> -> tensor<1x4x4x3xf32> {
   ^bb0(%sum: f32):
     clgpu.yield %sum : f32
   }
@@ -270,4 +270,39 @@ func.func @f(%p: !clgpu.ptr<f32, in>, %i: vector<4xi32>) {
 // expected-error @+1 {{this IR has version 2 : i64 of the clgpu dialect, but only 1 is known}}
 module attributes {clgpu.ir_version = 2} {
   module attributes {clgpu.ir_version = 1} {}
+}
+
+// -----
+
+func.func @f(%x: tensor<4x4xf32>) {
+  // expected-error @below {{needs a block with a size for each axis, and 1 for the last}}
+  %y = clgpu.map {block = array<i64: 2, 2>} : tensor<4x4xf32> {
+    %0 = clgpu.read %x[d0, d1] : tensor<4x4xf32>
+    clgpu.yield %0 : f32
+  }
+  return
+}
+
+// -----
+
+func.func private @k(%out: !clgpu.ptr<f32, out> {clgpu.alignment = 16}) attributes {clgpu.kernel} {
+  return
+}
+func.func @f() {
+  %0 = clgpu.alloc : memref<8xf32>
+  // expected-error @below {{must start operand 0 at a multiple of 16}}
+  clgpu.launch @k(%0) starts [2] grid [1, 1, 1] group [1, 1, 1] : memref<8xf32>
+  return
+}
+
+// -----
+
+func.func private @k(%out: !clgpu.ptr<f32, out>) attributes {clgpu.kernel, clgpu.group = array<i64: 8, 1, 1>} {
+  return
+}
+func.func @f() {
+  %0 = clgpu.alloc : memref<8xf32>
+  // expected-error @below {{has a kernel that needs the group}}
+  clgpu.launch @k(%0) starts [0] grid [8, 1, 1] group [4, 1, 1] : memref<8xf32>
+  return
 }

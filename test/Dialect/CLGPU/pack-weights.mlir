@@ -1,9 +1,10 @@
 // RUN: carina-opt %s --clgpu-pack-weights --split-input-file --verify-diagnostics | FileCheck %s
 
-// Output channels lie side by side, and both layers share the copy.
+// Output channels lie side by side, each with a word of input channels: 0x201,
+// 0x403 and 0x605. Both layers share the copy.
 // CHECK-LABEL: @shared
-// CHECK-NEXT: %[[W:.*]] = arith.constant dense<{{\[+}}1, 3, 5{{(, 0)+}}], [2, 4, 6{{(, 0)+}}]]]]]> : tensor<1x1x1x2x16xi8>
-// CHECK-NEXT: clgpu.conv standard %arg0, %[[W]]
+// CHECK-NEXT: %[[W:.*]] = arith.constant dense<{{\[+}}513, 1027, 1541{{(, 0)+}}]]]]]> : tensor<1x1x1x1x16xi32>
+// CHECK-NEXT: clgpu.conv standard %arg0, %[[W]] {{.*}} {weight_bits = 8
 // CHECK: clgpu.conv standard %arg0, %[[W]]
 func.func @shared(%x: tensor<1x1x1x2xi8>) -> (tensor<1x1x1x3xi32>, tensor<1x1x1x3xi32>) {
   %w = arith.constant dense<[[[[1, 2]]], [[[3, 4]]], [[[5, 6]]]]> : tensor<3x1x1x2xi8>
@@ -24,7 +25,7 @@ func.func @shared(%x: tensor<1x1x1x2xi8>) -> (tensor<1x1x1x3xi32>, tensor<1x1x1x
 
 // The taps keep their order: nothing is flipped.
 // CHECK-LABEL: @transposed
-// CHECK-NEXT: dense<{{\[+}}1{{(, 0)+}}]], {{\[+}}2{{(, 0)+}}]]]]]> : tensor<1x1x2x1x16xi8>
+// CHECK-NEXT: dense<{{\[+}}1{{(, 0)+}}]], {{\[+}}2{{(, 0)+}}]]]]]> : tensor<1x1x2x1x16xi32>
 func.func @transposed(%x: tensor<1x1x2x1xi8>) -> tensor<1x1x4x1xi32> {
   %w = arith.constant dense<[[[[1], [2]]]]> : tensor<1x1x2x1xi8>
   %y = clgpu.conv transposed %x, %w strides [1, 2] dilations [1, 1] padding [0, 0]

@@ -15,8 +15,30 @@ func.func @cpu(%x: tensor<1x56x56x64xf32>, %w: tensor<64x3x3x64xf32>) -> tensor<
 
 // -----
 
+// Twelve sums and four factors fill the registers of AVX2.
+// CHECK-LABEL: @narrow
+// CHECK: tile <lanes = 8, vectors = 2, pixels = 6,
+func.func @narrow(%x: tensor<1x60x60x64xf32>, %w: tensor<64x3x3x64xf32>) -> tensor<1x60x60x64xf32>
+    attributes {clgpu.plan = #clgpu.plan<cpu, specialised, family = "narrow">} {
+  %y = clgpu.conv standard %x, %w strides [1, 1] dilations [1, 1] padding [1, 1]
+      : tensor<1x60x60x64xf32>, tensor<64x3x3x64xf32> -> tensor<1x60x60x64xf32> {
+  ^bb0(%sum: f32):
+    clgpu.yield %sum : f32
+  }
+  return %y : tensor<1x60x60x64xf32>
+}
+
+// -----
+
+// expected-error @below {{a plan of this class and tier has no family 'abacus'}}
+func.func @unknown() attributes {clgpu.plan = #clgpu.plan<gpu, specialised, family = "abacus">} {
+  return
+}
+
+// -----
+
 // CHECK-LABEL: @gpu
-// CHECK: tile <lanes = 4, vectors = 2, pixels = 4>
+// CHECK: tile <lanes = 4, vectors = 1, pixels = 3>
 func.func @gpu(%x: tensor<1x56x56x64xf32>, %w: tensor<64x3x3x64xf32>) -> tensor<1x56x56x64xf32>
     attributes {clgpu.plan = #clgpu.plan<gpu, specialised>} {
   %y = clgpu.conv standard %x, %w strides [1, 1] dilations [1, 1] padding [1, 1]

@@ -7,6 +7,7 @@
 #include "carina/Dialect/CLGPU/Analysis/Levels.h"
 
 #include "carina/Dialect/CLGPU/IR/CLGPU.h"
+#include "carina/Dialect/CLGPU/IR/GPUFamily.h"
 
 using namespace mlir;
 using namespace carina;
@@ -38,6 +39,11 @@ LogicalResult clgpu::verifyLevel(func::FuncOp function, Level level) {
   if (isPlan && level == Level::Layers)
     return emitError(loc, "expected a model, but the function is a plan "
                           "already (see clgpu-create-plans)");
+  if (auto plan = function->getAttrOfType<PlanAttr>(kPlanAttrName);
+      plan && !plan.getFamily().empty() && !findGPU(plan) &&
+      plan.getFamily() != kNarrowCPUs)
+    return emitError(loc) << "a plan of this class and tier has no family '"
+                          << plan.getFamily() << "'";
   if (!isPlan && level != Level::Layers)
     return emitError(loc) << "the function has no " << kPlanAttrName
                           << " (see clgpu-create-plans)";

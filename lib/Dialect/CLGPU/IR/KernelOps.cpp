@@ -51,16 +51,67 @@ LogicalResult LaunchOp::verifySymbolUses(SymbolTableCollection &symbols) {
     expected = {builder.getI8Type(), builder.getI8Type(), builder.getI32Type()};
   else
     expected = llvm::map_to_vector(getBuffers().getTypes(), getStorageType);
-  for (auto [index, type] : llvm::enumerate(expected))
+  for (auto [index, type] : llvm::enumerate(expected)) {
     type = builder.getType<PointerType>(type,
                                         index ? Memory::Input : Memory::Output);
+    // An image has a type of its own, such as words for bytes.
+    auto image = index < kernel.getNumArguments()
+                     ? dyn_cast<PointerType>(kernel.getArgumentTypes()[index])
+                     : nullptr;
+    if (index && !getTable() && image && image.getMemory() == Memory::Image)
+      type = image;
+  }
+  if (getLocalBytes())
+    expected.push_back(
+        builder.getType<PointerType>(builder.getI32Type(), Memory::Local));
   if (kernel.getFunctionType() != builder.getFunctionType(expected, {}))
     return emitOpError() << "needs a kernel that takes " << expected;
+
+  if (Attribute group = kernel->getAttr(kGroupAttrName);
+      group && group != getGroupAttr())
+    return emitOpError() << "has a kernel that needs the group " << group;
+  if (getTable())
+    return success();
+  for (auto [index, buffer, start] : llvm::enumerate(getBuffers(), getStarts()))
+    if (auto bytes =
+            kernel.getArgAttrOfType<IntegerAttr>(index, kAlignmentAttrName);
+        bytes && (bytes.getValue().isNonPositive() ||
+                  start * getStorageBytes(buffer.getType()) %
+                      bytes.getValue().getLimitedValue()))
+      return emitOpError() << "must start operand " << index
+                           << " at a multiple of " << bytes
+                           << " bytes (see clgpu-align-accesses)";
+  return success();
+}
+
+LogicalResult LocalOp::verify() {
+  if (getType().getMemory() != Memory::Local ||
+      !isa<func::FuncOp>((*this)->getParentOp()))
+    return emitOpError("must give local memory, at the top level of a kernel");
+  return success();
+}
+
+LogicalResult MatrixProductOp::verify() {
+  for (Type factor : {getLhs().getType(), getRhs().getType()})
+    if (factor.isF32() != getType().isF32())
+      return emitOpError() << "cannot add products of " << factor << " to "
+                           << getType();
+  return success();
+}
+
+LogicalResult TexelOp::verify() {
+  PointerType image = getImage().getType();
+  Type stored = image.getElementType(), element = getType().getElementType();
+  if (image.getMemory() != Memory::Image ||
+      (element != stored && !(stored.isF16() && element.isF32())))
+    return emitOpError() << "cannot read " << getType() << " from " << image;
   return success();
 }
 
 static LogicalResult verifyAccess(Operation *op, PointerType pointer,
                                   Type type) {
+  if (pointer.getMemory() == Memory::Image)
+    return op->emitOpError("cannot access an image");
   Type stored = pointer.getElementType();
   Type element = type;
   if (auto vector = dyn_cast<VectorType>(type); vector && vector.getRank() == 1)
@@ -69,6 +120,12 @@ static LogicalResult verifyAccess(Operation *op, PointerType pointer,
     return op->emitOpError()
            << "cannot convert between " << stored << " and " << type;
   return success();
+}
+
+void LoadOp::getEffects(
+    SmallVectorImpl<MemoryEffects::EffectInstance> &effects) {
+  if (getPointer().getType().getMemory() != Memory::Input)
+    effects.emplace_back(MemoryEffects::Read::get(), &getPointerMutable());
 }
 
 LogicalResult LoadOp::verify() {

@@ -74,7 +74,8 @@ AffineMap clgpu::getCoordinateMap(MLIRContext *context,
 LogicalResult TileAttr::verify(function_ref<InFlightDiagnostic()> emitError,
                                int64_t lanes, int64_t vectors, int64_t pixels,
                                int64_t repeat, bool acrossTerms,
-                               int64_t groupWidth, int64_t groupHeight) {
+                               int64_t groupWidth, int64_t groupHeight,
+                               int64_t split) {
   if (lanes < 1 || lanes > kMaxLanes || !llvm::isPowerOf2_64(lanes))
     return emitError() << "a tile has 1, 2, 4, 8 or 16 lanes, not " << lanes;
   for (int64_t count : {vectors, pixels, repeat})
@@ -86,6 +87,9 @@ LogicalResult TileAttr::verify(function_ref<InFlightDiagnostic()> emitError,
     return emitError() << "a work-group has 1 to " << kMaxGroup
                        << " work-items, not " << groupWidth << " by "
                        << groupHeight;
+  if (split < 1 || split > kMaxGroup)
+    return emitError() << "1 to " << kMaxGroup
+                       << " work-items share a sum, not " << split;
   return success();
 }
 
@@ -167,6 +171,23 @@ static bool hasWideSums(Region &body) {
          body.getArgument(0).getType().isSignlessInteger(64);
 }
 
+LogicalResult MapOp::verify() {
+  constexpr int64_t kMaxBlock = 64;
+  std::optional<ArrayRef<int64_t>> block = getBlock();
+  if (block && (block->empty() || std::ssize(*block) != getType().getRank() ||
+                block->back() != 1))
+    return emitOpError(
+        "needs a block with a size for each axis, and 1 for the last");
+  int64_t count = 1;
+  for (int64_t size : block.value_or(ArrayRef<int64_t>())) {
+    if (size > kMaxBlock / count)
+      return emitOpError() << "has a block of more than " << kMaxBlock
+                           << " elements";
+    count *= size;
+  }
+  return success();
+}
+
 LogicalResult MapOp::verifyRegions() {
   return verifyRegion(getBody(), {}, getComputeType(getType()));
 }
@@ -213,8 +234,11 @@ static SmallVector<int64_t> getExpectedWeights(ConvOp conv) {
   if (conv.getKind() == ConvKind::Matmul)
     return {conv.getType().getDimSize(0), inputs, outputs};
   if (conv.isPacked())
-    return {llvm::divideCeilSigned(outputs, ConvOp::kBlockChannels), height,
-            width, isDepthwise ? 1 : inputs, ConvOp::kBlockChannels};
+    return {
+        llvm::divideCeilSigned(outputs, ConvOp::kBlockChannels), height, width,
+        isDepthwise ? 1
+                    : llvm::divideCeilSigned(inputs, conv.getWordChannels()),
+        ConvOp::kBlockChannels};
   if (isDepthwise)
     return {height, width, inputs, outputs / inputs};
   return {outputs, height, width, inputs};
@@ -227,6 +251,11 @@ LogicalResult ConvOp::verify() {
       weights.getRank() < 3 || input.getDimSize(0) != getType().getDimSize(0))
     return emitOpError("needs an NHWC input and result with the same N, and "
                        "weights of rank 3 or more");
+  if (getWeightBits() && (!llvm::is_contained({4, 8}, getWeightBits()) ||
+                          !isPacked() || getKind() == ConvKind::Depthwise ||
+                          !weights.getElementType().isInteger(32)))
+    return emitOpError("can only have 4 or 8 bits to a weight in packed words "
+                       "of i32, and not if it is depthwise");
   SmallVector<int64_t> expected = getExpectedWeights(*this);
   if (weights.getShape() != ArrayRef(expected))
     return emitOpError() << "has weights " << weights << ", expected "
@@ -237,8 +266,11 @@ LogicalResult ConvOp::verify() {
     return emitOpError("has channels that do not match its depth multiplier");
   if (std::max(getStorageBytes(input), getStorageBytes(weights)) > 4)
     return emitOpError("multiplies elements of more than 32 bits");
-  if (getComputeType(input) != getComputeType(weights))
-    return emitOpError("mixes integers and floats");
+  if (input.getElementType().isInteger() &&
+      !weights.getElementType().isInteger())
+    return emitOpError("multiplies integers by weights that are floats");
+  if (!input.getElementType().isInteger() && (getInputZp() || getWeightZp()))
+    return emitOpError("has a zero point, but sums floats");
   for (int64_t step : llvm::concat<const int64_t>(getStrides(), getDilations()))
     if (step < 1 || step > kMaxStep)
       return emitOpError() << "has a stride or dilation of " << step

@@ -30,7 +30,7 @@ class Assembler {
 public:
   explicit Assembler(int64_t lanes) : lanes(lanes) {}
 
-  std::optional<SmallVector<int32_t>> assemble(func::FuncOp kernel);
+  std::optional<Table> assemble(func::FuncOp kernel);
 
 private:
   /// Registers that every table has: for results that nothing reads, and for
@@ -234,17 +234,16 @@ bool Assembler::add(Block &block) {
   return true;
 }
 
-std::optional<SmallVector<int32_t>> Assembler::assemble(func::FuncOp kernel) {
+std::optional<Table> Assembler::assemble(func::FuncOp kernel) {
   isTaken.resize(AllLanes + 1, true);
   emit(Opcode::Constant, AllLanes, {}, lanes);
   if (!kernel.getBody().hasOneBlock() || !add(kernel.front()) ||
       isTaken.size() > kRegisters)
     return std::nullopt;
   emit(Opcode::Stop, Discard, {});
-  return table;
+  return Table{table, isTaken.size()};
 }
 
-std::optional<SmallVector<int32_t>> clgpu::assemble(func::FuncOp kernel,
-                                                    int64_t lanes) {
+std::optional<Table> clgpu::assemble(func::FuncOp kernel, int64_t lanes) {
   return Assembler(lanes).assemble(kernel);
 }

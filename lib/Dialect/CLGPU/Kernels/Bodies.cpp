@@ -6,6 +6,9 @@
 
 #include "Generators.h"
 
+#include "mlir/IR/Matchers.h"
+#include "mlir/IR/TypeUtilities.h"
+
 #include <map>
 
 using namespace mlir;
@@ -18,10 +21,18 @@ public:
   RegionEmitter(KernelBuilder &builder, Region &region, const Point &point);
 
   Number emit(Number sum);
-  /// The value of `form` in the first lane, or in all.
-  Number emitIndex(const LinearForm &form, bool allLanes);
+  /// An expression in the region's coordinates, in those of the point.
+  LinearForm getForm(AffineExpr expr) const {
+    return space.getForm(expr.replaceDims(moved));
+  }
+  /// The pointer and the index of a run or an element.
+  std::pair<Value, Number> emitAddress(const Buffer &buffer,
+                                       LinearForm position);
 
 private:
+  /// The value of `form` in the first lane, or in all.
+  Number emitIndex(const LinearForm &form, bool allLanes);
+  Number foldProduct(Operation &op, const Numbers &operands) const;
   Number emitTerm(AffineExpr term, bool allLanes);
   Number emitRead(ReadOp read);
   Number emitArithmetic(Operation &op);
@@ -32,13 +43,31 @@ private:
   IndexSpace space;
   /// The same, with the spare lanes.
   IndexSpace paddedSpace;
+  Coordinates moved;
+  /// Whether floats are f16, as the sum then is.
+  bool isHalf = false;
   DenseMap<Value, Number> values;
 };
 } // namespace
 
+static bool isBlock(const Point &point) {
+  return llvm::product_of(point.factors) > 1;
+}
+
+/// The number of values that each coordinate of `point` may take. The last
+/// block may reach beyond the layer.
+static SmallVector<int64_t> getExtents(Region &region, const Point &point) {
+  SmallVector<int64_t> extents = getExtents(region);
+  for (auto [extent, offset, factor] :
+       llvm::zip(extents, point.offsets, point.factors))
+    extent =
+        factor > 1 ? llvm::divideCeilSigned(extent, factor) : extent - offset;
+  return extents;
+}
+
 static SmallVector<int64_t> getPaddedExtents(Region &region,
                                              const Point &point) {
-  SmallVector<int64_t> extents = getExtents(region);
+  SmallVector<int64_t> extents = getExtents(region, point);
   int64_t &extent = extents[point.laneAxis];
   extent = llvm::divideCeilSigned(extent, point.lanes) * point.lanes;
   return extents;
@@ -47,8 +76,13 @@ static SmallVector<int64_t> getPaddedExtents(Region &region,
 RegionEmitter::RegionEmitter(KernelBuilder &builder, Region &region,
                              const Point &point)
     : builder(builder), region(region), point(point),
-      space(getIndexSpace(region)),
-      paddedSpace(region.getContext(), getPaddedExtents(region, point)) {}
+      space(region.getContext(), getExtents(region, point)),
+      paddedSpace(region.getContext(), getPaddedExtents(region, point)),
+      moved(space.getCoordinates()) {
+  for (auto [coordinate, offset, factor] :
+       llvm::zip(moved, point.offsets, point.factors))
+    coordinate = coordinate * factor + offset;
+}
 
 Number RegionEmitter::emitTerm(AffineExpr term, bool allLanes) {
   if (auto dim = dyn_cast<AffineDimExpr>(term)) {
@@ -86,11 +120,21 @@ Number RegionEmitter::emitIndex(const LinearForm &form, bool allLanes) {
   return sum;
 }
 
+std::pair<Value, Number> RegionEmitter::emitAddress(const Buffer &buffer,
+                                                    LinearForm position) {
+  int64_t offset =
+      point.offsets.empty() ? 0 : std::exchange(position.constant, 0);
+  Number index = emitIndex(position, /*allLanes=*/false) - buffer.origin;
+  if (point.offsets.empty())
+    return {buffer.pointer, index};
+  return {builder.advance(buffer.pointer, index), offset};
+}
+
 Number RegionEmitter::emitRead(ReadOp read) {
   Value tensor = getSource(read.getTensor()).tensor;
   int64_t size = getTensorType(tensor).getNumElements();
-  AffineExpr position = getPosition(read);
-  LinearForm form = space.getForm(position);
+  LinearForm form = getForm(getPosition(read));
+  AffineExpr position = form.getExpr(region.getContext());
   Number offset = read.getOffset() ? values[read.getOffset()] : Number(0);
 
   std::optional<int64_t> stride = form.getStride(point.laneAxis);
@@ -101,15 +145,48 @@ Number RegionEmitter::emitRead(ReadOp read) {
       !read.getOffset() &&
       (isGather ? paddedSpace : space).getBounds(position).isWithin(size);
 
+  int64_t lanes = isSame ? 1 : point.lanes;
+  Type type = isHalf && getStorageType(tensor.getType()).isF16()
+                  ? builder.getF16Type()
+                  : nullptr;
+  if (auto table =
+          dyn_cast_if_present<DenseFPElementsAttr>(getConstantSource(tensor));
+      table && isInside && form.terms.empty() && isBlock(point))
+    return getConstant(
+        builder, read.getType(),
+        table.getValues<APFloat>()[form.constant].convertToDouble());
+
   // With the constant in the pointer, slices of one tensor share a kernel.
-  int64_t start = 0;
-  if (isInside && form.constant > 0 && form.constant < size)
-    start = std::exchange(form.constant, 0);
-  Number index = emitIndex(form, isGather) + offset;
-  if (!isInside)
+  int64_t start = space.getForm(getPosition(read)).constant;
+  if (!isInside || start < 0 || start >= size || builder.isStaged(tensor))
+    start = 0;
+  form.constant -= start;
+  Buffer buffer = builder.getBuffer({tensor, start});
+  if (isInside && !isGather) {
+    auto [pointer, index] = emitAddress(buffer, form);
+    return builder.load(pointer, index, lanes, type);
+  }
+  Number index = emitIndex(form, isGather) + offset - buffer.origin;
+  if (buffer.isStaged())
+    index = clamp(index, 0, buffer.size - (isRun ? lanes : 1));
+  else if (!isInside)
     index = clamp(index, isRun ? 1 - point.lanes : 0, size - 1);
-  return builder.load(builder.getInput({tensor, start}), index,
-                      isSame ? 1 : point.lanes);
+  return builder.load(buffer.pointer, index, lanes, type);
+}
+
+/// Leaves out a block's factors of 0 and 1, or gives null.
+Number RegionEmitter::foldProduct(Operation &op,
+                                  const Numbers &operands) const {
+  if (!isBlock(point) || !isa<arith::MulFOp, arith::AddFOp>(op))
+    return {};
+  for (int side : {0, 1}) {
+    if (matchPattern(Value(operands[side]), m_AnyZeroFloat()))
+      return operands[isa<arith::MulFOp>(op) ? side : 1 - side];
+    if (isa<arith::MulFOp>(op) &&
+        matchPattern(Value(operands[side]), m_OneFloat()))
+      return operands[1 - side];
+  }
+  return {};
 }
 
 Number RegionEmitter::emitArithmetic(Operation &op) {
@@ -119,16 +196,35 @@ Number RegionEmitter::emitArithmetic(Operation &op) {
     lanes = std::max(lanes, operands.emplace_back(values[operand]).getLanes());
   if (isa<arith::SelectOp>(op))
     return select(operands[0], operands[1], operands[2]);
+  Number shortcut = foldProduct(op, operands);
+  if (auto scale = dyn_cast<ScaleOp>(op); scale && builder.getGPU())
+    shortcut = emitScaleInHalves(builder, scale, operands);
+  if (Value(shortcut))
+    return shortcut;
 
   for (Number &operand : operands)
     operand = operand.broadcast(lanes);
   Operation *copy = op.clone();
   copy->setOperands(KernelBuilder::unwrap(operands));
-  copy->getResult(0).setType(getLanesType(op.getResult(0).getType(), lanes));
+  Type type = isHalf && isa<arith::AddFOp>(op) ? builder.getF16Type()
+                                               : op.getResult(0).getType();
+  copy->getResult(0).setType(getLanesType(type, lanes));
   return {builder, builder.insert(copy)->getResult(0)};
 }
 
+bool clgpu::onlyAddsAndClamps(Region &body) {
+  return llvm::all_of(body.front(), [](Operation &op) {
+    auto read = dyn_cast<ReadOp>(op);
+    return read ? read.getType().isF32() && !read.getOffset()
+                : isa<arith::AddFOp, arith::CmpFOp, arith::SelectOp, YieldOp>(
+                      op) ||
+                      (isa<arith::ConstantOp>(op) &&
+                       op.getResult(0).getType().isF32());
+  });
+}
+
 Number RegionEmitter::emit(Number sum) {
+  isHalf = Value(sum) && getElementTypeOrSelf(sum.getType()).isF16();
   if (region.getNumArguments())
     values[region.getArgument(0)] = sum;
   for (Operation &op : region.front().without_terminator()) {
@@ -136,10 +232,12 @@ Number RegionEmitter::emit(Number sum) {
     if (auto read = dyn_cast<ReadOp>(op))
       result = emitRead(read);
     else if (auto index = dyn_cast<IndexOp>(op))
-      result = emitIndex(space.getForm(index.getCoordinates().getResult(0)),
+      result = emitIndex(getForm(index.getCoordinates().getResult(0)),
                          /*allLanes=*/true);
     else
       result = emitArithmetic(op);
+    if (isHalf && getElementTypeOrSelf(result.getType()).isF32())
+      result = result.convert<arith::TruncFOp>(builder.getF16Type());
     values[op.getResult(0)] = result;
   }
   return values[region.front().back().getOperand(0)];
@@ -150,8 +248,9 @@ Number clgpu::emitRegion(KernelBuilder &builder, Region &region,
   return RegionEmitter(builder, region, point).emit(sum);
 }
 
-void clgpu::emitBodyAndStore(KernelBuilder &builder, Layer layer, Value output,
-                             const Point &point, Number sum) {
+void clgpu::emitBodyAndStore(KernelBuilder &builder, Layer layer,
+                             const Buffer &output, const Point &point,
+                             Number sum, Value isStored) {
   RegionEmitter emitter(builder, layer.getBody(), point);
   Number value = emitter.emit(sum).broadcast(point.lanes);
 
@@ -164,11 +263,18 @@ void clgpu::emitBodyAndStore(KernelBuilder &builder, Layer layer, Value output,
                               (place->pitch - place->run);
   }
 
+  if (output.pitch)
+    position =
+        position + space.linearize(space.getCoordinates(), shape.drop_back()) *
+                       (output.pitch - shape.back());
+
   Value count;
+  int64_t offset = point.offsets.empty() ? 0 : point.offsets.back();
   if (int64_t tail = shape.back() % point.lanes)
-    count = select(point.coordinates.back() < shape.back() - tail, point.lanes,
-                   tail);
-  builder.store(value, output,
-                emitter.emitIndex(space.getForm(position), /*allLanes=*/false),
-                count);
+    count = select(point.coordinates.back() < shape.back() - tail - offset,
+                   point.lanes, tail);
+  auto [pointer, index] =
+      emitter.emitAddress(output, emitter.getForm(position));
+  auto store = [&] { builder.store(value, pointer, index, count); };
+  isStored ? builder.when({builder, isStored}, store) : store();
 }

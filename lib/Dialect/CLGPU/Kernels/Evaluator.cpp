@@ -82,8 +82,11 @@ ArrayRef<Primitive> clgpu::getPrimitives() {
 namespace {
 class EvaluatorBuilder {
 public:
-  EvaluatorBuilder(Location loc, int64_t lanes)
-      : builder(loc, "evaluate", Tier::Generic), lanes(lanes) {}
+  EvaluatorBuilder(Location loc, DeviceClass deviceClass)
+      : builder(loc, "evaluate", Tier::Generic),
+        isGPU(deviceClass == DeviceClass::GPU),
+        lanes(getWidestLanes(deviceClass)),
+        pitch(lanes * (isGPU ? llvm::product_of(kEvaluatorGroup) : 1)) {}
 
   OwningOpRef<func::FuncOp> build();
 
@@ -99,7 +102,7 @@ private:
   }
   /// A register that the instruction names, or `count` lanes from `lane` on.
   Number read(int64_t field, Number lane, int64_t count) {
-    return builder.load(registers, getField(field) * lanes + lane, count);
+    return builder.load(registers, getField(field) * pitch + lane, count);
   }
   Number asWord(Number value) {
     return value.convert<arith::BitcastOp>(builder.getI32Type());
@@ -112,7 +115,9 @@ private:
   Number emitInstruction();
 
   KernelBuilder builder;
-  int64_t lanes;
+  bool isGPU;
+  /// The elements in a register, and from one to the next.
+  int64_t lanes, pitch;
   Value registers;
   /// Where the current instruction is in the table.
   Number place;
@@ -148,11 +153,7 @@ Numbers EvaluatorBuilder::switchOverMemory(Memory memory,
   Number immediate = getField(ImmediateField);
   Value bytes =
       builder.getOperand(immediate / types.size(), builder.getI8Type(), memory);
-  auto visit = [&](Type type) {
-    return body(AdvanceOp::create(builder,
-                                  builder.getType<PointerType>(type, memory),
-                                  bytes, builder.integer(0)));
-  };
+  auto visit = [&](Type type) { return body(builder.cast(bytes, type)); };
   SmallVector<Case> cases;
   for (int64_t index : llvm::seq<int64_t>(1, std::ssize(types)))
     cases.emplace_back(index, [&, index] { return visit(types[index]); });
@@ -212,7 +213,7 @@ Number EvaluatorBuilder::emitLanewise(Number opcode) {
     Numbers result = emitSwitch(
         opcode, cases, [&] { return Numbers{emitLoad(operands.front(), 1)}; });
     builder.store(result.front(), registers,
-                  getField(ResultField) * lanes + lane);
+                  getField(ResultField) * pitch + lane);
   });
   return read(ResultField, 0, lanes);
 }
@@ -279,13 +280,19 @@ Number EvaluatorBuilder::emitInstruction() {
 
   Numbers results = emitSwitch(
       opcode, cases, [&] { return Numbers{emitLanewise(opcode), next}; });
-  builder.store(results[0], registers, getField(ResultField) * lanes);
+  builder.store(results[0], registers, getField(ResultField) * pitch);
   return results[1];
 }
 
 OwningOpRef<func::FuncOp> EvaluatorBuilder::build() {
   Type word = builder.getI32Type();
-  registers = builder.allocate(word, kRegisters * lanes);
+  if (isGPU) {
+    Number item = builder.localId(1) * kEvaluatorGroup[0];
+    registers = builder.advance(builder.getLocalArgument(),
+                                (item + builder.localId(0)) * lanes);
+  } else {
+    registers = builder.allocate(word, kRegisters * lanes);
+  }
   auto loop = scf::WhileOp::create(builder, TypeRange(word),
                                    ValueRange(Value(builder.integer(1))));
   {
@@ -306,6 +313,6 @@ OwningOpRef<func::FuncOp> EvaluatorBuilder::build() {
 }
 
 OwningOpRef<func::FuncOp> clgpu::generateEvaluator(Location loc,
-                                                   int64_t lanes) {
-  return EvaluatorBuilder(loc, lanes).build();
+                                                   DeviceClass deviceClass) {
+  return EvaluatorBuilder(loc, deviceClass).build();
 }

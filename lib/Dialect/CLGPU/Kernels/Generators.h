@@ -8,6 +8,7 @@
 #define CARINA_LIB_DIALECT_CLGPU_KERNELS_GENERATORS_H
 
 #include "KernelBuilder.h"
+#include "carina/Dialect/CLGPU/Utils/RowGroup.h"
 
 namespace carina::clgpu {
 
@@ -16,6 +17,9 @@ struct Point {
   Numbers coordinates;
   size_t laneAxis = 0;
   int64_t lanes = 1;
+  /// If there are any, each coordinate is multiplied by its factor and moved by
+  /// its offset. Points that differ only in offsets share their addresses.
+  llvm::SmallVector<int64_t> offsets, factors;
 };
 
 /// Computes a layer's region for all lanes of `point`, which is in range except
@@ -24,9 +28,23 @@ Number emitRegion(KernelBuilder &builder, mlir::Region &region,
                   const Point &point, Number sum = {});
 
 /// Computes a layer's body along its last axis, and stores the lanes that are
-/// in range. `output` points to the layer's first element.
-void emitBodyAndStore(KernelBuilder &builder, Layer layer, mlir::Value output,
-                      const Point &point, Number sum = {});
+/// in range. With `isStored`, that decides about the store alone.
+void emitBodyAndStore(KernelBuilder &builder, Layer layer, const Buffer &output,
+                      const Point &point, Number sum = {},
+                      mlir::Value isStored = nullptr);
+
+/// Whether a body can be computed in f16, if its sum is.
+bool onlyAddsAndClamps(mlir::Region &body);
+
+/// A `clgpu.scale` of a body from products of 32 bits, or null if what it
+/// scales is not known to be small enough for that.
+Number emitScaleInHalves(KernelBuilder &builder, ScaleOp scale,
+                         const Numbers &operands);
+
+/// Combines the terms of one element. Of `parts` work-items that share them,
+/// this one takes `part`.
+Number emitReduction(KernelBuilder &builder, ReduceOp reduce, Point point,
+                     Number part = 0, int64_t parts = 1);
 
 /// The work-group of a launch. A generic plan has the same in every model,
 /// because a driver may compile a kernel again for each.
@@ -37,6 +55,8 @@ std::array<int64_t, 3> chooseGroup(PlanAttr plan, TileAttr tile,
 Kernel generateLoops(Layer layer, PlanAttr plan);
 
 Kernel generateConvolution(ConvOp conv, PlanAttr plan);
+
+Kernel generateRows(const RowGroup &group, PlanAttr plan);
 
 } // namespace carina::clgpu
 

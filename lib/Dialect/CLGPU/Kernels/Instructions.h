@@ -18,7 +18,8 @@
 
 namespace carina::clgpu {
 
-constexpr int32_t kRegisters = 64;
+/// So many fit a GPU's 32 KB of local memory, with some to spare.
+constexpr int32_t kRegisters = 60;
 
 /// An instruction's words. A place in the table counts from its length word.
 enum InstructionField : uint8_t {
@@ -72,13 +73,22 @@ struct Primitive {
 
 llvm::ArrayRef<Primitive> getPrimitives();
 
-/// The kernel that runs tables, on registers of `lanes` lanes.
-mlir::OwningOpRef<mlir::func::FuncOp> generateEvaluator(mlir::Location loc,
-                                                        int64_t lanes);
+/// The work-group of a GPU's evaluator, whose registers are in local memory. A
+/// private array that is indexed would lie in DRAM, all of it for each
+/// work-item.
+constexpr std::array<int64_t, 3> kEvaluatorGroup{8, 4, 1};
+
+/// The kernel that runs tables.
+mlir::OwningOpRef<mlir::func::FuncOp>
+generateEvaluator(mlir::Location loc, DeviceClass deviceClass);
+
+struct Table {
+  llvm::SmallVector<int32_t> words;
+  int64_t registers = 0;
+};
 
 /// The table that does what `kernel` does, if there is one.
-std::optional<llvm::SmallVector<int32_t>> assemble(mlir::func::FuncOp kernel,
-                                                   int64_t lanes);
+std::optional<Table> assemble(mlir::func::FuncOp kernel, int64_t lanes);
 
 } // namespace carina::clgpu
 

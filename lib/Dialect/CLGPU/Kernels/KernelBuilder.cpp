@@ -41,6 +41,10 @@ Number CodeBuilder::globalId(int64_t axis) {
   return {*this, GlobalIdOp::create(*this, getI32Type(), axis)};
 }
 
+Number CodeBuilder::localId(int64_t axis) {
+  return {*this, LocalIdOp::create(*this, getI32Type(), axis)};
+}
+
 Value CodeBuilder::allocate(Type type, int64_t size) {
   return PrivateOp::create(*this, getType<PointerType>(type, Memory::Private),
                            size);
@@ -52,6 +56,12 @@ Value CodeBuilder::advance(Value pointer, Number index) {
   return AdvanceOp::create(*this, pointer.getType(), pointer, asInteger(index));
 }
 
+Value CodeBuilder::cast(Value pointer, Type element) {
+  Memory memory = mlir::cast<PointerType>(pointer.getType()).getMemory();
+  return AdvanceOp::create(*this, getType<PointerType>(element, memory),
+                           pointer, integer(0));
+}
+
 Value CodeBuilder::choose(Number condition, Value ifTrue, Value ifFalse) {
   return createOrFold<arith::SelectOp>(condition, ifTrue, ifFalse);
 }
@@ -59,8 +69,8 @@ Value CodeBuilder::choose(Number condition, Value ifTrue, Value ifFalse) {
 Number CodeBuilder::load(Value pointer, Number index, int64_t lanes,
                          Type type) {
   if (!type)
-    type =
-        getComputeType(cast<PointerType>(pointer.getType()).getElementType());
+    type = getComputeType(
+        mlir::cast<PointerType>(pointer.getType()).getElementType());
   return {*this, LoadOp::create(*this, getLanesType(type, lanes), pointer,
                                 asInteger(index))};
 }
@@ -80,6 +90,24 @@ Number CodeBuilder::extract(Number vector, int64_t first, int64_t lanes) {
                      ArrayRef<int64_t>{1})};
 }
 
+Number CodeBuilder::combineLanes(arith::AtomicRMWKind kind, Number vector) {
+  while (vector.getLanes() > 1) {
+    int64_t half = vector.getLanes() / 2;
+    Number low = extract(vector, 0, half);
+    vector = combine(kind, low, extract(vector, half, half));
+  }
+  return vector;
+}
+
+Number CodeBuilder::join(ArrayRef<Number> lanes) {
+  if (lanes.size() == 1)
+    return lanes.front();
+  return {*this,
+          vector::FromElementsOp::create(
+              *this, getLanesType(lanes.front().getType(), std::ssize(lanes)),
+              unwrap(lanes))};
+}
+
 Numbers CodeBuilder::loop(Number begin, Number end, Number step,
                           const Numbers &state,
                           function_ref<Numbers(Number, Numbers)> body) {
@@ -91,6 +119,8 @@ Numbers CodeBuilder::loop(Number begin, Number end, Number step,
   if (span && stride && *span > 0 && *span <= *stride)
     return body(begin, state);
 
+  if (keepsLoops && begin.getConstant() == 0)
+    begin = {*this, HiddenZeroOp::create(*this, getI32Type())};
   auto op = scf::ForOp::create(*this, begin, end, step, unwrap(state),
                                [](OpBuilder &, Location, Value, ValueRange) {});
   InsertionGuard guard(*this);
@@ -115,6 +145,17 @@ void CodeBuilder::loopOverShare(Number begin, Number share, Number end,
   loop(begin, min(begin + share, end), step, body);
 }
 
+void CodeBuilder::loopInTurns(Number item, int64_t items, int64_t end,
+                              int64_t run, function_ref<void(Number)> body) {
+  int64_t runs = llvm::divideCeilSigned(end, run);
+  // All take equally many turns, so a GPU knows that the loop does not diverge.
+  loop(0, runs, items, [&](Number first) {
+    Number own = first + item;
+    auto visit = [&] { body(own * run); };
+    runs % items ? when(own < runs, visit) : visit();
+  });
+}
+
 Numbers CodeBuilder::when(Number condition, const Numbers &state,
                           function_ref<Numbers()> body) {
   if (std::optional<int64_t> known = condition.getConstant())
@@ -128,6 +169,18 @@ Numbers CodeBuilder::when(Number condition, const Numbers &state,
   setInsertionPointToStart(op.elseBlock());
   scf::YieldOp::create(*this, values);
   return wrap(op.getResults());
+}
+
+Number CodeBuilder::either(Number condition, Type type,
+                           function_ref<Number()> ifTrue,
+                           function_ref<Number()> ifFalse) {
+  auto op = scf::IfOp::create(*this, type, condition, /*withElseRegion=*/true);
+  InsertionGuard guard(*this);
+  setInsertionPointToStart(op.thenBlock());
+  scf::YieldOp::create(*this, Value(ifTrue()));
+  setInsertionPointToStart(op.elseBlock());
+  scf::YieldOp::create(*this, Value(ifFalse()));
+  return {*this, op.getResult(0)};
 }
 
 void CodeBuilder::when(Number condition, function_ref<void()> body,
@@ -149,8 +202,9 @@ void CodeBuilder::when(Number condition, function_ref<void()> body,
   }
 }
 
-KernelBuilder::KernelBuilder(Location loc, StringRef name, Tier tier)
-    : CodeBuilder(loc, loc.getContext()) {
+KernelBuilder::KernelBuilder(Location loc, StringRef name, Tier tier,
+                             const GPUDescription *gpu)
+    : CodeBuilder(loc, loc.getContext()), gpu(gpu) {
   kernel.function = func::FuncOp::create(loc, name, getFunctionType({}, {}));
   kernel.function->setPrivate();
   (*kernel.function)->setAttr(kKernelAttrName, getUnitAttr());
@@ -163,6 +217,38 @@ KernelBuilder::KernelBuilder(Location loc, StringRef name, Tier tier)
   }
 }
 
+void KernelBuilder::sinkParameters() {
+  auto isInnermostLoop = [](Block *block) {
+    return isa<scf::ForOp>(block->getParentOp()) &&
+           !block->walk([](scf::ForOp) { return WalkResult::interrupt(); })
+                .wasInterrupted();
+  };
+  for (Operation *own : llvm::to_vector(
+           llvm::make_pointer_range(llvm::reverse(kernel.function->front())))) {
+    Operation &op = *own;
+    if (op.getNumRegions() || op.use_empty() || !isMemoryEffectFree(&op))
+      continue;
+    Block *block = op.user_begin()->getBlock();
+    auto hasAllUsers = [&] {
+      return llvm::all_of(op.getUsers(), [&](Operation *user) {
+        return block->findAncestorOpInBlock(*user);
+      });
+    };
+    while (!hasAllUsers())
+      block = block->getParentOp()->getBlock();
+    for (Block *outer = block; outer != op.getBlock();
+         outer = outer->getParentOp()->getBlock())
+      if (isInnermostLoop(outer))
+        block = outer->getParentOp()->getBlock();
+    Operation *first = nullptr;
+    for (Operation *user : op.getUsers())
+      if (Operation *next = block->findAncestorOpInBlock(*user);
+          !first || next->isBeforeInBlock(first))
+        first = next;
+    op.moveBefore(first);
+  }
+}
+
 Kernel KernelBuilder::finish(std::array<int64_t, 3> items,
                              std::array<int64_t, 3> group) {
   func::ReturnOp::create(*this);
@@ -170,6 +256,9 @@ Kernel KernelBuilder::finish(std::array<int64_t, 3> items,
       getFunctionType(kernel.function->front().getArgumentTypes(), {}));
   cleanUp(*kernel.function);
   kernel.group = group;
+  if (!kernel.function->getOps<LocalOp>().empty() ||
+      contains<MatrixProductOp>(*kernel.function))
+    (*kernel.function)->setAttr(kGroupAttrName, getDenseI64ArrayAttr(group));
   for (auto [size, count, multiple] : llvm::zip(kernel.grid, items, group))
     size = llvm::divideCeilSigned(count, multiple) * multiple;
   return std::move(kernel);
@@ -208,11 +297,27 @@ Value KernelBuilder::getOutput(Type type) {
                      : addArgument(type, Memory::Output);
 }
 
-Value KernelBuilder::getInput(Source source) {
+Value KernelBuilder::allocateLocal(Type type, int64_t size) {
+  InsertionGuard guard(*this);
+  setInsertionPointToStart(&kernel.function->front());
+  return LocalOp::create(
+      *this, getType<PointerType>(getStorageType(type), Memory::Local), size);
+}
+
+Number KernelBuilder::multiplyShort(Number lhs, Number rhs) {
+  return gpu && gpu->multiplies24Bits ? lhs.apply<Mul24Op>(rhs) : lhs * rhs;
+}
+
+Buffer KernelBuilder::getBuffer(Source source) {
+  auto found = staged.find(source.tensor);
+  return found == staged.end() ? Buffer{getInput(source)} : found->second;
+}
+
+Value KernelBuilder::getInput(Source source, Type type) {
   if (isGeneric()) {
     kernel.inputs.push_back(source);
-    return getOperand(kernel.inputs.size(), source.tensor.getType(),
-                      Memory::Input);
+    return getOperand(kernel.inputs.size(),
+                      type ? type : source.tensor.getType(), Memory::Input);
   }
   for (auto [index, known] : llvm::enumerate(kernel.inputs))
     if (known.tensor == source.tensor && known.start == source.start)

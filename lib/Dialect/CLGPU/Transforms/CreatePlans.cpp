@@ -11,6 +11,8 @@
 #include "carina/Dialect/Model/Entries.h"
 #include "carina/Dialect/Model/ModelDialect.h"
 
+#include "llvm/ADT/SetVector.h"
+
 namespace carina::clgpu {
 #define GEN_PASS_DEF_CREATEPLANSPASS
 #include "carina/Dialect/CLGPU/Transforms/Passes.h.inc"
@@ -50,17 +52,25 @@ static void splitBody(ConvOp conv) {
   conv.erase();
 }
 
-static void addPlan(func::FuncOp model, DeviceClass deviceClass, Tier tier,
-                    bool half = false, bool dot = false) {
+static void addPlan(func::FuncOp model, PlanAttr attr) {
   func::FuncOp plan = model.clone();
   OpBuilder(model).insert(plan);
-  plan.setName((model.getName() + "_" + stringifyEnum(deviceClass) + "_" +
-                stringifyEnum(tier) + (half ? "_half" : "") +
-                (dot ? "_dot" : ""))
-                   .str());
-  plan->setAttr(kPlanAttrName, PlanAttr::get(model.getContext(), deviceClass,
-                                             tier, half, dot));
-  if (tier == Tier::Generic)
+  std::string name =
+      (model.getName() + "_" + stringifyEnum(attr.getDeviceClass()) + "_" +
+       stringifyEnum(attr.getTier()))
+          .str();
+  for (auto [isPresent, word] :
+       {std::pair(!attr.getFamily().empty(), attr.getFamily()),
+        {attr.getHalf(), "half"},
+        {attr.getDot(), "dot"},
+        {attr.getImages(), "images"},
+        {attr.getMatrices(), "matrices"},
+        {attr.getSubGroups(), "sub_groups"}})
+    if (isPresent)
+      name += ("_" + word).str();
+  plan.setName(name);
+  plan->setAttr(kPlanAttrName, attr);
+  if (attr.getTier() == Tier::Generic)
     for (ConvOp conv : llvm::to_vector(plan.getOps<ConvOp>()))
       splitBody(conv);
 }
@@ -105,17 +115,65 @@ struct CreatePlansPass : clgpu::impl::CreatePlansPassBase<CreatePlansPass> {
       classes.push_back(DeviceClass::CPU);
     for (DeviceClass deviceClass : classes) {
       if (tiers != Tiers::Specialised)
-        addPlan(model, deviceClass, Tier::Generic);
-      if (tiers == Tiers::Generic)
-        continue;
-      if (half && llvm::any_of(model.getOps<ConvOp>(), canMultiplyHalves))
-        addPlan(model, deviceClass, Tier::Specialised, /*half=*/true);
-      if (deviceClass == DeviceClass::GPU &&
-          llvm::any_of(model.getOps<ConvOp>(), canUseDotProducts))
-        addPlan(model, deviceClass, Tier::Specialised, /*half=*/false,
-                /*dot=*/true);
-      addPlan(model, deviceClass, Tier::Specialised);
+        addPlan(model,
+                getPlain(model.getContext(), deviceClass, Tier::Generic, ""));
+      if (tiers != Tiers::Generic)
+        for (PlanAttr plan : listSpecialised(model, deviceClass))
+          addPlan(model, plan);
     }
+  }
+
+  static PlanAttr getPlain(MLIRContext *context, DeviceClass deviceClass,
+                           Tier tier, StringRef family) {
+    return PlanAttr::get(context, deviceClass, tier, /*half=*/false,
+                         /*dot=*/false, /*halfSums=*/false, /*images=*/false,
+                         /*matrices=*/false, /*subGroups=*/false, family);
+  }
+
+  SmallVector<PlanAttr> listSpecialised(func::FuncOp model,
+                                        DeviceClass deviceClass) const {
+    auto convs = model.getOps<ConvOp>();
+    bool sumsHalves = half && halfSums && llvm::any_of(convs, canSumHalves);
+    bool usesHalves =
+        sumsHalves || (half && llvm::any_of(convs, canMultiplyHalves));
+    bool usesDots = deviceClass == DeviceClass::GPU &&
+                    llvm::any_of(convs, canUseDotProducts);
+    llvm::SmallSetVector<PlanAttr, 4> plans;
+    auto addBest = [&](StringRef name, bool images, bool matrices = false,
+                       bool subGroups = false) {
+      plans.insert(PlanAttr::get(
+          model.getContext(), deviceClass, Tier::Specialised, usesHalves,
+          usesDots, sumsHalves, images, matrices, subGroups, name));
+    };
+    auto addPlain = [&](StringRef name) {
+      plans.insert(
+          getPlain(model.getContext(), deviceClass, Tier::Specialised, name));
+    };
+    if (deviceClass == DeviceClass::CPU) {
+      if (!convs.empty()) {
+        addBest(kNarrowCPUs, /*images=*/false);
+        addPlain(kNarrowCPUs);
+      }
+      addBest("", /*images=*/false);
+      addPlain("");
+      return plans.takeVector();
+    }
+    for (GPUFamily other : kGPUFamilies)
+      if (const GPUDescription &gpu = getGPUDescription(other);
+          family == GPUFamily::Auto && gpu.isMobile)
+        addBest(getPlanFamily(other), gpu.readsImages);
+    // Only for one family, since each of these plans makes the package larger.
+    const GPUDescription &own = getGPUDescription(family);
+    bool subGroups = own.hasSubGroups &&
+                     llvm::any_of(model.getOps<ReduceOp>(), canUseSubGroups);
+    if (own.multipliesMatrices && llvm::any_of(convs, canMultiplyMatrices))
+      addBest(getPlanFamily(family), own.readsImages, /*matrices=*/true,
+              subGroups);
+    addBest(getPlanFamily(family), own.readsImages, /*matrices=*/false,
+            subGroups);
+    addBest(getPlanFamily(family), own.readsImages);
+    addPlain(getPlanFamily(family));
+    return plans.takeVector();
   }
 };
 } // namespace

@@ -8,6 +8,7 @@
 #include "carina/Dialect/CLGPU/Analysis/Levels.h"
 #include "carina/Dialect/CLGPU/Transforms/Passes.h"
 
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -36,6 +37,30 @@ static Value expandScale(CodeBuilder &builder, ScaleOp scale) {
   Number half = (1 << bits) >> 1;
   return ((product + half) >> bits)
       .convert<arith::TruncIOp>(builder.getI32Type());
+}
+
+/// A driver's `erf` costs as much as the product before a GELU. These are fits
+/// of erf(x) / x below 1, and of the fourth root of erfc from there to 4. They
+/// are off by 2.4 units in the last place at most.
+static Value expandErf(CodeBuilder &builder, math::ErfOp erf) {
+  constexpr float kNear[] = {7.88225516e-05F, -0.000801878225F, 0.00518930377F,
+                             -0.0268543251F,  0.112835974F,     -0.37612626F,
+                             1.12837911F};
+  constexpr float kFar[] = {-0.000176547837F, 0.00193980534F, -0.00642876467F,
+                            -0.00297313207F,  0.0504957102F,  0.0043851831F,
+                            -0.415489733F,    0.629769564F};
+  auto evaluate = [](ArrayRef<float> coefficients, Number at) {
+    Number sum = coefficients.front();
+    for (float coefficient : coefficients.drop_front())
+      sum = sum * at + coefficient;
+    return sum;
+  };
+  Number x(builder, erf.getOperand()), size = x.apply<math::AbsFOp>();
+  Number near = x * evaluate(kNear, x * x);
+  Number root = evaluate(kFar, select(size < 4, size, 4) - 1);
+  Number square = root * root, far = 1 - square * square;
+  Number signedFar = select(x < 0, 0 - far, far);
+  return select(size >= 1, signedFar, near);
 }
 
 static Value expandGather(CodeBuilder &builder, LoadOp load) {
@@ -76,6 +101,8 @@ static void expand(Operation *op) {
   else if (auto load = dyn_cast<LoadOp>(op);
            load && isa<VectorType>(load.getIndex().getType()))
     load.replaceAllUsesWith(expandGather(builder, load));
+  else if (auto erf = dyn_cast<math::ErfOp>(op))
+    erf.replaceAllUsesWith(expandErf(builder, erf));
   else if (auto store = dyn_cast<StoreOp>(op); store && store.getCount())
     expandPartialStore(builder, store);
   else

@@ -8,6 +8,10 @@
 #include "carina/Dialect/CLGPU/Transforms/Passes.h"
 #include "carina/Dialect/CLGPU/Utils/Layers.h"
 #include "carina/Dialect/Utils/Constants.h"
+#include "carina/Dialect/Utils/Locations.h"
+#include "carina/Support/OriginNumber.h"
+
+#include "llvm/ADT/StringExtras.h"
 
 namespace carina::clgpu {
 #define GEN_PASS_DEF_NARROWSTORAGEPASS
@@ -53,10 +57,23 @@ static void narrowWeights(ConvOp conv) {
                         [](const Coordinates &at) { return at; }));
 }
 
-static void narrowConcat(ConcatOp concat) {
+/// The numbers of the operators that `op` computes.
+static SmallVector<int64_t> getNumbers(Operation *op) {
+  SmallVector<int64_t> numbers;
+  std::string origins = describeOrigins(op->getLoc());
+  for (StringRef origin : llvm::split(origins, " + "))
+    if (std::optional<int64_t> number = getOriginNumber(origin))
+      numbers.push_back(*number);
+  return numbers;
+}
+
+static void narrowConcat(ConcatOp concat,
+                         function_ref<bool(Operation *)> isKept) {
   auto pieces = llvm::map_to_vector(
       concat.getPieces(), [](Value piece) { return getSource(piece).tensor; });
-  if (!mayNarrow(concat) || !llvm::all_of(pieces, isWrittenInPlace))
+  if (!mayNarrow(concat) || !llvm::all_of(pieces, isWrittenInPlace) ||
+      llvm::any_of(pieces,
+                   [&](Value piece) { return isKept(piece.getDefiningOp()); }))
     return;
   narrow(concat);
   llvm::for_each(pieces, narrow);
@@ -65,14 +82,23 @@ static void narrowConcat(ConcatOp concat) {
 namespace {
 struct NarrowStoragePass
     : clgpu::impl::NarrowStoragePassBase<NarrowStoragePass> {
+  using Base::Base;
+
   void runOnOperation() override {
     if (failed(verifyLevel(getOperation(), Level::Layers)))
       return signalPassFailure();
+    auto isKept = [&](Operation *op) {
+      return !kept.empty() && llvm::any_of(getNumbers(op), [&](int64_t number) {
+        return llvm::is_contained(kept, number);
+      });
+    };
     for (Operation &op : getOperation().getOps()) {
+      if (isKept(&op))
+        continue;
       if (auto conv = dyn_cast<ConvOp>(op))
         narrowWeights(conv);
       if (auto concat = dyn_cast<ConcatOp>(op))
-        narrowConcat(concat);
+        narrowConcat(concat, isKept);
       else if (isa<ConvOp, MapOp>(op) && mayNarrow(op.getResult(0)))
         narrow(op.getResult(0));
     }

@@ -25,6 +25,13 @@ static LogicalResult checkLayer(Layer layer, PlanAttr plan) {
   TileAttr tile = layer.getTileAttr();
   if (!tile || layer.getShape().empty())
     return layer.emitError("the layer has no tile (see clgpu-tile)");
+  if (isStaged(layer) &&
+      (!findGPU(plan) ||
+       llvm::any_of(getUses(layer.getOutput()), [](OpOperand *use) {
+         return isa<ConcatOp, func::ReturnOp>(use->getOwner());
+       })))
+    return layer.emitError("only a layer of a specialised GPU plan that only "
+                           "layers use can be staged");
   auto conv = dyn_cast<ConvOp>(*layer);
   if (!conv)
     return success();
@@ -37,6 +44,13 @@ static LogicalResult checkLayer(Layer layer, PlanAttr plan) {
   int64_t sums =
       tile.getPixels() *
       (conv.getKind() == ConvKind::Depthwise ? 1 : tile.getVectors());
+  // Each part has whole runs and words of input channels.
+  if (int64_t depth = conv.getInput().getType().getDimSize(3);
+      tile.getSplit() > 1 &&
+      (conv.getKind() == ConvKind::Depthwise || depth % (tile.getSplit() * 8)))
+    return conv.emitError()
+           << "the sums cannot be split into " << tile.getSplit()
+           << " parts of whole runs of 8 input channels";
   if (sums > kMaxSums)
     return conv.emitError()
            << "the tile has " << sums << " sums, expected at most " << kMaxSums;
@@ -81,11 +95,12 @@ public:
       : function(function), plan(plan), kernels(kernels),
         builder(function.getContext()) {}
 
-  void run();
+  LogicalResult run();
 
 private:
   Value getBuffer(Value tensor);
-  void outline(Layer layer);
+  FailureOr<Kernel> generate(Layer layer, int64_t &products);
+  LogicalResult outline(Layer layer);
 
   func::FuncOp function;
   PlanAttr plan;
@@ -109,7 +124,8 @@ StringAttr KernelPool::add(OwningOpRef<func::FuncOp> kernel,
   });
   auto &similar = kernels[{kernel->getNameAttr(), hash}];
   for (func::FuncOp known : similar)
-    if (Equivalence::isRegionEquivalentTo(&known.getBody(), &kernel->getBody(),
+    if (known->getAttr(kGroupAttrName) == (*kernel)->getAttr(kGroupAttrName) &&
+        Equivalence::isRegionEquivalentTo(&known.getBody(), &kernel->getBody(),
                                           Equivalence::IgnoreLocations))
       return known.getNameAttr();
   return symbols.insert(similar.emplace_back(kernel.release()),
@@ -130,10 +146,31 @@ Value Outliner::getBuffer(Value tensor) {
   return buffer;
 }
 
-void Outliner::outline(Layer layer) {
+FailureOr<Kernel> Outliner::generate(Layer layer, int64_t &products) {
   auto conv = dyn_cast<ConvOp>(*layer);
-  Kernel kernel =
-      conv ? generateConvolution(conv, plan) : generateLoops(layer, plan);
+  const GPUDescription *gpu = findGPU(plan);
+  bool isSplit = isa<ReduceOp>(layer) && layer.getTileAttr().getSplit() > 1 &&
+                 gpu && layer.getShape().size() == 2 &&
+                 layer.getShape().back() == 1;
+  if (!isSplit && llvm::none_of(getProducers(layer), isStaged)) {
+    products = conv ? countProducts(conv) : 0;
+    return conv ? generateConvolution(conv, plan) : generateLoops(layer, plan);
+  }
+  FailureOr<RowGroup> group = RowGroup::get(layer);
+  if (failed(group))
+    return failure();
+  for (Layer member : group->layers)
+    if (auto own = dyn_cast<ConvOp>(*member))
+      products += countProducts(own);
+  return generateRows(*group, plan);
+}
+
+LogicalResult Outliner::outline(Layer layer) {
+  int64_t products = 0;
+  FailureOr<Kernel> generated = generate(layer, products);
+  if (failed(generated))
+    return failure();
+  Kernel &kernel = *generated;
   StringAttr name = kernels.add(std::move(kernel.function), function);
 
   Source output{layer.getOutput()};
@@ -151,20 +188,23 @@ void Outliner::outline(Layer layer) {
                    kernel.grid, kernel.group,
                    kernel.table ? builder.getDenseI32ArrayAttr(*kernel.table)
                                 : nullptr,
-                   conv ? countProducts(conv) : 0);
+                   products);
+  return success();
 }
 
-void Outliner::run() {
+LogicalResult Outliner::run() {
   Operation *returnOp = function.front().getTerminator();
   for (Value result : returnOp->getOperands())
     resultTypes[getSource(result).tensor] = getTensorType(result);
   for (Layer layer : function.getOps<Layer>())
-    outline(layer);
+    if (!isStaged(layer) && failed(outline(layer)))
+      return failure();
   for (OpOperand &result : returnOp->getOpOperands())
     result.set(getBuffer(getSource(result.get()).tensor));
   function.setType(builder.getFunctionType(function.getArgumentTypes(),
                                            returnOp->getOperandTypes()));
   cleanUp(function);
+  return success();
 }
 
 namespace {
@@ -180,7 +220,8 @@ struct OutlineKernelsPass
       for (Operation &op : function.getOps())
         if (failed(checkOperation(op, plan)))
           return signalPassFailure();
-      Outliner(function, plan, kernels).run();
+      if (failed(Outliner(function, plan, kernels).run()))
+        return signalPassFailure();
     }
   }
 };

@@ -22,11 +22,10 @@ using namespace carina::clgpu;
 
 /// Nothing optimises a table later, so its loops are emptied here. That takes
 /// registers, and a kernel that has none to spare goes without.
-static std::optional<SmallVector<int32_t>> getTable(func::FuncOp kernel,
-                                                    int64_t lanes) {
+static std::optional<Table> getTable(func::FuncOp kernel, int64_t lanes) {
   OwningOpRef<func::FuncOp> hoisted = kernel.clone();
   hoisted->walk([](LoopLikeOpInterface loop) { moveLoopInvariantCode(loop); });
-  if (std::optional<SmallVector<int32_t>> table = assemble(*hoisted, lanes))
+  if (std::optional<Table> table = assemble(*hoisted, lanes))
     return table;
   return assemble(kernel, lanes);
 }
@@ -45,12 +44,12 @@ struct ShareKernelsPass
         continue;
       int64_t lanes = getWidestLanes(plan.getDeviceClass());
       StringAttr evaluator;
-      DenseMap<Attribute, std::optional<SmallVector<int32_t>>> tables;
+      DenseMap<Attribute, std::optional<Table>> tables;
       for (LaunchOp launch : function.getOps<LaunchOp>()) {
         if (launch.getTable())
           continue;
         auto [entry, isNew] = tables.try_emplace(launch.getKernelAttr());
-        std::optional<SmallVector<int32_t>> &table = entry->second;
+        std::optional<Table> &table = entry->second;
         if (isNew)
           table =
               getTable(symbols.lookup<func::FuncOp>(launch.getKernel()), lanes);
@@ -58,10 +57,21 @@ struct ShareKernelsPass
           continue;
         if (!evaluator)
           evaluator = symbols.insert(
-              generateEvaluator(function.getLoc(), lanes).release(),
+              generateEvaluator(function.getLoc(), plan.getDeviceClass())
+                  .release(),
               Block::iterator(function));
         launch.setKernel(evaluator);
-        launch.setTable(*table);
+        launch.setTable(table->words);
+        if (plan.getDeviceClass() == DeviceClass::CPU)
+          continue;
+        SmallVector<int64_t> grid(launch.getGrid());
+        for (auto [size, multiple] : llvm::zip(grid, kEvaluatorGroup))
+          size = llvm::divideCeilSigned(size, multiple) * multiple;
+        launch.setGrid(grid);
+        launch.setGroup(kEvaluatorGroup);
+        launch.setLocalBytes(table->registers * lanes *
+                             llvm::product_of(kEvaluatorGroup) *
+                             int64_t{sizeof(int32_t)});
       }
     }
   }

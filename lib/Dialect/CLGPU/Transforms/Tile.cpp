@@ -4,6 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "GPUTiles.h"
 #include "carina/Dialect/CLGPU/Analysis/Levels.h"
 #include "carina/Dialect/CLGPU/Transforms/Passes.h"
 #include "carina/Dialect/CLGPU/Utils/Layers.h"
@@ -20,14 +21,15 @@ using llvm::divideCeilSigned;
 /// A CPU's work-item is a call on one thread, so it should have this many
 /// vectors to compute. More would leave small layers to a single thread.
 static constexpr int64_t kVectorsPerCall = 512;
-/// The sums that a CPU's work-item keeps in registers.
-static constexpr int64_t kMaxSums = 16;
+/// The sums that a CPU's work-item keeps in registers. A narrow CPU has sixteen
+/// registers of eight lanes, and needs four of them for factors.
+static constexpr int64_t kMaxSums = 16, kMaxNarrowSums = 12, kNarrowLanes = 8;
 
 namespace {
 struct Tile {
   int64_t lanes = 1, vectors = 1, pixels = 1, repeat = 1;
   bool acrossTerms = false;
-  int64_t groupWidth = 0, groupHeight = 0;
+  int64_t split = 1;
 };
 } // namespace
 
@@ -37,12 +39,6 @@ static int64_t chooseLanes(PlanAttr plan, int64_t size) {
   if (plan.getTier() == Tier::Generic)
     return lanes;
   return std::min(lanes, static_cast<int64_t>(llvm::PowerOf2Ceil(size)));
-}
-
-/// The size of equal parts of `total` that are as near `limit` as can be.
-static int64_t shareEvenly(int64_t total, int64_t limit) {
-  return divideCeilSigned(total,
-                          divideCeilSigned(total, std::max<int64_t>(limit, 1)));
 }
 
 //===----------------------------------------------------------------------===//
@@ -112,7 +108,26 @@ static bool prefersLanesAcrossTerms(ReduceOp reduce) {
               countGathers(reduce.getTerm(), lastOfResult));
 }
 
+/// The work-items that share each sum of a reduction across terms.
+static int64_t chooseSplit(ReduceOp reduce, int64_t lanes,
+                           const GPUDescription &gpu) {
+  // One work-item joins the parts, so more only pay where the GPU would idle.
+  constexpr int64_t kUsualSplit = 16, kMaxSplit = 64, kMinTurns = 2;
+  int64_t most = reduce.getType().getNumElements() * kUsualSplit < gpu.busyItems
+                     ? kMaxSplit
+                     : kUsualSplit;
+  uint64_t turns = reduce.getExtents().back() / lanes / kMinTurns;
+  return gpu.localBytes && turns >= 4
+             ? std::min<int64_t>(llvm::bit_floor(turns), most)
+             : 1;
+}
+
 static Tile tileLoops(Layer layer, PlanAttr plan) {
+  const GPUDescription *gpu = findGPU(plan);
+  auto map = dyn_cast<MapOp>(*layer);
+  // A block has dozens of values alive at once.
+  if (map && map.getBlock() && plan.getTier() == Tier::Specialised)
+    return {gpu ? 1 : chooseLanes(plan, layer.getShape().back())};
   mergeAxes(layer);
   ArrayRef<int64_t> shape = layer.getShape();
   Tile tile{chooseLanes(plan, shape.back())};
@@ -127,6 +142,8 @@ static Tile tileLoops(Layer layer, PlanAttr plan) {
       tile.lanes = chooseLanes(plan, reduce.getExtents().back());
       vectors = shape.back();
       work = divideCeilSigned(work, tile.lanes);
+      if (gpu)
+        tile.split = chooseSplit(reduce, tile.lanes, *gpu);
     }
   }
   if (plan.getDeviceClass() == DeviceClass::GPU)
@@ -143,15 +160,19 @@ static Tile tileLoops(Layer layer, PlanAttr plan) {
 //===----------------------------------------------------------------------===//
 
 /// The register tile that covers `columns` by `vectors` in the fewest cycles.
-static void fitRegisters(Tile &tile, int64_t columns, int64_t vectors) {
+static void fitRegisters(Tile &tile, int64_t columns, int64_t vectors,
+                         bool isNarrow) {
   constexpr int64_t kMaxPixels = 8, kMaxVectors = 8;
   // Two multipliers with a latency of four need this many independent sums.
   constexpr int64_t kBusySums = 8;
   int64_t best = INT64_MAX;
   for (int64_t width = 1; width <= std::min(vectors, kMaxVectors); ++width) {
     for (int64_t pixels = 1;
-         pixels <= std::min({columns, kMaxPixels, kMaxSums / width});
+         pixels <= std::min({columns, kMaxPixels,
+                             (isNarrow ? kMaxNarrowSums : kMaxSums) / width});
          ++pixels) {
+      if (isNarrow && pixels > 1 && (pixels + 1) * width >= kMaxSums)
+        continue;
       int64_t loads = pixels + width;
       int64_t cost = divideCeilSigned(columns, pixels) *
                      divideCeilSigned(vectors, width) *
@@ -169,12 +190,15 @@ static Tile tileForCPU(ConvOp conv, PlanAttr plan) {
   constexpr int64_t kCachedInputs = 16384, kMaxRepeat = 32;
   bool isDepthwise = conv.getKind() == ConvKind::Depthwise;
   int64_t channels = conv.getType().getDimSize(3), columns = countColumns(conv);
-  Tile tile{chooseLanes(plan, channels)};
+  bool isNarrow =
+      plan.getFamily() == kNarrowCPUs && plan.getTier() == Tier::Specialised;
+  Tile tile{std::min(chooseLanes(plan, channels),
+                     isNarrow ? kNarrowLanes : kMaxLanes)};
   int64_t vectors = divideCeilSigned(channels, tile.lanes);
   if (plan.getTier() == Tier::Generic)
     std::tie(tile.vectors, tile.pixels) = std::pair(2, 4);
   else
-    fitRegisters(tile, columns, isDepthwise ? 1 : vectors);
+    fitRegisters(tile, columns, isDepthwise ? 1 : vectors, isNarrow);
   if (isDepthwise)
     tile.vectors = shareEvenly(vectors, kVectorsPerCall);
   int64_t inputs = tile.pixels * conv.getInput().getType().getDimSize(3);
@@ -183,54 +207,20 @@ static Tile tileForCPU(ConvOp conv, PlanAttr plan) {
   return tile;
 }
 
-static GPUDescription::Tile getLargestTile(ConvOp conv,
-                                           const GPUDescription &gpu) {
-  Type element = conv.getInput().getType().getElementType();
-  RankedTensorType output = conv.getType();
-  if (!element.isInteger() &&
-      output.getNumElements() / output.getDimSize(3) < gpu.minTiledFloatPixels)
-    return {.pixels = 1, .vectors = 1};
-  return element.isF16() ? gpu.halfTile : gpu.tile;
-}
-
-static Tile tileForGPU(ConvOp conv, PlanAttr plan, const GPUDescription &gpu) {
-  int64_t channels = conv.getType().getDimSize(3), columns = countColumns(conv);
-  Tile tile{chooseLanes(plan, channels), 1, 4};
-  if (plan.getTier() == Tier::Generic)
-    return tile;
-  GPUDescription::Tile largest = getLargestTile(conv, gpu);
-  int64_t vectors = divideCeilSigned(channels, tile.lanes);
-  tile.pixels = largest.pixels;
-  if (conv.getKind() != ConvKind::Depthwise)
-    tile.vectors = std::min(largest.vectors, vectors);
-  auto leavesIdle = [&] {
-    return conv.getType().getNumElements() /
-               (tile.lanes * tile.vectors * tile.pixels) <
-           gpu.busyItems;
-  };
-  if (leavesIdle())
-    tile.vectors = 1;
-  while (tile.pixels > 1 && (leavesIdle() || tile.pixels > columns))
-    tile.pixels /= 2;
-  if (gpu.groupItems) {
-    auto fit = [](int64_t count, int64_t part, int64_t limit) {
-      return std::min<int64_t>(
-          llvm::PowerOf2Ceil(divideCeilSigned(count, part)), limit);
-    };
-    tile.groupWidth = fit(vectors, tile.vectors, 16);
-    tile.groupHeight =
-        fit(columns, tile.pixels, gpu.groupItems / tile.groupWidth);
-  }
-  return tile;
-}
-
-static Tile chooseTile(Layer layer, PlanAttr plan, const GPUDescription &gpu) {
+static TileAttr chooseTile(Layer layer, PlanAttr plan) {
   auto conv = dyn_cast<ConvOp>(*layer);
+  if (conv && findGPU(plan))
+    return tileForGPU(conv, plan);
+  // A GPU's generic kernel also has its parameters in registers.
+  Tile tile{.lanes = 4,
+            .pixels = conv && conv.getKind() == ConvKind::Depthwise ? 1 : 2};
   if (!conv)
-    return tileLoops(layer, plan);
-  return plan.getDeviceClass() == DeviceClass::CPU
-             ? tileForCPU(conv, plan)
-             : tileForGPU(conv, plan, gpu);
+    tile = tileLoops(layer, plan);
+  else if (plan.getDeviceClass() == DeviceClass::CPU)
+    tile = tileForCPU(conv, plan);
+  return TileAttr::get(plan.getContext(), tile.lanes, tile.vectors, tile.pixels,
+                       tile.repeat, tile.acrossTerms, /*groupWidth=*/0,
+                       /*groupHeight=*/0, tile.split);
 }
 
 namespace {
@@ -242,14 +232,16 @@ struct TilePass : carina::clgpu::impl::TilePassBase<TilePass> {
       return signalPassFailure();
     func::FuncOp function = getOperation();
     auto plan = function->getAttrOfType<PlanAttr>(kPlanAttrName);
-    for (Layer layer : function.getOps<Layer>()) {
-      if (layer.getTileAttr())
-        continue;
-      Tile tile = chooseTile(layer, plan, getGPUDescription(family));
-      layer.setTileAttr(TileAttr::get(
-          &getContext(), tile.lanes, tile.vectors, tile.pixels, tile.repeat,
-          tile.acrossTerms, tile.groupWidth, tile.groupHeight));
+    if (findGPU(plan) == &getGPUDescription(GPUFamily::Auto)) {
+      plan = PlanAttr::get(&getContext(), plan.getDeviceClass(), plan.getTier(),
+                           plan.getHalf(), plan.getDot(), plan.getHalfSums(),
+                           plan.getImages(), plan.getMatrices(),
+                           plan.getSubGroups(), getPlanFamily(family));
+      function->setAttr(kPlanAttrName, plan);
     }
+    for (Layer layer : function.getOps<Layer>())
+      if (!layer.getTileAttr())
+        layer.setTileAttr(chooseTile(layer, plan));
   }
 };
 } // namespace

@@ -21,7 +21,8 @@ ConvGeometry ConvGeometry::get(ConvOp conv) {
           getPair(conv.getPadding()),
           conv.getInputZp(),
           conv.getWeightZp(),
-          conv.getSumType().isInteger(64)};
+          conv.getSumType().isInteger(64),
+          conv.getWeightBits()};
 }
 
 IndexSpace LayerBuilder::getSpace() {
@@ -42,7 +43,7 @@ void LayerBuilder::fill(Region &region, Type sumType, Finish finish) {
 }
 
 Value LayerBuilder::map(RankedTensorType type, Element element) {
-  auto op = MapOp::create(*this, type, TileAttr());
+  auto op = MapOp::create(*this, type, TileAttr(), DenseI64ArrayAttr());
   fill(op.getBody(), element);
   return op;
 }
@@ -59,10 +60,10 @@ Value LayerBuilder::reduce(RankedTensorType type, arith::AtomicRMWKind kind,
 
 Value LayerBuilder::conv(RankedTensorType type, const ConvGeometry &geometry,
                          Value input, Value weights, Finish finish) {
-  auto op =
-      ConvOp::create(*this, type, geometry.kind, input, weights,
-                     geometry.strides, geometry.dilations, geometry.padding,
-                     geometry.inputZp, geometry.weightZp, TileAttr());
+  auto op = ConvOp::create(*this, type, geometry.kind, input, weights,
+                           geometry.strides, geometry.dilations,
+                           geometry.padding, geometry.inputZp,
+                           geometry.weightZp, TileAttr(), geometry.weightBits);
   fill(op.getBody(),
        geometry.isWide ? getI64Type() : getComputeType(input.getType()),
        finish);

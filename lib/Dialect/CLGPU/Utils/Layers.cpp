@@ -120,12 +120,66 @@ bool clgpu::canMultiplyHalves(ConvOp conv) {
          conv.getWeights().getType().getElementType().isF16();
 }
 
-bool clgpu::canUseDotProducts(ConvOp conv) {
+bool clgpu::canSumHalves(ConvOp conv) {
+  return llvm::all_of(
+      ArrayRef<Value>{conv.getInput(), conv.getWeights(), conv.getOutput()},
+      [](Value tensor) {
+        return getTensorType(tensor).getElementType().isF16();
+      });
+}
+
+/// Whether all results of a row visit the same taps and all input channels.
+static bool isDense(ConvOp conv) {
+  return conv.getKind() == ConvKind::Standard ||
+         conv.getKind() == ConvKind::Matmul;
+}
+
+bool clgpu::canMultiplyMatrices(ConvOp conv) {
   RankedTensorType input = conv.getInput().getType();
-  return conv.getKind() != ConvKind::Depthwise &&
-         input.getElementType().isInteger(8) && input.getDimSize(3) % 4 == 0 &&
-         conv.getWeights().getType().getElementType().isInteger(8) &&
-         conv.getWeightZp() == 0 && conv.getSumType().isInteger(32);
+  int64_t run = std::max<int64_t>(conv.getWordChannels(), 4);
+  return isDense(conv) &&
+         (input.getElementType().isF32() || canUseDotProducts(conv)) &&
+         input.getDimSize(3) % (MatrixProductOp::kSide * run) == 0 &&
+         std::min(countColumns(conv), conv.getType().getDimSize(3)) >= 12;
+}
+
+bool clgpu::canTileProducts(ConvOp conv) {
+  return isDense(conv) && conv.getSumType().isF32() && !conv.getWeightBits() &&
+         conv.getInput().getType().getDimSize(3) % kChunkChannels == 0 &&
+         std::min(countColumns(conv), conv.getType().getDimSize(3)) >= 28;
+}
+
+bool clgpu::canUseSubGroups(ReduceOp reduce) {
+  constexpr int64_t kMinTerms = 512;
+  Type type = reduce.getBody().getArgument(0).getType();
+  return (reduce.getKind() == arith::AtomicRMWKind::addf ||
+          (reduce.getKind() == arith::AtomicRMWKind::addi &&
+           type.isInteger(32))) &&
+         reduce.getExtents().back() >= kMinTerms;
+}
+
+bool clgpu::canUseDotProducts(ConvOp conv) {
+  // With more terms, a sum and what is subtracted from it might saturate.
+  constexpr int64_t kMaxTerms = 16384;
+  // A tile's span of the input is also that of its row of zero points.
+  constexpr int64_t kMaxStep = 8;
+  RankedTensorType input = conv.getInput().getType();
+  int64_t depth = input.getDimSize(3),
+          taps = llvm::product_of(conv.getWindow());
+  if (!input.getElementType().isInteger(8) ||
+      !conv.getSumType().isInteger(32) || !conv.isPacked() ||
+      !getConstantSource(conv.getWeights()) ||
+      conv.getWeights().getDefiningOp<ViewOp>() ||
+      !llvm::isInt<8>(conv.getInputZp()) ||
+      !llvm::isInt<8>(conv.getWeightZp()) ||
+      std::max(conv.getStrides()[1], conv.getDilations()[1]) > kMaxStep)
+    return false;
+  if (conv.getKind() != ConvKind::Depthwise)
+    return conv.getWeightBits() == 8 && taps * depth <= kMaxTerms;
+  return conv.getWeights().getType().getElementType().isInteger(8) &&
+         conv.getWeightZp() == 0 && depth % 4 == 0 &&
+         getSource(conv.getInput()).start % 4 == 0 && taps <= kMaxTerms &&
+         conv.getWindow()[1] <= kMaxStep;
 }
 
 int64_t clgpu::countProducts(ConvOp conv) {
@@ -149,6 +203,8 @@ void clgpu::reshapeLayer(Layer layer, ArrayRef<int64_t> shape) {
   if (oldType.getShape() == shape)
     return;
   layer.getOutput().setType(oldType.clone(shape));
+  if (auto map = dyn_cast<MapOp>(*layer))
+    map.removeBlockAttr();
   LayerBuilder builder(layer);
   for (Region &region : layer->getRegions()) {
     IndexSpace space = getIndexSpace(region);

@@ -25,10 +25,24 @@ static PlanAttr getPlan(ConvOp conv) {
 }
 
 std::string clgpu::getTuningKey(ConvOp conv) {
+  // A file is for one device, so its keys name no family. Nor do they depend on
+  // whether bytes are packed in words.
+  PlanAttr plan = getPlan(conv);
+  plan = PlanAttr::get(conv.getContext(), plan.getDeviceClass(), plan.getTier(),
+                       plan.getHalf(), plan.getDot(), plan.getHalfSums(),
+                       /*images=*/false, /*matrices=*/false,
+                       /*subGroups=*/false, /*family=*/"");
+  RankedTensorType weights = conv.getWeights().getType();
+  if (conv.getWeightBits()) {
+    SmallVector<int64_t> shape(weights.getShape());
+    shape[3] = conv.getInput().getType().getDimSize(3);
+    weights = weights.clone(
+        shape, IntegerType::get(conv.getContext(), conv.getWeightBits()));
+  }
   return llvm::formatv("{0} {1} {2} by {3} to {4} strides {5} dilations {6}",
-                       getPlan(conv), stringifyEnum(conv.getKind()),
-                       conv.getInput().getType(), conv.getWeights().getType(),
-                       conv.getType(), llvm::iterator_range(conv.getStrides()),
+                       plan, stringifyEnum(conv.getKind()),
+                       conv.getInput().getType(), weights, conv.getType(),
+                       llvm::iterator_range(conv.getStrides()),
                        llvm::iterator_range(conv.getDilations()));
 }
 
@@ -106,7 +120,8 @@ SmallVector<TileAttr> clgpu::getNeighbours(ConvOp conv, TileAttr tile) {
         repeat, 1, std::min(divideCeilSigned(columns, pixels), kMaxRepeat));
     if (pixels * (isDepthwise ? 1 : vectors) <= kMaxSums)
       found.insert(TileAttr::get(conv.getContext(), tile.getLanes(), vectors,
-                                 pixels, repeat, false, group[0], group[1]));
+                                 pixels, repeat, false, group[0], group[1],
+                                 tile.getSplit()));
   };
 
   int64_t pixels = tile.getPixels(), vectors = tile.getVectors(),
@@ -144,7 +159,7 @@ SmallVector<TileAttr> clgpu::getNeighbours(ConvOp conv, TileAttr tile) {
     if (narrow <= kMaxSums)
       found.insert(TileAttr::get(conv.getContext(), lanes, narrow,
                                  std::max<int64_t>(pixels / 2, 1), repeat,
-                                 false, group[0], group[1]));
+                                 false, group[0], group[1], tile.getSplit()));
   }
   found.remove(tile);
   return {found.begin(), found.end()};

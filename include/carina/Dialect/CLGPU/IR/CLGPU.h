@@ -25,11 +25,21 @@ constexpr llvm::StringLiteral kArenaAttrName = "clgpu.arena_bytes";
 /// On an argument of an allocated plan: its byte offset in the arena.
 constexpr llvm::StringLiteral kOffsetAttrName = "clgpu.offset";
 
+/// On a layer: it is computed in the kernel of its users, in local memory.
+constexpr llvm::StringLiteral kStagedAttrName = "clgpu.staged";
+/// On a kernel: the only work-group with which it is right.
+constexpr llvm::StringLiteral kGroupAttrName = "clgpu.group";
+/// On a kernel's argument: the bytes of which its address must be a multiple.
+constexpr llvm::StringLiteral kAlignmentAttrName = "clgpu.alignment";
+
 /// The most coordinates that a region may have.
 constexpr int64_t kMaxCoordinates = 16;
 
 /// The widest vector.
 constexpr int64_t kMaxLanes = 16;
+
+/// A GPU's widest access.
+constexpr int64_t kAccessBytes = 16;
 
 /// A vector load may begin or end this far outside its tensor, so nothing that
 /// the same launch writes may lie closer.
@@ -68,5 +78,20 @@ mlir::AffineMap getCoordinateMap(mlir::MLIRContext *context,
 
 #define GET_OP_CLASSES
 #include "carina/Dialect/CLGPU/IR/CLGPUOps.h.inc"
+
+namespace carina::clgpu {
+
+/// Whether a kernel has any of these operations.
+template <typename... Ops>
+bool contains(mlir::Operation *kernel) {
+  return kernel
+      ->walk([](mlir::Operation *op) {
+        return llvm::isa<Ops...>(op) ? mlir::WalkResult::interrupt()
+                                     : mlir::WalkResult::advance();
+      })
+      .wasInterrupted();
+}
+
+} // namespace carina::clgpu
 
 #endif // CARINA_DIALECT_CLGPU_IR_CLGPU_H

@@ -77,22 +77,35 @@ def CLGPU_Tier : CLGPU_Enum<"Tier", "tier of a plan", [
 
 def CLGPU_Memory : CLGPU_Enum<"Memory", "what a pointer points into", [
   I32EnumAttrCase<"Input", 0, "in">, I32EnumAttrCase<"Output", 1, "out">,
-  I32EnumAttrCase<"Private", 2, "private">]>;
+  I32EnumAttrCase<"Private", 2, "private">,
+  I32EnumAttrCase<"Local", 3, "local">, I32EnumAttrCase<"Image", 4, "image">]>;
 
 def CLGPU_PlanAttr : AttrDef<CLGPU_Dialect, "Plan"> {
   let mnemonic = "plan";
   let summary = "What a function is compiled for";
   let description = [{
     A generic plan runs on kernels that all models share, and a specialised one
-    on kernels made for its layers. `half` allows `cl_khr_fp16` arithmetic,
-    and `dot` allows `cl_khr_integer_dot_product`.
+    on kernels made for its layers. It is right on every device that has what
+    it needs, and a device of its `family` prefers it.
+
+    `half` allows `cl_khr_fp16` arithmetic, and `halfSums` sums in it too. `dot`
+    allows dot products of bytes, `images` reading through images, `matrices`
+    `clgpu.matrix_product`, and `subGroups` the operations on sub-groups.
   }];
   let parameters = (ins EnumParameter<CLGPU_DeviceClass>:$deviceClass,
     EnumParameter<CLGPU_Tier>:$tier,
     DefaultValuedParameter<"bool", "false">:$half,
-    DefaultValuedParameter<"bool", "false">:$dot);
-  let assemblyFormat =
-    "`<` $deviceClass `,` $tier (`,` struct($half, $dot)^)? `>`";
+    DefaultValuedParameter<"bool", "false">:$dot,
+    DefaultValuedParameter<"bool", "false">:$halfSums,
+    DefaultValuedParameter<"bool", "false">:$images,
+    DefaultValuedParameter<"bool", "false">:$matrices,
+    DefaultValuedParameter<"bool", "false">:$subGroups,
+    StringRefParameter<"", [{""}]>:$family);
+  let assemblyFormat = [{
+    `<` $deviceClass `,` $tier
+    (`,` struct($half, $dot, $halfSums, $images, $matrices, $subGroups,
+                $family)^)? `>`
+  }];
 }
 
 def CLGPU_TileAttr : AttrDef<CLGPU_Dialect, "Tile"> {
@@ -104,12 +117,14 @@ def CLGPU_TileAttr : AttrDef<CLGPU_Dialect, "Tile"> {
     convolution computes `repeat` tiles, one after another. With `acrossTerms`,
     the lanes of a reduction hold terms of one sum instead. A work-group is
     `groupWidth` by `groupHeight` work-items, or as suits the plan without them.
+    `split` work-items share each sum, and join their parts in local memory.
   }];
   let parameters = (ins "int64_t":$lanes, "int64_t":$vectors, "int64_t":$pixels,
     DefaultValuedParameter<"int64_t", "1">:$repeat,
     DefaultValuedParameter<"bool", "false">:$acrossTerms,
     DefaultValuedParameter<"int64_t", "0">:$groupWidth,
-    DefaultValuedParameter<"int64_t", "0">:$groupHeight);
+    DefaultValuedParameter<"int64_t", "0">:$groupHeight,
+    DefaultValuedParameter<"int64_t", "1">:$split);
   let assemblyFormat = "`<` struct(params) `>`";
   let genVerifyDecl = 1;
 }

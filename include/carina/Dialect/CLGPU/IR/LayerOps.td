@@ -36,6 +36,9 @@ class CLGPU_LayerOp<string mnemonic>
   let hasRegionVerifier = 1;
 }
 
+def CLGPU_CountsAttr : ConfinedAttr<DenseI64ArrayAttr,
+  [DenseArrayStrictlyPositive<DenseI64ArrayAttr>]>;
+
 def CLGPU_MapOp : CLGPU_LayerOp<"map"> {
   let summary = "Computes each element of a tensor from its coordinates";
   let description = [{
@@ -45,8 +48,14 @@ def CLGPU_MapOp : CLGPU_LayerOp<"map"> {
       clgpu.yield %0 : f32
     }
     ```
+
+    The elements of a `block`, which has a size for each axis, share much of
+    their work. One work-item may compute them all, and then leaves out products
+    with a constant zero.
   }];
-  let arguments = (ins OptionalAttr<CLGPU_TileAttr>:$tile);
+  let arguments = (ins OptionalAttr<CLGPU_TileAttr>:$tile,
+    OptionalAttr<CLGPU_CountsAttr>:$block);
+  let hasVerifier = 1;
   let regions = (region SizedRegion<1>:$body);
   let assemblyFormat = "(`tile` $tile^)? attr-dict `:` type($output) $body";
 }
@@ -59,8 +68,7 @@ def CLGPU_ReduceOp : CLGPU_LayerOp<"reduce"> {
     and finishes the element. Pooling is a reduction too.
   }];
   let arguments = (ins AtomicRMWKindAttr:$kind,
-    ConfinedAttr<DenseI64ArrayAttr, [DenseArrayStrictlyPositive<DenseI64ArrayAttr>]>:$extents,
-    OptionalAttr<CLGPU_TileAttr>:$tile);
+    CLGPU_CountsAttr:$extents, OptionalAttr<CLGPU_TileAttr>:$tile);
   let regions = (region SizedRegion<1>:$term, SizedRegion<1>:$body);
   let assemblyFormat = [{
     $kind `over` $extents (`tile` $tile^)? attr-dict `:` type($output) $term
@@ -83,13 +91,18 @@ def CLGPU_ConvOp : CLGPU_LayerOp<"conv"> {
     | `standard`, `transposed` | O x KH x KW x I | O/16 x KH x KW x I x 16 |
     | `depthwise` | KH x KW x I x M | O/16 x KH x KW x 1 x 16 |
     | `matmul` | N x I x O, a matrix for each image | never |
+
+    With `weight_bits` of 4 or 8, packed weights are `i32` words. Each has as
+    many input channels as fit, the first in its lowest bits, and the last word
+    is filled up with the zero point. Floats may be multiplied by integers.
   }];
   let arguments = (ins CLGPU_ConvKind:$kind, CLGPU_Tensor:$input,
     CLGPU_Tensor:$weights, CLGPU_PairAttr:$strides, CLGPU_PairAttr:$dilations,
     CLGPU_PairAttr:$padding,
     DefaultValuedAttr<CLGPU_IntAttr, "0">:$input_zp,
     DefaultValuedAttr<CLGPU_IntAttr, "0">:$weight_zp,
-    OptionalAttr<CLGPU_TileAttr>:$tile);
+    OptionalAttr<CLGPU_TileAttr>:$tile,
+    DefaultValuedAttr<CLGPU_IntAttr, "0">:$weight_bits);
   let regions = (region SizedRegion<1>:$body);
   let assemblyFormat = [{
     $kind $input `,` $weights `strides` $strides `dilations` $dilations
@@ -102,6 +115,10 @@ def CLGPU_ConvOp : CLGPU_LayerOp<"conv"> {
     static constexpr int64_t kBlockChannels = 16;
 
     bool isPacked() { return getWeights().getType().getRank() == 5; }
+    /// The input channels in one element of the weights.
+    int64_t getWordChannels() {
+      return getWeightBits() ? 32 / getWeightBits() : 1;
+    }
     ::mlir::Type getSumType() { return getBody().getArgument(0).getType(); }
     /// The height and width of the window.
     std::array<int64_t, 2> getWindow();

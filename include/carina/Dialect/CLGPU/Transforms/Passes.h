@@ -7,7 +7,7 @@
 #ifndef CARINA_DIALECT_CLGPU_TRANSFORMS_PASSES_H
 #define CARINA_DIALECT_CLGPU_TRANSFORMS_PASSES_H
 
-#include "carina/Dialect/CLGPU/Transforms/GPUFamily.h"
+#include "carina/Dialect/CLGPU/IR/GPUFamily.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/BuiltinOps.h"

@@ -46,12 +46,24 @@ def SelectMethodsPass : CLGPU_FunctionPass<"clgpu-select-methods"> {
 }
 
 def WinogradPass : CLGPU_FunctionPass<"clgpu-winograd"> {
-  let summary = "Computes large 3x3 convolutions with 4/9 of the products";
+  let summary = "Computes large 3x3 convolutions with fewer products";
   let description = [{
     A convolution of floats with constant 3x3 weights, a stride of 1, and enough
-    channels and pixels becomes Winograd's F(2x2, 3x3): a map that transforms
-    each 4x4 patch, 16 products of matrices, and a map that transforms them back
-    and takes over the body.
+    channels and pixels becomes Winograd's F(4x4, 3x3) or F(2x2, 3x3): a map that
+    transforms each patch, a product of matrices for each place in a patch, and
+    a map that transforms them back and takes over the body.
+  }];
+  let options = [Option<"isHalf", "half", "bool", "false",
+                        "Keep to F(2x2, 3x3), which f16 is precise enough for">];
+}
+
+def CompressWeightsPass : CLGPU_FunctionPass<"clgpu-compress-weights"> {
+  let summary = "Stores floats that are small multiples of a step as bytes";
+  let description = [{
+    Front ends widen weights of 8 or 4 bits before floats meet them. Where each
+    output channel of a convolution, or each row of a table that is gathered
+    from, still has only such multiples, they become integers again. The body
+    multiplies by the step. No weight changes by more than its last bits.
   }];
 }
 
@@ -62,13 +74,16 @@ def NarrowStoragePass : CLGPU_FunctionPass<"clgpu-narrow-storage"> {
     reductions and weights beyond the range of `f16`. Bodies do not change, so
     sums stay wide.
   }];
+  let options = [ListOption<"kept", "keep", "int64_t",
+    "The numbers, or else the lines, of operators whose results stay f32">];
 }
 
 def PackWeightsPass : CLGPU_FunctionPass<"clgpu-pack-weights"> {
   let summary = "Puts weights in the order in which kernels read them";
   let description = [{
     Constant weights become new constants, and others get a map. The order suits
-    every tile, so all plans share one copy.
+    every tile, so all plans share one copy. Constant bytes become words of four
+    input channels, or of eight where floats meet weights of four bits.
   }];
 }
 
@@ -76,15 +91,19 @@ def CreatePlansPass : CLGPU_ModulePass<"clgpu-create-plans"> {
   let summary = "Copies the model for each class of device and each tier";
   let description = [{
     The copies have a `clgpu.plan` and are in order of preference. In a generic
-    one, a map does the work of each convolution's body. With `half`, a model
-    that convolves `f16` with `f16` gets further plans that use `cl_khr_fp16`.
-    One that convolves bytes gets a further GPU plan with integer dot products.
+    one, a map does the work of each convolution's body.
+
+    Each family gets a specialised plan with all that suits it and the model:
+    halves, dot products and images. The last plan of a class needs nothing.
   }];
   let options = [
     CLGPU_EnumOption<"deviceClasses", "device-class", "DeviceClasses", "Auto",
                      "The devices to plan for">,
     CLGPU_EnumOption<"tiers", "tiers", "Tiers", "Both", "The tiers to plan">,
-    Option<"half", "half", "bool", "false", "Allow products in f16">
+    Option<"half", "half", "bool", "false", "Allow products in f16">,
+    Option<"halfSums", "half-sums", "bool", "false", "Allow sums in f16 too">,
+    CLGPU_EnumOption<"family", "gpu", "GPUFamily", "Auto",
+                     "The GPUs to plan for">
   ];
 }
 
@@ -95,7 +114,7 @@ def TilePass : CLGPU_FunctionPass<"clgpu-tile"> {
     gives every layer that has no tile one that suits the function's plan.
   }];
   let options = [CLGPU_EnumOption<"family", "gpu", "GPUFamily", "Auto",
-    "The GPUs whose tiles and work-groups a specialised GPU plan gets">];
+    "The family of a specialised GPU plan that has none">];
 }
 
 def ApplyTuningPass : CLGPU_ModulePass<"clgpu-apply-tuning"> {
@@ -106,6 +125,16 @@ def ApplyTuningPass : CLGPU_ModulePass<"clgpu-apply-tuning"> {
   }];
   let options = [Option<"path", "tuning", "std::string", "",
                         "The file that 'carina tune' has written">];
+}
+
+def StageLayersPass : CLGPU_FunctionPass<"clgpu-stage-layers"> {
+  let summary = "Marks the layers that share a kernel with their users";
+  let description = [{
+    Where each row of a result needs only the same row of an earlier one, a
+    work-group can keep that in local memory. A depthwise convolution so joins
+    the 1x1 convolution after it. The reductions and maps of a softmax or
+    normalisation join each other, and the products of an attention around them.
+  }];
 }
 
 def OutlineKernelsPass : CLGPU_ModulePass<"clgpu-outline-kernels"> {
@@ -131,6 +160,23 @@ def ShareKernelsPass : CLGPU_ModulePass<"clgpu-share-kernels"> {
   let dependentDialects = [
     "::mlir::scf::SCFDialect", "::mlir::vector::VectorDialect"
   ];
+}
+
+def AlignAccessesPass : CLGPU_ModulePass<"clgpu-align-accesses"> {
+  let summary = "Marks the vectors that a GPU can move in one access";
+  let description = [{
+    Follows the powers of two in addresses, from all launches of a kernel to its
+    loads and stores. Only kernels of specialised GPU plans change.
+  }];
+}
+
+def ReadImagesPass : CLGPU_ModulePass<"clgpu-read-images"> {
+  let summary = "Reads operands through images, in plans that allow it";
+  let description = [{
+    An operand that is only ever loaded in aligned runs of four elements becomes
+    an image on the same memory. Pointers into it become positions.
+  }];
+  let dependentDialects = ["::mlir::vector::VectorDialect"];
 }
 
 def DedupKernelsPass : CLGPU_ModulePass<"clgpu-dedup-kernels"> {

@@ -22,6 +22,7 @@ struct ConvGeometry {
   int64_t inputZp = 0, weightZp = 0;
   /// Whether the sums have 64 bits.
   bool isWide = false;
+  int64_t weightBits = 0;
 
   static ConvGeometry get(ConvOp conv);
 };
@@ -131,14 +132,34 @@ bool storesBareSums(ConvOp conv);
 /// Whether a convolution can add its products four at a time in `f16`.
 bool canMultiplyHalves(ConvOp conv);
 
+/// Whether a convolution can keep its sums in `f16` too.
+bool canSumHalves(ConvOp conv);
+
 /// Whether a convolution can take its products four at a time from `clgpu.dot`.
 bool canUseDotProducts(ConvOp conv);
+
+/// Whether it can take them from `clgpu.matrix_product`, given a fit tile.
+bool canMultiplyMatrices(ConvOp conv);
+
+/// Whether it can take its factors through local memory, so many channels at a
+/// time.
+constexpr int64_t kChunkChannels = 32;
+bool canTileProducts(ConvOp conv);
+
+/// Whether a reduction is a sum that can keep whole sub-groups busy.
+bool canUseSubGroups(ReduceOp reduce);
 
 /// The multiplications that a convolution needs, with those of its padding.
 int64_t countProducts(ConvOp conv);
 
 /// The results of a row that use the same taps.
 int64_t countColumns(ConvOp conv);
+
+/// The size of equal parts of `total` that are as near `limit` as can be.
+inline int64_t shareEvenly(int64_t total, int64_t limit) {
+  return llvm::divideCeilSigned(
+      total, llvm::divideCeilSigned(total, std::max<int64_t>(limit, 1)));
+}
 
 inline int64_t getWidestLanes(DeviceClass deviceClass) {
   return deviceClass == DeviceClass::CPU ? kMaxLanes : 4;

@@ -12,56 +12,64 @@ using namespace mlir;
 using namespace carina;
 using namespace carina::clgpu;
 
-/// One row of a known window. Each input is loaded once for all its taps.
-static Numbers emitSlidingWindow(ConvKernel &kernel, Value row, Value filters,
-                                 Number column, Numbers sums) {
-  const Axis<int64_t> &knownColumns = kernel.knownColumns;
-  int64_t pixels = kernel.pixels;
+Numbers clgpu::slideWindow(
+    ConvKernel &kernel, Number column, Number channel, const Numbers &sums,
+    function_ref<Number(Address, int64_t)> loadWeights,
+    function_ref<void(Address, const Numbers &, Uses, Numbers &)> body) {
+  const Axis<int64_t> &known = kernel.knownColumns;
   std::map<int64_t, SmallVector<std::pair<int64_t, int64_t>>> users;
-  Numbers factors;
-  for (int64_t tap : llvm::seq(knownColumns.taps)) {
-    factors.push_back(kernel.loadWeights(filters, kernel.depthStride * tap));
-    for (int64_t pixel : llvm::seq(pixels))
-      users[pixel * knownColumns.stride + tap * knownColumns.step -
-            knownColumns.padding]
-          .emplace_back(pixel, tap);
-  }
-  int64_t lastFirst = (kernel.knownTiles - 1) * pixels * knownColumns.stride;
-  for (auto &[shift, uses] : users) {
-    Value pointer = kernel.getPixel(row, column * kernel.columns.stride + shift,
-                                    {shift, lastFirst + shift});
-    Number value = kernel.loadInput(pointer, 0, kernel.lanes);
-    for (auto [pixel, tap] : uses)
-      sums[pixel] = kernel.multiplyAdd(value, factors[tap], sums[pixel]);
-  }
-  return sums;
+  for (int64_t tap : llvm::seq(known.taps))
+    for (int64_t pixel : llvm::seq(kernel.pixels))
+      users[pixel * known.stride + tap * known.step].emplace_back(pixel, tap);
+  Numbers shifts;
+  for (int64_t shift : llvm::make_first_range(users))
+    shifts.push_back(kernel.builder.integer(shift));
+
+  Addresses filters = kernel.getFilters(channel);
+  return kernel.loopOverRows(sums, [&](Number tapY, const Row &row,
+                                       Numbers sums) {
+    Address filter =
+        kernel.advance(filters, tapY * (kernel.tapStride * known.taps)).front();
+    Numbers weights;
+    for (int64_t tap : llvm::seq(known.taps))
+      weights.push_back(loadWeights(filter, tap));
+    Addresses inputs = kernel.getWindowPixels(row, column, shifts, channel);
+    for (auto [input, uses] :
+         llvm::zip_equal(inputs, llvm::make_second_range(users)))
+      body(input, weights, uses, sums);
+    return sums;
+  });
 }
 
 Numbers clgpu::sumDepthwiseTile(ConvKernel &kernel, Number column,
                                 Number channel) {
-  KernelBuilder &builder = kernel.builder;
-  const Axis<Number> &columns = kernel.columns;
-  int64_t pixels = kernel.pixels;
-  constexpr int64_t kMaxUnrolledTaps = 7;
-  Value filters = kernel.getWeights(channel);
-  auto emitRow = [&](Number tapY, Value row, const Numbers &sums) {
-    row = builder.advance(row, channel);
-    Value taps =
-        builder.advance(filters, tapY * columns.taps * kernel.depthStride);
-    if (!builder.isGeneric() && kernel.knownColumns.taps <= kMaxUnrolledTaps)
-      return emitSlidingWindow(kernel, row, taps, column, sums);
+  // A row of weights stays in registers while the window slides.
+  const GPUDescription *gpu = kernel.builder.getGPU();
+  int64_t mostTaps = gpu && gpu->hasFewRegisters ? 3 : 7;
+  Numbers zeros = kernel.startSums(column, channel);
+  if (!kernel.builder.isGeneric() && kernel.knownColumns.taps <= mostTaps)
+    return slideWindow(
+        kernel, column, channel, zeros,
+        std::bind_front(&ConvKernel::loadWeights, &kernel),
+        [&](Address input, const Numbers &weights, Uses uses, Numbers &sums) {
+          Number value = kernel.loadInput(input, 0, kernel.lanes);
+          for (auto [pixel, tap] : uses)
+            sums[pixel] = kernel.multiplyAdd(value, weights[tap], sums[pixel]);
+        });
+
+  Addresses filters = kernel.getFilters(channel);
+  return kernel.loopOverRows(zeros, [&](Number tapY, const Row &row,
+                                        const Numbers &sums) {
     return kernel.loopOverTaps(
-        columns, column, sums, [&](Number tapX, Number x, Numbers sums) {
-          Number factor = kernel.loadWeights(taps, tapX * kernel.depthStride);
-          for (int64_t pixel : llvm::seq(pixels)) {
-            Value pointer = kernel.getPixel(row, x + columns.stride * pixel,
-                                            kernel.getReach(pixel));
-            sums[pixel] =
-                kernel.multiplyAdd(kernel.loadInput(pointer, 0, kernel.lanes),
-                                   factor, sums[pixel]);
-          }
+        kernel.columns, column, sums, [&](Number tapX, Number x, Numbers sums) {
+          Number tap = tapY * kernel.columns.taps + tapX;
+          Number factor = kernel.loadWeights(
+              kernel.advance(filters, tap * kernel.tapStride).front(), 0);
+          for (auto [sum, input] :
+               llvm::zip_equal(sums, kernel.getTilePixels(row, x, channel)))
+            sum = kernel.multiplyAdd(kernel.loadInput(input, 0, kernel.lanes),
+                                     factor, sum);
           return sums;
         });
-  };
-  return kernel.loopOverRows(kernel.getZeros(pixels), emitRow);
+  });
 }

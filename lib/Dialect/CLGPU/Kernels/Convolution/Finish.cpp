@@ -22,10 +22,9 @@ static void finishVector(ConvKernel &kernel, Number sum, Number column,
     return emitBodyAndStore(
         builder, kernel.conv, kernel.output,
         {{kernel.image, kernel.outputRow, column, channel}, 3, lanes}, sum);
-  Number pixel = (kernel.image * kernel.rows.outputs + kernel.outputRow) *
-                     kernel.columns.outputs +
-                 column;
-  builder.store(sum, kernel.output, pixel * kernel.outChannels + channel,
+  Number pixel = builder.globalId(2) * kernel.columns.outputs + column;
+  builder.store(sum, kernel.output.pointer,
+                pixel * kernel.outChannels + channel,
                 lanes > 1 ? Value(kernel.outChannels - channel) : nullptr);
 }
 
@@ -38,8 +37,71 @@ static bool isShort(Region &body) {
          });
 }
 
+/// All pixels of a tile that moves back are in range, so only stores are
+/// tested.
+static void finishOnGPU(ConvKernel &kernel, const Numbers &sums, Number column,
+                        Number channel) {
+  // A few hundred instructions, if each pixel has a copy.
+  constexpr size_t kMaxUnrolledOperations = 40;
+  KernelBuilder &builder = kernel.builder;
+  int64_t lanes = kernel.lanes, pixels = kernel.pixels,
+          width = std::ssize(sums) / pixels;
+  int64_t phases = kernel.knownColumns.phases;
+  Block &body = kernel.conv.getBody().front();
+  // A window's addresses stay alive beside the rescaling of a residual.
+  bool isCrowded = kernel.takesShortTurns() && kernel.output.isStaged() &&
+                   llvm::range_size(body.getOps<ScaleOp>()) > 2;
+  bool isLong = isCrowded ||
+                body.getOperations().size() > kMaxUnrolledOperations ||
+                llvm::any_of(body, [](Operation &op) {
+                  return isa<arith::DivFOp, arith::DivSIOp>(op) ||
+                         (op.getNumResults() &&
+                          op.getResult(0).getType().isInteger(64)) ||
+                         isa<math::MathDialect>(op.getDialect());
+                });
+  auto finish = [&](int64_t vector, Number first, int64_t pixel, Number sum,
+                    Value isStored) {
+    emitBodyAndStore(builder, kernel.conv, kernel.output,
+                     {{kernel.image, kernel.outputRow, first, channel},
+                      3,
+                      lanes,
+                      {0, 0, pixel * phases, vector * lanes},
+                      {1, 1, 1, 1}},
+                     sum, isStored);
+  };
+  auto finishVector = [&](int64_t vector) {
+    Numbers own;
+    for (int64_t pixel : llvm::seq(pixels))
+      own.push_back(sums[pixel * width + vector]);
+    if (!isLong) {
+      for (int64_t pixel : llvm::seq(pixels))
+        finish(vector, column, pixel, own[pixel],
+               pixel < kernel.maxSkipped ? kernel.skipped <= pixel : Value());
+      return;
+    }
+    // The sums move up in turn, since an array of them would leave the
+    // registers.
+    builder.loop(0, pixels, 1, own, [&](Number pixel, Numbers rest) {
+      finish(vector, column + pixel * phases, 0, rest.front(),
+             kernel.maxSkipped ? kernel.skipped <= pixel : Value());
+      std::rotate(rest.begin(), rest.begin() + 1, rest.end());
+      return rest;
+    });
+  };
+  int64_t all = divideCeilSigned(kernel.knownChannels, lanes);
+  for (int64_t vector : llvm::seq(std::min(width, all))) {
+    if (all % width && vector >= all % width)
+      builder.when(channel < kernel.outChannels - vector * lanes,
+                   [&] { finishVector(vector); });
+    else
+      finishVector(vector);
+  }
+}
+
 void clgpu::finishTile(ConvKernel &kernel, const Numbers &sums, Number column,
                        Number channel) {
+  if (kernel.movesBack)
+    return finishOnGPU(kernel, sums, column, channel);
   KernelBuilder &builder = kernel.builder;
   const Axis<Number> &columns = kernel.columns;
   const Axis<int64_t> &knownColumns = kernel.knownColumns;
@@ -65,14 +127,15 @@ void clgpu::finishTile(ConvKernel &kernel, const Numbers &sums, Number column,
   };
 
   constexpr int64_t kMaxUnrolledSums = 4;
-  if (pixels == 1 || std::ssize(sums) <= kMaxUnrolledSums ||
+  if (pixels == 1 || builder.getGPU() || std::ssize(sums) <= kMaxUnrolledSums ||
       (!builder.isGeneric() && isShort(kernel.conv.getBody()))) {
     for (int64_t pixel : llvm::seq(pixels))
       finishPixel(pixel, [&](int64_t i) { return sums[pixel * width + i]; });
     return;
   }
   // A copy of a long body for each pixel would only take longer to compile.
-  Value spilled = builder.allocate(kernel.sumType, std::ssize(sums) * lanes);
+  Value spilled =
+      builder.allocate(kernel.conv.getSumType(), std::ssize(sums) * lanes);
   for (auto [index, sum] : llvm::enumerate(sums))
     builder.store(sum, spilled, index * lanes);
   builder.loop(0, pixels, 1, [&](Number pixel) {
