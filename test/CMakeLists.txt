@@ -27,6 +27,7 @@ foreach(suite EthosU Pipelines)
 endforeach()
 
 add_subdirectory(fuzz)
+add_subdirectory(mock)
 add_subdirectory(probe)
 add_subdirectory(threads)
 

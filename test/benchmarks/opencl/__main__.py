@@ -3,6 +3,7 @@
 start-up    cold and warm starts, beside tinygrad's and OpenCV's OpenCL
 layers      single layers, beside the device's peak
 transposed  the methods for transposed convolution, beside each other
+large       ResNet-18 and two transformers, beside XNNPACK
 models      the error of each public model against TFLite, its latency beside XNNPACK's,
             its gain from a second thread, and its memory
 """
@@ -12,13 +13,14 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.opencl import layers, models, start_up, transposed
+from benchmarks.opencl import large, layers, models, start_up, transposed
 from carina_testing import tools
 
 PARTS = {
     "start-up": start_up.run,
     "layers": layers.run,
     "transposed": transposed.run,
+    "large": large.run,
     "models": models.run,
 }
 

@@ -37,6 +37,6 @@ def count_needed_bytes(launches: str) -> int:
 def get_needed_bytes(model: Path, folder: Path) -> int:
     pipeline = "--tosa-to-opencl-pipeline=device-class=cpu tiers=specialised"
     brief = "--mlir-elide-resource-strings-if-larger=1"
-    return count_needed_bytes(
-        tools.run("carina-opt", pipeline, brief, tools.import_model(model, folder)).stdout
-    )
+    text = tools.run("carina-opt", pipeline, brief, tools.import_model(model, folder)).stdout
+    # The plans for wide and narrow CPUs have the same tensors.
+    return count_needed_bytes(next(filter(_LAUNCH.search, text.split("func.func"))))

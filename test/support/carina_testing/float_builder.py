@@ -18,7 +18,7 @@ from carina_testing.builder import (
     transposed_shape,
     window_options,
 )
-from carina_testing.reference import Array, random_inputs, run_reference
+from carina_testing.reference import Array, load, random_inputs, run_reference
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,9 @@ class FloatBuilder(GraphWriter):
     """`storage` is how weights are kept: float32, float16, int8 or int8_per_channel."""
 
     storage = "float32"
+
+    # Whether TFLite knows every shape without running the model, which is far quicker.
+    has_static_shapes = False
 
     def stored_as(self, storage: str) -> "FloatBuilder":
         self.storage = storage
@@ -93,7 +96,12 @@ class FloatBuilder(GraphWriter):
         ]
         self._append_operator(name, indices, outputs, options)
         model = self.finish(*(Value(index, ()) for index in outputs))
-        shapes = [result.shape for result in run_reference(model, random_inputs(model))]
+        if self.has_static_shapes:
+            shapes = [
+                tuple(map(int, detail["shape"])) for detail in load(model).get_output_details()
+            ]
+        else:
+            shapes = [result.shape for result in run_reference(model, random_inputs(model))]
         for index, shape in zip(outputs, shapes, strict=True):
             self._graph.tensors[index].shape = list(shape)
         return tuple(map(Value, outputs, shapes))

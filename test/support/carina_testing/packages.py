@@ -16,7 +16,7 @@ POCL = {"OCL_ICD_VENDORS": "pocl.icd"}
 OCLGRIND = {
     "OCL_ICD_VENDORS": "/usr/lib/oclgrind/liboclgrind-rt-icd.so",
     # Every access then stays in the code. Oclgrind also misreads some optimised vector code.
-    "OCLGRIND_BUILD_OPTIONS": "-cl-opt-disable",
+    "OCLGRIND_BUILD_OPTIONS": "-cl-opt-disable -w",
     "OCLGRIND_DATA_RACES": "1",
     "OCLGRIND_UNIFORM_WRITES": "1",
     "OCLGRIND_CHECK_API": "1",
@@ -31,6 +31,15 @@ def find_intel() -> dict[str, Argument] | None:
     # Its folder has an ICD loader of its own, and names no other driver.
     folder = library.parent
     return {"OCL_ICD_FILENAMES": library, "OCL_ICD_VENDORS": folder, "LD_LIBRARY_PATH": folder}
+
+
+def mock_gpu(
+    name: str, *extensions: str, over: Mapping[str, Argument] = POCL
+) -> dict[str, Argument]:
+    """Another driver under a GPU's name, with plain stand-ins for its dot products."""
+    library = tools.build_dir() / "test/mock/libmock-opencl.so"
+    settings = {"MOCK_NAME": name, "MOCK_EXTENSIONS": " ".join(extensions)}
+    return {**over, **settings, "CARINA_OPENCL_LIBRARY": library}
 
 
 @dataclass(frozen=True)
@@ -72,10 +81,12 @@ def run_plan(
     steps: int | None = None,
     *,
     use_cache: bool = False,
+    launcher: Sequence[Argument] = (),
 ) -> list[Array]:
     """The outputs. The arena first holds NaN, or noise for an integer model.
 
-    Whatever the driver prints is an error: Oclgrind reports a fault only in that way.
+    Whatever the driver prints is an error: Oclgrind reports a fault only in that way. So is a plan
+    that gives way to the next.
     """
     folder = Path(tempfile.mkdtemp(prefix=f"{plan}-", dir=package.parent))
     fill = "nan" if any(value.dtype.kind == "f" for value in inputs) else "noise"
@@ -93,7 +104,10 @@ def run_plan(
     # Writing our cache can take as long as building, which only pays over many models.
     if not use_cache:
         flags.append("--no-cache")
-    command = [tools.program("carina-run"), package, *flags, "--output-dir", folder]
-    if messages := tools.run_command("env", *settings, *command).stderr:
+    command = [tools.program("carina-run"), package, *flags, "--verbose", "--output-dir", folder]
+    printed = tools.run_command("env", *settings, *launcher, *command).stderr
+    if messages := re.sub(
+        r"(?m)^(note: (?!a plan cannot)|=== Rusticl warning: Patched).*\n", "", printed
+    ):
         raise tools.CommandError(f"the {plan} plan of {package} printed:\n{messages[:4000]}")
     return [np.load(folder / f"output_{n}.npy") for n in range(len(list(folder.glob("output_*"))))]

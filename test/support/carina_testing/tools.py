@@ -41,7 +41,7 @@ OTHER_MODELS = (
 GPU_FAMILIES = tuple(
     re.findall(
         r'CARINA_GPU_FAMILY\(\w+, "(?!auto)([^"]+)"',
-        (SOURCE_DIR / "include/carina/Dialect/CLGPU/Transforms/GPUFamilies.def").read_text(),
+        (SOURCE_DIR / "include/carina/Dialect/CLGPU/IR/GPUFamilies.def").read_text(),
     )
 )
 # The Ethos-U65 has the registers of the U55.

@@ -46,6 +46,7 @@ _OPENCL_CHOICES = {
     "gpu": tools.GPU_FAMILIES,
     "winograd": ("on", "off"),
 }
+_DOT_PRODUCTS = ("cl_arm_integer_dot_product_accumulate_int8", "cl_qcom_dot_product8")
 # PoCL then builds a kernel once, not once for each size of work-group.
 DRIVERS = {
     "PoCL": packages.POCL | {"POCL_WORK_GROUP_SPECIALIZATION": "0"},
@@ -286,6 +287,9 @@ class _Checker:
         options = [*plan.compile_options(), *route.options]
         package = packages.compile_package(model, self.folder, *options)
         driver, use_cache = DRIVERS[route.driver], route.tier == "generic"
+        if any(option.startswith("--gpu=") for option in options):
+            # A family's own plan may need images and dot products.
+            driver = packages.mock_gpu(route.driver, *_DOT_PRODUCTS, over=driver)
         return packages.run_plan(package, inputs, plan, driver, _STEPS, use_cache=use_cache)
 
     def check_opencl(self, route: OpenCLRoute) -> None:

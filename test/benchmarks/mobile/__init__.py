@@ -1,0 +1,1 @@
+"""Counts what Mesa's compilers for Mali and Adreno make of the kernels."""
