@@ -156,6 +156,7 @@ Expected<int32_t> Linker::getNumber(ArrayRef<uint8_t> file, int32_t subgraph,
     return entry->second;
   if (isInitializer && sources.size() > 1) {
     ModelWriter alone(file, source.model);
+    alone.normaliseVariableOptions();
     alone.copyGraph(*source.model->subgraphs()->Get(subgraph));
     Expected<std::vector<uint8_t>> content = alone.finish();
     if (!content)

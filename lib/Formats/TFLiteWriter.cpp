@@ -281,7 +281,16 @@ void ModelWriter::copyOperator(int64_t index, TensorNumbers &numbers) {
     builder.ForceVectorAlignment(bytes.size(), 1, ethosu::kAlignment);
     custom = builder.CreateVector(bytes.data(), bytes.size());
   }
-  Offset<void> options = copyOptions(op->builtin_options());
+  Offset<void> options;
+  if (const auto *handle = op->builtin_options_as_VarHandleOptions();
+      handle && normalisesOptions)
+    options =
+        VarHandleOptions::Pack(
+            builder, std::unique_ptr<VarHandleOptionsT>(handle->UnPack()).get())
+            .Union();
+  else if (!normalisesOptions ||
+           getBuiltinOperator(*code) != BuiltinOperator::ASSIGN_VARIABLE)
+    options = copyOptions(op->builtin_options());
   Offset<void> laterOptions = copyOptions(op->builtin_options_2());
   if (Offset<void> table = options.IsNull() ? laterOptions : options;
       callees.contains(index) && !table.IsNull())

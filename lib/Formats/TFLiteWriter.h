@@ -51,6 +51,10 @@ public:
     shapes = std::move(replacements);
   }
 
+  /// For a model that is only compared with others. Options are otherwise
+  /// copied with whatever lies behind them.
+  void normaliseVariableOptions() { normalisesOptions = true; }
+
   /// From now on, tensors and operators are copied from this subgraph.
   void copyFrom(int32_t subgraph) {
     graph = source->subgraphs()->Get(subgraph);
@@ -109,7 +113,7 @@ private:
   std::map<int32_t, std::vector<int64_t>> shapes;
   Callees callees;
   std::string firstError;
-  bool callsGraphs = false;
+  bool callsGraphs = false, normalisesOptions = false;
   size_t numTensors = 0;
 
   flatbuffers::FlatBufferBuilder builder;

@@ -4,64 +4,29 @@ import json
 
 import numpy as np
 import pytest
-import tensorflow as tf
 from tensorflow.lite.python import schema_py_generated as schema
 
 from carina_testing import cases
+from carina_testing.decoders import WEIGHTS, write_decoders
 from carina_testing.reference import assert_close, load, pack, random_array, unpack
 from carina_testing.tools import run
 
 NPU = "ethos-u55-128"
-WEIGHTS = np.random.default_rng(0).uniform(-0.2, 0.2, (64, 64)).astype(np.float32)
-FIRST_CACHE = np.linspace(-1, 1, 64, dtype=np.float32)[None]
-KINDS = ("float", "int8")
+
 TURNS = ["decode", "prefill", "decode", "peek", "decode", "prefill", "peek"]
-
-
-class Decoder(tf.Module):
-    """One entry only writes the cache, one updates it, and one only reads it."""
-
-    def __init__(self):
-        self.cache, self.position = tf.Variable(FIRST_CACHE), tf.Variable([7, 70])
-
-    @tf.function(input_signature=[tf.TensorSpec((4, 64))])
-    def prefill(self, x):
-        y = tf.tanh(x @ WEIGHTS)
-        self.cache.assign(y[-1:])
-        self.position.assign([4, 40])
-        return y
-
-    @tf.function(input_signature=[tf.TensorSpec((1, 64))])
-    def decode(self, x):
-        y = tf.tanh(x @ WEIGHTS + self.cache)
-        self.cache.assign(y)
-        return y, self.position.assign(self.position + 1) + 2
-
-    @tf.function(input_signature=[tf.TensorSpec((1, 64))])
-    def peek(self, x):
-        return x * self.cache
 
 
 @pytest.fixture(scope="module")
 def decoders(tmp_path_factory):
+    return write_decoders(tmp_path_factory.mktemp("entries"))
 
-    folder, module, rng = tmp_path_factory.mktemp("entries"), Decoder(), np.random.default_rng(1)
-    names = ("prefill", "decode", "peek")
-    tf.saved_model.save(module, folder / "saved", {name: getattr(module, name) for name in names})
 
-    def samples():
-        for name in names * 8:
-            yield name, {"x": random_array(rng, "float32", (4 if name == "prefill" else 1, 64))}
-
-    for kind in KINDS:
-        converter = tf.lite.TFLiteConverter.from_saved_model(str(folder / "saved"))
-        if kind != "float":
-            converter.optimizations = [tf.lite.Optimize.DEFAULT]
-            converter.representative_dataset = samples
-
-            converter.inference_input_type = converter.inference_output_type = tf.int8
-        (folder / f"{kind}.tflite").write_bytes(converter.convert())
-    return {kind: folder / f"{kind}.tflite" for kind in KINDS}
+def test_the_entries_set_up_their_shared_state_once(decoders, tmp_path):
+    """A second copy of an initializer would reset the state at its entry's first run."""
+    run("carina", "compile", decoders["int8"], f"--target={NPU}", "-o", tmp_path / "out.tflite")
+    names = [graph.name for graph in unpack(tmp_path / "out.tflite").subgraphs]
+    assert names.count(b"initial_state") == 1
+    assert len(names) == len(set(names))
 
 
 def check_turns(model, source, turns):
