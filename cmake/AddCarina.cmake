@@ -16,7 +16,7 @@ if(CMAKE_CXX_COMPILER_ID MATCHES "Clang")
   # libstdc++ 12 calls what it has itself deprecated, and Clang blames us.
   add_compile_options(-U__DEPRECATED)
 endif()
-if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+if(CMAKE_SYSTEM_NAME MATCHES "Linux|Android")
   add_link_options(LINKER:--gc-sections LINKER:--as-needed)
 endif()
 
@@ -65,7 +65,9 @@ function(_carina_install_library name)
   target_include_directories(${name} INTERFACE
     $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
   target_compile_features(${name} INTERFACE cxx_std_20)
-  install(TARGETS ${name} EXPORT CarinaLibraries COMPONENT MLIR)
+  if(NOT CARINA_RUNTIME_ONLY)
+    install(TARGETS ${name} EXPORT CarinaLibraries COMPONENT MLIR)
+  endif()
 endfunction()
 
 # carina_add_library(name [MLIR] sources... [LINK libraries...])
@@ -95,13 +97,16 @@ function(carina_add_standalone_library name)
 endfunction()
 
 # Installs a shared library that exports the C API alone, as Carina::`alias`.
+# A third argument is another list of exports.
 function(carina_export_c_api name alias)
+  set(exports ${ARGN} ${PROJECT_SOURCE_DIR}/cmake/Exports.map)
+  list(GET exports 0 exports)
   # ThreadSanitizer's own functions are in the program.
   if(NOT CARINA_SANITIZE_THREADS)
     target_link_options(${name} PRIVATE LINKER:--no-undefined)
   endif()
   target_link_options(${name} PRIVATE
-    LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/Exports.map)
+    LINKER:--version-script=${exports})
   target_include_directories(${name} INTERFACE
     $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
   set_target_properties(${name} PROPERTIES EXPORT_NAME ${alias}

@@ -1,4 +1,4 @@
-# Finds MLIR 22, FlatBuffers, and what the runtime needs.
+# Finds MLIR 22.
 
 find_program(CARINA_LLVM_CONFIG NAMES llvm-config-22 llvm-config)
 if(CARINA_LLVM_CONFIG)
@@ -28,14 +28,3 @@ foreach(target IN LISTS MLIR_EXPORTED_TARGETS)
       INTERFACE_LINK_LIBRARIES "${libraries};LLVMRemarks;LLVMSupport")
   endif()
 endforeach()
-
-find_path(CARINA_FLATBUFFERS_INCLUDE_DIR flatbuffers/flatbuffers.h REQUIRED)
-# Generated code needs the headers of its own flatc, and Python packages put
-# other versions on the path.
-find_program(CARINA_FLATC flatc
-  HINTS ${CARINA_FLATBUFFERS_INCLUDE_DIR}/../bin REQUIRED)
-find_path(CARINA_XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
-find_path(CARINA_OPENCL_INCLUDE_DIR CL/cl.h REQUIRED)
-find_library(CARINA_ZSTD_LIBRARY zstd REQUIRED)
-find_package(Threads REQUIRED)
-find_package(ZLIB REQUIRED)

@@ -14,7 +14,12 @@ install(FILES ${PROJECT_BINARY_DIR}/CarinaConfig.cmake
   DESTINATION ${package_dir} COMPONENT Tools)
 install(EXPORT CarinaTools NAMESPACE Carina:: DESTINATION ${package_dir}
   COMPONENT Tools)
-install(FILES include/carina-c/Compiler.h include/carina-c/Runtime.h
+install(FILES include/carina-c/OpenCL.h include/carina-c/Runtime.h
+  DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/carina-c COMPONENT Tools)
+if(CARINA_RUNTIME_ONLY)
+  return()
+endif()
+install(FILES include/carina-c/Compiler.h
   DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/carina-c COMPONENT Tools)
 
 install(EXPORT CarinaLibraries NAMESPACE Carina:: DESTINATION ${package_dir}
@@ -27,16 +32,16 @@ install(DIRECTORY include/carina ${PROJECT_BINARY_DIR}/include/carina
 install(DIRECTORY ${PROJECT_BINARY_DIR}/reference TYPE DOC COMPONENT MLIR)
 
 # A wheel cannot ask for the system's packages.
-file(REAL_PATH ${CARINA_ZSTD_LIBRARY} zstd)
+file(REAL_PATH "${CARINA_ZSTD_LIBRARY}" zstd)
 if(zstd MATCHES "\\.so")
   install(FILES ${zstd} TYPE LIB RENAME libzstd.so.1
     COMPONENT Bundled EXCLUDE_FROM_ALL)
 endif()
 
 # The licences of what NOTICE says is in the wheel, from Debian's packages.
-set(names LLVM FlatBuffers xxHash OpenCL Zstandard)
+set(names LLVM FlatBuffers xxHash OpenCL Zstandard JSON)
 set(packages llvm-${LLVM_VERSION_MAJOR}-dev libflatbuffers-dev libxxhash-dev
-  opencl-c-headers libzstd-dev)
+  opencl-c-headers libzstd-dev nlohmann-json3-dev)
 foreach(name package IN ZIP_LISTS names packages)
   string(TOUPPER CARINA_${name}_LICENSE license)
   set(${license} /usr/share/doc/${package}/copyright

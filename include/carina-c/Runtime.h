@@ -50,6 +50,10 @@ typedef void (*CarinaDeviceCallback)(const CarinaDeviceInfo *device,
 /// none.
 CarinaError *carinaListDevices(CarinaDeviceCallback callback, void *userData);
 
+/// Call this before the first session if the process holds another LLVM, as
+/// TensorFlow does. It opens the drivers so that each prefers its own.
+void carinaIsolateDrivers(void);
+
 // Packages
 
 typedef struct CarinaPackage CarinaPackage;
@@ -87,6 +91,12 @@ CarinaError *carinaPackageOpen(const char *path, CarinaPackage **package);
 /// must be aligned to 8 bytes; at 128, a CPU device does not copy the weights.
 CarinaError *carinaPackageOpenMemory(const void *data, size_t bytes,
                                      CarinaPackage **package);
+
+/// Maps a part of a file, such as an asset in an APK. The descriptor may be
+/// closed afterwards. The package is copied unless `offset` is a multiple of 8.
+CarinaError *carinaPackageOpenDescriptor(int descriptor, uint64_t offset,
+                                         uint64_t bytes,
+                                         CarinaPackage **package);
 
 /// Sessions that were made from the package stay valid.
 void carinaPackageDestroy(CarinaPackage *package);
@@ -161,7 +171,8 @@ typedef struct CarinaSessionOptions {
   void *logUserData;
 } CarinaSessionOptions;
 
-/// Loads or builds the kernels for a first result. `options` may be null.
+/// Loads or builds the kernels for a first result. `options` may be null. The
+/// sessions of a package on one device share the weights.
 CarinaError *carinaSessionCreate(const CarinaPackage *package,
                                  const CarinaSessionOptions *options,
                                  CarinaSession **session);
@@ -176,8 +187,14 @@ CarinaError *carinaSessionCreateForEntry(const CarinaPackage *package,
 /// entry's kernels. The entries of a session share their weights and state.
 CarinaError *carinaSessionSelectEntry(CarinaSession *session, size_t entry);
 
-/// Lets the session's thread finish its step, which is a few kernels at most.
-/// Call it before the process exits: a driver cannot shut down while it builds.
+/// Waits until the session's thread has finished its step, which is a few
+/// kernels at most. The work goes on after the next run.
+void carinaSessionStopBuilding(CarinaSession *session);
+
+/// Call it before the process exits. A step that is under way finishes in the
+/// background, without logging. The calling thread waits for that when it ends,
+/// and so does `exit`, since a driver cannot shut down while it builds. With a
+/// package in the caller's memory, this function itself waits.
 void carinaSessionDestroy(CarinaSession *session);
 
 typedef struct CarinaInput {

@@ -1,8 +1,10 @@
 carina_add_library(CarinaDriver MLIR
   Compile/Compile.cpp
+  Compile/Delegation.cpp
   Compile/Explore.cpp
   Compile/Operators.cpp
   Compile/Options.cpp
+  Compile/Parts.cpp
   Messages.cpp
   Run/CpuOperators.cpp
   Run/Divergence.cpp

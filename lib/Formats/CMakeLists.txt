@@ -1,15 +1,16 @@
-carina_add_standalone_library(CarinaPackageFile PackageFile.cpp)
+add_subdirectory(Standalone)
 
 carina_add_library(CarinaFormats
   CompiledFile.cpp
   CSources.cpp
+  DelegatedFile.cpp
+  DriverCall.cpp
   EthosUContainer.cpp
   EthosUGraphs.cpp
   EthosUReader.cpp
   EthosUWriter.cpp
   OpaqueTable.cpp
   Origins.cpp
-  Package.cpp
   RawFile.cpp
   ResourceVariables.cpp
   TFLiteAssembly.cpp
@@ -20,5 +21,5 @@ carina_add_library(CarinaFormats
   TFLiteWriter.cpp
   TosaFile.cpp
 
-  LINK CarinaEthosU CarinaPackageFile CarinaSupport
+  LINK CarinaEthosU CarinaPackageContents CarinaSupport
 )

@@ -8,10 +8,12 @@
 
 #include "EthosUContainer.h"
 #include "carina/Support/Error.h"
+#include "carina/Support/Lift.h"
 #include "carina/Support/Npy.h"
 #include "carina/Support/Npz.h"
 
 #include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/StringMap.h"
 #include "llvm/Support/MathExtras.h"
 
 using namespace carina;
@@ -121,7 +123,7 @@ Tensor Reader::getArray(const Twine &key) {
   auto entry = arrays.find(key.str());
   Expected<Tensor> array = entry == arrays.end()
                                ? Expected<Tensor>(makeError("it is missing"))
-                               : readNpy(entry->second);
+                               : lift(readNpy(entry->second));
   if (array)
     return std::move(*array);
   std::string reason = toString(array.takeError());
@@ -144,8 +146,8 @@ std::vector<int64_t> Reader::getNumbers(const Twine &key, size_t count) {
 
 std::vector<size_t> Reader::addTensors(StringRef prefix) {
   // An empty list has no integer type.
-  auto list =
-      expectedToOptional(readNpy(arrays.lookup((prefix + "_offset").str())));
+  auto list = expectedToOptional(
+      lift(readNpy(arrays.lookup((prefix + "_offset").str()))));
   size_t count = list ? list->bytes.size() / 8 : 0;
   std::vector<size_t> positions;
   if (count == 0)
@@ -213,7 +215,7 @@ Expected<CompiledFile> Reader::read() {
 }
 
 Expected<CompiledFile> carina::readRawFile(ArrayRef<uint8_t> file) {
-  auto arrays = readNpz(file);
+  auto arrays = lift(readNpz(file));
   if (!arrays)
     return arrays.takeError();
   StringMap<ArrayRef<uint8_t>> views;

@@ -147,7 +147,8 @@ Error Run::runHost(Operation *op, Attribute payload) {
     if (position >= op->getNumOperands()) {
       // The seed's remainder says how strong the noise is.
       uint64_t own = seed + 4 * (known.number + 1);
-      if (Error error = define(tensor, makeInputs(known.info, own)[0].bytes))
+      if (Error error =
+              define(tensor, makeInputs({&known.info, 1}, own)[0].bytes))
         return error;
       continue;
     }

@@ -40,7 +40,9 @@ std::string runtime::findGPUFamily(std::string_view description) {
   return {};
 }
 
-static Device describe(cl_platform_id platform, cl_device_id id) {
+Device runtime::describeDevice(cl_device_id id) {
+  auto *platform =
+      query<cl_platform_id>(api().clGetDeviceInfo, id, CL_DEVICE_PLATFORM);
   auto ofDevice = [&](cl_device_info what) {
     return queryString(api().clGetDeviceInfo, id, what);
   };
@@ -106,7 +108,7 @@ Result<std::vector<Device>> runtime::findDevices() {
   for (cl_platform_id platform : platforms)
     for (cl_device_id id : listIds<cl_device_id>(api().clGetDeviceIDs, platform,
                                                  CL_DEVICE_TYPE_ALL))
-      devices.push_back(describe(platform, id));
+      devices.push_back(describeDevice(id));
   if (!devices.empty())
     return devices;
   if (platforms.empty())
@@ -142,24 +144,6 @@ Result<Device> runtime::chooseDevice(const std::vector<Device> &devices,
     return devices.front();
   return Failure::because("no OpenCL device matches '", wanted,
                           "'; the devices are", choices);
-}
-
-Result<Context> Context::create(std::string_view wantedDevice) {
-  auto devices = findDevices();
-  if (!devices)
-    return devices.getFailure();
-  auto device = chooseDevice(*devices, wantedDevice);
-  if (!device)
-    return device.getFailure();
-  cl_context_properties properties[] = {
-      CL_CONTEXT_PLATFORM,
-      reinterpret_cast<cl_context_properties>(device->platform), 0};
-  cl_int status = CL_SUCCESS;
-  Owned<cl_context> handle(api().clCreateContext(properties, 1, &device->id,
-                                                 nullptr, nullptr, &status));
-  if (auto failure = check(status, "open the device '", device->name, "'"))
-    return *failure;
-  return Context{std::move(*device), std::move(handle)};
 }
 
 /// The largest divisor of `size` that is at most `limit`, or 1.

@@ -35,6 +35,8 @@ struct Device {
 /// The family of the GPU that has these words in its name, vendor or version.
 std::string findGPUFamily(std::string_view description);
 
+Device describeDevice(cl_device_id id);
+
 /// Fails if there is none.
 Result<std::vector<Device>> findDevices();
 
@@ -42,14 +44,6 @@ Result<std::vector<Device>> findDevices();
 /// first GPU is taken, or else the first device. There is at least one device.
 Result<Device> chooseDevice(const std::vector<Device> &devices,
                             std::string_view wanted);
-
-/// A device that is in use.
-struct Context {
-  static Result<Context> create(std::string_view wantedDevice);
-
-  Device device;
-  Owned<cl_context> handle;
-};
 
 /// The largest divisors of `wanted` that keep to a device's limit for each
 /// dimension and to a kernel's limit for their product.

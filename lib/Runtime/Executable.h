@@ -9,22 +9,40 @@
 
 #include "Programs.h"
 #include "Recording.h"
-#include "carina-c/Runtime.h"
+#include "carina-c/OpenCL.h"
 #include "carina/Formats/PackageFile.h"
 
 namespace carina::runtime {
 
+/// An input or output in a buffer of the caller's.
+struct DeviceTensor {
+  cl_mem memory = nullptr;
+  size_t offset = 0, bytes = 0;
+  /// Whether a kernel may read beyond its ends, and counts on its alignment.
+  bool hasMargins = false;
+};
+
+/// A part of a message, which costs nothing unless the message is made.
+struct LaunchName {
+  const clpkg::Launch *launch;
+};
+
+inline std::ostream &operator<<(std::ostream &os, LaunchName name) {
+  os << "kernel '" << name.launch->kernel()->string_view() << "'";
+  if (name.launch->operator_name()->size() != 0)
+    os << " of '" << name.launch->operator_name()->string_view() << "'";
+  return os;
+}
+
 class Executable {
 public:
-  /// Makes the buffers. It takes the constants of `sibling` if they begin
-  /// with its own.
-  static Result<Executable> create(const Context &context,
+  /// Makes the buffers. Runs go through `queue`, which must outlive it.
+  static Result<Executable> create(Context &context, cl_command_queue queue,
                                    const clpkg::File &file,
-                                   const clpkg::Plan &plan,
-                                   const Executable *sibling);
+                                   const clpkg::Plan &plan);
 
   const clpkg::Plan &getPlan() const { return *plan; }
-  uint64_t getConstantBytes() const { return constantBytes; }
+  uint64_t getConstantBytes() const { return constants->source.size(); }
 
   /// Makes the kernels of the launches whose programs have become available.
   MaybeFailure bind(const Programs &programs);
@@ -37,6 +55,11 @@ public:
   MaybeFailure run(std::span<const CarinaInput> inputs,
                    std::span<const CarinaOutput> outputs, CarinaFill fill);
 
+  /// Starts a run on the inputs, followed by the outputs. Says which of them
+  /// have to be copied.
+  Result<std::vector<bool>> start(std::span<const DeviceTensor> tensors,
+                                  CarinaFill fill);
+
   /// The nanoseconds that each launch takes.
   Result<std::vector<uint64_t>> profile(std::span<const CarinaInput> inputs,
                                         std::span<const CarinaOutput> outputs);
@@ -48,13 +71,18 @@ private:
     std::vector<size_t> globalSize, localSize;
   };
 
-  Executable(const Context &context, const clpkg::Plan &plan);
+  Executable(const Context &context, cl_command_queue queue,
+             const clpkg::Plan &plan);
 
   MaybeFailure addView(const clpkg::View &view);
   MaybeFailure bind(Launch &launch, cl_program program) const;
+  cl_int setArgument(const Launch &launch, cl_uint position) const;
+  /// Points the kernels at these tensors, or where one has no memory, at the
+  /// arena.
+  MaybeFailure connect(std::vector<DeviceTensor> tensors);
   MaybeFailure enqueueAll();
-  MaybeFailure fillArena(uint8_t byte) const;
-  MaybeFailure fillArenaWithNoise() const;
+  MaybeFailure fillArena(cl_command_queue target, uint8_t byte) const;
+  MaybeFailure fillArena(CarinaFill fill) const;
   MaybeFailure upload(std::span<const CarinaInput> inputs) const;
   MaybeFailure download(std::span<const CarinaOutput> outputs) const;
   static MaybeFailure enqueue(const Launch &launch, cl_command_queue queue,
@@ -62,10 +90,9 @@ private:
 
   const Context *context;
   const clpkg::Plan *plan;
-  Owned<cl_command_queue> queue;
+  cl_command_queue queue;
   Owned<cl_mem> arena;
-  std::shared_ptr<Owned<cl_mem>::element_type> constants;
-  uint64_t constantBytes;
+  std::shared_ptr<const Context::Constants> constants;
   /// An image is released before the part that it lies on.
   struct View {
     cl_mem get() const { return (image ? image : part).get(); }
@@ -74,6 +101,9 @@ private:
   };
   std::vector<View> views;
   std::vector<Launch> launches;
+  /// By input and output. `connected` is empty while all lie in the arena.
+  std::vector<bool> hasPorts;
+  std::vector<DeviceTensor> connected;
   /// Made by the second run, since the first result should not wait for it.
   std::optional<Recording> recording;
   uint64_t numRuns = 0;

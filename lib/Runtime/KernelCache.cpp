@@ -6,7 +6,9 @@
 
 #include "KernelCache.h"
 
+#include "Compression.h"
 #include "MappedFile.h"
+#include "carina/Support/Bytes.h"
 
 #include <algorithm>
 #include <array>
@@ -16,7 +18,6 @@
 #include <iomanip>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <zstd.h>
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -41,10 +42,10 @@ static std::string getHash(std::string_view data) {
 // Files
 
 namespace {
-/// Followed by one Zstandard frame.
+/// Followed by what `compress` has made.
 struct FileHeader {
   std::array<char, 4> magic = {'C', 'L', 'K', 'C'};
-  uint32_t version = 1;
+  uint32_t version = getCompressionVersion();
   /// Of the frame.
   uint64_t checksum = 0;
 };
@@ -54,22 +55,14 @@ static Result<std::string> encode(std::string_view content) {
   if (content.size() > kMaxContentBytes)
     return Failure::because("it has ", content.size(), " bytes, but an entry ",
                             "is limited to ", kMaxContentBytes);
-  std::string file(sizeof(FileHeader) + ZSTD_compressBound(content.size()), 0);
-  char *frame = file.data() + sizeof(FileHeader);
-  size_t bytes =
-      ZSTD_compress(frame, file.size() - sizeof(FileHeader), content.data(),
-                    content.size(), ZSTD_CLEVEL_DEFAULT);
-  if (ZSTD_isError(bytes))
-    return Failure::because("cannot compress: ", ZSTD_getErrorName(bytes));
-  FileHeader header = {.checksum = XXH3_64bits(frame, bytes)};
-  std::memcpy(file.data(), &header, sizeof(header));
-  file.resize(sizeof(header) + bytes);
-  return file;
+  auto frame = compress(content);
+  if (!frame)
+    return frame;
+  FileHeader header = {.checksum = XXH3_64bits(frame->data(), frame->size())};
+  return frame->insert(0, reinterpret_cast<char *>(&header), sizeof(header));
 }
 
 static Result<std::string> decode(std::span<const uint8_t> file) {
-  // A block of 4 bytes is the shortest that can fill the largest.
-  constexpr uint64_t maxRatio = ZSTD_BLOCKSIZE_MAX / 4;
   const Failure damaged = {"it is damaged"};
   FileHeader header, current;
   if (file.size() < sizeof(header))
@@ -81,14 +74,10 @@ static Result<std::string> decode(std::span<const uint8_t> file) {
   if (header.magic != current.magic ||
       header.checksum != XXH3_64bits(frame.data(), frame.size()))
     return damaged;
-  uint64_t bytes = ZSTD_getFrameContentSize(frame.data(), frame.size());
-  if (bytes > std::min(kMaxContentBytes, maxRatio * frame.size()))
-    return damaged;
-  std::string content(bytes, 0);
-  if (ZSTD_decompress(content.data(), bytes, frame.data(), frame.size()) !=
-      bytes)
-    return damaged;
-  return content;
+  if (std::optional<std::string> content =
+          decompress(asText(frame), kMaxContentBytes))
+    return std::move(*content);
+  return damaged;
 }
 
 static Failure cannotUse(const fs::path &path, std::string_view reason) {

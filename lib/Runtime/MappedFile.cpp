@@ -27,19 +27,30 @@ static Failure getSystemFailure() {
   return {std::generic_category().message(errno)};
 }
 
-static Result<std::span<uint8_t>> map(int descriptor) {
+Result<MappedFile> MappedFile::open(int descriptor, uint64_t offset,
+                                    std::optional<uint64_t> bytes) {
   struct stat status = {};
   if (fstat(descriptor, &status) != 0)
     return getSystemFailure();
   if (!S_ISREG(status.st_mode))
     return Failure::because("it is not a regular file");
-  if (status.st_size == 0)
-    return std::span<uint8_t>();
-  void *address =
-      mmap(nullptr, status.st_size, PROT_READ, kMapFlags, descriptor, 0);
+  uint64_t total = status.st_size, size = bytes.value_or(total);
+  if (offset > total || size > total - offset)
+    return Failure::because("it has ", total, " bytes, but ", size,
+                            " are wanted from ", offset, " on");
+  MappedFile file;
+  if (size == 0)
+    return file;
+  size_t skipped = offset % sysconf(_SC_PAGESIZE);
+  auto length =
+      static_cast<size_t>(std::min<uint64_t>(skipped + size, SIZE_MAX));
+  void *address = mmap(nullptr, length, PROT_READ, kMapFlags, descriptor,
+                       static_cast<off_t>(offset - skipped));
   if (address == MAP_FAILED)
     return getSystemFailure();
-  return std::span(static_cast<uint8_t *>(address), status.st_size);
+  file.data = {static_cast<uint8_t *>(address), Unmap{length}};
+  file.content = std::span(file.data.get(), length).subspan(skipped);
+  return file;
 }
 
 Result<MappedFile> MappedFile::open(const std::string &path) {
@@ -47,12 +58,8 @@ Result<MappedFile> MappedFile::open(const std::string &path) {
   int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (descriptor < 0)
     return getSystemFailure();
-  Result<std::span<uint8_t>> bytes = map(descriptor);
+  Result<MappedFile> file = open(descriptor, 0, std::nullopt);
   close(descriptor);
-  if (!bytes)
-    return bytes.getFailure();
-  MappedFile file;
-  file.data = {bytes->data(), Unmap{bytes->size()}};
   return file;
 }
 

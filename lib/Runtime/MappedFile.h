@@ -20,9 +20,11 @@ public:
   /// The failure is the bare reason, such as "Permission denied".
   static Result<MappedFile> open(const std::string &path);
 
-  std::span<const uint8_t> getBytes() const {
-    return {data.get(), data.get_deleter().bytes};
-  }
+  /// A part of a file. The descriptor stays the caller's.
+  static Result<MappedFile> open(int descriptor, uint64_t offset,
+                                 std::optional<uint64_t> bytes);
+
+  std::span<const uint8_t> getBytes() const { return content; }
 
 private:
   struct Unmap {
@@ -31,6 +33,7 @@ private:
   };
 
   std::unique_ptr<uint8_t, Unmap> data;
+  std::span<const uint8_t> content;
 };
 
 } // namespace carina::runtime

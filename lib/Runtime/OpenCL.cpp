@@ -8,36 +8,54 @@
 
 #include <cstdlib>
 #include <dlfcn.h>
+#include <vector>
 
 using namespace carina;
 using namespace carina::runtime;
 
 static OpenCL functions;
 
+/// Android has no loader, and each vendor has a name of its own for the driver.
+static std::vector<std::string> listLibraries() {
+  if (const char *path = std::getenv("CARINA_OPENCL_LIBRARY"); path && *path)
+    return {path};
+  std::vector<std::string> names = {"libOpenCL.so.1",     "libOpenCL.so",
+                                    "libOpenCL-pixel.so", "libOpenCL-car.so",
+                                    "libGLES_mali.so",    "libmali.so"};
+  const char *folder = sizeof(void *) == 8 ? "/vendor/lib64/" : "/vendor/lib/";
+  for (const char *name : {"libOpenCL.so", "egl/libGLES_mali.so"})
+    names.push_back(concatenate(folder, name));
+  return names;
+}
+
 static Result<void *> openLibrary() {
-  constexpr int flags = RTLD_NOW | RTLD_LOCAL;
-  if (const char *path = std::getenv("CARINA_OPENCL_LIBRARY"); path && *path) {
-    if (void *library = dlopen(path, flags))
+  std::string reason;
+  for (const std::string &name : listLibraries()) {
+    if (void *library = dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL))
       return library;
-  } else {
-    for (const char *name : {"libOpenCL.so.1", "libOpenCL.so"})
-      if (void *library = dlopen(name, flags))
-        return library;
+    if (reason.empty())
+      reason = dlerror();
   }
   return Failure::because(
-      "there is no OpenCL library (", dlerror(),
+      "there is no OpenCL library (", reason,
       "); install an ICD loader and a driver, such as Debian's "
       "ocl-icd-libopencl1 and pocl-opencl-icd, or name the vendor's library "
-      "in CARINA_OPENCL_LIBRARY");
+      "in CARINA_OPENCL_LIBRARY, or on Android in the app's manifest");
 }
 
 static MaybeFailure findFunctions() {
   Result<void *> library = openLibrary();
   if (!library)
     return library.getFailure();
+  // A Pixel's library gives its functions only through these two.
+  if (void *enable = dlsym(*library, "enableOpenCL"))
+    reinterpret_cast<void (*)()>(enable)();
+  auto *load = reinterpret_cast<void *(*)(const char *)>(
+      dlsym(*library, "loadOpenCLPointer"));
   const char *missing = nullptr;
   auto find = [&]<typename Pointer>(Pointer &function, const char *name) {
-    function = reinterpret_cast<Pointer>(dlsym(*library, name));
+    function =
+        reinterpret_cast<Pointer>(load ? load(name) : dlsym(*library, name));
     missing = function ? missing : name;
   };
 #define CARINA_FIND(name) find(functions.name, #name);

@@ -29,17 +29,25 @@
   X(clCreateProgramWithBinary)                                                 \
   X(clCreateProgramWithSource)                                                 \
   X(clCreateSubBuffer)                                                         \
+  X(clEnqueueBarrierWithWaitList)                                              \
+  X(clEnqueueCopyBuffer)                                                       \
   X(clEnqueueFillBuffer)                                                       \
+  X(clEnqueueMapBuffer)                                                        \
+  X(clEnqueueMarkerWithWaitList)                                               \
   X(clEnqueueNDRangeKernel)                                                    \
   X(clEnqueueReadBuffer)                                                       \
+  X(clEnqueueUnmapMemObject)                                                   \
   X(clEnqueueWriteBuffer)                                                      \
   X(clFinish)                                                                  \
   X(clFlush)                                                                   \
+  X(clGetCommandQueueInfo)                                                     \
   X(clGetDeviceIDs)                                                            \
   X(clGetDeviceInfo)                                                           \
+  X(clGetEventInfo)                                                            \
   X(clGetEventProfilingInfo)                                                   \
   X(clGetExtensionFunctionAddressForPlatform)                                  \
   X(clGetKernelWorkGroupInfo)                                                  \
+  X(clGetMemObjectInfo)                                                        \
   X(clGetPlatformIDs)                                                          \
   X(clGetPlatformInfo)                                                         \
   X(clGetProgramBuildInfo)                                                     \
@@ -50,7 +58,10 @@
   X(clReleaseKernel)                                                           \
   X(clReleaseMemObject)                                                        \
   X(clReleaseProgram)                                                          \
-  X(clSetKernelArg)
+  X(clRetainCommandQueue)                                                      \
+  X(clRetainContext)                                                           \
+  X(clSetKernelArg)                                                            \
+  X(clWaitForEvents)
 
 namespace carina::runtime {
 
@@ -62,6 +73,10 @@ struct OpenCL {
 };
 
 MaybeFailure loadOpenCL();
+
+/// Opens the drivers that the loader will, so that each prefers its own
+/// symbols.
+void isolateDrivers();
 
 /// Only after `loadOpenCL` has succeeded.
 const OpenCL &api();
@@ -92,7 +107,7 @@ std::string queryString(Function function, Args... args) {
 template <typename T, typename Function, typename... Args>
 T query(Function function, Args... args) {
   T value = {};
-  function(args..., sizeof(value), &value, nullptr);
+  function(args..., sizeof(T), static_cast<void *>(&value), nullptr);
   return value;
 }
 

@@ -208,17 +208,25 @@ MaybeFailure Programs::build(ProgramIds ids) {
 
 // Saving
 
-static Result<std::string> getBinary(cl_program program) {
-  std::string binary(
-      query<size_t>(api().clGetProgramInfo, program, CL_PROGRAM_BINARY_SIZES),
-      0);
-  if (binary.empty())
+static Result<std::string> getBinary(cl_program program, cl_device_id device) {
+  // A caller's context may have further devices, and a program lists them all.
+  size_t count =
+      query<cl_uint>(api().clGetProgramInfo, program, CL_PROGRAM_NUM_DEVICES);
+  std::vector<cl_device_id> devices(count);
+  std::vector<size_t> sizes(count);
+  std::vector<char *> places(count);
+  auto fetch = [&]<typename T>(cl_program_info what, std::vector<T> &list) {
+    return api().clGetProgramInfo(program, what, count * sizeof(T),
+                                  static_cast<void *>(list.data()), nullptr);
+  };
+  fetch(CL_PROGRAM_DEVICES, devices);
+  fetch(CL_PROGRAM_BINARY_SIZES, sizes);
+  size_t own = std::ranges::find(devices, device) - devices.begin();
+  if (own == count || sizes[own] == 0)
     return Failure::because("the driver gives no binary");
-  char *data = binary.data();
-  if (auto failure = check(
-          api().clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof(data),
-                                 static_cast<void *>(&data), nullptr),
-          "get a binary"))
+  std::string binary(sizes[own], 0);
+  places[own] = binary.data();
+  if (auto failure = check(fetch(CL_PROGRAM_BINARIES, places), "get a binary"))
     return *failure;
   return binary;
 }
@@ -245,7 +253,7 @@ bool Programs::save(const ProgramIds &ids) {
     std::vector<CacheKey> keys;
     for (uint32_t member : getMembers(*bundle))
       keys.push_back(getKey(member));
-    auto binary = getBinary(bundle->program.get());
+    auto binary = getBinary(bundle->program.get(), context.device.id);
     if (MaybeFailure failure =
             binary ? cache->store(keys, *binary) : binary.getFailure())
       note(describe(id), " is not cached: ", failure->message);
@@ -259,7 +267,7 @@ MaybeFailure Programs::exportBinaries(const ProgramIds &ids,
   for (uint32_t id : ids) {
     if (!seen.insert(bundleOf[id]).second)
       continue;
-    auto binary = getBinary(get(id));
+    auto binary = getBinary(get(id), context.device.id);
     if (!binary)
       return binary.getFailure();
     callback(getMembers(*bundleOf[id]), *binary);

@@ -13,7 +13,7 @@
 #ifndef CARINA_LIB_RUNTIME_PROGRAMS_H
 #define CARINA_LIB_RUNTIME_PROGRAMS_H
 
-#include "Device.h"
+#include "Context.h"
 #include "KernelCache.h"
 
 #include <atomic>
@@ -64,8 +64,14 @@ public:
 
   template <typename... Parts>
   void note(const Parts &...parts) const {
-    if (log)
+    std::lock_guard lock(logMutex);
+    if (log && !isSilent)
       log(concatenate(parts...));
+  }
+  /// From any thread. No note follows its return.
+  void silence() {
+    std::lock_guard lock(logMutex);
+    isSilent = true;
   }
 
   std::atomic<size_t> numKernelsBuilt = 0, numFromCache = 0, numShipped = 0;
@@ -92,6 +98,8 @@ private:
   const Context &context;
   std::optional<KernelCache> cache;
   Log log;
+  mutable std::mutex logMutex;
+  bool isSilent = false;
   /// The package's binaries for this device and driver that are not yet tried.
   std::vector<const clpkg::Binary *> shipped;
   std::deque<Bundle> bundles;

@@ -7,7 +7,7 @@
 #ifndef CARINA_LIB_RUNTIME_RECORDING_H
 #define CARINA_LIB_RUNTIME_RECORDING_H
 
-#include "Device.h"
+#include "Context.h"
 
 #include <functional>
 

@@ -6,8 +6,8 @@
 
 #include "carina-c/Runtime.h"
 
+#include "Handles.h"
 #include "MappedFile.h"
-#include "Session.h"
 
 #include <algorithm>
 #include <cstring>
@@ -19,23 +19,7 @@ static_assert(static_cast<int>(clpkg::ElementType::MAX) ==
                   CarinaElementTypeFloat16,
               "element types are converted by their number");
 
-struct CarinaError {
-  std::string message;
-};
-
-struct CarinaPackage {
-  std::shared_ptr<const clpkg::File> file;
-};
-
-struct CarinaSession {
-  std::unique_ptr<Session> session;
-};
-
 // Errors
-
-static CarinaError *wrap(const MaybeFailure &failure) {
-  return failure ? new CarinaError{failure->message} : nullptr;
-}
 
 const char *carinaErrorGetMessage(const CarinaError *error) {
   return error ? error->message.c_str() : "success";
@@ -62,7 +46,25 @@ CarinaError *carinaListDevices(CarinaDeviceCallback callback, void *userData) {
   return nullptr;
 }
 
+void carinaIsolateDrivers() { isolateDrivers(); }
+
 // Packages
+
+static MaybeFailure openPackage(ByteSpan bytes,
+                                std::shared_ptr<const void> memory,
+                                CarinaPackage **package) {
+  auto file = clpkg::File::open(bytes);
+  if (!file)
+    return file.getFailure();
+  *package = new CarinaPackage{
+      std::make_shared<OpenPackage>(std::move(*file), std::move(memory))};
+  return std::nullopt;
+}
+
+static MaybeFailure openPackage(MappedFile file, CarinaPackage **package) {
+  auto owner = std::make_shared<MappedFile>(std::move(file));
+  return openPackage(owner->getBytes(), owner, package);
+}
 
 CarinaError *carinaPackageOpen(const char *path, CarinaPackage **package) {
   *package = nullptr;
@@ -70,38 +72,53 @@ CarinaError *carinaPackageOpen(const char *path, CarinaPackage **package) {
   if (!mapping)
     return wrap(Failure::because("cannot read '", path,
                                  "': ", mapping.getFailure().message));
-  auto file = clpkg::File::open(mapping->getBytes());
-  if (!file)
-    return wrap(Failure::because(path, ": ", file.getFailure().message));
-  auto owner = std::make_shared<std::pair<MappedFile, clpkg::File>>(
-      std::move(*mapping), *file);
-  *package = new CarinaPackage{{owner, &owner->second}};
+  if (auto failure = openPackage(std::move(*mapping), package))
+    return wrap(Failure::because(path, ": ", failure->message));
   return nullptr;
+}
+
+static bool isAligned(const void *data) {
+  return reinterpret_cast<uintptr_t>(data) % sizeof(uint64_t) == 0;
 }
 
 CarinaError *carinaPackageOpenMemory(const void *data, size_t bytes,
                                      CarinaPackage **package) {
   *package = nullptr;
-  if (reinterpret_cast<uintptr_t>(data) % sizeof(uint64_t) != 0)
+  if (!isAligned(data))
     return wrap(Failure::because("the package is not aligned to 8 bytes"));
-  auto file = clpkg::File::open({static_cast<const uint8_t *>(data), bytes});
-  if (!file)
-    return wrap(file.getFailure());
-  *package = new CarinaPackage{std::make_shared<clpkg::File>(*file)};
-  return nullptr;
+  return wrap(openPackage({static_cast<const uint8_t *>(data), bytes}, nullptr,
+                          package));
+}
+
+CarinaError *carinaPackageOpenDescriptor(int descriptor, uint64_t offset,
+                                         uint64_t bytes,
+                                         CarinaPackage **package) {
+  *package = nullptr;
+  auto mapping = MappedFile::open(descriptor, offset, bytes);
+  if (!mapping)
+    return wrap(Failure::because("cannot read the descriptor ", descriptor,
+                                 ": ", mapping.getFailure().message));
+  ByteSpan mapped = mapping->getBytes();
+  if (isAligned(mapped.data()))
+    return wrap(openPackage(std::move(*mapping), package));
+  // An APK aligns its assets to 4 bytes.
+  auto copy =
+      std::make_shared<std::vector<uint8_t>>(mapped.begin(), mapped.end());
+  return wrap(openPackage(*copy, copy, package));
 }
 
 void carinaPackageDestroy(CarinaPackage *package) { delete package; }
 
 size_t carinaPackageGetNumEntries(const CarinaPackage *package) {
-  return package->file->numEntries;
+  return package->opened->file.numEntries;
 }
 
 /// Null if there is no such entry.
 static const clpkg::FunctionView *getEntry(const CarinaPackage *package,
                                            size_t entry) {
-  return entry < package->file->numEntries ? &package->file->functions[entry]
-                                           : nullptr;
+  return entry < package->opened->file.numEntries
+             ? &package->opened->file.functions[entry]
+             : nullptr;
 }
 
 CarinaEntryInfo carinaPackageGetEntry(const CarinaPackage *package,
@@ -186,16 +203,18 @@ CarinaError *carinaSessionCreateForEntry(const CarinaPackage *package,
                                          size_t entry,
                                          const CarinaSessionOptions *options,
                                          CarinaSession **session) {
-  *session = nullptr;
-  auto created = Session::create(
-      package->file, options ? *options : CarinaSessionOptions(), entry);
-  if (!created)
-    return wrap(created.getFailure());
-  *session = new CarinaSession{std::move(*created)};
-  return nullptr;
+  return carinaSessionCreateOnQueue(package, entry, options, nullptr, session);
 }
 
-void carinaSessionDestroy(CarinaSession *session) { delete session; }
+void carinaSessionStopBuilding(CarinaSession *session) {
+  session->session->stopWork();
+}
+
+void carinaSessionDestroy(CarinaSession *session) {
+  if (session)
+    Session::close(std::move(session->session));
+  delete session;
+}
 
 CarinaError *carinaSessionSelectEntry(CarinaSession *session, size_t entry) {
   return wrap(session->session->select(entry));
@@ -225,7 +244,7 @@ CarinaSessionStatus carinaSessionGetStatus(const CarinaSession *session) {
     constantBytes = std::max(constantBytes, executable->getConstantBytes());
   }
   const Programs &programs = self.getPrograms();
-  return {describe(self.getDevice()),
+  return {describe(self.getContext().device),
           tier,
           self.getPlanNumber(),
           arenaBytes,

@@ -17,7 +17,7 @@ using clpkg::DeviceClass;
 using clpkg::Plan;
 using clpkg::Tier;
 
-/// Closing a session waits for at most this many programs. Fewer would make
+/// Stopping the work waits for at most this many programs. Fewer would make
 /// more binaries, and each one costs time when it is built and when it is
 /// loaded.
 static constexpr size_t kProgramsPerStep = 4;
@@ -93,28 +93,61 @@ static Log makeLog(const CarinaSessionOptions &options) {
              const std::string &message) { log(message.c_str(), userData); };
 }
 
-Session::Session(std::shared_ptr<const clpkg::File> file, Context context,
+Session::Session(std::shared_ptr<OpenPackage> package,
+                 std::shared_ptr<Context> context,
+                 Owned<cl_command_queue> queue,
                  const CarinaSessionOptions &options)
-    : file(std::move(file)), context(std::move(context)),
-      programs(*this->file->index, this->context, makeCache(options),
+    : package(std::move(package)), file(&this->package->file),
+      context(std::move(context)), queue(std::move(queue)),
+      programs(*file->index, *this->context, makeCache(options),
                makeLog(options)),
       fill(options.fill), tier(options.tier), deviceClass(options.deviceClass) {
 }
 
 Result<std::unique_ptr<Session>>
-Session::create(std::shared_ptr<const clpkg::File> file,
-                const CarinaSessionOptions &options, size_t entry) {
+Session::create(std::shared_ptr<OpenPackage> package,
+                const CarinaSessionOptions &options, size_t entry,
+                cl_command_queue queue) {
   const char *wanted =
       options.device ? options.device : std::getenv("CARINA_DEVICE");
-  auto context = Context::create(wanted ? wanted : "");
+  auto context = queue ? package->getContext(queue)
+                       : package->getContext(wanted ? wanted : "");
   if (!context)
     return context.getFailure();
-  std::unique_ptr<Session> session(
-      new Session(std::move(file), std::move(*context), options));
+  if (queue)
+    api().clRetainCommandQueue(queue);
+  Owned<cl_command_queue> own(queue);
+  if (auto failure =
+          own ? std::nullopt : (*context)->createQueue().moveInto(own)) {
+    (*context)->hasFailed = true;
+    return *failure;
+  }
+  std::unique_ptr<Session> session(new Session(
+      std::move(package), std::move(*context), std::move(own), options));
   if (auto failure = session->select(entry))
     return *failure;
   session->reset();
   return session;
+}
+
+void Session::close(std::unique_ptr<Session> session) {
+  // A run may be reading the package's own memory.
+  if (session->hasEnqueued)
+    api().clFinish(session->getQueue());
+  if (!session->thread.isStarted() || session->isWorkDone ||
+      !session->package->ownsMemory())
+    return;
+  session->urgency = Urgency::Closing;
+  session->programs.silence();
+  leaveBehind([closed = session.release()] { delete closed; });
+}
+
+void Session::stopWork() {
+  urgency = Urgency::Closing;
+  thread.join();
+  adopt();
+  urgency = Urgency::Normal;
+  isWorkDone = hasStartedWork = false;
 }
 
 MaybeFailure Session::select(size_t newEntry) {
@@ -124,12 +157,7 @@ MaybeFailure Session::select(size_t newEntry) {
   for (size_t function : findLaunched(*file, newEntry)) {
     if (stages.contains(function))
       continue;
-    // The thread gives `programs` back, and goes on after the next run.
-    urgency = Urgency::Closing;
-    joinThread();
-    adopt();
-    urgency = Urgency::Normal;
-    isWorkDone = hasStartedWork = false;
+    stopWork();
     size_t builtBefore = programs.numKernelsBuilt;
     MaybeFailure failure = start(function);
     numKernelsBuiltAtStart += programs.numKernelsBuilt - builtBefore;
@@ -140,19 +168,8 @@ MaybeFailure Session::select(size_t newEntry) {
   return std::nullopt;
 }
 
-const Executable *Session::findSibling(const Plan &plan) const {
-  const Executable *best = nullptr;
-  for (const auto &[function, stage] : stages)
-    for (const std::optional<Executable> *other : {&stage.current, &stage.next})
-      if (*other &&
-          (*other)->getPlan().constants_offset() == plan.constants_offset() &&
-          (!best || (*other)->getConstantBytes() > best->getConstantBytes()))
-        best = &**other;
-  return best;
-}
-
 MaybeFailure Session::startWith(Stage &stage, const Plan &plan) {
-  auto executable = Executable::create(context, *file, plan, findSibling(plan));
+  auto executable = Executable::create(*context, queue.get(), *file, plan);
   if (!executable)
     return executable.getFailure();
   if (auto failure = programs.build(programs.loadAll(getProgramIds(plan))))
@@ -166,7 +183,7 @@ MaybeFailure Session::startWith(Stage &stage, const Plan &plan) {
 }
 
 MaybeFailure Session::start(size_t function) {
-  auto plans = findPlans(file->functions[function].plans, context.device,
+  auto plans = findPlans(file->functions[function].plans, context->device,
                          {.deviceClass = deviceClass, .tier = tier});
   if (!plans)
     return plans.getFailure();
@@ -214,40 +231,22 @@ size_t Session::getPlanNumber() const {
                                    plans.begin();
 }
 
-Session::~Session() {
-  urgency = Urgency::Closing;
-  joinThread();
-}
-
 // Work off the path to the first result
 
-/// If no thread can be had, the work is left to `prepare`.
-void Session::startThread() {
-  // The driver's compiler runs on this stack, and some systems give very
-  // little.
-  constexpr size_t stackBytes = 8 << 20;
-  auto body = [](void *session) -> void * {
-    static_cast<Session *>(session)->work();
-    return nullptr;
+void Session::startWork() {
+  auto isPending = [](const auto &stage) {
+    return !stage.second.pending.empty();
   };
-  pthread_attr_t attributes;
-  pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, stackBytes);
-  if (pthread_create(&thread.emplace(), &attributes, body, this) != 0)
-    thread.reset();
-  pthread_attr_destroy(&attributes);
-}
-
-void Session::joinThread() {
-  if (thread)
-    pthread_join(*thread, nullptr);
-  thread.reset();
+  // If no thread can be had, the work is left to `prepare`.
+  if (!std::exchange(hasStartedWork, true) &&
+      (std::ranges::any_of(stages, isPending) || numKernelsBuiltAtStart != 0))
+    thread.start([this] { work(); });
 }
 
 MaybeFailure Session::specialise(Stage &stage, const Plan &plan,
                                  bool &owesStep) {
-  // The thread that runs `current` changes nothing that is read here.
-  auto executable = Executable::create(context, *file, plan, findSibling(plan));
+
+  auto executable = Executable::create(*context, queue.get(), *file, plan);
   if (!executable)
     return executable.getFailure();
   ProgramIds missing = programs.loadAll(getProgramIds(plan));
@@ -313,8 +312,10 @@ void Session::adopt() {
 
 MaybeFailure Session::prepare() {
   urgency = Urgency::Awaited;
-  joinThread();
+  thread.join();
   if (!isWorkDone) {
+    if (auto failure = check(api().clFinish(queue.get()), "finish the run"))
+      return blameDevice(failure);
     for (auto &[function, stage] : stages)
       if (auto failure =
               stage.current->warmUp(getProgramIds(stage.current->getPlan())))
@@ -334,113 +335,4 @@ MaybeFailure Session::exportBinaries(const Programs::BinaryCallback &callback) {
     std::ranges::copy(getProgramIds(stage.current->getPlan()),
                       std::back_inserter(ids));
   return programs.exportBinaries(ids, callback);
-}
-
-// Running
-
-template <typename Buffer, typename Tensors>
-static MaybeFailure checkBuffers(const char *role,
-                                 std::span<const Buffer> buffers,
-                                 const Tensors &tensors) {
-  if (buffers.size() != tensors.size())
-    return Failure::because("the package has ", tensors.size(), " ", role,
-                            "s, but ", buffers.size(), " are given");
-  for (uint32_t i = 0; i < tensors.size(); ++i) {
-    uint64_t bytes = clpkg::getByteSize(*tensors[i]);
-    size_t given = buffers.data() && buffers[i].data ? buffers[i].bytes : 0;
-    if (given != bytes)
-      return Failure::because(role, " '", tensors[i]->name()->string_view(),
-                              "' must have ", bytes, " bytes, but has ", given);
-  }
-  return std::nullopt;
-}
-
-template <typename Buffer>
-static std::vector<Buffer> withState(std::span<const Buffer> buffers,
-                                     const clpkg::FunctionView &function,
-                                     std::vector<std::vector<uint8_t>> &state) {
-  std::vector<Buffer> all(buffers.begin(), buffers.end());
-  for (uint32_t number : function.state)
-    all.push_back({state[number].data(), state[number].size()});
-  return all;
-}
-
-void Session::reset() {
-  state.clear();
-  for (const clpkg::Tensor *tensor : *file->index->state()) {
-    using enum clpkg::ElementType;
-    bool isFloat = tensor->type() == Float32 || tensor->type() == Float16;
-    uint64_t element = isFloat || tensor->zero_points()->size() == 0
-                           ? 0
-                           : tensor->zero_points()->Get(0);
-    size_t elementBytes = clpkg::getElementBytes(tensor->type());
-    std::vector<uint8_t> &bytes =
-        state.emplace_back(clpkg::getByteSize(*tensor));
-    for (size_t index = 0; index < bytes.size(); ++index)
-      bytes[index] = element >> 8 * (index % elementBytes);
-  }
-}
-
-MaybeFailure Session::run(std::span<const CarinaInput> inputs,
-                          std::span<const CarinaOutput> outputs) {
-  const clpkg::FunctionView &function = file->functions[entry];
-  if (auto failure = checkBuffers("input", inputs, *function.inputs))
-    return failure;
-  if (auto failure = checkBuffers("output", outputs, *function.outputs))
-    return failure;
-  adopt();
-  auto launch = [&](size_t stage, auto from, auto to) {
-    return stages.at(stage).current->run(from, to, fill);
-  };
-  if (auto failure =
-          runFunction(*file, entry, withState(inputs, function, state),
-                      withState(outputs, function, state), launch))
-    return failure;
-  auto isPending = [](const auto &stage) {
-    return !stage.second.pending.empty();
-  };
-  if (!std::exchange(hasStartedWork, true) &&
-      (std::ranges::any_of(stages, isPending) || numKernelsBuiltAtStart != 0))
-    startThread();
-  return std::nullopt;
-}
-
-auto Session::profile(std::span<const CarinaInput> inputs)
-    -> Result<std::vector<Timing>> {
-  const clpkg::FunctionView &function = file->functions[entry];
-  if (auto failure = checkBuffers("input", inputs, *function.inputs))
-    return *failure;
-  adopt();
-  std::vector<Timing> timings;
-  std::map<size_t, size_t> starts;
-  for (size_t stage : findLaunched(*file, entry)) {
-    starts[stage] = timings.size();
-    for (const clpkg::Launch *launch :
-         *stages.at(stage).current->getPlan().launches())
-      timings.push_back({launch});
-  }
-  auto launch = [&](size_t stage, auto from, auto to) -> MaybeFailure {
-    auto times = stages.at(stage).current->profile(from, to);
-    if (!times)
-      return times.getFailure();
-    for (size_t i = 0; i < times->size(); ++i) {
-      ++timings[starts[stage] + i].count;
-      timings[starts[stage] + i].nanoseconds += (*times)[i];
-    }
-    return std::nullopt;
-  };
-
-  // The results decide about loops and branches, and are then dropped.
-  std::vector<std::vector<uint8_t>> results, next = state;
-  std::vector<CarinaOutput> outputs;
-  for (const clpkg::Tensor *tensor : *function.outputs) {
-    std::vector<uint8_t> &bytes =
-        results.emplace_back(clpkg::getByteSize(*tensor));
-    outputs.push_back({bytes.data(), bytes.size()});
-  }
-  if (auto failure =
-          runFunction(*file, entry, withState(inputs, function, state),
-                      withState<CarinaOutput>(outputs, function, next), launch))
-    return *failure;
-  return timings;
 }

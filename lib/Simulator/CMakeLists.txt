@@ -12,6 +12,7 @@ carina_add_library(CarinaSimulator
   RegisterFile.cpp
   RuntimeRules.cpp
   Sigmoid.cpp
+  SimulatedDriver.cpp
   Simulator.cpp
   Stream.cpp
   Timeline.cpp

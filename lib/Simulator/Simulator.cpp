@@ -35,12 +35,13 @@ public:
   const CompiledFile file;
   Observer observer;
 
-private:
   ArrayRef<uint8_t> readArena(const FileTensor &tensor) const {
     int64_t offset = tensor.offset.value_or(0);
     return memory.read(Space::Arena,
                        {offset, offset + getByteSize(tensor.info)});
   }
+
+private:
   Error runProgram(const NpuProgram &program, Stream &stream);
 
   DecodedStreams streams;
@@ -178,6 +179,10 @@ const CompiledFile &Simulator::getFile() const { return state->file; }
 
 ArrayRef<uint8_t> Simulator::getVariable(size_t position) const {
   return state->getValue(position);
+}
+
+ArrayRef<uint8_t> Simulator::peek(const FileTensor &tensor) const {
+  return state->readArena(tensor);
 }
 
 void Simulator::observe(Observer observer) {

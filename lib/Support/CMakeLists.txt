@@ -1,3 +1,5 @@
+add_subdirectory(Standalone)
+
 carina_add_library(CarinaSupport
   Allocator.cpp
   Collisions.cpp
@@ -6,12 +8,8 @@ carina_add_library(CarinaSupport
   InputLimits.cpp
   Names.cpp
   Nesting.cpp
-  Npy.cpp
-  Npz.cpp
   Options.cpp
-  Tensor.cpp
-  TensorIO.cpp
   TensorInfo.cpp
   Text.cpp
-  LINK ZLIB::ZLIB
+  LINK CarinaStandaloneSupport
 )

@@ -12,7 +12,7 @@ using namespace llvm;
 
 Error carina::checkFileSize(uint64_t bytes) {
   if (bytes > kMaxFileBytes)
-    return makeError("the file takes 2 GiB or more");
+    return createStringError(kFileTooLarge);
   return Error::success();
 }
 

@@ -8,8 +8,6 @@
 
 #include "llvm/Support/JSON.h"
 
-#include <algorithm>
-
 using namespace llvm;
 
 std::string carina::shortenName(StringRef name) {
@@ -25,11 +23,4 @@ std::string carina::shortenName(StringRef name) {
 
 std::string carina::toUtf8(StringRef text) {
   return json::isUTF8(text) ? text.str() : json::fixUTF8(text);
-}
-
-std::string carina::makePrintable(StringRef text) {
-  std::string result = text.str();
-  std::ranges::replace_if(
-      result, [](uint8_t c) { return c < ' ' || c == 0x7F; }, '?');
-  return result;
 }

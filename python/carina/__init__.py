@@ -8,9 +8,10 @@
 from carina._compile import CompiledModel, compile
 from carina._errors import CarinaError, Diagnostic, UsageError
 from carina._models import Interface, Model, TensorInfo, load
-from carina._native import get_version
+from carina._native import PREFIX, get_version
 
 __all__ = [
+    "DELEGATE",
     "CarinaError",
     "CompiledModel",
     "Diagnostic",
@@ -22,3 +23,5 @@ __all__ = [
     "load",
 ]
 __version__ = get_version()
+#: The path to give to LiteRT's `load_delegate`.
+DELEGATE = str(PREFIX / "lib/libcarina-delegate.so")

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from carina import _native
 from carina._errors import UsageError
 from carina._files import check_header, check_inputs, replace_files
-from carina._models import Model, PackageModel, SimulatedModel, TensorInfo
+from carina._models import Model, SimulatedModel, TensorInfo, load
 from carina._native import Bytes, Result, compiler
 from carina._sources import Source, get_path, read_source
 
@@ -22,8 +22,8 @@ Option = str | int | bool | os.PathLike[str] | Sequence[str | os.PathLike[str]] 
 class CompiledModel:
     """What `compile` returns."""
 
-    def __init__(self, result: Result, is_package: bool, stem: str, sources: list[Path]) -> None:
-        self._result, self._is_package, self._stem = result, is_package, stem
+    def __init__(self, result: Result, is_for_opencl: bool, stem: str, sources: list[Path]) -> None:
+        self._result, self._is_for_opencl, self._stem = result, is_for_opencl, stem
         self._sources = sources
         #: The compiled file.
         self.data = result.get(_native.FILE)
@@ -57,8 +57,8 @@ class CompiledModel:
 
     def open(self, *, device: str | None = None, entry: str | None = None) -> Model:
         """A new instance with a state of its own, on the simulator or on an OpenCL `device`."""
-        if self._is_package:
-            return PackageModel(self.data, device, entry)
+        if self._is_for_opencl:
+            return load(self.data, device=device, entry=entry)
         return SimulatedModel(
             lambda model: compiler().carinaModelOpenResult(self._result.handle, model), entry
         )
@@ -132,5 +132,6 @@ def compile(
     settings = _spell({key: options.get(key) for key in ("config", "tuning")})
     paths = [get_path(model), *(word.partition("=")[2] for word in settings)]
     sources = [Path(path).resolve() for path in paths if path]
-    is_package = target.lower() == "opencl"
-    return CompiledModel(result, is_package, str(options.get("stem") or "model"), sources)
+    return CompiledModel(
+        result, target.lower() == "opencl", str(options.get("stem") or "model"), sources
+    )

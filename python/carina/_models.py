@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from carina._drivers import isolate_drivers
 from carina._errors import UsageError
 from carina._native import (
     Bytes,
@@ -194,7 +193,7 @@ class PackageModel(Model):
     def _run(self, entry: int, *buffers: Any) -> None:
         library = runtime()
         if not self._session:
-            isolate_drivers()
+            library.carinaIsolateDrivers()
             options, new = c.byref(self._options), c.byref(self._session)
             check_runtime(library.carinaSessionCreateForEntry(self._handle, entry, options, new))
         check_runtime(library.carinaSessionSelectEntry(self._session, entry))

@@ -109,6 +109,7 @@ def runtime() -> c.CDLL:
     signatures: dict[str, tuple[Any, ...]] = {
         "ErrorGetMessage": (c.c_char_p, _P),
         "ErrorDestroy": (None, _P),
+        "IsolateDrivers": (None,),
         "PackageOpenMemory": (_P, _P, _N, _P),
         "PackageDestroy": (None, _P),
         "PackageGetNumEntries": (_N, _P),

@@ -4,11 +4,12 @@
 # Only the readers trace comparisons, which costs time wherever it is on.
 if(CARINA_SANITIZE)
   set(trace -fsanitize-coverage=trace-cmp)
-  foreach(library CarinaFormats CarinaImport CarinaPackageFile)
+  foreach(library CarinaFormats CarinaImport CarinaPackageFile CarinaPackageContents
+      CarinaStandaloneSupport)
     target_compile_options(${library} PRIVATE ${trace})
   endforeach()
   foreach(reader EthosU/Config/IniFile EthosU/Config/Settings Runtime/KernelCache
-      Simulator/Decoder Support/Npy Support/Npz)
+      Simulator/Decoder )
     string(REGEX MATCH "^[^/]+" library ${reader})
     set_property(SOURCE ${PROJECT_SOURCE_DIR}/lib/${reader}.cpp
       TARGET_DIRECTORY Carina${library} APPEND PROPERTY COMPILE_OPTIONS ${trace})

@@ -47,6 +47,5 @@ void fuzz::test(ArrayRef<uint8_t> input) {
             "a package that is written can be read");
   if (llvm::all_of(package->inputs,
                    [](auto &info) { return getByteSize(info) < 4096; }))
-    printTensors(llvm::nulls(), package->inputs,
-                 makeInputs(package->inputs, input.size()));
+    formatTensors(package->inputs, makeInputs(package->inputs, input.size()));
 }

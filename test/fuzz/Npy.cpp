@@ -8,6 +8,7 @@
 #include "Fuzzer.h"
 #include "Mutator.h"
 #include "carina/Formats/CompiledFile.h"
+#include "carina/Support/Lift.h"
 #include "carina/Support/Npz.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -40,15 +41,15 @@ bool fuzz::mutate(std::vector<uint8_t> &input, unsigned seed) {
 }
 
 static void testArray(ArrayRef<uint8_t> file) {
-  if (auto tensor = fuzz::accept(readNpy(file)))
-    fuzz::require(tensor == fuzz::accept(readNpy(writeNpy(*tensor))),
+  if (auto tensor = fuzz::accept(lift(readNpy(file))))
+    fuzz::require(tensor == fuzz::accept(lift(readNpy(writeNpy(*tensor)))),
                   "an array that is written reads back the same");
 }
 
 void fuzz::test(ArrayRef<uint8_t> input) {
   if (!isNpz(input))
     return testArray(input);
-  accept(readNpz(input));
+  accept(lift(readNpz(input)));
   std::vector<uint8_t> archive = input;
   repairChecksums(archive);
   accept(readCompiledFile(archive));

@@ -10,15 +10,22 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Controls.h"
+
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
+#include <CL/cl_ext.h>
 
+#include <atomic>
 #include <cstdlib>
 #include <cstring>
 #include <dlfcn.h>
 #include <fstream>
 #include <functional>
+
 #include <string>
+#include <sys/mman.h>
+#include <thread>
 #include <vector>
 
 #define REAL(name) reinterpret_cast<decltype(&(name))>(dlsym(RTLD_NEXT, #name))
@@ -103,6 +110,57 @@ static cl_int answer(const void *data, size_t bytes, size_t room, void *value,
   return CL_SUCCESS;
 }
 
+extern "C" {
+MockControls mockControls;
+}
+
+// Other devices' memory. A hardware buffer is here a plain pointer.
+
+static cl_mem importMemory(cl_context context, cl_mem_flags flags,
+                           const cl_import_properties_arm *properties,
+                           void *memory, size_t bytes, cl_int *status) {
+  *status = CL_INVALID_PROPERTY;
+  if (properties[0] != CL_IMPORT_TYPE_ARM || properties[2] != 0)
+    return nullptr;
+  if (properties[1] == CL_IMPORT_TYPE_DMA_BUF_ARM)
+    memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED,
+                  *static_cast<int *>(memory), 0);
+  else if (properties[1] != CL_IMPORT_TYPE_ANDROID_HARDWARE_BUFFER_ARM)
+    return nullptr;
+  return REAL(clCreateBuffer)(context, flags | CL_MEM_USE_HOST_PTR, bytes,
+                              memory, status);
+}
+
+static void *findQualcommsMemory(void *description) {
+  struct DmaBuf {
+    cl_mem_ext_host_ptr kind;
+    int descriptor;
+    void *mapping;
+  };
+  struct HardwareBuffer {
+    cl_mem_ext_host_ptr kind;
+    void *buffer;
+  };
+  cl_uint type =
+      static_cast<cl_mem_ext_host_ptr *>(description)->allocation_type;
+  if (type == 0x411D)
+    return static_cast<DmaBuf *>(description)->mapping;
+  return type == 0x4119 ? static_cast<HardwareBuffer *>(description)->buffer
+                        : nullptr;
+}
+
+/// A context that was in use when the device was lost stays so.
+static bool isLost(cl_command_queue queue) {
+  static std::atomic<cl_context> lost = nullptr;
+  cl_context context = nullptr;
+  clGetCommandQueueInfo(queue, CL_QUEUE_CONTEXT, sizeof(cl_context),
+                        static_cast<void *>(&context), nullptr);
+  if (mockControls.losesDevice.exchange(false) &&
+      clRetainContext(context) == CL_SUCCESS)
+    lost = context;
+  return context == lost;
+}
+
 // Recordings
 
 using Recording = std::vector<std::function<cl_int(cl_command_queue)>>;
@@ -139,6 +197,7 @@ static cl_int replay(cl_command_queue queue, void *handle, size_t, const void *,
 void *clGetExtensionFunctionAddressForPlatform(cl_platform_id,
                                                const char *name) {
   const std::pair<std::string, void *> functions[] = {
+      {"clImportMemoryARM", reinterpret_cast<void *>(importMemory)},
       {"clNewRecordingQCOM", reinterpret_cast<void *>(beginRecording)},
       {"clEndRecordingQCOM", reinterpret_cast<void *>(endRecording)},
       {"clReleaseRecordingQCOM", reinterpret_cast<void *>(releaseRecording)},
@@ -171,12 +230,36 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel,
         target, kernel, rank, nullptr, all.data(),
         local ? group.data() : nullptr, 0, nullptr, event);
   };
+  if (isLost(queue))
+    return CL_DEVICE_NOT_AVAILABLE;
   if (queue != recorder) {
     record("launch");
     return launch(queue);
   }
   recording->emplace_back(launch);
   return CL_SUCCESS;
+}
+
+cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t bytes,
+                      void *data, cl_int *status) {
+  *status = CL_MEM_OBJECT_ALLOCATION_FAILURE;
+  if (mockControls.lacksMemory)
+    return nullptr;
+  mockControls.uploads += (flags & CL_MEM_COPY_HOST_PTR) != 0;
+  if (flags & CL_MEM_EXT_HOST_PTR_QCOM)
+    data = findQualcommsMemory(data);
+  return REAL(clCreateBuffer)(context,
+                              flags & ~cl_mem_flags{CL_MEM_EXT_HOST_PTR_QCOM},
+                              bytes, data, status);
+}
+
+cl_int clEnqueueCopyBuffer(cl_command_queue queue, cl_mem from, cl_mem to,
+                           size_t fromOffset, size_t toOffset, size_t bytes,
+                           cl_uint numWaits, const cl_event *waits,
+                           cl_event *event) {
+  ++mockControls.copies;
+  return REAL(clEnqueueCopyBuffer)(queue, from, to, fromOffset, toOffset, bytes,
+                                   numWaits, waits, event);
 }
 
 // The device
@@ -255,6 +338,8 @@ cl_int clBuildProgram(cl_program program, cl_uint count,
                       const cl_device_id *devices, const char *options,
                       void(CL_CALLBACK *notify)(cl_program, void *),
                       void *data) {
+  for (++mockControls.builds; mockControls.holdsBuilds;)
+    std::this_thread::yield();
   std::string rest = options ? options : "";
   if (size_t at = rest.find("-cl-std=CL"); at != std::string::npos)
     rest.erase(at, std::strlen("-cl-std=CL3.0"));

@@ -20,8 +20,8 @@ if(CARINA_HAS_TSAN AND NOT CARINA_SANITIZE)
   get_target_property(sources CarinaRuntime SOURCES)
   list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/lib/Runtime/)
   carina_add_threads_test(threads-sessions-tsan Sessions.cpp ${sources}
-    ${PROJECT_SOURCE_DIR}/lib/Formats/PackageFile.cpp
-    LINK ${CARINA_ZSTD_LIBRARY} ${CMAKE_DL_LIBS})
+    ${PROJECT_SOURCE_DIR}/lib/Formats/Standalone/PackageFile.cpp
+    LINK  ${CMAKE_DL_LIBS})
   add_dependencies(threads-sessions-tsan carina-schema-Package)
   target_include_directories(threads-sessions-tsan SYSTEM
     PRIVATE ${CARINA_OPENCL_INCLUDE_DIR})

@@ -7,21 +7,17 @@
 #include "Bench.h"
 #include "Peak.h"
 
-#include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/FormatVariadic.h"
-#include "llvm/Support/JSON.h"
-#include "llvm/Support/MemoryBuffer.h"
+#include <nlohmann/json.hpp>
 
+#include <cmath>
 #include <ctime>
+#include <fstream>
 #include <numeric>
 #include <sys/resource.h>
 #include <unistd.h>
 
 using namespace carina;
 using namespace carina::tool;
-using llvm::ArrayRef;
-using llvm::Error;
-using llvm::formatv;
 
 // Clocks, in milliseconds
 
@@ -50,12 +46,13 @@ static const double kLoadTime = getWallTime();
 static double getProcessStartTime() {
   // Counted from the field after the program's name, which may hold spaces.
   constexpr size_t startField = 19;
-  auto status = llvm::MemoryBuffer::getFileAsStream("/proc/self/stat");
-  llvm::SmallVector<llvm::StringRef> fields;
-  if (status)
-    llvm::SplitString((*status)->getBuffer().rsplit(')').second, fields);
+  std::string line, field;
+  std::getline(std::ifstream("/proc/self/stat"), line);
+  std::istringstream fields(line.substr(line.rfind(')') + 1));
+  for (size_t skipped = 0; skipped < startField; ++skipped)
+    fields >> field;
   uint64_t ticks = 0;
-  if (fields.size() <= startField || fields[startField].getAsInteger(10, ticks))
+  if (!(fields >> ticks))
     return kLoadTime;
   return std::min(kLoadTime, ticks * 1e3 / sysconf(_SC_CLK_TCK));
 }
@@ -85,13 +82,13 @@ struct Figures {
 } // namespace
 
 static double getMedian(std::vector<double> values) {
-  llvm::sort(values);
+  std::ranges::sort(values);
   return std::midpoint(values[(values.size() - 1) / 2],
                        values[values.size() / 2]);
 }
 
-static Error measureLatency(Model &model, ArrayRef<Tensor> inputs,
-                            unsigned runs, Figures &figures) {
+static MaybeFailure measureLatency(Model &model, std::span<const Tensor> inputs,
+                                   unsigned runs, Figures &figures) {
   constexpr size_t minRuns = 5, maxRuns = 1000;
   double deadline = getWallTime() + 1000;
   auto isEnough = [&](size_t count) {
@@ -101,58 +98,59 @@ static Error measureLatency(Model &model, ArrayRef<Tensor> inputs,
   };
   while (!isEnough(figures.latencies.size())) {
     double cpuStart = getCpuTime(), start = getWallTime();
-    if (Error error = model.run(inputs))
-      return error;
+    if (auto failure = model.run(inputs))
+      return failure;
     figures.latencies.push_back(getWallTime() - start);
     figures.cpuLatencies.push_back(getCpuTime() - cpuStart);
   }
-  return Error::success();
+  return std::nullopt;
 }
 
-static Error measureLaunches(Model &model, ArrayRef<Tensor> inputs,
-                             Figures &figures) {
+static MaybeFailure measureLaunches(Model &model,
+                                    std::span<const Tensor> inputs,
+                                    Figures &figures) {
   constexpr size_t maxRuns = 25;
   std::vector<std::vector<double>> times;
   for (size_t i = 0; i < std::min(figures.latencies.size(), maxRuns); ++i) {
-    if (Error error = model.profile(inputs).moveInto(figures.launches))
-      return error;
+    if (auto failure = model.profile(inputs).moveInto(figures.launches))
+      return failure;
     times.resize(figures.launches.size());
-    for (auto [launch, list] : llvm::zip(figures.launches, times))
-      list.push_back(launch.milliseconds);
+    for (size_t launch = 0; launch < times.size(); ++launch)
+      times[launch].push_back(figures.launches[launch].milliseconds);
   }
-  for (auto [launch, list] : llvm::zip(figures.launches, times)) {
-    launch.milliseconds = getMedian(list);
-    figures.fastestLaunches.push_back(*llvm::min_element(list));
+  for (size_t launch = 0; launch < times.size(); ++launch) {
+    figures.launches[launch].milliseconds = getMedian(times[launch]);
+    figures.fastestLaunches.push_back(std::ranges::min(times[launch]));
   }
-  return Error::success();
+  return std::nullopt;
 }
 
-static llvm::Expected<Figures> measure(Model &model, ArrayRef<Tensor> inputs,
-                                       const BenchOptions &options) {
+static Result<Figures> measure(Model &model, std::span<const Tensor> inputs,
+                               const BenchOptions &options) {
   Figures figures;
-  if (Error error = model.run(inputs))
-    return error;
+  if (auto failure = model.run(inputs))
+    return *failure;
   double firstResult = getWallTime();
   figures.firstResultCpu = getCpuTime();
   figures.firstTier = model.getStatus().tier;
   double start = getProcessStartTime();
   figures.firstResult = firstResult - start;
 
-  if (Error error = model.prepare())
-    return error;
+  if (auto failure = model.prepare())
+    return *failure;
   figures.ready = getWallTime() - start;
   figures.status = model.getStatus();
-  if (Error error = measureLatency(model, inputs, options.runs, figures))
-    return error;
+  if (auto failure = measureLatency(model, inputs, options.runs, figures))
+    return *failure;
   if (options.profile)
-    if (Error error = measureLaunches(model, inputs, figures))
-      return error;
-  if (llvm::any_of(figures.launches,
-                   [](auto &launch) { return launch.products; }))
-    if (Error error =
+    if (auto failure = measureLaunches(model, inputs, figures))
+      return *failure;
+  if (std::ranges::any_of(figures.launches,
+                          [](auto &launch) { return launch.products; }))
+    if (auto failure =
             measurePeak(options.session, figures.status.device.deviceClass)
                 .moveInto(figures.peak))
-      return error;
+      return *failure;
   return figures;
 }
 
@@ -162,100 +160,88 @@ static llvm::Expected<Figures> measure(Model &model, ArrayRef<Tensor> inputs,
 static constexpr double kGflopsPerProduct = 2e-6;
 
 static void printJson(const Figures &figures) {
+  using Json = nlohmann::ordered_json;
   const CarinaSessionStatus &status = figures.status;
-  llvm::json::OStream json(llvm::outs(), /*IndentSize=*/2);
-  auto addNumber = [&](llvm::StringRef key, double value) {
-    json.attributeBegin(key);
-    json.rawValue(formatv("{0:F4}", value).str());
-    json.attributeEnd();
-  };
-  auto addText = [&](llvm::StringRef key, llvm::StringRef text) {
-    json.attribute(key, llvm::json::isUTF8(text) ? text.str()
-                                                 : llvm::json::fixUTF8(text));
-  };
-  json.object([&] {
-    json.attribute("version", 1);
-    addText("device", status.device.name);
-    addText("driver", status.device.driver);
-    addNumber("first_result_ms", figures.firstResult);
-    addNumber("first_result_cpu_ms", figures.firstResultCpu);
-    addText("first_result_tier", getName(figures.firstTier));
-    json.attribute("kernels_compiled", status.kernelsCompiled);
-    json.attribute("kernels_compiled_later", status.kernelsCompiledLater);
-    json.attribute("programs_from_cache", status.programsFromCache);
-    json.attribute("programs_from_package", status.programsFromPackage);
-    addNumber("ready_ms", figures.ready);
-    addText("tier", getName(status.tier));
-    json.attribute("plan", status.plan);
-    json.attribute("runs", figures.latencies.size());
-    addNumber("latency_ms", getMedian(figures.latencies));
-    addNumber("latency_min_ms", *llvm::min_element(figures.latencies));
-    addNumber("latency_cpu_ms", getMedian(figures.cpuLatencies));
-    json.attribute("arena_bytes", status.arenaBytes);
-    json.attribute("constant_bytes", status.constantBytes);
-    if (figures.launches.empty())
-      return;
-    addNumber("peak_gflops", figures.peak * kGflopsPerProduct);
-    json.attributeArray("launches", [&] {
-      for (auto [launch, fastest] :
-           llvm::zip(figures.launches, figures.fastestLaunches))
-        json.object([&] {
-          addText("operator", launch.operatorName);
-          addText("kernel", launch.kernel);
-          addNumber("time_ms", launch.milliseconds);
-          addNumber("time_min_ms", fastest);
-          json.attribute("products", launch.products);
-          addNumber("share_of_peak", figures.getShareOfPeak(launch));
-        });
-    });
-  });
-  llvm::outs() << "\n";
+  auto shorten = [](double value) { return std::round(value * 1e4) / 1e4; };
+  Json json;
+  json["version"] = 1;
+  json["device"] = status.device.name;
+  json["driver"] = status.device.driver;
+  json["first_result_ms"] = shorten(figures.firstResult);
+  json["first_result_cpu_ms"] = shorten(figures.firstResultCpu);
+  json["first_result_tier"] = getName(figures.firstTier);
+  json["kernels_compiled"] = status.kernelsCompiled;
+  json["kernels_compiled_later"] = status.kernelsCompiledLater;
+  json["programs_from_cache"] = status.programsFromCache;
+  json["programs_from_package"] = status.programsFromPackage;
+  json["ready_ms"] = shorten(figures.ready);
+  json["tier"] = getName(status.tier);
+  json["plan"] = status.plan;
+  json["runs"] = figures.latencies.size();
+  json["latency_ms"] = shorten(getMedian(figures.latencies));
+  json["latency_min_ms"] = shorten(std::ranges::min(figures.latencies));
+  json["latency_cpu_ms"] = shorten(getMedian(figures.cpuLatencies));
+  json["arena_bytes"] = status.arenaBytes;
+  json["constant_bytes"] = status.constantBytes;
+  if (!figures.launches.empty())
+    json["peak_gflops"] = shorten(figures.peak * kGflopsPerProduct);
+  for (size_t index = 0; const Model::LaunchTime &launch : figures.launches) {
+    Json &entry = json["launches"].emplace_back();
+    entry["operator"] = launch.operatorName;
+    entry["kernel"] = launch.kernel;
+    entry["time_ms"] = shorten(launch.milliseconds);
+    entry["time_min_ms"] = shorten(figures.fastestLaunches[index++]);
+    entry["products"] = launch.products;
+    entry["share_of_peak"] = shorten(figures.getShareOfPeak(launch));
+  }
+  std::puts(
+      json.dump(2, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace)
+          .c_str());
 }
 
 static void printSummary(const Figures &figures) {
   const CarinaSessionStatus &status = figures.status;
-  llvm::raw_ostream &os = llvm::outs();
-  os << "Device        " << status.device.name << "\n";
-  os << formatv("First result  {0:F0} ms after the process started, from {1} "
-                "kernels ({2} compiled)\n",
-                figures.firstResult, getName(figures.firstTier),
-                status.kernelsCompiled);
-  os << formatv("Ready         {0:F0} ms, with {1} kernels ({2} compiled)\n",
-                figures.ready, getName(status.tier),
-                status.kernelsCompiledLater);
-  os << formatv("Latency       {0:F3} ms (median of {1} runs; fastest {2:F3} "
-                "ms)\n",
-                getMedian(figures.latencies), figures.latencies.size(),
-                *llvm::min_element(figures.latencies));
+  std::printf("Device        %s\n", status.device.name);
+  std::printf("First result  %.0f ms after the process started, from %s "
+              "kernels (%zu compiled)\n",
+              figures.firstResult, getName(figures.firstTier),
+              status.kernelsCompiled);
+  std::printf("Ready         %.0f ms, with %s kernels (%zu compiled)\n",
+              figures.ready, getName(status.tier), status.kernelsCompiledLater);
+  std::printf("Latency       %.3f ms (median of %zu runs; fastest %.3f ms)\n",
+              getMedian(figures.latencies), figures.latencies.size(),
+              std::ranges::min(figures.latencies));
   if (figures.launches.empty())
     return;
 
   double total = 0;
-  size_t width = 0;
+  int width = 0;
   for (const Model::LaunchTime &launch : figures.launches) {
     total += launch.milliseconds;
-    width = std::max(width, launch.kernel.size());
+    width = std::max(width, static_cast<int>(launch.kernel.size()));
   }
   if (figures.peak > 0)
-    os << formatv("Peak          {0:F1} GFLOP/s in float32\n",
-                  figures.peak * kGflopsPerProduct);
-  os << "\n      ms   share of peak  " << llvm::left_justify("kernel", width)
-     << "  operator\n";
-  for (const Model::LaunchTime &launch : figures.launches)
-    os << formatv("{0,8:F3} {1,7:P1} {2,7}  ", launch.milliseconds,
-                  total > 0 ? launch.milliseconds / total : 0.0,
-                  launch.products
-                      ? formatv("{0:P0}", figures.getShareOfPeak(launch)).str()
-                      : "")
-       << llvm::left_justify(launch.kernel, width) << "  "
-       << launch.operatorName << "\n";
+    std::printf("Peak          %.1f GFLOP/s in float32\n",
+                figures.peak * kGflopsPerProduct);
+  std::printf("\n      ms   share of peak  %-*s  operator\n", width, "kernel");
+  for (const Model::LaunchTime &launch : figures.launches) {
+    std::string share =
+        launch.products
+            ? concatenate(std::lround(100 * figures.getShareOfPeak(launch)),
+                          '%')
+            : "";
+    std::printf("%8.3f %6.1f%% %7s  %-*s  %s\n", launch.milliseconds,
+                total > 0 ? 100 * launch.milliseconds / total : 0.0,
+                share.c_str(), width, launch.kernel.c_str(),
+                launch.operatorName.c_str());
+  }
 }
 
-Error tool::bench(Model &model, ArrayRef<Tensor> inputs,
-                  const BenchOptions &options) {
+MaybeFailure tool::bench(Model &model, std::span<const Tensor> inputs,
+                         const BenchOptions &options) {
   auto figures = measure(model, inputs, options);
   if (!figures)
-    return figures.takeError();
+    return figures.getFailure();
   (options.json ? printJson : printSummary)(*figures);
-  return Error::success();
+  return std::nullopt;
 }

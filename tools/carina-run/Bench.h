@@ -21,8 +21,8 @@ struct BenchOptions {
 };
 
 /// Measures a model that has started but not yet run, and prints the figures.
-llvm::Error bench(Model &model, llvm::ArrayRef<Tensor> inputs,
-                  const BenchOptions &options);
+MaybeFailure bench(Model &model, std::span<const Tensor> inputs,
+                   const BenchOptions &options);
 
 } // namespace carina::tool
 

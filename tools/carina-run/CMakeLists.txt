@@ -1,9 +1,6 @@
-carina_add_executable(carina-run
-  Bench.cpp
-  Main.cpp
-  Model.cpp
-  Peak.cpp
-
-  LINK CarinaFormats CarinaRuntime
-)
+add_executable(carina-run Bench.cpp Main.cpp Model.cpp Options.cpp Peak.cpp)
+target_link_libraries(carina-run PRIVATE CarinaPackageContents CarinaRuntime)
+target_include_directories(carina-run SYSTEM PRIVATE ${CARINA_JSON_INCLUDE_DIR})
+set_target_properties(carina-run PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 carina_define_version(Main.cpp)
+install(TARGETS carina-run EXPORT CarinaTools COMPONENT Tools)

@@ -8,42 +8,41 @@
 #define CARINA_TOOLS_CARINA_RUN_MODEL_H
 
 #include "carina-c/Runtime.h"
-#include "carina/Support/TensorInfo.h"
+#include "carina/Support/Tensor.h"
 
 #include <memory>
 
 namespace carina::tool {
 
 /// Takes over an error of the C API, which may be null.
-llvm::Error take(CarinaError *error);
+MaybeFailure take(CarinaError *error);
 
 /// A package, and later a session with it.
 class Model {
 public:
-  static llvm::Expected<Model> open(const std::string &path,
-                                    const std::string &entry = "");
+  static Result<Model> open(const std::string &path,
+                            const std::string &entry = "");
 
   /// `file` must outlive the result.
-  static llvm::Expected<Model> openMemory(llvm::ArrayRef<uint8_t> file);
+  static Result<Model> openMemory(std::span<const uint8_t> file);
 
-  llvm::Error start(const CarinaSessionOptions &options);
+  MaybeFailure start(const CarinaSessionOptions &options);
 
   /// The results are in `outputs`.
-  llvm::Error run(llvm::ArrayRef<Tensor> inputs);
-  llvm::Error prepare();
+  MaybeFailure run(std::span<const Tensor> inputs);
+  MaybeFailure prepare();
   /// Makes `prepare` and `ship` cover every entry.
-  llvm::Error startAllEntries();
+  MaybeFailure startAllEntries();
 
   struct LaunchTime {
     std::string operatorName, kernel;
     double milliseconds;
     uint64_t products;
   };
-  llvm::Expected<std::vector<LaunchTime>>
-  profile(llvm::ArrayRef<Tensor> inputs);
+  Result<std::vector<LaunchTime>> profile(std::span<const Tensor> inputs);
 
   /// A copy of the package with this device's binaries in it.
-  llvm::Expected<std::vector<uint8_t>> ship();
+  Result<std::vector<uint8_t>> ship();
 
   CarinaSessionStatus getStatus() const {
     return carinaSessionGetStatus(session.get());
@@ -57,7 +56,11 @@ private:
 
   struct Destroy {
     void operator()(CarinaPackage *p) const { carinaPackageDestroy(p); }
-    void operator()(CarinaSession *s) const { carinaSessionDestroy(s); }
+    /// Its step is what gets a short run nearer to the specialised kernels.
+    void operator()(CarinaSession *s) const {
+      carinaSessionStopBuilding(s);
+      carinaSessionDestroy(s);
+    }
   };
 
   std::string path;
@@ -66,7 +69,7 @@ private:
   std::unique_ptr<CarinaSession, Destroy> session;
 };
 
-inline llvm::StringRef getName(CarinaTier tier) {
+inline const char *getName(CarinaTier tier) {
   return tier == CarinaTierGeneric ? "generic" : "specialised";
 }
 

@@ -6,14 +6,9 @@
 
 #include "Peak.h"
 
-#include "carina/Formats/Package.h"
-
-#include "llvm/Support/Endian.h"
-#include "llvm/Support/FormatVariadic.h"
+#include "carina/Formats/PackageContents.h"
 
 using namespace carina;
-using llvm::Error;
-using llvm::formatv;
 
 /// A launch for each width of vector, which only multiplies and adds in
 /// registers. The input is the number of rounds, which `products` counts one
@@ -25,24 +20,25 @@ static Package getPeakPackage(bool isCpu) {
   Package package = {.inputs = {{"rounds", ElementType::Int32}}};
   PackagePlan plan = {.arenaBytes = 2 * sizeof(int32_t), .inputOffsets = {0}};
   for (uint32_t lanes : {4, 8, 16}) {
-    std::string name = formatv("peak{0}", lanes), starts, steps, total;
+    std::string name = concatenate("peak", lanes),
+                type = concatenate("float", lanes), starts, steps, total;
     for (uint32_t i = 0; i < sums; ++i) {
-      starts += formatv("  float{0} s{1} = x + {1};\n", lanes, i);
-      steps +=
-          formatv("    s{0} = {1}(s{0}, x, x);\n", i, isCpu ? "fma" : "mad");
-      total += formatv(" + s{0}", i);
+      starts += concatenate("  ", type, " s", i, " = x + ", i, ";\n");
+      steps += concatenate("    s", i, " = ", isCpu ? "fma" : "mad", "(s", i,
+                           ", x, x);\n");
+      total += concatenate(" + s", i);
     }
     // The lanes differ and the result may be stored, so nothing can be left
     // out.
     package.programs.push_back(
-        {formatv("kernel void {0}(global int *data) {{\n"
-                 "  float numbers[16];\n"
-                 "  for (int i = 0; i < 16; ++i)\n"
-                 "    numbers[i] = 1.0f / (get_global_id(0) + i + 2);\n"
-                 "  float{1} x = vload{1}(0, numbers);\n{2}"
-                 "  for (int i = data[0]; i > 0; --i) {{\n{3}  }\n"
-                 "  if (any(x{4} < 0)) data[1] = 0;\n}\n",
-                 name, lanes, starts, steps, total),
+        {concatenate("kernel void ", name,
+                     "(global int *data) {\n"
+                     "  float numbers[16];\n"
+                     "  for (int i = 0; i < 16; ++i)\n"
+                     "    numbers[i] = 1.0f / (get_global_id(0) + i + 2);\n  ",
+                     type, " x = vload", lanes, "(0, numbers);\n", starts,
+                     "  for (int i = data[0]; i > 0; --i) {\n", steps,
+                     "  }\n  if (any(x", total, " < 0)) data[1] = 0;\n}\n"),
          "-w"});
     plan.launches.push_back(
         {.program = static_cast<uint32_t>(plan.launches.size()),
@@ -56,29 +52,30 @@ static Package getPeakPackage(bool isCpu) {
   return package;
 }
 
-llvm::Expected<double> tool::measurePeak(CarinaSessionOptions options,
-                                         CarinaDeviceClass deviceClass) {
+Result<double> tool::measurePeak(CarinaSessionOptions options,
+                                 CarinaDeviceClass deviceClass) {
   // Long enough to hide a launch's own cost, and short enough to get a core.
   constexpr double minMilliseconds = 2;
   constexpr uint32_t maxRounds = 1 << 20, repeats = 8;
-  auto file = writePackage(getPeakPackage(deviceClass == CarinaDeviceClassCpu));
-  auto probe = file ? Model::openMemory(*file) : file.takeError();
+  auto file =
+      encodePackage(getPeakPackage(deviceClass == CarinaDeviceClassCpu));
+  auto probe = file ? Model::openMemory(*file) : file.getFailure();
   if (!probe)
-    return probe.takeError();
+    return probe.getFailure();
   options.tier = CarinaTierAuto;
-  if (Error error = probe->start(options))
-    return error;
+  if (auto failure = probe->start(options))
+    return *failure;
   // Some drivers compile at the first launch.
-  if (Error error = probe->prepare())
-    return error;
-  Tensor input = {
-      ElementType::Int32, {}, std::vector<uint8_t>(sizeof(int32_t))};
+  if (auto failure = probe->prepare())
+    return *failure;
+
   double peak = 0;
   for (uint32_t rounds = 1, done = 0; done < repeats;) {
-    llvm::support::endian::write32le(input.bytes.data(), rounds);
-    auto launches = probe->profile(input);
+    Tensor input{ElementType::Int32};
+    appendLittleEndian(input.bytes, rounds);
+    auto launches = probe->profile({&input, 1});
     if (!launches)
-      return launches.takeError();
+      return launches.getFailure();
     for (const Model::LaunchTime &launch : *launches)
       if (launch.milliseconds > 0)
         peak = std::max(peak, static_cast<double>(launch.products) * rounds /

@@ -12,8 +12,8 @@
 namespace carina::tool {
 
 /// The most float multiplications that the device does in a millisecond.
-llvm::Expected<double> measurePeak(CarinaSessionOptions options,
-                                   CarinaDeviceClass deviceClass);
+Result<double> measurePeak(CarinaSessionOptions options,
+                           CarinaDeviceClass deviceClass);
 
 } // namespace carina::tool
 

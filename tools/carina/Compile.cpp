@@ -87,12 +87,13 @@ static ExitStatus compileAndWrite(llvm::ArrayRef<uint8_t> model,
   llvm::SmallString<128> headerPath(outputPath);
   llvm::sys::path::replace_extension(headerPath, "h");
   options.stem = llvm::sys::path::stem(outputPath);
-  if (options.format == OutputFormat::C &&
+  if (options.getFormat() == OutputFormat::C &&
       (outputPath == "-" || headerPath == outputPath))
     return refuseUsage(
         "with --output-format c, -o names the source, such as model.c");
 
-  StringRef header = options.format == OutputFormat::C ? headerPath.str() : "";
+  StringRef header =
+      options.getFormat() == OutputFormat::C ? headerPath.str() : "";
   llvm::SmallVector<StringRef> inputs = {modelPath, options.openCL.tuningPath};
   llvm::append_range(inputs, options.ethosU.target.configs);
   if (llvm::Error error =

@@ -140,7 +140,8 @@ PackageTier::runIn(StringRef directory, ArrayRef<Tensor> values) {
   std::vector<Tensor> results(outputs.size());
   for (auto [index, info, result] : llvm::enumerate(infos, results))
     if (Error error =
-            readTensor(getOutputPath(directory, index), info).moveInto(result))
+            lift(readTensor(getOutputPath(std::string(directory), index), info))
+                .moveInto(result))
       return error;
   return getStep(results, steps - 1);
 }

@@ -8,6 +8,7 @@
 #include "Flags.h"
 #include "Packages.h"
 #include "carina/EthosU/SystemChoice.h"
+#include "carina/Formats/DelegatedFile.h"
 #include "carina/Report/PackageReport.h"
 #include "carina/Report/Page.h"
 #include "carina/Support/Error.h"
@@ -16,6 +17,7 @@
 #include "carina/Support/Npz.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 
 using namespace carina;
@@ -152,6 +154,26 @@ static Expected<Analysis> analyse(const std::string &name,
                           llvm::sys::path::filename(name));
 }
 
+/// Nothing unless the file is for the delegate.
+static std::optional<ExitStatus> reportOnPlacement() {
+  auto bytes = llvm::sys::fs::is_regular_file(path)
+                   ? llvm::expectedToOptional(readFile(path))
+                   : std::nullopt;
+  auto placement = readPlacement(bytes.value_or(std::vector<uint8_t>()));
+  if (!placement)
+    return refuse(path, placement.takeError());
+  if (!*placement)
+    return std::nullopt;
+  for (auto &[name, option] : command.OptionsMap)
+    if (option->getNumOccurrences() && option != &json)
+      return refuseUsage("--" + name + " is not for the delegate's files");
+  if (json)
+    llvm::outs() << llvm::formatv("{0:2}\n", (*placement)->toJson());
+  else
+    (*placement)->print(llvm::outs());
+  return ExitStatus::Success;
+}
+
 static ExitStatus run() {
   if (Error error = flags.applyTo(options))
     return refuseUsage(toString(std::move(error)));
@@ -161,6 +183,8 @@ static ExitStatus run() {
     return refuseUsage(toString(std::move(error)));
   if (isPackageFile(path))
     return reportOnPackage();
+  if (std::optional<ExitStatus> status = reportOnPlacement())
+    return *status;
   if (!profilePath.empty() || (unchecked && !pagePath.empty()))
     return refuseUsage(profilePath.empty() ? "--html needs a checked stream"
                                            : "--profile is for a package");

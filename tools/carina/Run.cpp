@@ -7,6 +7,7 @@
 #include "Command.h"
 #include "Flags.h"
 #include "carina/Driver/Runnable.h"
+#include "carina/Support/Lift.h"
 #include "carina/Support/TensorIO.h"
 
 using namespace carina;
@@ -63,20 +64,21 @@ static ExitStatus run() {
     return ExitStatus::Refused;
   std::vector<TensorInfo> infos =
       steps ? addStepAxis(model->inputs, steps) : model->inputs;
-  auto inputs = seed.getNumOccurrences() ? makeInputs(infos, seed)
-                                         : readInputs(path, infos, inputPaths);
+  auto inputs = seed.getNumOccurrences()
+                    ? makeInputs(infos, seed)
+                    : lift(readInputs(path, infos, inputPaths));
   if (!inputs)
     return refuse(inputs.takeError());
   auto outputs = steps ? runSteps(*model, *inputs) : model->run(*inputs);
   if (failed(outputs))
     return ExitStatus::Refused;
-  llvm::SmallVector<llvm::StringRef> sources = {path};
+  std::vector<std::string> sources = {path};
   llvm::append_range(sources, inputPaths);
   if (!outputDir.empty())
-    if (llvm::Error error = writeOutputs(outputDir, *outputs, sources))
+    if (llvm::Error error = lift(writeOutputs(outputDir, *outputs, sources)))
       return refuse(std::move(error));
 
   llvm::outs() << "Ran " << path << " on " << model->describeEngine() << "\n";
-  printTensors(llvm::outs(), model->outputs, *outputs);
+  llvm::outs() << formatTensors(model->outputs, *outputs);
   return ExitStatus::Success;
 }

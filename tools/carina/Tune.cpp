@@ -42,7 +42,7 @@ static cl::opt<std::string>
            cl::desc("The OpenCL device, as for carina-run"), cl::sub(command),
            cl::cat(getCategory()));
 static Flags flags(command, {"entry", "input-shape", "inputs", "outputs"},
-                   &CompileOptions::declareForOpenCL);
+                   &CompileOptions::declareForPackage);
 
 /// Also gives what the tuning file holds, if it exists.
 static FailureOr<Tuning> plan(ModuleOp module, OpenCLOptions options) {

@@ -44,6 +44,44 @@ install_packages() {
   "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >&2
 }
 
+# unpack_package FOLDER PACKAGE APT... unpacks one, without what it depends on.
+unpack_package() {
+  local scratch
+  scratch=$(mktemp -d)
+  (cd "$scratch" && "${@:3}" download "$2")
+  dpkg -x "$scratch"/*.deb "$1"
+  rm -r "$scratch"
+}
+
+# unpack_packages ROOT ARCHITECTURE SUITES PACKAGE... makes ROOT a system of these and
+# all that they depend on, and installs nothing. foreign_apt is then apt for it.
+unpack_packages() {
+  local root=$1 mirror suite package
+  # shellcheck disable=SC2016
+  mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' | grep -v security | sed -n 1p)
+  rm -rf "$root"
+  mkdir -p "$root"/{lists,archives}/partial "$root/usr/lib"
+  ln -s usr/lib "$root/lib"
+  touch "$root/status"
+  for suite in $3; do
+    echo "deb $mirror $suite main"
+  done >"$root/list"
+  foreign_apt=(apt-get -q -o "Dir::Etc::sourcelist=$root/list" -o Dir::Etc::sourceparts=-
+    -o "Dir::State=$root" -o "Dir::State::status=$root/status" -o "Dir::Cache=$root"
+    -o "APT::Architecture=$2" -o "APT::Architectures=$2")
+  "${foreign_apt[@]}" update
+  "${foreign_apt[@]}" install -dy --no-install-recommends "${@:4}"
+  for package in "$root"/archives/*.deb; do
+    dpkg --fsys-tarfile "$package" | tar -x --keep-directory-symlink -C "$root"
+  done
+  rm "$root"/archives/*.deb
+}
+
+# Installed, it would register itself for every foreign program.
+unpack_emulator() {
+  unpack_package "$1/qemu" qemu-user-static apt-get -q >&2
+}
+
 configure() {
   local options=(-G Ninja)
   if has clang++-22; then
@@ -76,7 +114,8 @@ use_sanitizers() {
 build() {
   install_packages libmlir-22-dev mlir-22-tools llvm-22-dev clang-22 lld-22 zlib1g-dev \
     libzstd-dev cmake ninja-build ccache flatbuffers-compiler libflatbuffers-dev libgtest-dev \
-    python3-psutil libxxhash-dev opencl-c-headers ocl-icd-libopencl1 pocl-opencl-icd oclgrind
+    python3-psutil libxxhash-dev nlohmann-json3-dev opencl-c-headers ocl-icd-libopencl1 \
+    pocl-opencl-icd oclgrind
   [[ -f $build_dir/build.ninja || -f $build_dir/Makefile ]] || configure
   step "Building"
   cmake --build "$build_dir" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" \

@@ -17,7 +17,7 @@
 
 namespace carina {
 
-enum class OutputFormat { TFLite, Raw, C };
+enum class OutputFormat { TFLite, Raw, C, Package };
 
 struct CompileOptions {
   static constexpr llvm::StringLiteral kOpenCL = "opencl";
@@ -31,7 +31,9 @@ struct CompileOptions {
   /// The options of every target, and those that only one has.
   void declareCommon(OptionList &list);
   void declareForEthosU(OptionList &list);
-  void declareForOpenCL(OptionList &list) { openCL.declare(list); }
+  void declareForOpenCL(OptionList &list);
+  /// Those for OpenCL without the delegate's.
+  void declareForPackage(OptionList &list);
   OptionList declareAll();
 
   bool isOpenCL = false;
@@ -47,11 +49,18 @@ struct CompileOptions {
   /// Whether anybody reads the report's cycles, which take time to find.
   bool needsCycles = true;
   int payloadVersion = 1;
-  OutputFormat format = OutputFormat::TFLite;
+  /// By default a package for OpenCL, and otherwise a .tflite.
+  std::optional<OutputFormat> format;
+  OutputFormat getFormat() const {
+    return format.value_or(isOpenCL ? OutputFormat::Package
+                                    : OutputFormat::TFLite);
+  }
   /// What C sources are named after.
   std::string stem = "model";
 
   OpenCLOptions openCL;
+  /// About what a CPU computes while a GPU is started and waited for.
+  int64_t minPartWork = 1'000'000;
 
   /// Hears the name of each pass as it starts.
   std::function<void(llvm::StringRef)> progress;

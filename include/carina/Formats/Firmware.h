@@ -20,6 +20,14 @@ llvm::Expected<std::vector<uint8_t>> writeRawFile(const CompiledFile &file);
 /// That format has no names and no signedness, and all its shapes have rank 6.
 llvm::Expected<CompiledFile> readRawFile(llvm::ArrayRef<uint8_t> file);
 
+/// What one call of Arm's driver stands for. `regionBytes` are the sizes of the
+/// regions from 1 on. Each that is in use, other than the fast scratch, becomes
+/// an input that is named by its number.
+llvm::Expected<CompiledFile>
+readDriverCall(llvm::ArrayRef<uint8_t> payload,
+               llvm::ArrayRef<uint8_t> constants,
+               llvm::ArrayRef<int64_t> regionBytes);
+
 struct CSources {
   std::string header, source;
 };

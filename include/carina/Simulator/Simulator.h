@@ -39,6 +39,9 @@ public:
   llvm::Expected<std::vector<Tensor>> run(llvm::ArrayRef<Tensor> inputs,
                                           Host host = nullptr);
 
+  /// What lies at a tensor's place now, whether or not it is still that tensor.
+  llvm::ArrayRef<uint8_t> peek(const FileTensor &tensor) const;
+
   /// What a variable of the file, by its position, holds now.
   llvm::ArrayRef<uint8_t> getVariable(size_t position) const;
 

@@ -7,12 +7,10 @@
 #ifndef CARINA_SUPPORT_FILES_H
 #define CARINA_SUPPORT_FILES_H
 
+#include "carina/Support/FileSystem.h"
+
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/Support/Error.h"
-
-#include <cstdint>
-#include <functional>
-#include <vector>
 
 namespace carina {
 
@@ -22,14 +20,6 @@ llvm::Expected<std::vector<uint8_t>> readFile(llvm::StringRef path);
 /// Replaces the file in one step, so that a failure leaves the old one whole.
 /// Devices and pipes are written in place, and "-" is the standard output.
 llvm::Error writeFile(llvm::StringRef path, llvm::ArrayRef<uint8_t> bytes);
-
-struct OutputFile {
-  std::string path;
-  llvm::ArrayRef<uint8_t> bytes;
-  /// For a name that the user has not given: whether an earlier file with this
-  /// content is ours to replace.
-  std::function<bool(llvm::StringRef)> isOurs;
-};
 
 /// Fails if an output is an input or another output, through whatever links and
 /// spellings. Empty paths are left out.

@@ -7,6 +7,8 @@
 #ifndef CARINA_SUPPORT_NAMES_H
 #define CARINA_SUPPORT_NAMES_H
 
+#include "carina/Support/Printable.h"
+
 #include "llvm/ADT/StringRef.h"
 
 #include <string>
@@ -18,9 +20,6 @@ std::string shortenName(llvm::StringRef name);
 
 /// `text`, with whatever is not UTF-8 replaced. A name can hold any bytes.
 std::string toUtf8(llvm::StringRef text);
-
-/// `text` without control characters, which could steer a terminal.
-std::string makePrintable(llvm::StringRef text);
 
 } // namespace carina
 

@@ -7,22 +7,22 @@
 #ifndef CARINA_SUPPORT_NPZ_H
 #define CARINA_SUPPORT_NPZ_H
 
+#include "carina/Support/Bytes.h"
 #include "carina/Support/Tensor.h"
-#include "llvm/ADT/ArrayRef.h"
-#include "llvm/ADT/StringMap.h"
-#include "llvm/Support/Error.h"
+
+#include <map>
 
 namespace carina {
 
-bool isNpz(llvm::ArrayRef<uint8_t> file);
+bool isNpz(ByteSpan file);
 
 /// The .npy files of an archive, by name without the extension.
-llvm::Expected<llvm::StringMap<std::vector<uint8_t>>>
-readNpz(llvm::ArrayRef<uint8_t> file);
+using NpzArrays = std::map<std::string, std::vector<uint8_t>>;
+Result<NpzArrays> readNpz(ByteSpan file);
 
 /// The arrays must be below 4 GiB together.
 std::vector<uint8_t>
-writeNpz(llvm::ArrayRef<std::pair<std::string, Tensor>> arrays);
+writeNpz(std::span<const std::pair<std::string, Tensor>> arrays);
 
 } // namespace carina
 

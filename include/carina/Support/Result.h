@@ -10,6 +10,7 @@
 #include <optional>
 #include <sstream>
 #include <string>
+#include <utility>
 #include <variant>
 
 namespace carina {
@@ -22,6 +23,14 @@ std::string concatenate(const Parts &...parts) {
   stream.imbue(std::locale::classic());
   (stream << ... << parts);
   return stream.str();
+}
+
+template <typename Range>
+std::string joinAll(const Range &parts, const char *separator = ", ") {
+  std::string text;
+  for (const char *before = ""; const auto &part : parts)
+    text += concatenate(std::exchange(before, separator), part);
+  return text;
 }
 
 struct Failure {
@@ -47,6 +56,13 @@ public:
   T &operator*() { return std::get<T>(content); }
   T *operator->() { return &**this; }
   const Failure &getFailure() const { return std::get<Failure>(content); }
+
+  MaybeFailure moveInto(T &target) && {
+    if (!*this)
+      return getFailure();
+    target = std::move(**this);
+    return std::nullopt;
+  }
 
 private:
   std::variant<T, Failure> content;

@@ -7,46 +7,45 @@
 #ifndef CARINA_SUPPORT_TENSORIO_H
 #define CARINA_SUPPORT_TENSORIO_H
 
-#include "carina/Support/Files.h"
-#include "carina/Support/TensorInfo.h"
-
-#include "llvm/Support/raw_ostream.h"
+#include "carina/Support/FileSystem.h"
+#include "carina/Support/Tensor.h"
 
 namespace carina {
 
 /// The same seed gives the same inputs on every machine.
-std::vector<Tensor> makeInputs(llvm::ArrayRef<TensorInfo> infos, uint64_t seed);
+std::vector<Tensor> makeInputs(std::span<const TensorInfo> infos,
+                               uint64_t seed);
 
 /// Reads the .npy files that `--input` names for `model`, and checks them.
-llvm::Expected<std::vector<Tensor>>
-readInputs(llvm::StringRef model, llvm::ArrayRef<TensorInfo> infos,
-           llvm::ArrayRef<std::string> paths);
+Result<std::vector<Tensor>> readInputs(const std::string &model,
+                                       std::span<const TensorInfo> infos,
+                                       std::span<const std::string> paths);
 
 /// Reads a .npy file that must have the given type and shape.
-llvm::Expected<Tensor> readTensor(llvm::StringRef path, const TensorInfo &info);
+Result<Tensor> readTensor(const std::string &path, const TensorInfo &info);
 
 /// "DIRECTORY/output_0.npy", and so on.
-std::string getOutputPath(llvm::StringRef directory, size_t index);
+std::string getOutputPath(const std::string &directory, size_t index);
 
 /// Writes them as `writeFiles` does, and `others` with them.
-llvm::Error writeOutputs(llvm::StringRef directory,
-                         llvm::ArrayRef<Tensor> outputs,
-                         llvm::ArrayRef<llvm::StringRef> inputs,
-                         llvm::ArrayRef<OutputFile> others = {});
+MaybeFailure writeOutputs(const std::string &directory,
+                          std::span<const Tensor> outputs,
+                          standalone::Paths inputs,
+                          std::span<const OutputFile> others = {});
 
 /// The most inferences that `--steps` may ask for.
 constexpr unsigned kMaxSteps = 100'000;
 
 /// The tensors with one more dimension in front, of size `steps`.
-std::vector<TensorInfo> addStepAxis(llvm::ArrayRef<TensorInfo> infos,
+std::vector<TensorInfo> addStepAxis(std::span<const TensorInfo> infos,
                                     int64_t steps);
 
 /// Of each tensor, the entry `step` of its first dimension.
-std::vector<Tensor> getStep(llvm::ArrayRef<Tensor> tensors, int64_t step);
+std::vector<Tensor> getStep(std::span<const Tensor> tensors, int64_t step);
 
 /// Adds an entry to the first dimension of each of `tensors`, which may be none
 /// yet.
-void appendStep(std::vector<Tensor> &tensors, llvm::ArrayRef<Tensor> step);
+void appendStep(std::vector<Tensor> &tensors, std::span<const Tensor> step);
 
 /// The indices at which two tensors of one type and shape differ. Floats may be
 /// off by `tolerance` times the largest magnitude that is expected.
@@ -61,8 +60,8 @@ std::vector<double> readElements(const Tensor &tensor);
 std::string formatElement(const Tensor &tensor, int64_t index);
 
 /// A line for each tensor, with its name, type and first values.
-void printTensors(llvm::raw_ostream &os, llvm::ArrayRef<TensorInfo> infos,
-                  llvm::ArrayRef<Tensor> tensors);
+std::string formatTensors(std::span<const TensorInfo> infos,
+                          std::span<const Tensor> tensors);
 
 } // namespace carina
 

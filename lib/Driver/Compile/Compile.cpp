@@ -5,6 +5,8 @@
 //===----------------------------------------------------------------------===//
 
 #include "carina/Driver/Compile.h"
+
+#include "Delegation.h"
 #include "carina/Dialect/Model/Entries.h"
 #include "carina/Formats/TFLiteSubgraphs.h"
 #include "carina/Support/EntryNames.h"
@@ -67,17 +69,17 @@ static Error serialise(Compilation &result, std::vector<CompiledFile> &graphs,
       if (op.program)
         op.program->payloadVersion = options.payloadVersion;
   CompiledFile &file = graphs.front();
-  if (graphs.size() > 1 && options.format == OutputFormat::TFLite) {
+  if (graphs.size() > 1 && options.getFormat() == OutputFormat::TFLite) {
     if (Error error = writeCompiledGraphs(graphs, options.hasDebugInfo)
                           .moveInto(result.bytes))
       return error;
     return completeGraphs(graphs);
   }
-  if (options.format == OutputFormat::TFLite)
+  if (options.getFormat() == OutputFormat::TFLite)
     return writeCompiledFile(file, options.hasDebugInfo).moveInto(result.bytes);
   // The other formats hold only a program.
   file.source.clear();
-  if (options.format == OutputFormat::Raw)
+  if (options.getFormat() == OutputFormat::Raw)
     return writeRawFile(file).moveInto(result.bytes);
   llvm::Expected<CSources> sources = writeCSources(file, options.stem);
   if (!sources)
@@ -136,11 +138,12 @@ static FailureOr<Compilation> compileForEthosU(ModuleOp module,
            << toString(std::move(error));
   };
   std::vector<std::string> entries = getEntryNames(module);
-  if (entries.size() > 1 && options.format != OutputFormat::TFLite)
-    return refuse(makeError("the output format '{0}' holds one entry, but the "
-                            "model has {1}; pick one with --entry",
-                            options.format == OutputFormat::Raw ? "raw" : "c",
-                            listEntries(entries)));
+  if (entries.size() > 1 && options.getFormat() != OutputFormat::TFLite)
+    return refuse(
+        makeError("the output format '{0}' holds one entry, but the "
+                  "model has {1}; pick one with --entry",
+                  options.getFormat() == OutputFormat::Raw ? "raw" : "c",
+                  listEntries(entries)));
   EthosUOptions pipeline = options.ethosU;
   pipeline.from = findEthosUStage(module);
   warnOfLateOptions(module, name, options, int(pipeline.from));
@@ -183,7 +186,7 @@ static FailureOr<Compilation> compileForEthosU(ModuleOp module,
                     "the --sram-limit of {1}",
                     report.getSramBytes(), limit));
   }
-  report.needsInterpreter = options.format == OutputFormat::TFLite;
+  report.needsInterpreter = options.getFormat() == OutputFormat::TFLite;
   llvm::raw_string_ostream summary(result.summary);
   report.printSummary(summary);
   result.json = llvm::formatv("{0:2}\n", llvm::json::Value(report.toJson()));
@@ -270,6 +273,8 @@ FailureOr<Compilation> carina::compile(ArrayRef<uint8_t> model, StringRef name,
     handler(Message::fromError(std::move(error)));
     return failure();
   }
+  if (options.isOpenCL && options.getFormat() == OutputFormat::TFLite)
+    return compileForDelegate(model, name, options, handler);
   std::unique_ptr<MLIRContext> context = createContext(handler, name);
   if (options.progress)
     context->registerActionHandler(

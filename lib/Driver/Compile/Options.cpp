@@ -8,8 +8,10 @@
 
 #include "carina/Import/TFLite.h"
 #include "carina/Support/Error.h"
+#include "carina/Support/Text.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringSwitch.h"
 
 using namespace carina;
 using llvm::Error;
@@ -70,6 +72,26 @@ void CompileOptions::declareCommon(OptionList &list) {
            appendTo(import.cut.inputs), Option::Kind::List);
   list.add("outputs", "NAME,...", "Take the model only up to these tensors",
            appendTo(import.cut.outputs), Option::Kind::List);
+  list.add(
+      "ignore-ops", "OP,...", "TFLite operators to leave to the CPU",
+      [this](StringRef names) {
+        return parseOperatorNames(names, import.ignored);
+      },
+      Option::Kind::List);
+  list.add("output-format", "tflite|raw|c|clpkg",
+           "Default: clpkg for OpenCL, and otherwise tflite",
+           [this](StringRef name) -> Error {
+             format = llvm::StringSwitch<std::optional<OutputFormat>>(name)
+                          .CaseLower("tflite", OutputFormat::TFLite)
+                          .CaseLower("raw", OutputFormat::Raw)
+                          .CaseLower("c", OutputFormat::C)
+                          .CaseLower("clpkg", OutputFormat::Package)
+                          .Default(std::nullopt);
+             return format
+                        ? Error::success()
+                        : OptionList::refuse("output-format",
+                                             "tflite, raw, c or clpkg", name);
+           });
   list.addSwitch("verify-passes", "Compare results before and after each pass",
                  verifiesPasses);
 }
@@ -77,26 +99,35 @@ void CompileOptions::declareCommon(OptionList &list) {
 void CompileOptions::declareForEthosU(OptionList &list) {
   using llvm::cl::values;
   ethosU.declare(list);
-  list.add(
-      "ignore-ops", "OP,...", "TFLite operators to leave to the CPU",
-      [this](StringRef names) {
-        return parseOperatorNames(names, import.ignored);
-      },
-      Option::Kind::List);
   list.addSwitch(
       "explore",
       "List the trade-off between SRAM and cycles; -o is then optional",
       explores);
-  list.addChoice("output-format", "Default: tflite", format,
-                 values(clEnumValN(OutputFormat::TFLite, "tflite", ""),
-                        clEnumValN(OutputFormat::Raw, "raw", ""),
-                        clEnumValN(OutputFormat::C, "c", "")));
   list.addChoice("cop-format", "The driver payload's format (default: COP1)",
                  payloadVersion,
                  values(clEnumValN(1, "COP1", ""), clEnumValN(2, "COP2", "")));
   list.addSwitch("debug-info",
                  "Keep the operators' names in the file, for reports",
                  hasDebugInfo);
+}
+
+void CompileOptions::declareForPackage(OptionList &list) {
+  openCL.declare(list);
+}
+
+void CompileOptions::declareForOpenCL(OptionList &list) {
+  declareForPackage(list);
+  list.add(
+      "min-part-work", "N",
+      "For the delegate: the operations that a part needs beyond its transfers",
+      [this](StringRef text) -> Error {
+        if (StringRef(dropDigitSeparators(text))
+                .getAsInteger(10, minPartWork) ||
+            !llvm::isUInt<48>(minPartWork))
+          return OptionList::refuse("min-part-work", "a number of operations",
+                                    text);
+        return Error::success();
+      });
 }
 
 OptionList CompileOptions::declareAll() {
@@ -136,9 +167,23 @@ Error CompileOptions::check() const {
   if (StringRef foreign = isOpenCL ? ethosUOption : openCLOption;
       !foreign.empty())
     return makeError("--{0} does not apply to the target {1}", foreign, target);
-  if (hasDebugInfo && format != OutputFormat::TFLite)
+  OutputFormat kind = getFormat();
+  if (kind != OutputFormat::TFLite &&
+      isOpenCL != (kind == OutputFormat::Package))
+    return makeError("the output formats for {0} are {1}", target,
+                     isOpenCL ? "clpkg and tflite" : "tflite, raw and c");
+  if (kind == OutputFormat::Package &&
+      (!import.ignored.empty() || given.contains("min-part-work")))
+    return makeError("--{0} does not apply to the target opencl without "
+                     "--output-format tflite",
+                     import.ignored.empty() ? "min-part-work" : "ignore-ops");
+  if (isOpenCL && kind == OutputFormat::TFLite &&
+      (writesPage || !openCL.state.empty()))
+    return makeError("--{0} is for a package, not for the delegate's .tflite",
+                     writesPage ? "html" : "state");
+  if (hasDebugInfo && kind != OutputFormat::TFLite)
     return makeError("only a .tflite can hold --debug-info");
-  if (ethosU.target.resourceVariables && format != OutputFormat::TFLite)
+  if (ethosU.target.resourceVariables && kind != OutputFormat::TFLite)
     return makeError("only a .tflite can have --resource-variables");
   if (ethosU.target.separateIo && payloadVersion != 2)
     return makeError("--separate-io-regions needs --cop-format COP2");

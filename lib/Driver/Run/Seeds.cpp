@@ -49,8 +49,8 @@ std::vector<Tensor> carina::makeSpanningInputs(ArrayRef<TensorInfo> infos,
     stored.shape = input.shape;
     // The noise from -1 to 1 becomes what QUANTIZE rounds away.
     std::vector<double> fractions = readElements(input);
-    for (auto [index, steps] : llvm::enumerate(
-             readElements(makeInputs(stored, ~seed << 2 | seed % 4).front()))) {
+    for (auto [index, steps] : llvm::enumerate(readElements(
+             makeInputs({&stored, 1}, ~seed << 2 | seed % 4).front()))) {
       double real =
           stored.scales.front() *
           (steps - double(stored.zeroPoints.front()) + fractions[index] / 2);

@@ -151,8 +151,9 @@ Expected<Trial> Tuner::measure(const Tuning &changes, unsigned seconds) const {
       trial.times[getTuningKey(conv)] += time;
   }
   for (auto [index, info] : llvm::enumerate(package->outputs))
-    if (Error error = readTensor(getOutputPath(options.folder, index), info)
-                          .moveInto(trial.outputs.emplace_back()))
+    if (Error error =
+            lift(readTensor(getOutputPath(options.folder, index), info))
+                .moveInto(trial.outputs.emplace_back()))
       return error;
   return trial;
 }

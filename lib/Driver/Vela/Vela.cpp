@@ -309,8 +309,8 @@ Expected<Compilation> Invocation::passThrough(ArrayRef<uint8_t> model) const {
 mlir::FailureOr<Compilation>
 Invocation::compile(ArrayRef<uint8_t> model,
                     const MessageHandler &handler) const {
-  bool mayPass =
-      options.format == OutputFormat::TFLite && tflite::hasIdentifier(model);
+  bool mayPass = options.getFormat() == OutputFormat::TFLite &&
+                 tflite::hasIdentifier(model);
   bool isIdle = false, hasError = false;
   auto result = carina::compile(model, network, options, [&](Message message) {
     if (message.severity == mlir::DiagnosticSeverity::Error && mayPass &&
@@ -341,7 +341,7 @@ Error Invocation::write(const Compilation &result) const {
   llvm::SmallString<128> start(folder);
   llvm::sys::path::append(start, stem);
   StringRef suffix =
-      options.format == OutputFormat::Raw ? "_vela.npz" : "_vela.tflite";
+      options.getFormat() == OutputFormat::Raw ? "_vela.npz" : "_vela.tflite";
   std::string summary = formatVelaSummary(*result.report, stem);
   llvm::SmallVector<StringRef> inputs = {network};
   llvm::append_range(inputs, options.ethosU.target.configs);

@@ -18,6 +18,7 @@
 #include "Variables.h"
 #include "carina/Dialect/Model/Entries.h"
 #include "carina/Dialect/Model/ModelInterface.h"
+#include "carina/Formats/PackageOperator.h"
 #include "carina/Import/TFLite.h"
 #include "carina/Support/InputLimits.h"
 
@@ -249,6 +250,12 @@ LogicalResult ModelImporter::import() {
   if (isCompiled(model))
     return emitError(fileLoc) << "the model is already compiled for an Ethos-U "
                                  "NPU; use the model that it was made from";
+  for (const auto *code :
+       toVector<const OperatorCode *>(model.operator_codes()))
+    if (getOperatorName(*code) == clpkg::kOperatorName)
+      return emitError(fileLoc)
+             << "the model is already compiled for the delegate, and runs only "
+                "in LiteRT; use the model that it was made from";
   if (int64_t count = getSize(subgraph.operators());
       count > kMaxTFLiteOperators)
     return emitError(fileLoc)

@@ -101,7 +101,8 @@ LogicalResult LstmLayer::checkState(Input index, int64_t size) {
   return op.emitError() << "tensor " << tensor.label << " is "
                         << formatType(tensor.type, tensor.shape)
                         << ", expected "
-                        << formatType(ElementType::Float32, {batch, size});
+                        << formatType(ElementType::Float32,
+                                      std::array{batch, size});
 }
 
 /// The constants of all gates, one after the other.

@@ -247,7 +247,7 @@ void carina::printTFLiteOperators(llvm::raw_ostream &os) {
 
   os << "\nThe other built-in operators have no translation of their own. One "
         "that is not imported stays on the CPU\n"
-        "beside an Ethos-U, and is refused for OpenCL.\n\n"
+        "beside an Ethos-U or the delegate. A package refuses it.\n\n"
      << "| Operators | What they become, or why not |\n| --- | --- |\n";
   for (const auto &[reason, names] : others)
     os << "| `" << llvm::join(names, "`, `") << "` | " << reason << " |\n";

@@ -400,7 +400,7 @@ static Shape unpack(ShapeQuery &query) {
   return removeAxis(query, axis);
 }
 
-static Shape concatenate(ShapeQuery &query) {
+static Shape joinInputs(ShapeQuery &query) {
   const auto *options = query.op.builtin_options_as_ConcatenationOptions();
   Shape shape = getAxes(query, 0);
   size_t axis = query.resolveAxis(options ? options->axis() : 0, shape.size());
@@ -653,7 +653,7 @@ ShapeRule tflite::findShapeRule(BuiltinOperator code) {
        {UNSORTED_SEGMENT_MAX, UNSORTED_SEGMENT_MIN, UNSORTED_SEGMENT_PROD,
         UNSORTED_SEGMENT_SUM}},
       {broadcastTo, {BROADCAST_TO}},
-      {concatenate, {CONCATENATION}},
+      {joinInputs, {CONCATENATION}},
       {connectFully, {FULLY_CONNECTED}},
       {convolve<Conv2DOptions, 0>, {CONV_2D}},
       {convolve<DepthwiseConv2DOptions, 3>, {DEPTHWISE_CONV_2D}},

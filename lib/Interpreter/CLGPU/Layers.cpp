@@ -217,7 +217,7 @@ static Error runLayer(Layer layer, const Values &values, Array &result) {
                    });
 }
 
-static void concatenate(ConcatOp op, const Values &values, Array &result) {
+static void joinInputs(ConcatOp op, const Values &values, Array &result) {
   Shape strides = computeStrides(result.shape);
   int64_t start = 0;
   for (Value value : op.getPieces()) {
@@ -239,7 +239,7 @@ Expected<Array> interpreter::evaluateCLGPU(Operation *op,
     std::copy_n(&values.at(view.getSource()).elements[view.getStart()],
                 result.elements.size(), result.elements.begin());
   else if (auto concat = dyn_cast<ConcatOp>(op))
-    concatenate(concat, values, result);
+    joinInputs(concat, values, result);
   else if (Error error = runLayer(cast<Layer>(op), values, result))
     return error;
   return result;

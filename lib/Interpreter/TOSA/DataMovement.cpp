@@ -72,7 +72,7 @@ static LogicalResult pad(const Evaluation &eval) {
   return success();
 }
 
-static LogicalResult concatenate(const Evaluation &eval, unsigned axis) {
+static LogicalResult joinInputs(const Evaluation &eval, unsigned axis) {
   Shape shape = eval[0].shape;
   shape[axis] = 0;
   for (const Array *input : eval.operands)
@@ -178,7 +178,7 @@ Outcome carina::interpreter::evaluateDataMovement(const Evaluation &eval) {
         return readConstant(eval, op.getValue());
       })
       .Case<IdentityOp, ReshapeOp>([&](auto) { return copy(eval); })
-      .Case([&](ConcatOp op) { return concatenate(eval, op.getAxis()); })
+      .Case([&](ConcatOp op) { return joinInputs(eval, op.getAxis()); })
       .Case([&](GatherOp) { return gather(eval); })
       .Case([&](PadOp) { return pad(eval); })
       .Case([&](ReverseOp op) { return reverse(eval, op.getAxis()); })

@@ -47,6 +47,8 @@ private:
   FailureOr<Address> getAddress(Value buffer);
   FailureOr<uint32_t> getProgram(func::FuncOp kernel, const DotSpelling &dot);
   LogicalResult addTable(LaunchOp launch, PackageLaunch &result);
+  /// The number of an input or output that all its launches take by pointer.
+  std::optional<uint32_t> findPort(Value buffer) const;
   LogicalResult addArguments(LaunchOp launch, func::FuncOp kernel,
                              PackagePlan &plan, PackageLaunch &result);
   LogicalResult addPlan(func::FuncOp function, const DotSpelling &dot,
@@ -160,6 +162,29 @@ static clpkg::Texel getTexel(PointerType pointer) {
                                           : clpkg::Texel::Float32;
 }
 
+std::optional<uint32_t> PackageBuilder::findPort(Value buffer) const {
+  auto function = buffer.getParentRegion()->getParentOfType<func::FuncOp>();
+  SmallVector<Value> tensors(function.getArguments());
+  llvm::append_range(tensors, function.front().back().getOperands());
+  if (llvm::count(tensors, buffer) != 1 || matchPattern(buffer, m_Constant()))
+    return std::nullopt;
+  for (OpOperand &use : buffer.getUses()) {
+    auto launch = dyn_cast<LaunchOp>(use.getOwner());
+    if (!launch)
+      continue;
+    if (launch.getTable() ||
+        (use.getOperandNumber() == 0 && isa<BlockArgument>(buffer)))
+      return std::nullopt;
+    ArrayRef<Type> types =
+        symbols.lookup<func::FuncOp>(launch.getKernel()).getArgumentTypes();
+    if (use.getOperandNumber() >= types.size() ||
+        cast<PointerType>(types[use.getOperandNumber()]).getMemory() ==
+            Memory::Image)
+      return std::nullopt;
+  }
+  return llvm::find(tensors, buffer) - tensors.begin();
+}
+
 LogicalResult PackageBuilder::addArguments(LaunchOp launch, func::FuncOp kernel,
                                            PackagePlan &plan,
                                            PackageLaunch &result) {
@@ -179,6 +204,10 @@ LogicalResult PackageBuilder::addArguments(LaunchOp launch, func::FuncOp kernel,
     int64_t unit = getStorageBytes(type),
             first = address->offset + start * unit;
     PackageView view{address->isConstant, getTexel(pointer)};
+    if (std::optional<uint32_t> tensor = findPort(buffer))
+      result.ports.push_back({static_cast<uint32_t>(result.arguments.size()),
+                              *tensor, static_cast<uint32_t>(unit),
+                              static_cast<uint32_t>(start)});
     if (view.texel == clpkg::Texel::None && (view.isConstant || !viewsArena)) {
       addPointer(result, {view.isConstant, first}, unit);
       continue;

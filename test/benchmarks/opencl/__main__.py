@@ -6,6 +6,7 @@ transposed  the methods for transposed convolution, beside each other
 large       ResNet-18 and two transformers, beside XNNPACK
 models      the error of each public model against TFLite, its latency beside XNNPACK's,
             its gain from a second thread, and its memory
+delegate    what LiteRT's delegate adds to a run, and how long closing a session takes
 """
 
 import argparse
@@ -13,7 +14,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.opencl import large, layers, models, start_up, transposed
+from benchmarks.opencl import delegate, large, layers, models, start_up, transposed
 from carina_testing import tools
 
 PARTS = {
@@ -22,6 +23,7 @@ PARTS = {
     "transposed": transposed.run,
     "large": large.run,
     "models": models.run,
+    "delegate": delegate.run,
 }
 
 

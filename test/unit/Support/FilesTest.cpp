@@ -43,20 +43,20 @@ TEST(Npy, RoundTrip) {
                                Tensor{ElementType::Float32, {3, 0}, {}}}) {
     Bytes file = writeNpy(tensor);
     EXPECT_EQ((file.size() - tensor.bytes.size()) % 64, 0u);
-    EXPECT_EQ(cantFail(readNpy(file)), tensor);
+    EXPECT_EQ(*readNpy(file), tensor);
   }
 }
 
 TEST(Npy, ReadsColumnMajorArrays) {
-  EXPECT_EQ(cantFail(readNpy(makeNpy(
+  EXPECT_EQ(*readNpy(makeNpy(
                 "{'descr': '<i1', 'fortran_order': True, 'shape': (2, 3)}",
-                {1, 4, 2, 5, 3, 6}))),
+                {1, 4, 2, 5, 3, 6})),
             (Tensor{ElementType::Int8, {2, 3}, {1, 2, 3, 4, 5, 6}}));
 }
 
 TEST(Npy, NamesTheDamage) {
   auto getError = [](llvm::StringRef header) {
-    return toString(readNpy(makeNpy(header, {1, 2})).takeError());
+    return readNpy(makeNpy(header, {1, 2})).getFailure().message;
   };
   EXPECT_EQ(getError("{'descr': '>i2', 'shape': (1,)}"),
             "the array has the unsupported element type '>i2'");
@@ -67,5 +67,5 @@ TEST(Npy, NamesTheDamage) {
             "the .npy file has 2 bytes of data, but its shape [2] needs 4");
   Bytes file = writeNpy({ElementType::Int8, {2}, {1, 2}});
   for (size_t size = 0; size < file.size(); ++size)
-    EXPECT_TRUE(errorToBool(readNpy({file.data(), size}).takeError()));
+    EXPECT_FALSE(readNpy({file.data(), size}));
 }

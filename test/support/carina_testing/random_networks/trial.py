@@ -7,7 +7,7 @@ import re
 import shutil
 import tempfile
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -48,7 +48,7 @@ _OPENCL_CHOICES = {
 }
 _DOT_PRODUCTS = ("cl_arm_integer_dot_product_accumulate_int8", "cl_qcom_dot_product8")
 # PoCL then builds a kernel once, not once for each size of work-group.
-DRIVERS = {
+DRIVERS: dict[str, Mapping[str, tools.Argument]] = {
     "PoCL": packages.POCL | {"POCL_WORK_GROUP_SPECIALIZATION": "0"},
     "Oclgrind": packages.OCLGRIND | {"OCLGRIND_NUM_THREADS": "1"},
 }

@@ -1,30 +1,28 @@
-//===- Package.cpp - A model compiled for OpenCL --------------------------===//
+//===- PackageContents.cpp - Writing and reading a .clpkg -----------------===//
 //
 // SPDX-License-Identifier: Apache-2.0
 //
 //===----------------------------------------------------------------------===//
 
-#include "carina/Formats/Package.h"
+#include "carina/Formats/PackageContents.h"
 
 #include "carina/Formats/PackageFile.h"
-#include "carina/Support/Error.h"
 
-#include "llvm/ADT/STLExtras.h"
-
+#include <algorithm>
+#include <cstring>
 #include <numeric>
 
 using namespace carina;
 using flatbuffers::FlatBufferBuilder;
 using flatbuffers::Offset;
-using llvm::ArrayRef;
 
 static_assert(static_cast<int>(ElementType::Float16) ==
                   static_cast<int>(clpkg::ElementType::Float16),
               "element types are stored by their number");
 
-bool carina::isPackage(ArrayRef<uint8_t> file) {
-  return llvm::equal(file.take_front(clpkg::Header::kMagic.size()),
-                     clpkg::Header::kMagic);
+bool carina::isPackage(ByteSpan file) {
+  const auto &magic = clpkg::Header::kMagic;
+  return asText(file).starts_with({magic.data(), magic.size()});
 }
 
 std::vector<PackageFunction> Package::getFunctions() const {
@@ -50,7 +48,7 @@ class IndexWriter {
 public:
   explicit IndexWriter(const Package &package) : package(package) {}
 
-  ArrayRef<uint8_t> write() {
+  ByteSpan write() {
     auto inputs = add(package.inputs), outputs = add(package.outputs);
     auto programs = add(package.programs);
     auto plans = add(package.plans);
@@ -69,6 +67,9 @@ private:
   }
   static clpkg::Argument addOne(PackageArgument argument) {
     return {argument.kind, argument.bits};
+  }
+  static clpkg::Port addOne(PackagePort port) {
+    return {port.argument, port.tensor, port.unit, port.start};
   }
   Offset<clpkg::Tensor> addOne(const TensorInfo &info) {
     return clpkg::CreateTensorDirect(
@@ -127,6 +128,7 @@ Offset<clpkg::Function> IndexWriter::addOne(const PackageFunction &function) {
 
 Offset<clpkg::Launch> IndexWriter::addOne(const PackageLaunch &launch) {
   auto arguments = add(launch.arguments);
+  auto ports = add(launch.ports);
   PackagePlace place = launch.result.value_or(PackagePlace());
   clpkg::Place result(place.offset, place.elements,
                       static_cast<clpkg::ElementType>(place.type));
@@ -135,7 +137,7 @@ Offset<clpkg::Launch> IndexWriter::addOne(const PackageLaunch &launch) {
       &launch.localSize, launch.needsLocalSize, &arguments,
       launch.operatorName.c_str(), launch.products,
       launch.result ? &result : nullptr, launch.activationBytes,
-      launch.constantBytes);
+      launch.constantBytes, &ports);
 }
 
 Offset<clpkg::Plan> IndexWriter::addOne(const PackagePlan &plan) {
@@ -151,27 +153,27 @@ Offset<clpkg::Plan> IndexWriter::addOne(const PackagePlan &plan) {
       plan.family.c_str(), &views);
 }
 
-llvm::Expected<std::vector<uint8_t>>
-carina::writePackage(const Package &package) {
+Result<std::vector<uint8_t>> carina::encodePackage(const Package &package) {
   for (const PackagePlan &plan : package.plans)
     if (plan.constantsOffset % PackagePlan::kConstantsAlignment != 0)
-      return makeError("a plan's constants start at {0}, which is not a "
-                       "multiple of {1}",
-                       plan.constantsOffset, PackagePlan::kConstantsAlignment);
+      return Failure::because(
+          "a plan's constants start at ", plan.constantsOffset,
+          ", which is not a multiple of ", PackagePlan::kConstantsAlignment);
   IndexWriter writer(package);
-  ArrayRef<uint8_t> index = writer.write();
+  ByteSpan index = writer.write();
   clpkg::Header header = {.indexBytes = index.size()};
   header.fileBytes = header.getConstantsOffset() + package.constants.size();
 
   std::vector<uint8_t> file(header.fileBytes);
-  llvm::copy(index, file.begin() + sizeof(header));
-  llvm::copy(package.constants, file.begin() + header.getConstantsOffset());
+  std::ranges::copy(index, file.begin() + sizeof(header));
+  std::ranges::copy(package.constants,
+                    file.begin() + header.getConstantsOffset());
   std::memcpy(file.data(), &header, sizeof(header));
   header.checksum = clpkg::computeChecksum(file);
   std::memcpy(file.data(), &header, sizeof(header));
 
   if (auto checked = clpkg::File::open(file); !checked)
-    return llvm::createStringError(checked.getFailure().message);
+    return checked.getFailure();
   return file;
 }
 
@@ -220,6 +222,10 @@ static PackageLaunch readLaunch(const clpkg::Launch &stored) {
   launch.products = stored.products();
   launch.activationBytes = stored.activation_bytes();
   launch.constantBytes = stored.constant_bytes();
+  if (stored.ports())
+    for (const clpkg::Port *port : *stored.ports())
+      launch.ports.push_back(
+          {port->argument(), port->tensor(), port->unit(), port->start()});
   if (const clpkg::Place *place = stored.result())
     launch.result = {place->offset(), place->elements(),
                      static_cast<ElementType>(place->type())};
@@ -247,10 +253,10 @@ static PackagePlan readPlan(const clpkg::Plan &stored) {
   return plan;
 }
 
-llvm::Expected<Package> carina::readPackage(ArrayRef<uint8_t> bytes) {
-  auto file = clpkg::File::open({bytes.data(), bytes.size()});
+Result<Package> carina::decodePackage(ByteSpan bytes) {
+  auto file = clpkg::File::open(bytes);
   if (!file)
-    return llvm::createStringError(file.getFailure().message);
+    return file.getFailure();
   const clpkg::Index &index = *file->index;
   Package package;
   package.inputs = readTensors(index.inputs());

@@ -117,7 +117,7 @@ static MaybeFailure checkPlaces(const char *role,
 }
 
 static MaybeFailure checkLaunch(const Launch &launch, const Index &index,
-                                size_t numViews) {
+                                size_t numViews, size_t numTensors) {
   if (launch.program() >= index.programs()->size())
     return Failure::because("there is no program ", launch.program());
   const auto &global = *launch.global_size(), &local = *launch.local_size();
@@ -138,6 +138,11 @@ static MaybeFailure checkLaunch(const Launch &launch, const Index &index,
     if (argument->kind() == ArgumentKind::View && argument->bits() >= numViews)
       return Failure::because("there is no view ", argument->bits());
   }
+  if (launch.ports())
+    for (const Port *port : *launch.ports())
+      if (port->argument() + uint64_t{1} >= launch.arguments()->size() ||
+          port->tensor() >= numTensors || port->unit() == 0)
+        return Failure::because("it has a port that leads nowhere");
   if (launch.result() && launch.result()->type() > ElementType::MAX)
     return Failure::because("its result has an unknown type");
   return std::nullopt;
@@ -166,7 +171,9 @@ static MaybeFailure checkPlan(const Plan &plan, const File &file) {
       return Failure::because(
           "view ", i, " has an unknown type, or lies outside the arena");
   for (const Launch *launch : *plan.launches())
-    if (auto failure = checkLaunch(*launch, *file.index, numViews))
+    if (auto failure = checkLaunch(*launch, *file.index, numViews,
+                                   plan.input_offsets()->size() +
+                                       plan.output_offsets()->size()))
       return Failure::because("launch of '", launch->kernel()->str(),
                               "': ", failure->message);
   return std::nullopt;

@@ -1,0 +1,3 @@
+carina_add_standalone_library(CarinaPackageFile PackageFile.cpp)
+carina_add_standalone_library(CarinaPackageContents PackageContents.cpp
+  LINK CarinaPackageFile CarinaStandaloneSupport)
