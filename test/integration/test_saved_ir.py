@@ -108,6 +108,20 @@ def test_the_generic_form_keeps_its_second_core(tmp_path):
     check_output(compiled, "int8", tmp_path)
 
 
+def test_layers_that_list_their_properties_as_released_compile(tmp_path):
+    saved, package = RELEASED.parents[1] / "listed-properties.mlirbc", tmp_path / "float.clpkg"
+    run("carina", "compile", saved, "--target=opencl", "-o", package)
+    check_output(package, "float", tmp_path)
+
+
+@pytest.mark.parametrize("family", ["mali", "adreno"])
+def test_todays_launches_survive_bytecode(family, tmp_path):
+    tosa = run("carina-translate", "--import-tflite", RELEASED / "float.tflite").stdout
+    ir = run("carina-opt", f"--tosa-to-opencl-pipeline=gpu={family}", stdin=tosa).stdout
+    run("carina-opt", "--emit-bytecode", "-o", tmp_path / "saved.mlirbc", stdin=ir)
+    assert run("carina-opt", tmp_path / "saved.mlirbc").stdout == run("carina-opt", stdin=ir).stdout
+
+
 def test_released_launches_give_their_output(tmp_path):
     assert "clgpu.ir_version" not in open_released("float.launches")
     package = tmp_path / "float.clpkg"

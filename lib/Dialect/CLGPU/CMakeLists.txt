@@ -1,4 +1,5 @@
 carina_add_library(CarinaCLGPUDialect MLIR
+  IR/Bytecode.cpp
   IR/CLGPUDialect.cpp
   IR/KernelOps.cpp
   IR/LayerOps.cpp

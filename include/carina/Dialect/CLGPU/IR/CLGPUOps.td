@@ -23,6 +23,7 @@ def CLGPU_SizesAttr : ConfinedAttr<DenseI64ArrayAttr,
 def CLGPU_LaunchOp : CLGPU_Op<"launch",
     [DeclareOpInterfaceMethods<SymbolUserOpInterface>]> {
   let summary = "Runs a kernel, which writes its first operand";
+  let useCustomPropertiesEncoding = 1;
   let description = [{
     The operands are buffers, inputs of the model and constants. The kernel gets
     a pointer to each, moved on by its number of elements in `starts`.

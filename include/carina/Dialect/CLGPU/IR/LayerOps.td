@@ -40,6 +40,7 @@ def CLGPU_CountsAttr : ConfinedAttr<DenseI64ArrayAttr,
   [DenseArrayStrictlyPositive<DenseI64ArrayAttr>]>;
 
 def CLGPU_MapOp : CLGPU_LayerOp<"map"> {
+  let useCustomPropertiesEncoding = 1;
   let summary = "Computes each element of a tensor from its coordinates";
   let description = [{
     ```mlir
@@ -79,6 +80,7 @@ def CLGPU_ReduceOp : CLGPU_LayerOp<"reduce"> {
 def CLGPU_PairAttr : ConfinedAttr<DenseI64ArrayAttr, [DenseArrayCount<2>]>;
 
 def CLGPU_ConvOp : CLGPU_LayerOp<"conv"> {
+  let useCustomPropertiesEncoding = 1;
   let summary = "Sums products of an NHWC image and weights";
   let description = [{
     The body gets the sum and finishes the element. `padding` is that of the top
