@@ -57,7 +57,7 @@ def test_the_wheel_carries_its_licences(wheel):
         texts = {Path(n).stem: archive.read(n) for n in archive.namelist() if "/licenses/" in n}
     for name in ("LICENSE", "NOTICE"):
         assert texts.pop(name) == (SOURCE_DIR / name).read_bytes()
-    assert set(texts) == {"LLVM", "FlatBuffers", "xxHash", "OpenCL", "Zstandard"}
+    assert set(texts) == {"LLVM", "FlatBuffers", "xxHash", "OpenCL", "Zstandard", "JSON"}
     for name, text in texts.items():
         assert name in (SOURCE_DIR / "NOTICE").read_text()
         assert b"copyright" in text.lower()

@@ -34,6 +34,9 @@ def tune_scripted(model, tmp_path):
     tools.run("carina", "run", model, "--seed=0", "--output-dir", tmp_path / "right")
 
     def tune(*times, status=0):
+        # After a sound trial comes the first package again, without the plans that did not run.
+        at = 3 if {"wrong", "crash"} & set(times) else 2
+        times = [*times[:at], times[0], *times[at:]]
         (tmp_path / "script.json").write_text(json.dumps({"times": times, "seen": {}}))
         tuning = tmp_path / "tiles.json"
         command = ["tune", model, "--device-class=cpu", "--tuning", tuning, "-o", tmp_path / "out"]

@@ -6,7 +6,7 @@
 // CHECK-LABEL: @pointwise
 // AUTO: <lanes = 4, vectors = 1, pixels = 4>
 // MALI: <lanes = 4, vectors = 1, pixels = 5>
-// ADRENO: <lanes = 4, vectors = 2, pixels = 4>
+// ADRENO: <lanes = 4, vectors = 1, pixels = 8>
 // DESKTOP: <lanes = 4, vectors = 2, pixels = 4>
 func.func @pointwise(%x: tensor<1x1x20000x8xf32>, %w: tensor<4x1x1x8x16xf32>) -> tensor<1x1x20000x64xf32>
     attributes {clgpu.plan = #clgpu.plan<gpu, specialised>} {
