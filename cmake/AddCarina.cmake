@@ -168,3 +168,14 @@ function(carina_flatbuffer_schema schema)
   add_custom_target(carina-schema-${stem} DEPENDS ${header})
   add_dependencies(carina-headers carina-schema-${stem})
 endfunction()
+
+# Makes each template NAME.mustache the string literal in "carina/Formats/NAME.inc".
+function(carina_embed_text)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ARGN})
+  foreach(path ${ARGN})
+    file(READ ${path} text)
+    cmake_path(GET path STEM LAST_ONLY name)
+    file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/include/carina/Formats/${name}.inc
+      CONTENT "R\"text(@text@)text\"" @ONLY)
+  endforeach()
+endfunction()

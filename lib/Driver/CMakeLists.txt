@@ -2,6 +2,7 @@ carina_add_library(CarinaDriver MLIR
   Compile/Compile.cpp
   Compile/Delegation.cpp
   Compile/Explore.cpp
+  Compile/EthosU.cpp
   Compile/Operators.cpp
   Compile/Options.cpp
   Compile/Parts.cpp
@@ -16,6 +17,7 @@ carina_add_library(CarinaDriver MLIR
   Run/SourceModel.cpp
   Tune/Tuner.cpp
   Vela/Vela.cpp
+  Vela/VelaLayers.cpp
   Vela/VelaSummary.cpp
-  LINK CarinaPipelines CarinaReport)
+  LINK CarinaBoard CarinaPipelines CarinaReport)
 carina_define_version(Vela/Vela.cpp)

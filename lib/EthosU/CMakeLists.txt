@@ -2,6 +2,7 @@ carina_add_library(CarinaEthosU
   Accelerators.cpp
   Common/RegisterWriter.cpp
   Common/WeightSizes.cpp
+  Config/Boards.cpp
   Config/IniFile.cpp
   Config/Settings.cpp
   Config/StandardSystems.cpp

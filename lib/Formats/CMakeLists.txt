@@ -1,8 +1,14 @@
 add_subdirectory(Standalone)
 
+carina_embed_text(C/model.h.mustache C/micro.h.mustache C/group.h.mustache
+  C/group.c.mustache)
 carina_add_library(CarinaFormats
   CompiledFile.cpp
-  CSources.cpp
+  C/CSources.cpp
+  C/CText.cpp
+  C/MicroArena.cpp
+  C/MicroSources.cpp
+  C/Record.cpp
   DelegatedFile.cpp
   DriverCall.cpp
   EthosUContainer.cpp
@@ -16,6 +22,7 @@ carina_add_library(CarinaFormats
   TFLiteAssembly.cpp
   TFLiteExcerpt.cpp
   TFLiteFile.cpp
+  TFLiteInterface.cpp
   TFLiteStorage.cpp
   TFLiteSubgraphs.cpp
   TFLiteWriter.cpp

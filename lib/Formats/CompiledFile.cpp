@@ -28,7 +28,7 @@ int64_t CompiledFile::getArenaBytes() const {
     end = std::max(end, program->arenaBytes);
   for (const FileTensor &tensor : tensors)
     if (tensor.offset)
-      end = std::max(end, *tensor.offset + getByteSize(tensor.info));
+      end = std::max(end, *tensor.offset + tensor.getStoredBytes());
   return end;
 }
 
@@ -57,6 +57,14 @@ std::vector<size_t> CompiledFile::getVariables() const {
   return positions;
 }
 
+std::optional<size_t>
+CompiledFile::findStreamed(llvm::ArrayRef<size_t> positions) const {
+  for (size_t position : positions)
+    if (tensors[position].ringBytes)
+      return position;
+  return std::nullopt;
+}
+
 std::vector<TensorInfo>
 CompiledFile::getInfos(llvm::ArrayRef<size_t> positions) const {
   std::vector<TensorInfo> infos;
@@ -80,7 +88,7 @@ std::vector<std::string> CompiledFile::getOperatorsElsewhere() const {
 }
 
 static Error checkPlace(const FileTensor &tensor, int64_t arenaBytes) {
-  int64_t bytes = getByteSize(tensor.info);
+  int64_t bytes = tensor.getStoredBytes();
   if (!tensor.offset)
     return bytes == 0 ? Error::success()
                       : makeError("tensor '{0}' has no place in the arena",
@@ -97,7 +105,35 @@ static Error checkPlace(const FileTensor &tensor, int64_t arenaBytes) {
   return Error::success();
 }
 
+/// Bands must follow each other, and not overrun the output's ring.
+static Error checkBands(const CompiledFile &file,
+                        llvm::ArrayRef<size_t> positions,
+                        int64_t FileOperator::*end) {
+  std::optional<size_t> position = file.findStreamed(positions);
+  const FileTensor *tensor = position ? &file.tensors[*position] : nullptr;
+  int64_t total = tensor ? getByteSize(tensor->info) : 0, done = 0;
+  bool isOutput = end == &FileOperator::sent;
+  for (const FileOperator &op : file.operators) {
+    if (op.*end < done || op.*end > total ||
+        (tensor &&
+         (!op.program || (isOutput && op.*end - done > tensor->ringBytes))))
+      return makeError("the bands of a streamed tensor do not fit together");
+    if (Error error = tensor ? checkPlace(*tensor, op.program->arenaBytes)
+                             : Error::success())
+      return error;
+    done = op.*end;
+  }
+  if (isOutput && done != total)
+    return makeError("the bands of the output end after {0} of {1} bytes", done,
+                     total);
+  return Error::success();
+}
+
 Error carina::checkPlacement(const CompiledFile &file) {
+  if (Error error = checkBands(file, file.inputs, &FileOperator::received))
+    return error;
+  if (Error error = checkBands(file, file.outputs, &FileOperator::sent))
+    return error;
   for (const FileOperator &op : file.operators)
     if (op.program)
       for (size_t position : llvm::concat<const size_t>(op.inputs, op.outputs))

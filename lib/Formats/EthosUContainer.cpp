@@ -115,6 +115,8 @@ container::writePayload(const NpuProgram &program) {
 
 Expected<std::vector<uint8_t>>
 container::writeOnlyPayload(const CompiledFile &file, StringRef format) {
+  if (file.isStreamed() && format != "c")
+    return makeError("a streamed model needs the output format c");
   for (const FileOperator &op : file.operators)
     if (!op.program)
       return makeError(

@@ -9,6 +9,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "EthosUContainer.h"
+#include "carina/Formats/Firmware.h"
 #include "carina/Formats/TFLiteSubgraphs.h"
 #include "carina/Support/EntryNames.h"
 
@@ -49,7 +50,12 @@ carina::writeCompiledGraphs(ArrayRef<CompiledFile> graphs, bool withOrigins) {
 
 std::vector<std::string> carina::getCompiledEntries(ArrayRef<uint8_t> file) {
   auto model = llvm::expectedToOptional(tflite::readModel(file));
-  return model ? getEntryNames(**model) : std::vector{kDefaultEntryName.str()};
+  if (model)
+    return getEntryNames(**model);
+  auto source = isCSource(file) ? llvm::expectedToOptional(readCSource(file))
+                                : std::nullopt;
+  return {source && !source->signatureKey.empty() ? source->signatureKey
+                                                  : kDefaultEntryName.str()};
 }
 
 Expected<CompiledFile> carina::readCompiledGraph(ArrayRef<uint8_t> file,

@@ -297,12 +297,14 @@ static bool hasNpuCode(const tflite::Model &model) {
 
 bool carina::isCompiledFile(ArrayRef<uint8_t> file) {
   auto model = llvm::expectedToOptional(tflite::readModel(file));
-  return model ? hasNpuCode(**model) : isNpz(file);
+  return model ? hasNpuCode(**model) : isNpz(file) || isCSource(file);
 }
 
 Expected<CompiledFile> carina::readCompiledFile(ArrayRef<uint8_t> file) {
   if (isNpz(file))
     return readRawFile(file);
+  if (!tflite::hasIdentifier(file) && isCSource(file))
+    return readCSource(file);
   if (!tflite::hasIdentifier(file))
     return makeError("not a compiled model: the file is {0}",
                      file.empty() ? "empty" : "no .tflite, .npz or .clpkg");

@@ -74,7 +74,7 @@ std::vector<int32_t> Writer::getTensors(ArrayRef<size_t> positions) {
   for (size_t position : positions) {
     auto [entry, isNew] = numbers.try_emplace(position);
     if (isNew) {
-      const auto &[info, offset, isVariable, sourceIndex] =
+      const auto &[info, offset, isVariable, sourceIndex, ringBytes] =
           file.tensors[position];
       auto tensor = sourceIndex ? model.unpackTensor(*sourceIndex)
                                 : std::make_unique<tflite::TensorT>();
@@ -245,6 +245,8 @@ static Expected<std::vector<uint8_t>> write(const CompiledFile &file,
                                             bool withOrigins,
                                             ArrayRef<PlannedState> state,
                                             ArrayRef<TensorInfo> variables) {
+  if (file.isStreamed())
+    return makeError("a streamed model needs the output format c");
   // Leaves room for the command streams and the rest of the flatbuffer.
   constexpr int64_t maxRegionBytes = INT32_MAX - (32 << 20);
   for (const NpuProgram *program : file.getPrograms()) {

@@ -29,6 +29,8 @@ tflite::extractModel(ArrayRef<uint8_t> file, const Excerpt &excerpt) {
   for (int64_t index : excerpt.operators)
     writer.copyOperator(index, numbers);
   writer.finishGraph(inputs, outputs);
+  for (auto [tensor, replaced] : excerpt.standIns)
+    numbers.insert({replaced, numbers.at(tensor)});
   writer.copySurroundings(numbers);
   return writer.finish();
 }

@@ -70,6 +70,7 @@ private:
   Error runHost(Operation *op, Attribute payload);
   Expected<Array> evaluate(Operation *op);
   Error runCascade(npu::CascadeOp cascade);
+  void passBand(Operation *op);
   Error step(Operation *op);
 
   func::FuncOp function;
@@ -80,6 +81,12 @@ private:
 
   Values values;
   Memory memory;
+  struct Stream {
+    std::vector<uint8_t> bytes;
+    size_t done = 0;
+  };
+  /// By their rings.
+  DenseMap<Value, Stream> streams;
   /// The tensors that lie in buffers. The CPU finds there whatever the buffer
   /// holds by the time that it looks.
   DenseMap<Value, Value> homes;
@@ -107,7 +114,10 @@ Error Run::define(Value tensor, std::vector<uint8_t> bytes) {
   if (getByteSize(*info) != std::ssize(bytes))
     return makeError("an input is stored in a type of another size");
   for (Operation *user : tensor.getUsers()) {
-    if (auto input = dyn_cast<npu::InputOp>(user)) {
+    if (auto input = dyn_cast<npu::InputOp>(user);
+        input && input.getType().getRollingRows()) {
+      streams[input].bytes = bytes;
+    } else if (input) {
       homes[tensor] = input;
       llvm::copy(bytes, memory.getBytes(input).begin());
     }
@@ -124,6 +134,8 @@ Expected<Tensor> Run::observe(Value tensor, const TensorInfo &info) {
   if (getByteSize(*stored) != getByteSize(info))
     return makeError("an output is stored in a type of another size");
   Value home = homes.lookup(tensor);
+  if (auto stream = streams.find(home); stream != streams.end())
+    return Tensor{info.type, info.shape, stream->second.bytes};
   return Tensor{info.type, info.shape,
                 home ? memory.getBytes(home).take_front(getByteSize(info)).vec()
                      : values.at(tensor).toTensor(stored->type).bytes};
@@ -205,6 +217,18 @@ Error Run::runCascade(npu::CascadeOp cascade) {
   return Error::success();
 }
 
+void Run::passBand(Operation *op) {
+  Value ring = op->getOperand(0);
+  auto &[bytes, done] = streams[ring];
+  MutableArrayRef<uint8_t> stored = memory.getBytes(ring);
+  if (auto receive = dyn_cast<npu::ReceiveOp>(op))
+    for (; std::cmp_less(done, receive.getEnd()); ++done)
+      stored[done % stored.size()] = bytes[done];
+  else
+    while (std::ssize(bytes) < cast<npu::SendOp>(op).getEnd())
+      bytes.push_back(stored[bytes.size() % stored.size()]);
+}
+
 Error Run::step(Operation *op) {
   using namespace npu;
   if (auto host = dyn_cast<HostOp>(op))
@@ -213,6 +237,10 @@ Error Run::step(Operation *op) {
     return runHost(op, op->getDiscardableAttrDictionary());
   if (isa<ComputeOp, DmaOp>(op))
     return runOnBuffers(op, memory, decoder);
+  if (isa<ReceiveOp, SendOp>(op)) {
+    passBand(op);
+    return Error::success();
+  }
   if (auto output = dyn_cast<OutputOp>(op)) {
     homes[output] = output.getBuffer();
     return Error::success();

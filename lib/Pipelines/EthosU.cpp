@@ -27,8 +27,13 @@ void carina::addEthosUGraphPasses(OpPassManager &passes,
   if (options.from == Tosa)
     buildNormalizeTosaPipeline(passes);
   passes.addPass(createSymbolDCEPass());
+  auto addStreams = [&] {
+    if (options.from <= Packed &&
+        (options.stream.input || options.stream.output))
+      passes.addNestedPass<func::FuncOp>(createStreamPass(options.stream));
+  };
   if (options.from > Graph)
-    return;
+    return addStreams();
   if (options.from == Tosa)
     passes.addPass(createPartitionForNPUPass());
 
@@ -40,6 +45,7 @@ void carina::addEthosUGraphPasses(OpPassManager &passes,
   function.addPass(createReformulatePass());
   function.addPass(createOrderOperatorsPass());
   function.addPass(createPackPassesPass());
+  addStreams();
 }
 
 void carina::addEthosUPlanningPasses(OpPassManager &passes,
@@ -155,6 +161,10 @@ void EthosUOptions::declare(OptionList &list) {
   list.addChoice("optimise", "What to minimise (default: Performance)",
                  plan.objective, getObjectiveValues());
   list.addAlias("optimize");
+  list.addSwitch("stream-input", "Take the largest input in bands of rows",
+                 stream.input);
+  list.addSwitch("stream-output", "Give the largest output in bands of rows",
+                 stream.output);
   list.addSwitch({"cascade", "no-cascades"},
                  "Without cascades, every layer runs as a whole", plan.cascade);
   list.addSwitch({"overlap", "no-overlap"},

@@ -64,8 +64,10 @@ static llvm::StringRef getRemedy(Kind kind, bool isLeast) {
            "rows or fewer channels.";
   default:
     return "Most of that is the model's own inputs, outputs and state, which "
-           "must be whole. Only smaller ones lower it, or for inputs and "
-           "outputs --separate-io-regions, which moves them to other memory.";
+           "must be whole. Smaller ones lower it. So do --stream-input and "
+           "--stream-output, which pass an image in bands, and "
+           "--separate-io-regions, which moves inputs and outputs to other "
+           "memory.";
   }
 }
 
@@ -111,8 +113,8 @@ void Adviser::explainPeak(Region region, llvm::StringRef name, int64_t bytes) {
     advice.push_back(
         {"memory", "A CPU operator needs its inputs and outputs whole, so no "
                    "option lowers that. Make them smaller, or take the "
-                   "operator out of the model. A model with quantised inputs "
-                   "and outputs needs no QUANTIZE or DEQUANTIZE."});
+                   "operator out of the model. --io-type quantised drops the "
+                   "QUANTIZE and DEQUANTIZE at its ends."});
   else if (region == report.system.getSramRegion())
     advice.push_back(
         {"memory",
@@ -237,6 +239,11 @@ std::vector<Advice> carina::giveAdvice(const CompiledFile &file,
   adviser.explainTime();
   adviser.explainCurve();
   adviser.findWastedChannels();
+  if (std::optional<Advice> work =
+          report.subgraphs.empty()
+              ? weighCpuOperators(file, report.estimate.cycles)
+              : std::nullopt)
+    adviser.advice.push_back(std::move(*work));
   if (file.origins)
     for (const std::string &reason : file.origins->cpuReasons)
       adviser.advice.push_back(

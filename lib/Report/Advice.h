@@ -14,6 +14,10 @@ namespace carina {
 std::vector<Advice> giveAdvice(const CompiledFile &file,
                                const Analysis &analysis);
 
+/// Nothing unless a CPU operator seems to take a notable time.
+std::optional<Advice> weighCpuOperators(const CompiledFile &file,
+                                        double npuCycles);
+
 /// "12.5 KiB".
 std::string formatBytes(int64_t bytes);
 

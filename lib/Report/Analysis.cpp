@@ -35,6 +35,34 @@ static std::string describeWork(const ProfiledLayer &layer) {
   return formatv("{0} to {1}x{2}x{3}", layer.description, height, width, depth);
 }
 
+/// Reads the names of TFLite's operators, as in "operator 3 (ADD 'sum') + ...".
+static void findType(OperatorCosts &row) {
+  std::vector<StringRef> types;
+  for (StringRef part : llvm::split(row.name, " + ")) {
+    int64_t index = 0;
+    if (!part.consume_front("operator ") || part.consumeInteger(10, index) ||
+        !part.consume_front(" ("))
+      continue;
+    if (types.empty())
+      row.sourceIndex = index;
+    types.push_back(
+        part.take_until([](char c) { return c == ' ' || c == ')'; }));
+  }
+  if (!types.empty())
+    row.type = llvm::join(types, " + ");
+}
+
+static std::vector<std::pair<std::string, double>>
+addUpTypes(llvm::ArrayRef<OperatorCosts> operators) {
+  std::map<std::string, double> sums;
+  for (const OperatorCosts &row : operators)
+    sums[row.type] += row.cycles.getTotal();
+  std::vector<std::pair<std::string, double>> types(sums.begin(), sums.end());
+  llvm::stable_sort(
+      types, [](auto &lhs, auto &rhs) { return lhs.second > rhs.second; });
+  return types;
+}
+
 llvm::Expected<Analysis> Analysis::create(const CompiledFile &file,
                                           Report report, StringRef title,
                                           llvm::ArrayRef<TradeOff> curve) {
@@ -63,6 +91,8 @@ llvm::Expected<Analysis> Analysis::create(const CompiledFile &file,
           {layer.origin < 0
                ? formatv("layer {0} ({1})", index, layer.description).str()
                : file.origins->operators[layer.origin]});
+      analysis.operators.back().type = layer.description;
+      findType(analysis.operators.back());
     }
     analysis.layerRows.push_back(entry->second);
     OperatorCosts &row = analysis.operators[entry->second];
@@ -82,6 +112,19 @@ llvm::Expected<Analysis> Analysis::create(const CompiledFile &file,
     row.cycles.add(op, now);
     row.macCycles += op.busy.mac;
     row.macs += op.macs;
+    std::ranges::transform(row.portCycles, op.busy.ports,
+                           row.portCycles.begin(), std::plus());
+    row.start = std::min(row.start, op.start);
+    row.end = std::max(row.end, op.end);
+  }
+  analysis.report.cyclesByType = addUpTypes(analysis.operators);
+  if (file.origins) {
+    for (auto [op, reason] :
+         llvm::zip(analysis.profile.cpuOperators, file.origins->cpuReasons)) {
+      OperatorCosts row = {reason};
+      findType(row);
+      op.sourceIndex = row.sourceIndex;
+    }
   }
   analysis.advice = giveAdvice(file, analysis);
   return analysis;
@@ -234,6 +277,7 @@ json::Object Analysis::toJson() const {
     rows.push_back(
         json::Object{{"name", toUtf8(row.name)},
                      {"work", row.work},
+                     {"type", toUtf8(row.type)},
                      {"cycles", std::llround(row.cycles.getTotal())},
                      {"waiting_cycles", std::llround(row.cycles.shares.back())},
                      {"bound", row.cycles.getBound(report.system)},
@@ -271,6 +315,11 @@ json::Object Analysis::toJson() const {
         json::Object{{"topic", item.topic}, {"text", toUtf8(item.text)}});
   json::Object result = report.toJson();
   result["operators"] = std::move(rows);
+  json::Array types;
+  for (const auto &[type, cycles] : report.cyclesByType)
+    types.push_back(
+        json::Object{{"type", toUtf8(type)}, {"cycles", std::llround(cycles)}});
+  result["operator_types"] = std::move(types);
   result["regions"] = std::move(regions);
   result["curve"] = std::move(points);
   result["advice"] = std::move(notes);

@@ -10,6 +10,8 @@ file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/include/carina/Report/Page.inc
 carina_add_library(CarinaReport
   Advice.cpp
   Analysis.cpp
+  CpuWork.cpp
+  Growth.cpp
   PackageReport.cpp
   Page.cpp
   Report.cpp

@@ -45,7 +45,7 @@ static llvm::Expected<Report> measure(const CompiledFile &file,
   report.stateBytes = regions.getStateBytes(file.getArenaBytes());
   report.stateRegion = regions.getStateRegion();
   report.hasSeparateIo = regions.inputs.has_value();
-  report.fileBytes = fileBytes;
+  report.fileBytes = report.flashBytes = fileBytes;
   report.sourceOperators = file.origins ? file.origins->sourceOperators : 0;
   for (const FileOperator &op : file.operators)
     if (op.program)
@@ -125,6 +125,12 @@ llvm::Expected<Report> carina::makeReport(llvm::ArrayRef<CompiledFile> graphs,
   }
   report->arenaBytes = planned + report->stateBytes;
   return report;
+}
+
+void Report::dropInterpreter() {
+  constexpr int64_t kMaxHeaderBytes = 64;
+  needsInterpreter = false;
+  flashBytes = constantBytes + commandBytes + npuOperators * kMaxHeaderBytes;
 }
 
 int64_t Report::getArenaToProvide() const {
@@ -223,6 +229,11 @@ void Report::printSummary(llvm::raw_ostream &os) const {
   printSize("Constants", constantBytes, ethosu::Region::Constants);
   printSize("Commands", commandBytes, ethosu::Region::Constants);
   printSize("File", fileBytes, std::nullopt);
+  if (flashLimit)
+    os << formatv("{0,-14}{1,12:F1} KiB, {2:P0} of the limit of {3:F1} KiB\n",
+                  "Flash", double(flashBytes) / 1024,
+                  double(flashBytes) / double(*flashLimit),
+                  double(*flashLimit) / 1024);
   os << formatv("{0,-14}{1,12:N} estimated, {2:F3} ms at {3:F0} MHz{4}\n",
                 "Cycles", std::llround(estimate.cycles),
                 1e3 * estimate.cycles / system.coreClock,
@@ -233,6 +244,17 @@ void Report::printSummary(llvm::raw_ostream &os) const {
     os << formatv("{0,26:N} operation(s) too large to time closely\n",
                   estimate.roughOperations);
   os << formatv("{0,-14}{1}\n", "Bound by", getCycleShares().describe(system));
+  if (!cyclesByType.empty()) {
+    constexpr size_t kListed = 4;
+    auto parts = llvm::map_range(
+        llvm::ArrayRef(cyclesByType).take_front(kListed),
+        [&](const auto &type) {
+          return formatv("{0} ({1:P0})", makePrintable(type.first),
+                         type.second / estimate.cycles)
+              .str();
+        });
+    os << formatv("{0,-14}{1}\n", "Spent on", llvm::join(parts, ", "));
+  }
   os << formatv("{0,-14}", "On the NPU");
   if (sourceOperators > std::ssize(cpuOperators))
     os << formatv("{0} of {1} operators, as ",
@@ -254,7 +276,11 @@ void Report::printSummary(llvm::raw_ostream &os) const {
           std::llround(row.cycles), row.npuOperators, row.cpuOperators);
 
   std::vector<std::string> needs;
-  if (needsInterpreter)
+  if (microArenaBytes)
+    needs.push_back(formatv("an arena of {0:N} bytes, aligned to 16, which "
+                            "holds the interpreter's records too",
+                            *microArenaBytes));
+  else if (needsInterpreter)
     needs.push_back(formatv("an arena of {0:N} bytes, aligned to 16, plus {1} "
                             "for the kernel ethos-u ({2:N} in all) and the "
                             "interpreter's own records",
@@ -348,6 +374,7 @@ llvm::json::Object Report::toJson() const {
       {"constant_bytes", constantBytes},
       {"command_bytes", commandBytes},
       {"file_bytes", fileBytes},
+      {"flash_bytes", flashBytes},
       {"cycles", std::llround(estimate.cycles)},
       {"pessimistic_cycles", std::llround(pessimisticCycles)},
       {"rough_operations", estimate.roughOperations},

@@ -20,12 +20,17 @@ public:
   /// `own` is the memory within the program's NPU.
   SpaceSizes(const NpuProgram &program, Space own, int64_t ownBytes)
       : sizes{std::ssize(program.constants), program.arenaBytes,
-              program.fastScratchBytes} {
+              program.fastScratchBytes},
+        keepsFastScratch(program.keepsFastScratch) {
     sizes[llvm::to_underlying(own)] = ownBytes;
   }
 
   int64_t operator[](Space space) const {
     return sizes[llvm::to_underlying(space)];
+  }
+
+  bool isDefinedAtStart(Space space) const {
+    return keepsFastScratch && space == Space::FastScratch;
   }
 
   llvm::Error checkInside(llvm::StringRef what, Space space, Range range) const;
@@ -36,6 +41,7 @@ public:
 
 private:
   std::array<int64_t, kNumSpaces> sizes;
+  bool keepsFastScratch;
 };
 
 llvm::Error

@@ -4,6 +4,7 @@ carina_add_library(CarinaSimulator
   FeatureMap.cpp
   Footprint.cpp
   Hazards.cpp
+  Pieces.cpp
   PlanRules.cpp
   Player.cpp
   Port.cpp

@@ -108,7 +108,7 @@ Error sim::checkOwnInputs(const Effects &effects, const FeatureMap &ofm,
 DefinedBytes::DefinedBytes(const SpaceSizes &sizes,
                            const llvm::BitVector &arena) {
   for (Space space : {Space::FastScratch, Space::Internal, Space::Tables})
-    (*this)[space].resize(sizes[space]);
+    (*this)[space].resize(sizes[space], sizes.isDefinedAtStart(space));
   (*this)[Space::Arena] = arena;
 }
 

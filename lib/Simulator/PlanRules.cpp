@@ -32,7 +32,7 @@ Error sim::blame(const CompiledFile &file, size_t index, Error error) {
 static Range getPlace(const FileTensor &tensor) {
   if (!tensor.offset)
     return {};
-  return {*tensor.offset, *tensor.offset + getByteSize(tensor.info)};
+  return {*tensor.offset, *tensor.offset + tensor.getStoredBytes()};
 }
 
 namespace {
@@ -53,6 +53,7 @@ private:
 
   const CompiledFile &file;
   llvm::BitVector defined;
+  int64_t received = 0;
   /// For each tensor. Vela has several operators write parts of one.
   std::vector<size_t> lastWriters;
 };
@@ -62,7 +63,8 @@ PlanChecker::PlanChecker(const CompiledFile &file)
     : file(file), defined(file.getArenaBytes()),
       lastWriters(file.tensors.size()) {
   for (auto [position, tensor] : llvm::enumerate(file.tensors))
-    if (tensor.isVariable || llvm::is_contained(file.inputs, position))
+    if (tensor.isVariable ||
+        (llvm::is_contained(file.inputs, position) && !tensor.ringBytes))
       define(tensor);
   for (auto [index, op] : llvm::enumerate(file.operators))
     for (size_t output : op.outputs)
@@ -89,9 +91,14 @@ Error PlanChecker::checkNpuOperator(size_t index, const NpuProgram &program,
                      program.accelerator->name, file.getAccelerator().name);
   if (Error error = Stream::decodeLegal(program).moveInto(stream))
     return error;
+  const FileOperator &op = file.operators[index];
+  if (std::optional<size_t> input = file.findStreamed(file.inputs);
+      input && std::exchange(received, op.received) < op.received) {
+    Range ring = getPlace(file.tensors[*input]);
+    defined.set(ring.begin, std::min(ring.end, ring.begin + received));
+  }
   if (Error error = stream->checkDataFlow(defined))
     return error;
-  const FileOperator &op = file.operators[index];
   for (size_t output : op.outputs)
     if (lastWriters[output] == index)
       if (Error error = checkDefined("output", output))

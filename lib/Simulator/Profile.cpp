@@ -65,12 +65,18 @@ private:
   int64_t takeOrigin();
   int64_t findLayer(const KernelOp &op);
   void addIndexed(const DmaOp &op, int64_t origin);
+  Traffic &getTraffic(Space space) {
+    return space < Space::Internal ? profile.traffic[llvm::to_underlying(space)]
+                                   : internalTraffic;
+  }
+  void countTraffic(const KernelOp &op);
   void add(const KernelOp &op);
   void add(const DmaOp &op);
 
   const CompiledFile &file;
   llvm::ArrayRef<TimedOperation> rest;
   Profile profile;
+  Traffic internalTraffic;
   /// How many entries of `Origins::kernels` have been taken.
   size_t taken = 0;
   /// When the current operation runs.
@@ -123,7 +129,7 @@ void Profiler::read(const Footprint &bytes, int64_t layer) {
 
 static Range getRange(const FileTensor &tensor) {
   int64_t offset = tensor.offset.value_or(0);
-  return {offset, tensor.offset ? offset + getByteSize(tensor.info) : 0};
+  return {offset, tensor.offset ? offset + tensor.getStoredBytes() : 0};
 }
 
 void Profiler::writeTensor(size_t position, Kind kind) {
@@ -165,6 +171,9 @@ bool Profiler::continues(int64_t index, const Footprint &bytes,
 
 static std::string describe(const KernelOp &op) {
   std::string text = (op.names.empty() ? getName(op.kind) : op.names[0]).str();
+  // It only moves or rescales, as for a transpose.
+  if (text.ends_with("_POOL") && op.countTaps() == 1)
+    text = op.usesTable() ? "TABLE" : "COPY";
   if (op.y.taps * op.x.taps > 1 || ethosu::hasWeights(op.kind))
     text += llvm::formatv(" {0}x{1}", op.y.taps, op.x.taps);
   for (size_t member = 1; member < op.names.size(); ++member)
@@ -207,7 +216,20 @@ int64_t Profiler::findLayer(const KernelOp &op) {
   return entry->second;
 }
 
+void Profiler::countTraffic(const KernelOp &op) {
+  auto countBytes = [](const FeatureMap &map) {
+    return map.shape.getNumElements() * map.type.getBytes();
+  };
+  for (auto [name, map] : op.getInputs())
+    getTraffic(map->space).mapsRead += countBytes(*map);
+  if (op.writesOfm)
+    getTraffic(op.ofm.space).mapsWritten += countBytes(op.ofm);
+  for (const Streams *own : {&op.weights, &op.scales})
+    getTraffic(own->space).constantsRead += own->countBytes();
+}
+
 void Profiler::add(const KernelOp &op) {
+  countTraffic(op);
   int64_t index = findLayer(op);
   profile.operationLayers.push_back(index);
   ProfiledLayer &layer = profile.layers[index];
@@ -299,13 +321,18 @@ void Profiler::add(const DmaOp &op) {
   int64_t origin = file.getAccelerator().findOperation(KernelKind::Gather)
                        ? takeOrigin()
                        : -1;
+  int64_t bytes = op.planes * op.rows * op.rowBytes;
+  bool isConstant = op.source.space == Space::Constants;
+  Traffic &from = getTraffic(op.source.space),
+          &to = getTraffic(op.destination.space);
+  (isConstant ? from.constantsRead : from.mapsRead) += bytes;
+  (isConstant ? to.constantsWritten : to.mapsWritten) += bytes;
   if (op.indices)
     return addIndexed(op, origin);
   profile.operationLayers.push_back(-1);
   read(op.getFootprint(op.source), -1);
   if (op.destination.space >= Space::Internal)
     return;
-  bool isConstant = op.source.space == Space::Constants;
   int64_t buffer = addBuffer(isConstant ? Kind::Constants : Kind::Result,
                              op.destination.space, -1);
   distances[buffer] = op.source.address - op.destination.address;

@@ -9,6 +9,8 @@
 #include "Rules.h"
 #include "carina/Support/Error.h"
 
+#include "llvm/ADT/Sequence.h"
+
 #include <cstring>
 
 using namespace carina;
@@ -34,15 +36,23 @@ public:
 
   const CompiledFile file;
   Observer observer;
+  bool keepsFastScratch = false;
+  std::vector<uint8_t> &getFastScratch() { return memory[Space::FastScratch]; }
 
   ArrayRef<uint8_t> readArena(const FileTensor &tensor) const {
     int64_t offset = tensor.offset.value_or(0);
     return memory.read(Space::Arena,
-                       {offset, offset + getByteSize(tensor.info)});
+                       {offset, offset + tensor.getStoredBytes()});
   }
 
 private:
   Error runProgram(const NpuProgram &program, Stream &stream);
+  uint8_t &getRingByte(size_t position, int64_t byte) {
+    const FileTensor &tensor = file.tensors[position];
+    return memory[Space::Arena][*tensor.offset + byte % tensor.ringBytes];
+  }
+  void receiveBand(size_t index);
+  void sendBand(size_t index);
 
   DecodedStreams streams;
   /// By tensor, the operator after which it is no longer needed.
@@ -75,8 +85,10 @@ Simulator::State::State(CompiledFile checked, DecodedStreams streams)
   for (auto [index, op] : llvm::enumerate(file.operators)) {
     for (size_t position : llvm::concat<const size_t>(op.inputs, op.outputs))
       lastUses[position] = index;
-    if (op.program)
+    if (op.program) {
       lastNpuOperator = index;
+      keepsFastScratch |= op.program->keepsFastScratch;
+    }
   }
   for (size_t position : file.outputs)
     lastUses[position] = file.operators.size();
@@ -91,14 +103,15 @@ void Simulator::State::scramble(std::optional<size_t> index) {
     }
   };
   for (Space space : {Space::FastScratch, Space::Internal, Space::Tables})
-    fill(space, 0, std::ssize(memory[space]));
+    if (space != Space::FastScratch || !keepsFastScratch)
+      fill(space, 0, std::ssize(memory[space]));
 
   // A planned variable is spared here, and refused by `checkRuntimeRules`.
   std::vector<Range> kept;
   for (auto [tensor, last] : llvm::zip_equal(file.tensors, lastUses))
     if (tensor.offset && (tensor.isVariable || (index && last >= *index)))
       kept.push_back(
-          {*tensor.offset, *tensor.offset + getByteSize(tensor.info)});
+          {*tensor.offset, *tensor.offset + tensor.getStoredBytes()});
   if (index && *index <= lastNpuOperator)
     kept.push_back({0, file.operators[lastNpuOperator].program->arenaBytes});
   int64_t start = 0;
@@ -110,7 +123,8 @@ void Simulator::State::scramble(std::optional<size_t> index) {
 
 void Simulator::State::write(size_t position, ArrayRef<uint8_t> bytes) {
   values[position] = bytes;
-  if (std::optional<int64_t> offset = file.tensors[position].offset)
+  if (std::optional<int64_t> offset = file.tensors[position].offset;
+      offset && !file.tensors[position].ringBytes)
     llvm::copy(bytes, memory[Space::Arena].begin() + *offset);
 }
 
@@ -124,8 +138,9 @@ Simulator::State::read(ArrayRef<size_t> positions) const {
     bool isWritten = value != values.end();
     if (!isWritten && !tensor.offset)
       return makeError("nothing writes tensor '{0}'", tensor.info.name);
-    ArrayRef<uint8_t> bytes =
-        tensor.offset ? readArena(tensor) : ArrayRef(value->second);
+    ArrayRef<uint8_t> bytes = tensor.offset && !(isWritten && tensor.ringBytes)
+                                  ? readArena(tensor)
+                                  : ArrayRef(value->second);
     if (isWritten && bytes != ArrayRef(value->second))
       return makeError("tensor '{0}' at arena offset {1} was overwritten while "
                        "it was still needed",
@@ -142,16 +157,38 @@ Error Simulator::State::runProgram(const NpuProgram &program, Stream &stream) {
   return stream.run(memory, observer ? Stream::Observer(observer) : nullptr);
 }
 
+void Simulator::State::receiveBand(size_t index) {
+  if (std::optional<size_t> input = file.findStreamed(file.inputs))
+    for (int64_t byte :
+         llvm::seq(index ? file.operators[index - 1].received : 0,
+                   file.operators[index].received))
+      getRingByte(*input, byte) = values[*input][byte];
+}
+
+void Simulator::State::sendBand(size_t index) {
+  std::optional<size_t> output = file.findStreamed(file.outputs);
+  if (!output)
+    return;
+  std::vector<uint8_t> &bytes = values[*output];
+  if (index == 0)
+    bytes.clear();
+  while (std::ssize(bytes) < file.operators[index].sent)
+    bytes.push_back(getRingByte(*output, std::ssize(bytes)));
+}
+
 Error Simulator::State::runOperator(size_t index, Host host) {
   const FileOperator &op = file.operators[index];
   Expected<std::vector<Tensor>> inputs = read(op.inputs);
   if (!inputs)
     return inputs.takeError();
   if (op.program) {
+    receiveBand(index);
     if (Error error = runProgram(*op.program, *streams[index]))
       return error;
+    sendBand(index);
     for (size_t position : op.outputs)
-      values[position] = readArena(file.tensors[position]);
+      if (!file.tensors[position].ringBytes)
+        values[position] = readArena(file.tensors[position]);
     for (size_t position : op.inputs)
       if (file.tensors[position].isVariable)
         values[position] = readArena(file.tensors[position]);
@@ -183,6 +220,10 @@ ArrayRef<uint8_t> Simulator::getVariable(size_t position) const {
 
 ArrayRef<uint8_t> Simulator::peek(const FileTensor &tensor) const {
   return state->readArena(tensor);
+}
+
+std::vector<uint8_t> &Simulator::getFastScratch() {
+  return state->getFastScratch();
 }
 
 void Simulator::observe(Observer observer) {

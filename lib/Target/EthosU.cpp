@@ -74,6 +74,8 @@ private:
   DenseMap<Value, SmallVector<size_t, 1>> tensors;
   /// The tensor that is the state's region, if there is one.
   std::optional<size_t> stateRegion;
+  /// How far the programs so far have taken the streamed tensors.
+  int64_t received = 0, sent = 0;
 };
 } // namespace
 
@@ -268,6 +270,19 @@ LogicalResult Translator::describe(ProgramOp program, FileOperator &op) {
                 int64_t(program.getArenaBytes()),
                 int64_t(program.getFastScratchBytes()),
                 getArenaRegions(function)};
+  for (auto [band, positions, done] :
+       {std::tuple(program.getBand(ProgramOp::kReceivesAttrName), &file.inputs,
+                   &received),
+        {program.getBand(ProgramOp::kSendsAttrName), &file.outputs, &sent}}) {
+    if (!band)
+      continue;
+    if (band.getIndex() >= std::ssize(*positions))
+      return program.emitOpError("has a band of no input or output");
+    file.tensors[(*positions)[band.getIndex()]].ringBytes = band.getRing();
+    *done = band.getEnd();
+  }
+  op.received = received;
+  op.sent = sent;
   auto list = [&](size_t position, std::vector<size_t> &positions) {
     if (!llvm::is_contained(positions, position))
       positions.push_back(position);

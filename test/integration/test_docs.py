@@ -50,7 +50,7 @@ def test_the_readmes_commands(shell, tmp_path):
     assert "equals model.tflite" in "".join(map(shell, uses))
 
 
-@pytest.mark.parametrize("page", ["tutorial.md", "cascade.md", "editing-plans.md"])
+@pytest.mark.parametrize("page", ["tutorial.md", "board.md", "cascade.md", "editing-plans.md"])
 def test_the_walk_throughs(shell, page):
     """Other blocks are excerpts from the output of the `sh` block before them."""
     blocks = get_blocks(SOURCE_DIR / "docs" / page)

@@ -65,6 +65,7 @@ ACCEPTS = {
     "npu-order-operators": {"graph", "packed"},
     "npu-reformulate": {"graph", "packed"},
     "npu-pack-passes": {"graph", "packed"},
+    "npu-stream": {"packed"},
     "npu-plan": {"packed", "scheduled"},
     "npu-form-cascades": SCHEDULES,
     "npu-encode-weights": SCHEDULES,

@@ -151,6 +151,7 @@ def test_the_page_draws_everything(source, compiled):
     assert found["boxes"][1] >= figures["kernel_operations"] + figures["dma_transfers"]
     assert found["marks"] == 2
     assert "cascade" in found["labels"]
+    assert not any(label.startswith("peak") or label.endswith("…") for label in found["labels"])
     tips = {tip.partition("\n")[0] for tip in found["tips"]}
     assert {buffer["name"] for buffer in figures["regions"][0]["buffers"]} <= tips
     cycles = sorted((row["cycles"] for row in figures["operators"]), reverse=True)

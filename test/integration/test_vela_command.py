@@ -4,6 +4,7 @@ import csv
 import itertools
 import re
 import sys
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -12,7 +13,7 @@ from carina_testing import generated, tools
 from carina_testing.compiled import get_plan, report, run_file
 from carina_testing.float_builder import FloatBuilder
 from carina_testing.operators import OperatorBuilder
-from carina_testing.reference import random_inputs, run_reference, unpack
+from carina_testing.reference import pack, random_inputs, run_reference, unpack
 from carina_testing.tools import run_command
 
 VELA = (sys.executable, "-m", "ethosu.vela")
@@ -233,3 +234,76 @@ def test_vendors_files(file, accelerator, system, mode, models_dir, ours, model,
     (_, row), (_, their_row) = (read_summary(tmp_path / d) for d in ("output", "theirs"))
     assert float(row["core_clock"]) == float(their_row["core_clock"])
     assert row["weights_storage_area"] == their_row["weights_storage_area"]
+
+
+def test_mlia_reads_the_reports_as_it_reads_velas(ours, model, tmp_path):
+    from mlia.backend.vela import compiler, performance
+
+    flags = [model, "--verbose-performance", "--enable-debug-db", "--ignore-ops=AVERAGE_POOL_2D"]
+    consoles = [
+        ours(*flags, "--output-dir=a").stdout,
+        run_command(*VELA, *flags, "--output-dir=b").stdout,
+    ]
+    summaries, layers, headers = [], [], []
+    for folder in (tmp_path / "a", tmp_path / "b"):
+        names = ("*_summary_*.csv", "*_per-layer.csv", "*_debug.xml")
+        summary, rows, database = (next(folder.glob(name)) for name in names)
+        headers.append([path.read_text().splitlines()[0] for path in (summary, rows)])
+        summaries.append(compiler.parse_summary_csv_file(summary))
+        parsed = performance.parse_layerwise_perf_csv(rows, performance.layer_metrics, database)
+        layers.append(parsed.layerwise_info)
+    assert headers[0] == headers[1]
+    for key in ("core_clock", "sram_bandwidth", "off_chip_flash_bandwidth", "arena_cache_size"):
+        assert getattr(summaries[0], key) == pytest.approx(getattr(summaries[1], key))
+    assert None not in vars(summaries[0]).values()
+    assert 0 < summaries[0].cycles_sram_access < summaries[0].cycles_total
+    assert sum(row.op_cycles for row in layers[0]) == pytest.approx(
+        summaries[0].cycles_total, rel=0.02
+    )
+    own, theirs = (
+        {(row.tflite_operator, *row.source_locations, row.placement) for row in rows}
+        for rows in layers
+    )
+    assert {row for row in own if row[2] == "NPU"} <= theirs
+    assert ("AvgPool", "operator/3", "CPU") in own
+
+    for console, summary in zip(consoles, summaries, strict=True):
+        used = re.search(r"^Total SRAM used +([\d.]+) KiB$", console, re.MULTILINE)[1]
+        assert float(used) == pytest.approx(summary.sram_memory_used, abs=0.006)
+        assert re.search(
+            r"^CPU operators = 1 \([\d.]+%\)\nNPU operators = \d+ ", console, re.MULTILINE
+        )
+    ours(*flags, "--output-dir=b")
+
+
+def test_names_stay_text_in_the_reports(ours, model, tmp_path):
+    objects = unpack(model)
+    for tensor in objects.subgraphs[0].tensors:
+        tensor.name = b']]>,"<\x01\xff'
+    (tmp_path / '=<"&.tflite').write_bytes(pack(objects))
+    ours('=<"&.tflite', "--enable-debug-db", "--output-dir=.")
+    root = ElementTree.parse(next(tmp_path.glob("*_debug.xml"))).getroot()
+    rows = list(csv.DictReader(root.find("table[@name='perf']").text.strip().splitlines()))
+    assert all(']]>,"<' in row["name"] for row in rows)
+    assert "\ndefault,\"'=<" in next(tmp_path.glob("*_summary_*.csv")).read_text()
+
+
+@pytest.mark.parametrize(("umask", "mode"), [("022", 0o755), ("002", 0o775), ("077", 0o700)])
+def test_folders_follow_the_umask(umask, mode, model, tmp_path):
+    commands = f'umask {umask}; "$0" "$2" --output-dir a/b; "$1" run "$2" --seed 0 --output-dir c/d'
+    programs = map(tools.program, ("carina-vela", "carina"))
+    run_command("env", "-C", tmp_path, "sh", "-ec", commands, *programs, model)
+    assert {(tmp_path / name).stat().st_mode & 0o777 for name in ("a", "a/b", "c", "c/d")} == {mode}
+
+
+def test_it_stands_in_within_a_virtual_environment(ours, model, tmp_path):
+    assert "no virtual environment" in ours("--install-in", tmp_path, status=1).stderr
+    run_command(sys.executable, "-m", "venv", "--without-pip", "sdk")
+    (vela := tmp_path / "sdk/bin/vela").write_text("Arm's")
+    for _ in range(2):
+        ours("--install-in", "sdk")
+    run_command("sh", "-ec", '. sdk/bin/activate; vela "$0"', model)
+    check(tmp_path / f"output/{model.stem}_vela.tflite", model, tmp_path)
+    ours("--uninstall-from=sdk")
+    assert vela.read_text() == "Arm's"
+    assert "is not Carina's" in ours("--uninstall-from", "sdk", status=1).stderr

@@ -3,11 +3,13 @@ carina_add_executable(carina MLIR
   Compile.cpp
   Disasm.cpp
   Flags.cpp
+  Invoke.cpp
   Main.cpp
   Operators.cpp
   Packages.cpp
   Report.cpp
   Run.cpp
+  SelfTest.cpp
   Tune.cpp
   Verify.cpp
 

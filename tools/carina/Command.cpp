@@ -54,23 +54,30 @@ void tool::warn(const llvm::Twine &message) {
 }
 
 bool tool::applyCut(std::vector<uint8_t> &file, StringRef path,
-                    ImportOptions &options) {
-  if (options.cut.empty())
+                    CompileOptions &options) {
+  if (std::exchange(options.quantisesIo, false)) {
+    auto quantised = quantiseIo(file, path, options.import, printMessage);
+    if (failed(quantised))
+      return false;
+    file = std::move(*quantised);
+  }
+  if (options.import.cut.empty())
     return true;
   auto part = cutModel(file, path, createContext(printMessage, path).get(),
-                       std::exchange(options, {}));
+                       std::exchange(options.import, {}));
   if (succeeded(part))
     file = std::move(*part);
   return succeeded(part);
 }
 
 std::unique_ptr<Runnable> tool::loadRunnable(StringRef path,
-                                             ImportOptions options) {
+                                             CompileOptions options) {
   auto bytes = readFile(path);
   if (!bytes)
     refuse(bytes.takeError());
   else if (applyCut(*bytes, path, options))
-    return Runnable::create(*bytes, path, printMessage, options.inputShapes,
-                            nullptr, {options.entry});
+    return Runnable::create(*bytes, path, printMessage,
+                            options.import.inputShapes, nullptr,
+                            {options.import.entry});
   return nullptr;
 }

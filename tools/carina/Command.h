@@ -16,8 +16,8 @@
 #ifndef CARINA_TOOLS_CARINA_COMMAND_H
 #define CARINA_TOOLS_CARINA_COMMAND_H
 
+#include "carina/Driver/Compile.h"
 #include "carina/Driver/Runnable.h"
-#include "carina/Import/LoadModel.h"
 
 #include "llvm/Support/CommandLine.h"
 
@@ -50,14 +50,14 @@ ExitStatus refuseUsage(const llvm::Twine &message);
 
 void warn(const llvm::Twine &message);
 
-/// If `options` ask for a part of a model, replaces its file with that, and
-/// resets them. Fails with a message printed.
+/// If `options` ask for a part of a model or for other types at its ends,
+/// replaces its file with that, and resets them. Fails with a message printed.
 bool applyCut(std::vector<uint8_t> &file, llvm::StringRef path,
-              ImportOptions &options);
+              CompileOptions &options);
 
 /// `Runnable::create` for a file, with messages printed.
 std::unique_ptr<Runnable> loadRunnable(llvm::StringRef path,
-                                       ImportOptions options);
+                                       CompileOptions options);
 
 } // namespace carina::tool
 

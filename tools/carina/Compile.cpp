@@ -24,8 +24,8 @@ static ExitStatus run();
 static Command command("compile",
                        "Compile a TFLite or TOSA model, or finish saved IR",
                        run);
-static cl::opt<std::string> modelPath(cl::Positional, cl::Required,
-                                      cl::desc("MODEL"), cl::sub(command));
+static cl::list<std::string> modelPaths(cl::Positional, cl::OneOrMore,
+                                        cl::desc("MODEL..."), cl::sub(command));
 static cl::opt<std::string> outputPath("o", cl::value_desc("FILE"),
                                        cl::desc("Where to write the result"),
                                        cl::sub(command),
@@ -68,40 +68,43 @@ private:
 };
 } // namespace
 
-static mlir::FailureOr<Compilation> compileAloud(llvm::ArrayRef<uint8_t> model,
-                                                 CompileOptions &options) {
+static mlir::FailureOr<Compilation> compileAloud(StringRef path,
+                                                 CompileOptions options) {
+  llvm::Expected<std::vector<uint8_t>> model = readFile(path);
+  if (!model) {
+    refuse(model.takeError());
+    return mlir::failure();
+  }
   Progress progress;
+  options.releaseModel = [&] { *model = std::vector<uint8_t>(); };
   options.needsCycles =
       !quiet || json || options.explores || options.writesPage;
   if (!quiet && llvm::errs().is_displayed())
     options.progress = [&](StringRef pass) { progress.show(pass); };
-  return compile(model, modelPath, options, [&](const Message &message) {
+  return compile(*model, path, options, [&](const Message &message) {
     progress.clear();
     if (!quiet || message.severity != mlir::DiagnosticSeverity::Remark)
       printMessage(message);
   });
 }
 
-static ExitStatus compileAndWrite(llvm::ArrayRef<uint8_t> model,
-                                  CompileOptions &options) {
-  llvm::SmallString<128> headerPath(outputPath);
-  llvm::sys::path::replace_extension(headerPath, "h");
-  options.stem = llvm::sys::path::stem(outputPath);
-  if (options.getFormat() == OutputFormat::C &&
-      (outputPath == "-" || headerPath == outputPath))
-    return refuseUsage(
-        "with --output-format c, -o names the source, such as model.c");
+/// The file of this name in the output's folder.
+static std::string getSibling(const llvm::Twine &name) {
+  llvm::SmallString<128> path(llvm::sys::path::parent_path(outputPath));
+  llvm::sys::path::append(path, name);
+  return path.str().str();
+}
 
-  StringRef header =
-      options.getFormat() == OutputFormat::C ? headerPath.str() : "";
-  llvm::SmallVector<StringRef> inputs = {modelPath, options.openCL.tuningPath};
+static llvm::SmallVector<StringRef> getInputs(const CompileOptions &options) {
+  llvm::SmallVector<StringRef> inputs = {options.openCL.tuningPath};
+  llvm::append_range(inputs, modelPaths);
   llvm::append_range(inputs, options.ethosU.target.configs);
-  if (llvm::Error error =
-          checkOutputPaths({header, outputPath, pagePath}, inputs))
-    return refuseUsage(toString(std::move(error)));
+  return inputs;
+}
 
-  options.writesPage = !pagePath.empty();
-  mlir::FailureOr<Compilation> result = compileAloud(model, options);
+static ExitStatus compileOne(const CompileOptions &options, StringRef header) {
+  mlir::FailureOr<Compilation> result =
+      compileAloud(modelPaths.front(), options);
   if (failed(result))
     return ExitStatus::Refused;
   if (llvm::Error error = writeFiles(
@@ -122,6 +125,42 @@ static ExitStatus compileAndWrite(llvm::ArrayRef<uint8_t> model,
   return ExitStatus::Success;
 }
 
+/// Each model gets its own sources, beside those that set them all up.
+static ExitStatus compileGroup(CompileOptions options, StringRef header) {
+  std::string stem = options.stem;
+  std::deque<Compilation> results;
+  std::vector<std::pair<std::string, const CompiledFile *>> models;
+  std::vector<OutputFile> files;
+  std::vector<std::string> texts;
+  for (StringRef path : modelPaths) {
+    options.stem = llvm::sys::path::stem(path);
+    mlir::FailureOr<Compilation> result = compileAloud(path, options);
+    if (failed(result))
+      return ExitStatus::Refused;
+    const Compilation &own = results.emplace_back(std::move(*result));
+    models.emplace_back(options.stem, &*own.file);
+    files.push_back({getSibling(options.stem + ".h"),
+                     llvm::arrayRefFromStringRef(own.header),
+                     isGeneratedHeader});
+    files.push_back(
+        {getSibling(options.stem + ".c"), own.bytes, isGeneratedSource});
+    texts.push_back(json ? own.json : files.back().path + ": " + own.summary);
+  }
+  llvm::Expected<CSources> group = writeGroupSources(models, stem);
+  if (!group)
+    return refuse(group.takeError());
+  files.push_back({header.str(), llvm::arrayRefFromStringRef(group->header),
+                   isGeneratedHeader});
+  files.push_back({outputPath, llvm::arrayRefFromStringRef(group->source)});
+  if (llvm::Error error = writeFiles(files, getInputs(options)))
+    return refuse(std::move(error));
+  if (json)
+    llvm::outs() << "[" << llvm::join(texts, ",") << "]\n";
+  else if (!quiet)
+    llvm::outs() << llvm::join(texts, "\n");
+  return ExitStatus::Success;
+}
+
 static ExitStatus run() {
   CompileOptions options;
   if (llvm::Error error = flags.applyTo(options))
@@ -130,9 +169,23 @@ static ExitStatus run() {
     return refuseUsage(toString(std::move(error)));
   if (outputPath.empty() && !options.explores && pagePath.empty())
     return refuseUsage("say where to write the result, with -o FILE");
-  llvm::Expected<std::vector<uint8_t>> model = readFile(modelPath);
-  if (!model)
-    return refuse(model.takeError());
-  options.releaseModel = [&] { *model = std::vector<uint8_t>(); };
-  return compileAndWrite(*model, options);
+  options.writesPage = !pagePath.empty();
+  if (modelPaths.size() > 1 && (options.getFormat() != OutputFormat::C ||
+                                options.explores || options.writesPage))
+    return refuseUsage("several models need --output-format c, and neither "
+                       "--explore nor --html");
+
+  std::string header;
+  if (options.writesSources() && !outputPath.empty()) {
+    options.stem = llvm::sys::path::stem(outputPath);
+    header = getSibling(options.stem + ".h");
+    if (outputPath == "-" || llvm::sys::path::extension(outputPath) == ".h")
+      return refuseUsage("with --output-format c or tflm, -o names the source, "
+                         "such as model.c");
+  }
+  if (llvm::Error error =
+          checkOutputPaths({header, outputPath, pagePath}, getInputs(options)))
+    return refuseUsage(toString(std::move(error)));
+  return modelPaths.size() == 1 ? compileOne(options, header)
+                                : compileGroup(options, header);
 }

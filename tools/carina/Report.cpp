@@ -7,14 +7,15 @@
 #include "Command.h"
 #include "Flags.h"
 #include "Packages.h"
+#include "carina/Board/Counters.h"
 #include "carina/EthosU/SystemChoice.h"
 #include "carina/Formats/DelegatedFile.h"
+#include "carina/Formats/TFLiteFile.h"
 #include "carina/Report/PackageReport.h"
 #include "carina/Report/Page.h"
 #include "carina/Support/Error.h"
 #include "carina/Support/Files.h"
 #include "carina/Support/Json.h"
-#include "carina/Support/Npz.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
@@ -54,7 +55,21 @@ static cl::opt<std::string> profilePath(
     cl::desc(
         "For a package's page: what 'carina bench --profile --json' printed"),
     cl::sub(command), cl::cat(getCategory()));
-static Flags flags(command, {"config", "system-config", "memory-mode"});
+static cl::opt<std::string>
+    maxGrowth("max-growth", cl::value_desc("LIMITS"),
+              cl::desc("Fail if the arena, file or cycles exceed those of "
+                       "--compare by more, as in 5% or arena=0,cycles=2%"),
+              cl::sub(command), cl::cat(getCategory()));
+static cl::opt<std::string>
+    logPath("counters", cl::value_desc("LOG"),
+            cl::desc("Put what a board has measured beside the estimates"),
+            cl::sub(command), cl::cat(getCategory()));
+static cl::opt<std::string>
+    fitPath("fit", cl::value_desc("FILE.ini"),
+            cl::desc("Write the system that fits --counters"), cl::sub(command),
+            cl::cat(getCategory()));
+static Flags flags(command,
+                   {"board", "config", "system-config", "memory-mode"});
 static CompileOptions options;
 
 static Error writeText(llvm::StringRef file, llvm::StringRef text) {
@@ -90,8 +105,9 @@ static Expected<llvm::json::Value> readProfile(const Package &package) {
 }
 
 static ExitStatus reportOnPackage() {
-  for (llvm::StringRef name : {"compare", "trace", "unchecked", "config",
-                               "system-config", "memory-mode"})
+  for (llvm::StringRef name :
+       {"compare", "trace", "unchecked", "counters", "board", "config",
+        "system-config", "memory-mode"})
     if (command.OptionsMap.lookup(name)->getNumOccurrences())
       return refuseUsage("--" + name + " is for an Ethos-U's files");
   if (!profilePath.empty() && pagePath.empty())
@@ -117,7 +133,7 @@ static ExitStatus reportOnPackage() {
 /// A file that does not record its system is timed on `fallback`, if there is
 /// one.
 static Expected<Analysis> analyse(const std::string &name,
-                                  const Report *fallback) {
+                                  const Report *fallback, CompiledFile &file) {
   auto bytes = readFile(name);
   if (!bytes)
     return bytes.takeError();
@@ -127,7 +143,7 @@ static Expected<Analysis> analyse(const std::string &name,
   auto graphs = readCompiledGraphs(*bytes);
   if (!graphs)
     return blame(graphs.takeError());
-  CompiledFile file = joinGraphs(*graphs);
+  file = joinGraphs(*graphs);
   if (!file.system && fallback &&
       fallback->accelerator == &file.getAccelerator())
     file.system = fallback->system;
@@ -146,7 +162,8 @@ static Expected<Analysis> analyse(const std::string &name,
   if (report->estimate.usesFastScratch && !system->hasDedicatedSram())
     warn("the model uses a dedicated SRAM, but memory mode '" +
          system->memoryMode + "' has none");
-  report->needsInterpreter = !isNpz(*bytes);
+  if (!tflite::hasIdentifier(*bytes))
+    report->dropInterpreter();
   // Addresses that break the rules cannot be followed.
   if (unchecked)
     return Analysis{name, std::move(*report)};
@@ -174,12 +191,54 @@ static std::optional<ExitStatus> reportOnPlacement() {
   return ExitStatus::Success;
 }
 
+static ExitStatus reportOnCounters() {
+  if (!otherPath.empty() || !pagePath.empty() || !tracePath.empty() ||
+      unchecked)
+    return refuseUsage("--counters goes with none of --compare, --html, "
+                       "--trace and --unchecked");
+  CompiledFile file;
+  Expected<Analysis> analysis = analyse(path, nullptr, file);
+  auto text = analysis ? readFile(logPath) : analysis.takeError();
+  if (!text)
+    return refuse(text.takeError());
+  auto log = board::Log::read(llvm::toStringRef(*text));
+  auto comparison =
+      log ? board::Comparison::create(file, *analysis, std::move(*log))
+          : log.takeError();
+  if (!comparison)
+    return refuse(logPath, comparison.takeError());
+  bool isWrong = comparison->log.isWrong();
+  if (!fitPath.empty() && isWrong) {
+    warn("no system is fitted to a test that has failed");
+  } else if (!fitPath.empty()) {
+    comparison->fit();
+    if (Error error = writeText(fitPath, formatAsConfig(*comparison->fitted)))
+      return refuse(std::move(error));
+  }
+  if (json)
+    llvm::outs() << llvm::formatv("{0:2}\n",
+                                  llvm::json::Value(comparison->toJson()));
+  else
+    comparison->print(llvm::outs());
+  return isWrong ? ExitStatus::Refused : ExitStatus::Success;
+}
+
 static ExitStatus run() {
   if (Error error = flags.applyTo(options))
     return refuseUsage(toString(std::move(error)));
-  llvm::SmallVector<llvm::StringRef> inputs = {path, otherPath, profilePath};
+  if (maxGrowth.getNumOccurrences() && otherPath.empty())
+    return refuseUsage("--max-growth needs --compare");
+  if (!fitPath.empty() && logPath.empty())
+    return refuseUsage("--fit needs --counters");
+  Expected<GrowthLimits> limits = maxGrowth.getNumOccurrences()
+                                      ? GrowthLimits::parse(maxGrowth)
+                                      : GrowthLimits();
+  if (!limits)
+    return refuseUsage(toString(limits.takeError()));
+  llvm::SmallVector<llvm::StringRef> inputs = {path, otherPath, profilePath,
+                                               logPath};
   llvm::append_range(inputs, options.ethosU.target.configs);
-  if (Error error = checkOutputPaths({tracePath, pagePath}, inputs))
+  if (Error error = checkOutputPaths({tracePath, pagePath, fitPath}, inputs))
     return refuseUsage(toString(std::move(error)));
   if (isPackageFile(path))
     return reportOnPackage();
@@ -189,12 +248,16 @@ static ExitStatus run() {
     return refuseUsage(profilePath.empty() ? "--html needs a checked stream"
                                            : "--profile is for a package");
 
+  if (!logPath.empty())
+    return reportOnCounters();
+
   std::vector<Analysis> analyses;
   for (const std::string &name : {path.getValue(), otherPath.getValue()}) {
     if (name.empty() && !analyses.empty())
       break;
-    auto analysis =
-        analyse(name, analyses.empty() ? nullptr : &analyses.front().report);
+    CompiledFile file;
+    auto analysis = analyse(
+        name, analyses.empty() ? nullptr : &analyses.front().report, file);
     if (!analysis)
       return refuse(analysis.takeError());
     analyses.push_back(std::move(*analysis));
@@ -227,5 +290,8 @@ static ExitStatus run() {
   } else {
     analyses.front().print(llvm::outs());
   }
+  if (Error error =
+          limits->check(analyses.back().report, analyses.front().report))
+    return refuse(path, std::move(error));
   return ExitStatus::Success;
 }

@@ -32,7 +32,8 @@ static cl::opt<std::string>
     outputDir("output-dir", cl::value_desc("DIR"),
               cl::desc("Write output_0.npy, output_1.npy, ... here"),
               cl::sub(command), cl::cat(getCategory()));
-static Flags flags(command, {"entry", "input-shape", "inputs", "outputs"});
+static Flags flags(command,
+                   {"entry", "input-shape", "inputs", "outputs", "io-type"});
 static cl::opt<unsigned>
     steps("steps", cl::value_desc("N"),
           cl::desc("Run N inferences in a row. Each array then has one more "
@@ -59,7 +60,7 @@ static ExitStatus run() {
     return refuseUsage("'--steps' must be 1 to " + llvm::Twine(kMaxSteps));
   if (seed.getNumOccurrences() && !inputPaths.empty())
     return refuseUsage("give either '--input' or '--seed', not both");
-  std::unique_ptr<Runnable> model = loadRunnable(path, options.import);
+  std::unique_ptr<Runnable> model = loadRunnable(path, options);
   if (!model)
     return ExitStatus::Refused;
   std::vector<TensorInfo> infos =

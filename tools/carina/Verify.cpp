@@ -59,8 +59,8 @@ static cl::opt<std::string>
                 cl::desc("For a package: which schedule to run"),
                 cl::sub(command), cl::cat(getCategory()));
 
-static Flags flags(command,
-                   {"entry", "input-shape", "inputs", "outputs", "state"});
+static Flags flags(command, {"entry", "input-shape", "inputs", "outputs",
+                             "io-type", "state"});
 static CompileOptions options;
 
 static std::string describeQuantisation(const TensorInfo &info) {
@@ -442,7 +442,7 @@ ExitStatus Verifier::run() {
   if (against.getNumOccurrences())
     if (Error error = readFile(against).moveInto(source))
       return refuse(std::move(error));
-  if (against.getNumOccurrences() && !applyCut(source, against, options.import))
+  if (against.getNumOccurrences() && !applyCut(source, against, options))
     return ExitStatus::Refused;
   if (isPackage)
     engines =

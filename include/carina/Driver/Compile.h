@@ -11,13 +11,13 @@
 #include "carina/Driver/Messages.h"
 #include "carina/Import/LoadModel.h"
 #include "carina/Pipelines/OpenCL.h"
-#include "carina/Report/Report.h"
+#include "carina/Report/Analysis.h"
 
 #include <map>
 
 namespace carina {
 
-enum class OutputFormat { TFLite, Raw, C, Package };
+enum class OutputFormat { TFLite, Raw, C, Micro, Package };
 
 struct CompileOptions {
   static constexpr llvm::StringLiteral kOpenCL = "opencl";
@@ -38,6 +38,9 @@ struct CompileOptions {
 
   bool isOpenCL = false;
   ImportOptions import;
+  /// Whether a TFLite model loses the conversions from and to float at its
+  /// ends.
+  bool quantisesIo = false;
   /// Whether the interpreter compares results before and after each pass.
   bool verifiesPasses = false;
   bool writesPage = false;
@@ -49,11 +52,15 @@ struct CompileOptions {
   /// Whether anybody reads the report's cycles, which take time to find.
   bool needsCycles = true;
   int payloadVersion = 1;
+  std::optional<int64_t> flashLimit;
   /// By default a package for OpenCL, and otherwise a .tflite.
   std::optional<OutputFormat> format;
   OutputFormat getFormat() const {
     return format.value_or(isOpenCL ? OutputFormat::Package
                                     : OutputFormat::TFLite);
+  }
+  bool writesSources() const {
+    return format == OutputFormat::C || format == OutputFormat::Micro;
   }
   /// What C sources are named after.
   std::string stem = "model";
@@ -79,7 +86,7 @@ llvm::Expected<InputShape> parseInputShape(llvm::StringRef text);
 
 struct Compilation {
   std::vector<uint8_t> bytes;
-  /// With `OutputFormat::C`, what `bytes` includes.
+  /// For C sources, what `bytes` includes.
   std::string header;
   /// The report as text and as JSON.
   std::string summary, json;
@@ -90,6 +97,8 @@ struct Compilation {
   /// It is absent if several subgraphs are compiled.
   std::optional<CompiledFile> file;
   std::optional<Report> report;
+  /// Only if the options need cycles.
+  std::optional<Analysis> analysis;
   std::vector<TradeOff> curve;
   /// What more or less SRAM than this file's would change, if there is a curve.
   std::string tradeOffAdvice;
@@ -101,6 +110,12 @@ mlir::FailureOr<Compilation> compile(llvm::ArrayRef<uint8_t> model,
                                      llvm::StringRef name,
                                      const CompileOptions &options,
                                      const MessageHandler &handler);
+
+/// What `--io-type quantised` makes of a model.
+mlir::FailureOr<std::vector<uint8_t>> quantiseIo(llvm::ArrayRef<uint8_t> model,
+                                                 llvm::StringRef name,
+                                                 const ImportOptions &options,
+                                                 const MessageHandler &handler);
 
 /// The page of supported operators and limits, in Markdown.
 void printOperators(llvm::raw_ostream &os);

@@ -35,6 +35,8 @@ struct NpuProgram {
   bool listsScratchTwice = false;
   /// 1 for the driver's format COP1, and 2 for COP2.
   int payloadVersion = 1;
+  /// Whether it goes on with what an earlier stream has left in region 2.
+  bool keepsFastScratch = false;
 
   /// The size of region 1.
   int64_t getScratchBytes() const {
@@ -52,6 +54,14 @@ struct FileTensor {
   bool isVariable = false;
   /// Its number in `CompiledFile::source`, if it is there.
   std::optional<int32_t> sourceIndex;
+  /// Not 0 for an input or output that passes in bands. Each of its bytes then
+  /// lies at its position modulo this.
+  int64_t ringBytes = 0;
+
+  int64_t getStoredBytes() const {
+    return ringBytes ? std::min(ringBytes, getByteSize(info))
+                     : getByteSize(info);
+  }
 };
 
 struct FileOperator {
@@ -69,6 +79,9 @@ struct FileOperator {
   /// For a WHILE or IF that no source holds: its inputs, which are positions in
   /// `tensors` or constants.
   std::optional<std::vector<std::variant<size_t, Tensor>>> arguments;
+  /// How many bytes of a streamed input it needs, and how many of a streamed
+  /// output are complete after it. Both count from the tensor's start.
+  int64_t received = 0, sent = 0;
 };
 
 /// A model, or one subgraph of it, in which `ethos-u` operators may alternate
@@ -105,6 +118,11 @@ struct CompiledFile {
   /// The region of a tensor, and its offset there.
   std::pair<int64_t, int64_t> locate(const FileTensor &tensor) const;
   std::vector<size_t> getVariables() const;
+  /// Which of these positions is streamed, if one is.
+  std::optional<size_t> findStreamed(llvm::ArrayRef<size_t> positions) const;
+  bool isStreamed() const {
+    return findStreamed(inputs) || findStreamed(outputs);
+  }
   /// The names of the operators in all subgraphs but the first.
   std::vector<std::string> getOperatorsElsewhere() const;
   std::vector<TensorInfo> getInfos(llvm::ArrayRef<size_t> positions) const;
@@ -114,8 +132,8 @@ struct CompiledFile {
 /// its scratch region.
 llvm::Error checkPlacement(const CompiledFile &file);
 
-/// Whether `file` is a valid TFLite file that has an `ethos-u` operator, or a
-/// .npz archive.
+/// Whether `file` is a valid TFLite file that has an `ethos-u` operator, a
+/// .npz archive, or C source from Carina.
 bool isCompiledFile(llvm::ArrayRef<uint8_t> file);
 
 llvm::Expected<CompiledFile> readCompiledFile(llvm::ArrayRef<uint8_t> file);

@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 //
-// These formats hold one `ethos-u` operator, and nothing for a CPU to run.
+// All but the last hold programs for the NPU, and nothing for a CPU to run.
 //
 //===----------------------------------------------------------------------===//
 
@@ -36,8 +36,32 @@ struct CSources {
 llvm::Expected<CSources> writeCSources(const CompiledFile &file,
                                        llvm::StringRef stem);
 
-/// Whether `text` is a header from `writeCSources`.
+/// Whether `text` is a header, or a source, that Carina wrote.
 bool isGeneratedHeader(llvm::StringRef text);
+bool isGeneratedSource(llvm::StringRef text);
+
+/// The same for a file that may have been saved anew since.
+bool isCSource(llvm::ArrayRef<uint8_t> file);
+/// Reads what `writeCSources` wrote.
+llvm::Expected<CompiledFile> readCSource(llvm::ArrayRef<uint8_t> file);
+
+/// Sources that set up models, each given with its own stem, on one scratch.
+llvm::Expected<CSources> writeGroupSources(
+    llvm::ArrayRef<std::pair<std::string, const CompiledFile *>> models,
+    llvm::StringRef stem);
+
+struct MicroSources : CSources {
+  /// With the interpreter's records.
+  int64_t arenaBytes = 0;
+  /// The operators that TFLite Micro has no kernel for.
+  std::vector<std::string> missingKernels;
+};
+
+/// For TFLite Micro. `tflite` holds `file`, whose plan takes `plannedBytes`.
+llvm::Expected<MicroSources> writeMicroSources(const CompiledFile &file,
+                                               llvm::ArrayRef<uint8_t> tflite,
+                                               int64_t plannedBytes,
+                                               llvm::StringRef stem);
 
 } // namespace carina
 

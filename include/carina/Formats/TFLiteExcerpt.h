@@ -23,6 +23,9 @@ struct Excerpt {
   std::map<int32_t, llvm::ArrayRef<uint8_t>> constants;
   /// Shapes that replace the declared ones.
   std::map<int32_t, std::vector<int64_t>> shapes;
+  /// Inputs and outputs, each with the tensor whose name in a signature it
+  /// takes.
+  std::map<int32_t, int32_t> standIns;
 };
 
 /// A model that has only these operators, unchanged, and the tensors that they
@@ -30,6 +33,11 @@ struct Excerpt {
 /// the other subgraphs if anything may call them.
 llvm::Expected<std::vector<uint8_t>> extractModel(llvm::ArrayRef<uint8_t> file,
                                                   const Excerpt &excerpt);
+
+/// The model, or its only `entry`, without the QUANTIZE behind float inputs and
+/// the DEQUANTIZE before float outputs.
+llvm::Expected<std::vector<uint8_t>>
+quantiseInterface(llvm::ArrayRef<uint8_t> file, llvm::StringRef entry);
 
 } // namespace carina::tflite
 

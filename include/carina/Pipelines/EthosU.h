@@ -32,6 +32,7 @@ struct EthosUOptions {
 
   /// Without an accelerator, the module keeps the target that it has.
   npu::SetTargetPassOptions target;
+  npu::StreamPassOptions stream;
   npu::PlanPassOptions plan;
   /// The passes that lead up to this are left out.
   EthosUStage from = EthosUStage::Tosa;

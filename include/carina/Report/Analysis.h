@@ -10,6 +10,8 @@
 #include "carina/Report/Report.h"
 #include "carina/Simulator/Profile.h"
 
+#include <cmath>
+
 namespace carina {
 
 /// A point on the curve of cycles against SRAM.
@@ -32,6 +34,13 @@ struct OperatorCosts {
   /// For how long the MACs work, some of it during the operator before.
   double macCycles = 0;
   int64_t macs = 0, bytesMoved = 0, weights = 0, weightBytes = 0;
+  /// As in the source, or else what the NPU runs.
+  std::string type;
+  /// The number of the first TFLite operator in it, or -1.
+  int64_t sourceIndex = -1;
+  /// The same as `macCycles` for each port, and when it starts and ends.
+  std::array<double, 2> portCycles = {};
+  double start = INFINITY, end = 0;
 };
 
 /// The moment at which the most bytes of a region are in use.
@@ -45,7 +54,7 @@ struct Peak {
 };
 
 struct Advice {
-  /// "memory", "time", "trade-off", "channels" or "cpu".
+  /// "memory", "time", "trade-off", "channels", "cpu" or "cpu-time".
   llvm::StringRef topic;
   /// Any lines after the first are a list.
   std::string text;
@@ -84,6 +93,24 @@ struct Analysis {
 /// The main figures of two files, side by side.
 void printComparison(const Analysis &first, const Analysis &second,
                      llvm::raw_ostream &os);
+
+/// By how much figures may grow from one file to the next.
+class GrowthLimits {
+public:
+  /// Reads `5%`, or a list such as `arena=0,file=4KiB,cycles=2.5%`.
+  static llvm::Expected<GrowthLimits> parse(llvm::StringRef text);
+
+  /// Fails with all figures that have grown by more.
+  llvm::Error check(const Report &old, const Report &current) const;
+
+private:
+  struct Limit {
+    llvm::StringRef figure;
+    double amount = 0;
+    bool isPercentage = false;
+  };
+  std::vector<Limit> limits;
+};
 
 } // namespace carina
 

@@ -65,8 +65,18 @@ struct Report {
   int64_t sourceOperators = 0;
   /// Known during a compile.
   std::optional<int64_t> sramLimit;
+  std::optional<int64_t> flashLimit;
+  /// What the model takes of the firmware's image.
+  int64_t flashBytes = 0;
+  /// TFLite Micro's whole arena, if its sources were written.
+  std::optional<int64_t> microArenaBytes;
+  /// From an `Analysis`: the cycles by type of operator, the most first.
+  std::vector<std::pair<std::string, double>> cyclesByType;
   bool needsInterpreter = true;
   bool hasSeparateIo = false;
+
+  /// For a format of which firmware holds only the payloads and the constants.
+  void dropInterpreter();
 
   /// An interpreter plans the fast scratch in the arena too, even where the
   /// driver replaces it.

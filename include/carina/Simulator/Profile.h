@@ -59,9 +59,19 @@ struct ProfiledKernel {
 struct ProfiledCpuOperator {
   std::string name;
   double time = 0;
+  /// An `Analysis` sets its number in the source, if the file has origins.
+  int64_t sourceIndex = -1;
+};
+
+/// Bytes, counted once for each operation.
+struct Traffic {
+  int64_t mapsRead = 0, mapsWritten = 0, constantsRead = 0,
+          constantsWritten = 0;
 };
 
 struct Profile {
+  /// By region.
+  std::array<Traffic, 3> traffic;
   std::vector<ProfiledKernel> kernels;
   std::vector<ProfiledCpuOperator> cpuOperators;
   std::vector<ProfiledLayer> layers;

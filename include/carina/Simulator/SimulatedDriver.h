@@ -18,10 +18,11 @@ public:
   /// From region 1 on.
   using Regions = llvm::ArrayRef<llvm::MutableArrayRef<uint8_t>>;
 
-  /// Only the sizes of `regions` count here.
+  /// Only the sizes of `regions` count here. Without `keepsFastScratch`, region
+  /// 2 is neither read nor written, as if the driver had its own.
   static llvm::Expected<SimulatedDriver>
   create(llvm::ArrayRef<uint8_t> payload, llvm::ArrayRef<uint8_t> constants,
-         Regions regions);
+         Regions regions, bool keepsFastScratch = false);
 
   const CompiledFile &getFile() const { return simulator.getFile(); }
 

@@ -42,6 +42,9 @@ public:
   /// What lies at a tensor's place now, whether or not it is still that tensor.
   llvm::ArrayRef<uint8_t> peek(const FileTensor &tensor) const;
 
+  /// For programs that `keepsFastScratch`: region 2, to fill and to read.
+  std::vector<uint8_t> &getFastScratch();
+
   /// What a variable of the file, by its position, holds now.
   llvm::ArrayRef<uint8_t> getVariable(size_t position) const;
 

@@ -91,5 +91,6 @@ carina_add_library(CarinaNPUTransforms MLIR
   Transforms/Schedule/FormCascades.cpp
   Transforms/Schedule/Plan.cpp
   Transforms/Schedule/Problem.cpp
+  Transforms/Schedule/Stream.cpp
   Transforms/SetTarget.cpp
   LINK CarinaNPUAnalysis CarinaTosaUtils MLIRPass MLIRTransformUtils)

@@ -7,6 +7,7 @@
 #include "carina/Driver/Compile.h"
 
 #include "Delegation.h"
+#include "Steps.h"
 #include "carina/Dialect/Model/Entries.h"
 #include "carina/Formats/TFLiteSubgraphs.h"
 #include "carina/Support/EntryNames.h"
@@ -15,7 +16,7 @@
 #include "carina/Dialect/Tosa/Dialects.h"
 #include "carina/Dialect/Utils/Resources.h"
 #include "carina/EthosU/SystemChoice.h"
-#include "carina/Formats/Firmware.h"
+#include "carina/Formats/TFLiteExcerpt.h"
 #include "carina/Formats/TFLiteFile.h"
 #include "carina/Import/TFLite.h"
 #include "carina/Interpreter/PassVerifier.h"
@@ -23,7 +24,7 @@
 #include "carina/Report/Page.h"
 #include "carina/Support/Error.h"
 #include "carina/Support/Locale.h"
-#include "carina/Target/EthosU.h"
+
 #include "carina/Target/OpenCL.h"
 
 #include "mlir/Pass/Pass.h"
@@ -61,36 +62,8 @@ static int64_t countOperators(ArrayRef<uint8_t> model, ModuleOp module,
   return count;
 }
 
-/// Also replaces several `graphs` by all that the file has.
-static Error serialise(Compilation &result, std::vector<CompiledFile> &graphs,
-                       const CompileOptions &options) {
-  for (CompiledFile &graph : graphs)
-    for (FileOperator &op : graph.operators)
-      if (op.program)
-        op.program->payloadVersion = options.payloadVersion;
-  CompiledFile &file = graphs.front();
-  if (graphs.size() > 1 && options.getFormat() == OutputFormat::TFLite) {
-    if (Error error = writeCompiledGraphs(graphs, options.hasDebugInfo)
-                          .moveInto(result.bytes))
-      return error;
-    return completeGraphs(graphs);
-  }
-  if (options.getFormat() == OutputFormat::TFLite)
-    return writeCompiledFile(file, options.hasDebugInfo).moveInto(result.bytes);
-  // The other formats hold only a program.
-  file.source.clear();
-  if (options.getFormat() == OutputFormat::Raw)
-    return writeRawFile(file).moveInto(result.bytes);
-  llvm::Expected<CSources> sources = writeCSources(file, options.stem);
-  if (!sources)
-    return sources.takeError();
-  result.bytes = llvm::arrayRefFromStringRef(sources->source);
-  result.header = std::move(sources->header);
-  return Error::success();
-}
-
-static void warnOfLateOptions(ModuleOp module, StringRef name,
-                              const CompileOptions &options, int stage) {
+void carina::warnOfLateOptions(ModuleOp module, StringRef name,
+                               const CompileOptions &options, int stage) {
   for (const auto &[flag, lastStage] : options.given)
     if (stage > lastStage)
       emitWarning(FileLineColLoc::get(module.getContext(), name, 0, 0))
@@ -117,8 +90,8 @@ private:
 };
 } // namespace
 
-static LogicalResult runPasses(ModuleOp module, const CompileOptions &options,
-                               function_ref<void(OpPassManager &)> build) {
+LogicalResult carina::runPasses(ModuleOp module, const CompileOptions &options,
+                                function_ref<void(OpPassManager &)> build) {
   PassVerifier verifier;
   auto passes = PassManager::on<ModuleOp>(module.getContext());
   build(passes);
@@ -127,90 +100,6 @@ static LogicalResult runPasses(ModuleOp module, const CompileOptions &options,
   if (options.verifiesPasses)
     verifier.attachTo(passes);
   return passes.run(module);
-}
-
-static FailureOr<Compilation> compileForEthosU(ModuleOp module,
-                                               int64_t operators,
-                                               StringRef name,
-                                               const CompileOptions &options) {
-  auto refuse = [&](Error error) -> LogicalResult {
-    return emitError(FileLineColLoc::get(module.getContext(), name, 0, 0))
-           << toString(std::move(error));
-  };
-  std::vector<std::string> entries = getEntryNames(module);
-  if (entries.size() > 1 && options.getFormat() != OutputFormat::TFLite)
-    return refuse(
-        makeError("the output format '{0}' holds one entry, but the "
-                  "model has {1}; pick one with --entry",
-                  options.getFormat() == OutputFormat::Raw ? "raw" : "c",
-                  listEntries(entries)));
-  EthosUOptions pipeline = options.ethosU;
-  pipeline.from = findEthosUStage(module);
-  warnOfLateOptions(module, name, options, int(pipeline.from));
-  bool isPlanned = pipeline.from >= EthosUStage::Scheduled;
-  if (isPlanned && options.explores)
-    return refuse(makeError("--explore needs IR that has no plan yet"));
-
-  bool needsCurve = !isPlanned && (options.explores || options.writesPage);
-  OwningOpRef<ModuleOp> copy = needsCurve ? module.clone() : nullptr;
-  if (failed(runPasses(module, options, [&](OpPassManager &passes) {
-        buildTosaToEthosUPipeline(passes, pipeline);
-      })))
-    return failure();
-  Compilation result;
-  FailureOr<std::vector<CompiledFile>> graphs = translateToEthosUGraphs(module);
-  if (failed(graphs))
-    return failure();
-  graphs->front().origins->sourceOperators += operators;
-  if (Error error = serialise(result, *graphs, options))
-    return refuse(std::move(error));
-  if (Error error =
-          makeReport(
-              *graphs, *graphs->front().system, std::ssize(result.bytes),
-              {.timings = options.needsCycles ? Timings::Both : Timings::Rough})
-              .moveInto(result.report))
-    return refuse(std::move(error));
-  if (graphs->size() == 1)
-    result.file = std::move(graphs->front());
-  Report &report = *result.report;
-  if (entries.size() > 1)
-    emitWarning(FileLineColLoc::get(module.getContext(), name, 0, 0))
-        << "the file has the entries " << listEntries(entries)
-        << ", but TFLite Micro plans and runs only a first one; for it, "
-           "compile each with --entry";
-  if (int64_t limit = pipeline.plan.sramLimit; limit >= 0) {
-    report.sramLimit = limit;
-    if (report.getSramBytes() > limit)
-      return refuse(
-          makeError("the plan in this IR takes {0} bytes of SRAM, more than "
-                    "the --sram-limit of {1}",
-                    report.getSramBytes(), limit));
-  }
-  report.needsInterpreter = options.getFormat() == OutputFormat::TFLite;
-  llvm::raw_string_ostream summary(result.summary);
-  report.printSummary(summary);
-  result.json = llvm::formatv("{0:2}\n", llvm::json::Value(report.toJson()));
-  if (!needsCurve && !options.writesPage)
-    return result;
-
-  if (needsCurve) {
-    auto curve =
-        exploreTradeOffs(*copy, pipeline, report.getSramBytes() + kSramStep);
-    if (failed(curve))
-      return failure();
-    result.curve = std::move(*curve);
-  }
-  auto analysis =
-      Analysis::create(result.file ? *result.file : joinGraphs(*graphs), report,
-                       llvm::sys::path::filename(name), result.curve);
-  if (!analysis)
-    return refuse(analysis.takeError());
-  result.json = llvm::formatv("{0:2}\n", llvm::json::Value(analysis->toJson()));
-  llvm::raw_string_ostream advice(result.tradeOffAdvice);
-  analysis->printAdvice(advice, "trade-off");
-  if (options.writesPage)
-    result.page = writePage(*analysis);
-  return result;
 }
 
 static FailureOr<Compilation> compileForOpenCL(ModuleOp module, StringRef name,
@@ -265,14 +154,10 @@ static std::vector<uint8_t> flattenQuietly(ArrayRef<uint8_t> model,
       .value_or(std::vector<uint8_t>());
 }
 
-FailureOr<Compilation> carina::compile(ArrayRef<uint8_t> model, StringRef name,
-                                       const CompileOptions &options,
-                                       const MessageHandler &handler) {
-  ScopedCLocale locale;
-  if (Error error = checkOptions(options)) {
-    handler(Message::fromError(std::move(error)));
-    return failure();
-  }
+static FailureOr<Compilation> compileChecked(ArrayRef<uint8_t> model,
+                                             StringRef name,
+                                             const CompileOptions &options,
+                                             const MessageHandler &handler) {
   if (options.isOpenCL && options.getFormat() == OutputFormat::TFLite)
     return compileForDelegate(model, name, options, handler);
   std::unique_ptr<MLIRContext> context = createContext(handler, name);
@@ -302,4 +187,68 @@ FailureOr<Compilation> carina::compile(ArrayRef<uint8_t> model, StringRef name,
     options.releaseModel();
   return options.isOpenCL ? compileForOpenCL(*module, name, options)
                           : compileForEthosU(*module, operators, name, options);
+}
+
+FailureOr<std::vector<uint8_t>>
+carina::quantiseIo(ArrayRef<uint8_t> model, StringRef name,
+                   const ImportOptions &options,
+                   const MessageHandler &handler) {
+  auto quantised = tflite::quantiseInterface(model, options.entry);
+  if (quantised)
+    return std::move(*quantised);
+  handler(Message::fromError(quantised.takeError(), name));
+  return failure();
+}
+
+/// A line for each input and output, for the summary.
+static std::string describeInterface(ArrayRef<uint8_t> file,
+                                     const MessageHandler &handler) {
+  auto model = llvm::expectedToOptional(tflite::readModel(file));
+  std::string text;
+  if (!model)
+    return text;
+  const tflite::SubGraph &graph = *(*model)->subgraphs()->Get(0);
+  for (auto [role, tensors] :
+       {std::pair("Input", graph.inputs()), {"Output", graph.outputs()}}) {
+    for (auto [index, tensor] :
+         llvm::enumerate(tflite::toVector<int32_t>(tensors))) {
+      auto info = llvm::expectedToOptional(getTensorInfo(**model, tensor));
+      if (!info)
+        continue;
+      std::string label = llvm::formatv("{0} {1}", role, index);
+      text += llvm::formatv("{0,-14}{1}", label,
+                            formatType(info->type, info->shape));
+      if (info->scales.size() == 1)
+        text += llvm::formatv(", scale {0:e8}, zero point {1}",
+                              info->scales.front(), info->zeroPoints.front());
+      text += "\n";
+      if (isFloat(info->type))
+        handler({DiagnosticSeverity::Warning,
+                 StringRef(label).lower() +
+                     " stays float, since it is no mere "
+                     "conversion of one quantised tensor"});
+    }
+  }
+  return text;
+}
+
+FailureOr<Compilation> carina::compile(ArrayRef<uint8_t> model, StringRef name,
+                                       const CompileOptions &options,
+                                       const MessageHandler &handler) {
+  ScopedCLocale locale;
+  if (Error error = checkOptions(options)) {
+    handler(Message::fromError(std::move(error)));
+    return failure();
+  }
+  if (!options.quantisesIo)
+    return compileChecked(model, name, options, handler);
+  FailureOr<std::vector<uint8_t>> quantised =
+      quantiseIo(model, name, options.import, handler);
+  if (failed(quantised))
+    return failure();
+  FailureOr<Compilation> result =
+      compileChecked(*quantised, name, options, handler);
+  if (succeeded(result) && options.import.cut.empty())
+    result->summary += describeInterface(*quantised, handler);
+  return result;
 }

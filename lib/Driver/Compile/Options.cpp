@@ -6,6 +6,7 @@
 
 #include "carina/Driver/Compile.h"
 
+#include "carina/EthosU/Boards.h"
 #include "carina/Import/TFLite.h"
 #include "carina/Support/Error.h"
 #include "carina/Support/Text.h"
@@ -48,6 +49,27 @@ static Error setTarget(CompileOptions &options, StringRef name) {
                    llvm::join(names, ", "), CompileOptions::kOpenCL);
 }
 
+/// Other options go before the board, whether they come earlier or later.
+static Error setBoard(npu::SetTargetPassOptions &target, StringRef name) {
+  llvm::ArrayRef<ethosu::Board> boards = ethosu::getBoards();
+  const auto *board = llvm::find_if(boards, [&](const ethosu::Board &known) {
+    return known.name.equals_insensitive(name);
+  });
+  if (board == boards.end())
+    return makeError(
+        "unknown board '{0}'; the boards are {1}", name,
+        llvm::join(llvm::map_range(boards, std::mem_fn(&ethosu::Board::name)),
+                   ", "));
+  for (auto [field, value] :
+       {std::pair(&target.accelerator, board->accelerator),
+        {&target.systemConfig, board->systemConfig},
+        {&target.memoryMode, board->memoryMode}})
+    if (field->empty())
+      *field = value;
+  target.configs.insert(target.configs.begin(), ethosu::kBoardsConfig.str());
+  return Error::success();
+}
+
 void CompileOptions::declareCommon(OptionList &list) {
   list.add("target", "NAME", "opencl, or an accelerator such as ethos-u55-128",
            [this](StringRef name) { return setTarget(*this, name); });
@@ -78,19 +100,26 @@ void CompileOptions::declareCommon(OptionList &list) {
         return parseOperatorNames(names, import.ignored);
       },
       Option::Kind::List);
-  list.add("output-format", "tflite|raw|c|clpkg",
+  list.addChoice("io-type",
+                 "Whether float inputs and outputs stay (default: source)",
+                 quantisesIo,
+                 llvm::cl::values(clEnumValN(false, "source", ""),
+                                  clEnumValN(true, "quantised", ""),
+                                  clEnumValN(true, "quantized", "")));
+  list.add("output-format", "tflite|raw|c|tflm|clpkg",
            "Default: clpkg for OpenCL, and otherwise tflite",
            [this](StringRef name) -> Error {
              format = llvm::StringSwitch<std::optional<OutputFormat>>(name)
                           .CaseLower("tflite", OutputFormat::TFLite)
                           .CaseLower("raw", OutputFormat::Raw)
                           .CaseLower("c", OutputFormat::C)
+                          .CaseLower("tflm", OutputFormat::Micro)
                           .CaseLower("clpkg", OutputFormat::Package)
                           .Default(std::nullopt);
-             return format
-                        ? Error::success()
-                        : OptionList::refuse("output-format",
-                                             "tflite, raw, c or clpkg", name);
+             return format ? Error::success()
+                           : OptionList::refuse("output-format",
+                                                "tflite, raw, c, tflm or clpkg",
+                                                name);
            });
   list.addSwitch("verify-passes", "Compare results before and after each pass",
                  verifiesPasses);
@@ -99,6 +128,18 @@ void CompileOptions::declareCommon(OptionList &list) {
 void CompileOptions::declareForEthosU(OptionList &list) {
   using llvm::cl::values;
   ethosU.declare(list);
+  list.add("board", "NAME",
+           "A board's target, system and memory mode, such as corstone-300",
+           [this](StringRef name) { return setBoard(ethosU.target, name); });
+  list.add("flash-limit", "BYTES", "Fail rather than use more flash than this",
+           [this](StringRef text) -> Error {
+             flashLimit =
+                 int64_t(std::min(parseBytes(text).value_or(0), 0x1p60));
+             return flashLimit > 0
+                        ? Error::success()
+                        : OptionList::refuse("flash-limit",
+                                             "a size such as 512KiB", text);
+           });
   list.addSwitch(
       "explore",
       "List the trade-off between SRAM and cycles; -o is then optional",
@@ -163,7 +204,7 @@ Error CompileOptions::set(StringRef name, StringRef value) {
 Error CompileOptions::check() const {
   StringRef target = isOpenCL ? StringRef(kOpenCL) : ethosU.target.accelerator;
   if (target.empty())
-    return makeError("no target is given; name one with --target");
+    return makeError("no target is given; name one with --target or --board");
   if (StringRef foreign = isOpenCL ? ethosUOption : openCLOption;
       !foreign.empty())
     return makeError("--{0} does not apply to the target {1}", foreign, target);
@@ -171,7 +212,7 @@ Error CompileOptions::check() const {
   if (kind != OutputFormat::TFLite &&
       isOpenCL != (kind == OutputFormat::Package))
     return makeError("the output formats for {0} are {1}", target,
-                     isOpenCL ? "clpkg and tflite" : "tflite, raw and c");
+                     isOpenCL ? "clpkg and tflite" : "tflite, raw, c and tflm");
   if (kind == OutputFormat::Package &&
       (!import.ignored.empty() || given.contains("min-part-work")))
     return makeError("--{0} does not apply to the target opencl without "
@@ -181,9 +222,15 @@ Error CompileOptions::check() const {
       (writesPage || !openCL.state.empty()))
     return makeError("--{0} is for a package, not for the delegate's .tflite",
                      writesPage ? "html" : "state");
-  if (hasDebugInfo && kind != OutputFormat::TFLite)
+  if ((ethosU.stream.input || ethosU.stream.output) && kind != OutputFormat::C)
+    return makeError("--stream-{0} needs --output-format c, since no "
+                     "interpreter passes bands",
+                     ethosU.stream.input ? "input" : "output");
+  bool holdsTFLite =
+      kind == OutputFormat::TFLite || kind == OutputFormat::Micro;
+  if (hasDebugInfo && !holdsTFLite)
     return makeError("only a .tflite can hold --debug-info");
-  if (ethosU.target.resourceVariables && kind != OutputFormat::TFLite)
+  if (ethosU.target.resourceVariables && !holdsTFLite)
     return makeError("only a .tflite can have --resource-variables");
   if (ethosU.target.separateIo && payloadVersion != 2)
     return makeError("--separate-io-regions needs --cop-format COP2");

@@ -64,6 +64,8 @@ constexpr Flag kFlags[] = {
     like("no-cascades", "disable-cascading"),
     like("no-double-buffering", "disable-buffering"),
     like("no-overlap", "disable-ifm-reuse"),
+    {"enable-debug-db", "", "Write NAME_debug.xml"},
+    {"verbose-performance", "", "Write NAME_per-layer.csv"},
     {"show-cpu-operations", "", "Always on"},
     {"verbose-config", "", "Print the system"},
     {"verbose-cycle-estimate", "", "Always on"},
@@ -77,7 +79,6 @@ constexpr Flag kFlags[] = {
     {"debug-force-regor"},
     {"disable-chaining"},
     {"disable-fwd"},
-    {"enable-debug-db"},
     {"experimental-softmax-int16-neg-exp-range", "RANGE"},
     {"force-symmetric-int-weights"},
     {"hillclimb-max-iterations", "N"},
@@ -92,7 +93,6 @@ constexpr Flag kFlags[] = {
     {"verbose-high-level-command-stream"},
     {"verbose-operators"},
     {"verbose-packing"},
-    {"verbose-performance"},
     {"verbose-progress"},
     {"verbose-quantization"},
     {"verbose-register-command-stream"},
@@ -161,7 +161,8 @@ Error Invocation::take(const Flag &flag, StringRef value) {
     value = "";
   if ((flag.option == "target" &&
        value.equals_insensitive(CompileOptions::kOpenCL)) ||
-      (flag.option == "output-format" && value.equals_insensitive("c")))
+      (flag.option == "output-format" &&
+       (value.equals_insensitive("c") || value.equals_insensitive("tflm"))))
     return makeError("only 'carina compile' takes '{0}'", value);
   return options.set(flag.option, value);
 }
@@ -205,7 +206,9 @@ static void printHelp(llvm::raw_ostream &os) {
     if (!flag.help.empty())
       os << llvm::formatv("  --{0,-30} {1}\n",
                           (flag.name + " " + flag.value).str(), flag.help);
-  os << "\nVela's other options are accepted, and have no effect.\n";
+  os << "\nVela's other options are accepted, and have no effect.\n\n"
+        "carina-vela --install-in VENV makes it that environment's vela,\nand "
+        "--uninstall-from VENV undoes that.\n";
 }
 
 static Error listConfigs(StringRef path, llvm::raw_ostream &os) {
@@ -237,6 +240,14 @@ static bool isCompiledModel(StringRef file) {
 
 static bool isSummary(StringRef text) {
   return text.starts_with("experiment,network,accelerator_configuration,");
+}
+
+static bool isListOfLayers(StringRef text) {
+  return text == "\n" || text.split('\n').first.contains(",NNG Operator,");
+}
+
+static bool isDebugDatabase(StringRef text) {
+  return text.contains("<debug source=");
 }
 
 /// A model that has passed through is unchanged, so only its summary, which
@@ -298,6 +309,10 @@ Expected<Compilation> Invocation::passThrough(ArrayRef<uint8_t> model) const {
     return error;
   if (target.arenaCacheSize >= 0)
     report.system.arenaCacheBytes = target.arenaCacheSize;
+  if (auto source = llvm::expectedToOptional(tflite::readModel(model)))
+    report.cpuOperators.resize(
+        tflite::getSize((*source)->subgraphs()->Get(0)->operators()));
+  result.analysis = {.report = report};
   result.summary = llvm::formatv(
       "{0}, {1}, {2}\n{3,-14}nothing\n{4,-14}all operators, not costed\n",
       report.accelerator->name, report.system.name, report.system.memoryMode,
@@ -334,7 +349,8 @@ Invocation::compile(ArrayRef<uint8_t> model,
 Error Invocation::write(const Compilation &result) const {
   StringRef folder =
       given.contains("output-dir") ? given.at("output-dir") : "output";
-  if (std::error_code code = llvm::sys::fs::create_directories(folder);
+  if (std::error_code code = llvm::sys::fs::create_directories(
+          folder, /*IgnoreExisting=*/true, llvm::sys::fs::all_all);
       code && !folder.empty())
     return makeError("cannot create '{0}': {1}", folder, code.message());
   StringRef stem = llvm::sys::path::stem(network);
@@ -342,7 +358,15 @@ Error Invocation::write(const Compilation &result) const {
   llvm::sys::path::append(start, stem);
   StringRef suffix =
       options.getFormat() == OutputFormat::Raw ? "_vela.npz" : "_vela.tflite";
-  std::string summary = formatVelaSummary(*result.report, stem);
+  const Analysis &analysis = *result.analysis;
+  std::string summary = vela::formatSummary(analysis, stem), layers, database;
+  auto getPath = [&](StringRef flag, StringRef end) {
+    return given.contains(flag) ? (start + end).str() : "";
+  };
+  if (given.contains("verbose-performance"))
+    layers = vela::formatLayers(analysis);
+  if (given.contains("enable-debug-db"))
+    database = vela::formatDebugDatabase(analysis, start);
   llvm::SmallVector<StringRef> inputs = {network};
   llvm::append_range(inputs, options.ethosU.target.configs);
   auto isEarlierModel = [&](StringRef file) {
@@ -353,7 +377,11 @@ Error Invocation::write(const Compilation &result) const {
   return writeFiles(
       {{(start + suffix).str(), result.bytes, isEarlierModel},
        {(start + "_summary_" + result.report->system.name + ".csv").str(),
-        llvm::arrayRefFromStringRef(summary), isSummary}},
+        llvm::arrayRefFromStringRef(summary), isSummary},
+       {getPath("verbose-performance", "_per-layer.csv"),
+        llvm::arrayRefFromStringRef(layers), isListOfLayers},
+       {getPath("enable-debug-db", "_debug.xml"),
+        llvm::arrayRefFromStringRef(database), isDebugDatabase}},
       inputs);
 }
 
@@ -387,6 +415,8 @@ int carina::runAsVela(ArrayRef<StringRef> arguments, llvm::raw_ostream &os,
     return finish(std::move(error));
   if (invocation.given.contains("verbose-config"))
     os << formatAsConfig(result->report->system) << "\n";
-  os << result->summary;
+  os << vela::formatConsole(*result->analysis,
+                            llvm::sys::path::stem(invocation.network))
+     << result->summary;
   return 0;
 }

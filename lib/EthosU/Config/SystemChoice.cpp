@@ -7,6 +7,7 @@
 #include "carina/EthosU/SystemChoice.h"
 
 #include "carina/EthosU/Accelerator.h"
+#include "carina/EthosU/Boards.h"
 #include "carina/Support/Files.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -21,6 +22,10 @@ Expected<std::vector<ConfigFile>> SystemChoice::readConfigs() const {
   for (const std::string &path : configs) {
     if (path == "Arm/vela.ini" && !llvm::sys::fs::exists(path))
       continue;
+    if (path == kBoardsConfig) {
+      files.push_back({path, getBoardsConfig().str()});
+      continue;
+    }
     auto bytes = readFile(path);
     if (!bytes)
       return bytes.takeError();

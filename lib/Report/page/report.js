@@ -66,7 +66,7 @@ function box(x0, x1, y0, y1, fill, label, tip, room = [x0, x1, y0, y1]) {
   const parts = [make("rect", shape, make("title", {}, tip))];
   const [left, right, top, bottom] = room, fits = Math.floor((right - left - 6) / 6.4);
   if (label && bottom - top >= 13 && fits >= Math.min(label.length, 6)) {
-    const text = label.length > fits ? label.slice(0, fits - 1) + "…" : label;
+    const text = label.length > fits ? "…" + label.slice(1 - fits) : label;
     parts.push(make("text", { x: (left + right) / 2, y: (top + bottom) / 2 + 4, "font-size": 11, "text-anchor": "middle" }, text));
   }
   return make("g", {}, parts);
@@ -111,17 +111,16 @@ function memoryMap(region, most) {
     const tip = `${b.name}\n${kib(b.bytes)} at ${number(b.offset)}\ncycles ${number(b.from)} to ${number(b.to)}`;
     svg.append(box(...place, KINDS[b.kind], brief(b.name), tip, room));
   }
-  const at = x(region.peak_cycle), isLate = at > WIDTH - 160;
-  const halo = { fill: "#c4161c", stroke: "#fff", "stroke-width": 4, "paint-order": "stroke", "font-weight": "bold" };
-  svg.append(
-    make("line", { class: "peak", x1: at, x2: at, y1: TOP, y2: y(0), stroke: "#c4161c", "stroke-width": 2 }),
-    make("text", { x: at + (isLate ? -6 : 6), y: y(0) - 8, "text-anchor": isLate ? "end" : "start", ...halo },
-      "peak: " + kib(region.peak_bytes)));
+  const at = x(region.peak_cycle), red = "#c4161c";
+  svg.append(make("line", { class: "peak", x1: at, x2: at, y1: TOP, y2: y(0), stroke: red, "stroke-width": 2 }));
   const kinds = Object.entries(KINDS).filter(([kind]) => region.buffers.some((b) => b.kind == kind));
   return [
     make("h3", {}, `The ${region.name}, ${kib(region.bytes)}`),
     svg,
-    legend(Object.fromEntries(kinds.map(([kind, colour]) => [KIND_NAMES[kind] ?? kind, colour]))),
+    legend({
+      ["peak: " + kib(region.peak_bytes)]: red,
+      ...Object.fromEntries(kinds.map(([kind, colour]) => [KIND_NAMES[kind] ?? kind, colour])),
+    }),
   ];
 }
 
@@ -221,9 +220,14 @@ function showFiles(files) {
   section("", (file) => file.regions.map((region) => memoryMap(region, { ...most, bytes: getMost(region.name) })));
   section("Where does the time go?", (file) => advice(file, "time"));
   section("", (file) => timeline(file, most));
+  section("", (file) => [
+    make("h3", {}, "By type of operator"),
+    make("ul", {}, file.operator_types.map(({ type, cycles }) =>
+      make("li", {}, `${percent(cycles / file.cycles)} for ${type}, ${number(cycles)} cycles`))),
+  ]);
   section("What would more SRAM buy?", (file) => [advice(file, "trade-off"), curve(file)]);
   section("Channel counts that waste", (file) => advice(file, "channels"));
-  section("Operators on the CPU", (file) => advice(file, "cpu"));
+  section("Operators on the CPU", (file) => [advice(file, "cpu-time"), advice(file, "cpu")]);
   section("Operators on the NPU", (file) => [
     hint("Click a title to sort. What is fused counts to the operator that it is fused into. Cycles are estimates."),
     operators(file),

@@ -31,6 +31,8 @@ static KernelOp makeAction(const Chain &chain) {
   kernel.readsIfm = false;
   for (const Operation *op : chain) {
     kernel.names.push_back(getName(op->kind));
+    if (op->table)
+      kernel.activation.function = Activation::Function::Table;
     for (auto [name, input] : op->getInputs()) {
       if (!input->isInMemory())
         continue;

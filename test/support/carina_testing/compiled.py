@@ -22,7 +22,9 @@ def run_file(model: Path, inputs: Sequence[Array], folder: Path, *flags: str) ->
         np.save(folder / f"input_{index}.npy", value)
         options.append(f"--input={folder}/input_{index}.npy")
     run("carina", "run", model, *options)
-    if model.suffix == ".npz":
+    if model.suffix == ".c":
+        count = int(model.with_suffix(".h").read_text().split("_NUM_OUTPUTS ")[1].split()[0])
+    elif model.suffix == ".npz":
         count = len(np.load(model)["output_offset"])
     else:
         count = len(unpack(model).subgraphs[0].outputs)

@@ -29,7 +29,7 @@ TEST(U85Timeline, AChainIsOneOperationAndMovesNothingInside) {
   Profile profile =
       cantFail(makeProfile(stream.makeFile(stream.finish()), timed));
   ASSERT_EQ(profile.layers.size(), 1u);
-  EXPECT_EQ(profile.layers[0].description, "SUM_POOL + ADD");
+  EXPECT_EQ(profile.layers[0].description, "COPY + ADD");
 }
 
 TEST(U85Timeline, KeptSumsAreNotWritten) {

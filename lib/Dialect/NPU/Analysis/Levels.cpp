@@ -26,7 +26,8 @@ static bool belongsTo(Operation *op, Level level) {
     return isa<ProgramOp>(op);
   if (level >= Level::Buffers)
     return isa<PlacedOpInterface, ChainBufferOp, OutputOp, ViewOp,
-               ReinterpretOp, DmaOp, ComputeOp, DmaWaitOp, KernelWaitOp>(op);
+               ReinterpretOp, DmaOp, ComputeOp, DmaWaitOp, KernelWaitOp,
+               ReceiveOp, SendOp>(op);
   if (isa<PassOp, AssembleOp, arith::ConstantOp>(op))
     return true;
   if (level == Level::Scheduled)

@@ -30,9 +30,13 @@ npu::Liveness::Liveness(func::FuncOp function) {
       steps.push_back(&op);
   }
   auto extendToUses = [&](Request &request, Value value) {
+    // A ring holds nothing after its last band.
+    bool isSent = llvm::any_of(value.getUsers(), llvm::IsaPred<SendOp>);
     SmallVector<Value> aliases{value};
     while (!aliases.empty()) {
       for (Operation *user : aliases.pop_back_val().getUsers()) {
+        if (isSent && isa<OutputOp>(user))
+          continue;
         if (isa<ViewOp, ReinterpretOp, OutputOp>(user))
           aliases.push_back(user->getResult(0));
         else if (!isa<InputOp, AllocOp>(user))
@@ -49,6 +53,12 @@ npu::Liveness::Liveness(func::FuncOp function) {
     // An argument has no defining operation, and so gets step 0.
     int64_t first =
         times.lookup(input ? input.getTensor().getDefiningOp() : op);
+    // A ring holds nothing before its first band.
+    if (input && type.getRollingRows()) {
+      first = std::ssize(steps);
+      for (Operation *user : input->getUsers())
+        first = isa<ReceiveOp>(user) ? std::min(first, times.at(user)) : first;
+    }
     Request request{type.getStorageBytes(), first, first};
     extendToUses(request, op.getBuffer());
     if (input)

@@ -8,6 +8,8 @@
 #include "carina/Dialect/NPU/IR/Encoding.h"
 #include "carina/Dialect/Utils/Constants.h"
 
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
 using namespace mlir;
 using namespace carina;
 using namespace carina::ethosu;
@@ -48,8 +50,12 @@ static bool isWholeBuffer(Value buffer) {
 static LogicalResult verifyInterface(Operation *op, RankedTensorType tensor,
                                      TypedValue<BufferType> buffer) {
   BufferType type = buffer.getType();
-  if (type.getSpace() != MemorySpace::Arena || !isDense(type) ||
-      !isWholeBuffer(buffer))
+  bool isStreamed = llvm::any_of(buffer.getUsers(), [&](Operation *user) {
+    return isa<InputOp>(op) ? isa<ReceiveOp>(user) : isa<SendOp>(user);
+  });
+  if (type.getSpace() != MemorySpace::Arena ||
+      type.getLayout() != Layout::NHWC ||
+      (type.getRollingRows() && !isStreamed) || !isWholeBuffer(buffer))
     return op->emitOpError("expects a whole NHWC buffer in the arena");
   // Other elements are held as bytes, and an empty tensor takes one.
   int64_t bytes = type.getMapShape().getNumElements() * type.getBits() / 8;
@@ -107,6 +113,30 @@ LogicalResult InputOp::verify() {
 
 LogicalResult OutputOp::verify() {
   return verifyInterface(*this, getType(), getBuffer());
+}
+
+static LogicalResult verifyBand(Operation *op, BufferType type, int64_t end) {
+  if (!type.getRollingRows() ||
+      end > type.getMapShape().getNumElements() * type.getBits() / 8)
+    return op->emitOpError(
+        "expects a rolling buffer, and an end within its tensor");
+  return success();
+}
+
+LogicalResult ReceiveOp::verify() {
+  auto input = getRing().getDefiningOp<InputOp>();
+  if (!input || !isa<BlockArgument>(input.getTensor()))
+    return emitOpError("expects the buffer of an argument");
+  return verifyBand(*this, getRing().getType(), int64_t(getEnd()));
+}
+
+LogicalResult SendOp::verify() {
+  if (llvm::none_of(getRing().getUsers(), [](Operation *user) {
+        return isa<OutputOp>(user) && user->hasOneUse() &&
+               isa<func::ReturnOp>(*user->user_begin());
+      }))
+    return emitOpError("expects the buffer of a result");
+  return verifyBand(*this, getRing().getType(), int64_t(getEnd()));
 }
 
 LogicalResult ViewOp::verify() {

@@ -21,11 +21,12 @@ using namespace carina::npu;
 //===----------------------------------------------------------------------===//
 
 static LogicalResult verifyOffsets(ProgramOp op, TypeRange tensors,
-                                   ArrayRef<int64_t> offsets) {
+                                   ArrayRef<int64_t> offsets, BandAttr band) {
   if (tensors.size() != offsets.size())
     return op.emitOpError("must have an offset for each input and output");
   for (auto [type, offset] : llvm::zip_equal(tensors, offsets)) {
-    int64_t bytes = *getTensorBytes(type);
+    int64_t bytes = band && band.getOffset() == offset ? band.getRing()
+                                                       : *getTensorBytes(type);
     if (offset < 0 || offset % kAlignment ||
         offset > op.getArenaBytes() - bytes)
       return op.emitOpError() << "cannot have " << type << " at " << offset
@@ -35,8 +36,10 @@ static LogicalResult verifyOffsets(ProgramOp op, TypeRange tensors,
 }
 
 LogicalResult ProgramOp::verifyRegions() {
-  if (failed(verifyOffsets(*this, getOperandTypes(), getInputOffsets())) ||
-      failed(verifyOffsets(*this, getResultTypes(), getOutputOffsets())))
+  if (failed(verifyOffsets(*this, getOperandTypes(), getInputOffsets(),
+                           nullptr)) ||
+      failed(verifyOffsets(*this, getResultTypes(), getOutputOffsets(),
+                           getBand(kSendsAttrName))))
     return failure();
   if (!hasData(getConstants()))
     return emitOpError("has no data for its constants");

@@ -235,6 +235,15 @@ LogicalResult ScheduleAttr::verify(ErrorEmitter emitError, BlockingAttr,
   return success();
 }
 
+LogicalResult BandAttr::verify(ErrorEmitter emitError, int64_t index,
+                               int64_t offset, int64_t ring, int64_t end) {
+  return success(
+      succeeded(verifyRange(emitError, "index", index, 0, INT32_MAX)) &&
+      succeeded(verifyRange(emitError, "offset", offset, 0, kMaxRegionBytes)) &&
+      succeeded(verifyRange(emitError, "ring", ring, 1, kMaxRegionBytes)) &&
+      succeeded(verifyRange(emitError, "end", end, 0, kMaxRegionBytes)));
+}
+
 LogicalResult FetchAttr::verify(ErrorEmitter emitError, Fetched, int64_t slice,
                                 int64_t lead, bool kept) {
   if (kept && lead)

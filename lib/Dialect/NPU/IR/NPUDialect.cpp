@@ -158,6 +158,15 @@ LogicalResult NPUDialect::verifyOperationAttribute(Operation *op,
              << "' must be an array of no offsets, or of two in order";
     return success();
   }
+  if (name == kStreamedAttrName || name == kRecomputedAttrName)
+    return isa<PassOp>(op)
+               ? success()
+               : op->emitError() << "'" << name << "' is only for 'npu.pass'";
+  if (name == ProgramOp::kReceivesAttrName || name == ProgramOp::kSendsAttrName)
+    return isa<ProgramOp>(op) && isa<BandAttr>(attr.getValue())
+               ? success()
+               : op->emitError()
+                     << "'" << name << "' must be a #npu.band on 'npu.program'";
   if (name == kResourceVariablesAttrName || name == kPrefetchedAttrName)
     return success();
   if (name == kStateFillAttrName) {

@@ -34,3 +34,20 @@ Destination npu::getDestination(PassOp pass, const Fusion &fusion) {
   Shape shape = fusion.getOutputShape();
   return {pass, shape, Access::getDense(shape)};
 }
+
+bool npu::canBeRecomputed(PassOp pass) {
+  auto reader =
+      pass->hasOneUse() ? dyn_cast<PassOp>(*pass->user_begin()) : nullptr;
+  if (!reader || reader != pass->getNextNode() || reader->getNumOperands() != 1)
+    return false;
+  Fusion own = getFusion(pass), next = getFusion(reader);
+  Shape shape = own.getOutputShape();
+  Reach rows = next.getReach(0, 0);
+  return own.kind == KernelKind::Conv && own.getKernel().y.taps == 1 &&
+         own.getKernel().x.taps == 1 && next.kind == KernelKind::Depthwise &&
+         next.inputs.front().access.isAllOf(shape) &&
+         next.getOutputShape().depth == shape.depth &&
+         shape.depth % kBrickDepth == 0 && rows.unit == 1 &&
+         rows.getPaddedInputs({0, 1}).size() > rows.stride &&
+         !own.getRowGroup() && !next.getRowGroup();
+}

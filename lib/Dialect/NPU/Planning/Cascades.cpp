@@ -10,7 +10,9 @@
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/Sequence.h"
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Support/MathExtras.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 #include <set>
 
@@ -45,6 +47,10 @@ Home npu::getHome(const Setting &setting, int tensor, int first, int last) {
 
 /// Whether a layer can start before the layers from `first` on have ended.
 static bool canFollow(const Network &network, int first, int index) {
+  // The bands of an input start their cascade.
+  if (const Network::Layer &own = network.layers[index];
+      own.isStreamed && network.tensors[own.inputs.front().tensor].producer < 0)
+    return false;
   const Network::Layer &layer = network.layers[index];
   return layer.canBeStriped &&
          llvm::all_of(layer.inputs, [&](const Network::Input &input) {
@@ -67,6 +73,31 @@ static bool isConnected(const Network &network, int first, int last) {
   return true;
 }
 
+static bool isStreamed(const Network &network, int first, int last) {
+  return network.layers[first].isStreamed || network.layers[last].isStreamed;
+}
+
+bool npu::canStream(const Network &network) {
+  int count = int(network.layers.size());
+  std::vector<bool> isReached(count + 1);
+  isReached.front() = true;
+  for (int first : llvm::seq(count)) {
+    if (!isReached[first])
+      continue;
+    if (!network.layers[first].isStreamed)
+      isReached[first + 1] = true;
+    for (int last = first + 1;
+         network.layers[first].canBeStriped &&
+         last < std::min(count, first + kMaxCascadeLength) &&
+         canFollow(network, first, last);
+         ++last)
+      if (network.layers[last].kernel.ofm.height > 1 &&
+          isConnected(network, first, last))
+        isReached[last + 1] = true;
+  }
+  return isReached.back();
+}
+
 /// The whole tensors that a cascade adds to those alive before it.
 static Usage getKeptUsage(const Setting &setting, int first, int last) {
   Usage usage;
@@ -83,7 +114,9 @@ static std::optional<std::pair<int, int>> chooseDonor(const Setting &setting,
                                                       int first, int last) {
   const Network &network = setting.network;
   int output = network.layers[last].getOutput();
-  if (!setting.options.overlap || !network.tensors[output].isWrittenWhole ||
+  // An overlap may turn a cascade upward, but rows arrive from the top.
+  if (!setting.options.overlap || isStreamed(network, first, last) ||
+      !network.tensors[output].isWrittenWhole ||
       network.tensors[output].isSeparate)
     return std::nullopt;
   int64_t largest = 0;
@@ -132,7 +165,8 @@ llvm::SmallVector<int> npu::findCascadeEnds(const Setting &setting, int first) {
   int end = std::min<int>(network.layers.size(), first + kMaxCascadeLength);
   for (int last = first + 1; last < end && canFollow(network, first, last);
        ++last)
-    if (isConnected(network, first, last) && canSave(setting, first, last))
+    if (isConnected(network, first, last) &&
+        (isStreamed(network, first, last) || canSave(setting, first, last)))
       ends.push_back(last);
   return ends;
 }
@@ -157,6 +191,12 @@ public:
   Segments enumerate() &&;
 
 private:
+  void addStripes(llvm::ArrayRef<int64_t> heights);
+  /// Tries to compute the widest results anew, in slices of so many channels.
+  void addRecomputed(int64_t slice);
+  /// Tries to bring large weights into SRAM slice by slice, in each stripe
+  /// anew.
+  void addRefetched(llvm::ArrayRef<int64_t> heights);
   /// Earlier layers make in one stripe what the next one reads, or at most
   /// `cap` rows.
   llvm::SmallVector<int64_t> getStripes(int64_t last, int64_t cap) const;
@@ -212,6 +252,11 @@ llvm::SmallVector<int64_t> Cascade::getStripes(int64_t last,
     if (stage.output.isKept)
       rows = std::max(rows, llvm::divideCeilSigned(stage.height * last,
                                                    stages.back().height));
+    if (stage.output.isRecomputed)
+      rows = stages[index + 1]
+                 .inputs.front()
+                 .rows.getPaddedInputs({0, stripes[index + 1]})
+                 .size();
     rows = std::min(rows, stage.height);
     for (const Stage::Input &input : stage.inputs)
       elements[input.producer] = std::max(
@@ -229,7 +274,7 @@ const Sweep &Cascade::getSweep(llvm::MutableArrayRef<LayerPlan> plans,
                                     donor < 0 ? 0
                                               : int64_t(plans.back().layout)};
   for (auto [plan, stage] : llvm::zip_equal(plans, stages))
-    key.push_back(stage.stripe = plan.stripe);
+    key.push_back((stage.stripe = plan.stripe) * 2 + plan.isRecomputed);
   auto [entry, isNew] = sweeps.try_emplace(std::move(key));
   Sweep &sweep = entry->second;
   if (!isNew)
@@ -270,26 +315,43 @@ llvm::SmallVector<Upgrade> Cascade::price(Segment &segment,
       repeats += stripes.count;
     segment.cycles +=
         repeats * model.getLinkCommands(layer) * model.getOperationPrice();
+    llvm::SmallVector<Span> slices =
+        splitEvenly(network.layers[layer].kernel.ofm.depth, plan.slice);
+    segment.cycles +=
+        (repeats + 1) * double(slices.size() - 1) * model.getOperationPrice();
 
     Piece piece = model.getPiece(layer, [&](int tensor) {
       return getHome(setting, tensor, first, last);
     });
+    piece.channels = slices.front().size();
+    piece.hasWeightsInSram = plan.isRefetched();
     auto estimate = [&] {
       piece.rows = plan.stripe;
       Blocking blocking = model.chooseBlocking(piece);
       double cycles = 0;
       for (Sweep::Stripes stripes : own) {
         piece.rows = stripes.rows;
-        cycles += double(stripes.count) * model.estimate(piece, blocking).total;
+        StepCycles step = model.estimate(piece, blocking);
+        if (plan.isRefetched())
+          model.addTransfer(step, model.getWeightBytes(layer, piece.channels,
+                                                       blocking.traversal));
+        cycles += double(stripes.count) * step.total;
       }
-      return std::pair(blocking, cycles);
+      return std::pair(blocking, cycles * double(slices.size()));
     };
     auto [blocking, cycles] = estimate();
     plan.block = blocking.block;
     plan.traversal = blocking.traversal;
     segment.cycles += cycles;
+    if (plan.isRefetched()) {
+      int64_t bytes =
+          2 * model.getWeightBytes(layer, piece.channels, blocking.traversal);
+      segment.stagedBytes += bytes;
+      segment.usage = segment.usage + Usage::inSram(bytes);
+    }
 
-    if (!network.layers[layer].weights || !isSramFaster(model.system))
+    if (!network.layers[layer].weights || plan.slice ||
+        !isSramFaster(model.system))
       continue;
     piece.hasWeightsInSram = true;
     piece.hasScalesInSram = setting.options.promoteScales;
@@ -354,7 +416,7 @@ int64_t Cascade::add(llvm::ArrayRef<int64_t> stripes) {
     int tensor = network.layers[stage].getOutput();
     if (!plan.rollingRows || network.tensors[tensor].producer != stage)
       continue;
-    int64_t bytes = model.getBytes(tensor, plan.layout, plan.rollingRows);
+    int64_t bytes = model.getStoredBytes(tensor, plan);
     segment.usage = segment.usage + Usage::inSram(bytes);
     spare += bytes;
   }
@@ -365,7 +427,7 @@ int64_t Cascade::add(llvm::ArrayRef<int64_t> stripes) {
   return spare;
 }
 
-Segments Cascade::enumerate() && {
+void Cascade::addStripes(llvm::ArrayRef<int64_t> heights) {
   int64_t height = stages.back().height;
   // Which tensors are in a dedicated SRAM differs between settings.
   double negligible =
@@ -376,7 +438,8 @@ Segments Cascade::enumerate() && {
   // Between the products of attention, a row may be a head, or a single query.
   bool isAttention =
       network.layers[first].rowGroup && network.layers[last].rowGroup;
-  for (int64_t stripe : kStripes) {
+  for (int64_t stripe : heights) {
+
     stripe *= llvm::divideCeilSigned(height, kMaxStripes);
     if (stripe >= height)
       continue;
@@ -384,8 +447,71 @@ Segments Cascade::enumerate() && {
       if (auto [stripes, isNew] =
               seen.insert(getStripes(stripe, isAttention ? INT64_MAX : cap));
           isNew && double(add(*stripes)) <= negligible)
-        return std::move(found);
+        return;
   }
+}
+
+void Cascade::addRefetched(llvm::ArrayRef<int64_t> heights) {
+  constexpr int64_t kLeastBytes = 16384;
+  if (!setting.options.doubleBuffer || !isSramFaster(model.system))
+    return;
+  llvm::SaveAndRestore plain(outline);
+  for (auto [stage, plan] : llvm::enumerate(outline.layers)) {
+    int layer = first + int(stage);
+    const Kernel &kernel = network.layers[layer].kernel;
+    if (kernel.kind != KernelKind::Conv || !network.layers[layer].weights ||
+        kernel.ofm.depth <= std::max(plan.slice, kBrickDepth) ||
+        model.getWeightBytes(layer, kernel.ofm.depth, Traversal::DepthFirst) <
+            kLeastBytes)
+      continue;
+    plan.slice = std::max(plan.slice, kBrickDepth);
+    plan.buffering = Buffering::Double;
+    addStripes(heights);
+  }
+}
+
+void Cascade::addRecomputed(int64_t slice) {
+  constexpr size_t kMaxRecomputed = 3;
+
+  auto getShape = [&](int stage) {
+    return network.layers[first + stage].kernel.ofm;
+  };
+  auto candidates =
+      llvm::filter_to_vector(llvm::seq(last - first), [&](int stage) {
+        return network.layers[first + stage].canBeRecomputed &&
+               outline.layers[stage].rollingRows &&
+               getShape(stage).depth > slice;
+      });
+  std::ranges::stable_sort(candidates, std::greater(), [&](int stage) {
+    return getShape(stage).width * getShape(stage).depth;
+  });
+  // Few stripes read the weights least often, and thin ones take the least
+  // room.
+  int64_t height = stages.back().height;
+  llvm::SmallVector<int64_t> heights = {2, 1};
+  if (!isStreamed(network, first, last) && height <= kMaxStripes)
+    heights = {(height + 1) / 2, (height + 2) / 3, 4, 3, 2, 1};
+  llvm::SaveAndRestore plain(outline);
+  for (int stage : llvm::ArrayRef(candidates).take_front(kMaxRecomputed)) {
+    outline.layers[stage].isRecomputed = true;
+    // The first slices of the result would overwrite what the later ones read.
+    if (first + stage + 1 == last)
+      for (LayerPlan &plan : outline.layers)
+        plan.overwrites.reset();
+    outline.layers[stage].slice = outline.layers[stage + 1].slice = slice;
+    stages = getStages(network, first, outline.layers);
+    addStripes(heights);
+    if (heights.size() > 2)
+      addRefetched(llvm::ArrayRef(heights).take_front(2));
+  }
+}
+
+Segments Cascade::enumerate() && {
+  addStripes(kStripes);
+  // Without a whole input or output beside them, the rolling rows set the peak.
+  if (llvm::any_of(network.layers, std::mem_fn(&Network::Layer::isStreamed)))
+    for (int64_t bricks : {1, 2, 3, 6})
+      addRecomputed(bricks * kBrickDepth);
   return std::move(found);
 }
 

@@ -121,6 +121,20 @@ public:
   }
   const ethosu::TimingModel &getTiming() const { return *timings.front(); }
 
+  /// Lets a transfer of constants run beside a step.
+  void addTransfer(StepCycles &step, int64_t bytes) const {
+    step.constants += estimateStaging(bytes);
+    step.total = std::max(step.total, step.constants);
+  }
+
+  /// Of the result of a layer, as its plan stores it.
+  int64_t getStoredBytes(int tensor, const LayerPlan &plan) const {
+    int64_t bytes = getBytes(tensor, plan.layout, plan.rollingRows);
+    return plan.isRecomputed
+               ? bytes / network.tensors[tensor].shape.depth * plan.slice
+               : bytes;
+  }
+
   const Network &network;
   const ethosu::Accelerator &accelerator;
   const ethosu::System &system;

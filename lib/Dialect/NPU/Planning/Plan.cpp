@@ -43,10 +43,12 @@ llvm::SmallVector<Stage> npu::getStages(const Network &network, int first,
         stage.inputs.push_back(
             {*writer, input.rows, input.place.first, input.place.pitch});
     if (!layer.runsOnCpu)
-      stage.output = {findWriter(layer.getOutput()), layer.outputPlace.first,
+      stage.output = {findWriter(layer.getOutput()),
+                      layer.outputPlace.first,
                       layer.outputPlace.pitch,
                       network.tensors[layer.getOutput()].shape.getNumElements(),
-                      plan.rollingRows == 0};
+                      plan.rollingRows == 0,
+                      plan.isRecomputed};
     stages.push_back(std::move(stage));
   }
   return stages;

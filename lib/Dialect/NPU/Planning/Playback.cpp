@@ -44,8 +44,8 @@ private:
   void loadTable(const Network::Layer &layer);
   void addUses(int layer);
   void addStep(const Work &work, const Playback::Use *use);
-  void play(int layer, Span rows);
-  void playStripe(int layer, Span rows);
+  void play(int layer, Span rows, std::optional<size_t> only);
+  void playStripe(int layer, Span rows, std::optional<size_t> only = {});
   void endStream();
 
   const Setting &setting;
@@ -108,8 +108,7 @@ void Player::defineResult(int index, int output) {
       tensor.isSeparate)
     return;
   if (!plan.inPlace) {
-    buffers[output] = addBuffer(
-        model.getBytes(output, plan.layout, plan.rollingRows), output);
+    buffers[output] = addBuffer(model.getStoredBytes(output, plan), output);
     return;
   }
   buffers[output] = buffers[network.layers[index].inputs[*plan.inPlace].tensor];
@@ -255,6 +254,13 @@ void Player::addUses(int index) {
     return;
   const Network::Layer &layer = network.layers[index];
   const LayerPlan &plan = plans[index];
+  if (plan.isRefetched()) {
+    int64_t largest = 0;
+    for (const auto &constants : streams[index])
+      largest = std::max(largest, constants.front().bytes);
+    stagings[index] = addBuffer(2 * largest, -1);
+    return;
+  }
   auto add = [&](const Playback::Use &use) {
     if (firstUses[index] < 0)
       firstUses[index] = int(playback.uses.size());
@@ -317,7 +323,7 @@ void Player::addStep(const Work &work, const Playback::Use *use) {
     }
     Piece variant = piece;
     if (network.layers[work.layer].weights) {
-      variant.hasWeightsInSram = inSram & 1;
+      variant.hasWeightsInSram = inSram & 1 || plan.isRefetched();
       variant.hasScalesInSram = inSram & 2;
     } else {
       if (inSram & 1)
@@ -326,6 +332,8 @@ void Player::addStep(const Work &work, const Playback::Use *use) {
         variant.ifm2.region = model.system.getSramRegion();
     }
     cycles = model.estimate(variant, {plan.block, plan.traversal}, succession);
+    if (plan.isRefetched())
+      model.addTransfer(cycles, work.weightBytes);
   }
   loadTable(network.layers[work.layer]);
   previous = work;
@@ -348,7 +356,7 @@ void Player::endStream() {
 }
 
 /// Plays the rows of one operation, slice by slice.
-void Player::play(int index, Span rows) {
+void Player::play(int index, Span rows, std::optional<size_t> only) {
   const Network::Layer &layer = network.layers[index];
   if (!isStarted[index]) {
     isStarted[index] = true;
@@ -359,6 +367,8 @@ void Player::play(int index, Span rows) {
   }
   for (auto [slice, channels] : llvm::enumerate(
            splitEvenly(layer.kernel.ofm.depth, plans[index].slice))) {
+    if (only && slice != *only)
+      continue;
     for (const Network::Input &input : layer.inputs)
       keepAlive(buffers[input.tensor]);
     for (int output : layer.outputs)
@@ -379,9 +389,9 @@ void Player::play(int index, Span rows) {
   }
 }
 
-void Player::playStripe(int layer, Span rows) {
+void Player::playStripe(int layer, Span rows, std::optional<size_t> only) {
   for (Span group : splitAtMultiples(rows, network.layers[layer].rowGroup))
-    play(layer, group);
+    play(layer, group, only);
 }
 
 Playback Player::run() && {
@@ -393,9 +403,17 @@ Playback Player::run() && {
   forEachSegment(plans, [&](int first, llvm::ArrayRef<LayerPlan> segment) {
     if (!segment.front().stripe)
       return playStripe(first, {0, network.layers[first].kernel.ofm.height});
-    for (const Stripe &stripe :
-         orderStripes(getStages(network, first, segment)).stripes)
-      playStripe(first + stripe.stage, stripe.rows);
+    llvm::SmallVector<Stage> stages = getStages(network, first, segment);
+    forEachTurn(
+        stages, orderStripes(stages).stripes,
+        [&](int stage) {
+          return splitEvenly(network.layers[first + stage].kernel.ofm.depth,
+                             segment[stage].slice)
+              .size();
+        },
+        [&](const Stripe &stripe, std::optional<size_t> slice) {
+          playStripe(first + stripe.stage, stripe.rows, slice);
+        });
     allowOverlap(first, segment);
   });
   endStream();

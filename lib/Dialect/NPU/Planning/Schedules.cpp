@@ -18,7 +18,8 @@ std::vector<LayerPlan> Schedule::getLayers() const {
   for (auto [segment, prefetch] : entries) {
     auto head = layers.insert(layers.end(), segment->layers.begin(),
                               segment->layers.end());
-    head->prefetch = prefetch && head->buffering != Buffering::None;
+    head->prefetch =
+        prefetch && head->buffering != Buffering::None && !head->isRefetched();
   }
   return layers;
 }
@@ -28,10 +29,15 @@ std::vector<LayerPlan> Schedule::getLayers() const {
 static void forEachAllowed(const SegmentTable &table, size_t first,
                            const Allowance &allowance, auto visit) {
   llvm::ArrayRef<const Segments *> lists = table.from[first];
-  if (!allowance.stripes)
-    lists = lists.take_front();
+  const std::vector<Network::Layer> &layers = table.setting.network.layers;
   for (const Segments *segments : lists) {
     for (const Segment &segment : *segments) {
+      // A streamed layer exists only in cascades.
+      size_t count = segment.layers.size();
+      if (layers[first].isStreamed || layers[first + count - 1].isStreamed
+              ? count == 1
+              : !allowance.stripes && segments != lists.front())
+        break;
       Usage usage = table.setting.liveBefore[first] + segment.usage;
       if (usage.fitsIn(allowance.bytes) &&
           (allowance.staging || !segment.stagedBytes))

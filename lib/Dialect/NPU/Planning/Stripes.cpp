@@ -77,7 +77,10 @@ void StripeOrderer::produce(int stage, int64_t end) {
   Progress &tensor = progress[own.tensor];
   int64_t pitch = stages[stage].output.pitch;
   while (own.rowsDone < end) {
-    Span rows{own.rowsDone, std::min(end, own.rowsDone + stages[stage].stripe)};
+    Span rows{own.rowsDone,
+              stages[stage].output.isRecomputed
+                  ? end
+                  : std::min(end, own.rowsDone + stages[stage].stripe)};
     for (auto [writer, input] : own.writers) {
       int64_t reached = llvm::divideCeilSigned(
           getElements(stage, *input, rows).end, stages[writer].output.pitch);
@@ -97,6 +100,14 @@ void StripeOrderer::produce(int stage, int64_t end) {
     live = std::max(live, tensor.written - oldest);
     order.stripes.push_back({stage, orient(rows, stages[stage].height)});
     own.rowsDone = rows.end;
+    if (stage > 0 && stages[stage - 1].output.isRecomputed)
+      progress[stage - 1].rowsDone =
+          rows.end == stages[stage].height
+              ? stages[stage - 1].height
+              : getElements(stage, stages[stage].inputs.front(),
+                            {rows.end, rows.end + 1})
+                        .begin /
+                    stages[stage - 1].output.pitch;
   }
 }
 
@@ -114,4 +125,22 @@ StripeOrder StripeOrderer::run() && {
 
 StripeOrder carina::npu::orderStripes(llvm::ArrayRef<Stage> stages) {
   return StripeOrderer(stages).run();
+}
+
+void carina::npu::forEachTurn(
+    llvm::ArrayRef<Stage> stages, llvm::ArrayRef<Stripe> stripes,
+    llvm::function_ref<size_t(int)> countSlices,
+    llvm::function_ref<void(const Stripe &, std::optional<size_t>)> visit) {
+  while (!stripes.empty()) {
+    const Stripe &stripe = stripes.consume_front();
+    if (!stages[stripe.stage].output.isRecomputed) {
+      visit(stripe, std::nullopt);
+      continue;
+    }
+    const Stripe &reader = stripes.consume_front();
+    for (size_t slice = 0; slice < countSlices(stripe.stage); ++slice) {
+      visit(stripe, slice);
+      visit(reader, slice);
+    }
+  }
 }

@@ -21,10 +21,11 @@ struct LiveBuffers {
 };
 
 /// Whether `op` begins a step of time: a computation with the rest of its
-/// chain, or a CPU operator.
+/// chain, a CPU operator, or a band of a stream.
 inline bool isStep(mlir::Operation *op) {
   auto compute = mlir::dyn_cast<ComputeOp>(op);
-  return compute ? !compute.continuesChain() : mlir::isa<HostOp>(op);
+  return compute ? !compute.continuesChain()
+                 : mlir::isa<HostOp, ReceiveOp, SendOp>(op);
 }
 
 /// Live ranges in a function at the buffer level, which has a target. What

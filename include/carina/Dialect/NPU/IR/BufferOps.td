@@ -98,6 +98,25 @@ def NPU_OutputOp : NPU_Op<"output"> {
   let hasVerifier = 1;
 }
 
+class NPU_BandOp<string mnemonic, MemoryEffect effect> : NPU_Op<mnemonic> {
+  let description = [{
+    The NPU pauses, and the application goes on to byte `end` of the tensor. Each
+    byte lies at its position modulo the size of the `ring`.
+  }];
+  let arguments = (ins Arg<NPU_MapBuffer, "", [effect]>:$ring,
+                       NPU_BytesAttr:$end);
+  let assemblyFormat = "$ring `until` $end attr-dict `:` qualified(type($ring))";
+  let hasVerifier = 1;
+}
+
+def NPU_ReceiveOp : NPU_BandOp<"receive", MemWrite> {
+  let summary = "Takes the next rows of a streamed input";
+}
+
+def NPU_SendOp : NPU_BandOp<"send", MemRead> {
+  let summary = "Gives the next rows of a streamed output";
+}
+
 def NPU_ViewOp : NPU_Op<"view", [Pure]> {
   let summary = "A box within a buffer: a stripe, a slice or a run of bytes";
   let arguments = (ins NPU_BufferType:$source, DenseI64ArrayAttr:$origin);

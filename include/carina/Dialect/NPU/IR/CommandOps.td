@@ -16,7 +16,9 @@ def NPU_ProgramOp : NPU_Op<"program", [
   let description = [{
     The inputs and the results lie in the arena at the given offsets. The
     programs of a function share their memories and their constants, and the
-    arena keeps its contents from one to the next.
+    arena keeps its contents from one to the next. A streamed input must have come
+    as far as `npu.receives` says, and a streamed output then comes to
+    `npu.sends`.
   }];
   let arguments = (ins Variadic<NPU_HostTensor>:$inputs,
                        DenseI64ArrayAttr:$input_offsets,
@@ -31,6 +33,14 @@ def NPU_ProgramOp : NPU_Op<"program", [
     `arena` $arena_bytes (`fast_scratch` $fast_scratch_bytes^)?
     `constants` `(` $constants `)` attr-dict
     `:` functional-type($inputs, $outputs) $region
+  }];
+  let extraClassDeclaration = [{
+    // These are no properties, which saved bytecode lists by position.
+    static constexpr ::llvm::StringLiteral kReceivesAttrName = "npu.receives";
+    static constexpr ::llvm::StringLiteral kSendsAttrName = "npu.sends";
+    BandAttr getBand(::llvm::StringRef name) {
+      return (*this)->getAttrOfType<BandAttr>(name);
+    }
   }];
   let hasRegionVerifier = 1;
 }

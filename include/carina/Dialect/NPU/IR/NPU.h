@@ -39,6 +39,14 @@ constexpr llvm::StringLiteral kSramBudgetAttrName = "npu.sram_budget";
 constexpr llvm::StringLiteral kSramLimitAttrName = "npu.sram_limit";
 /// An attribute of passes and computations: an array of `#npu.fetch`.
 constexpr llvm::StringLiteral kFetchesAttrName = "npu.fetches";
+/// Marks a pass that copies an argument or a result, and stands for the
+/// application's passing it in bands of rows.
+constexpr llvm::StringLiteral kStreamedAttrName = "npu.streamed";
+
+/// Marks a convolution whose result is computed anew for each stripe and slice
+/// of the pass behind it, so that only one slice of its rows is stored.
+constexpr llvm::StringLiteral kRecomputedAttrName = "npu.recomputed";
+
 /// A function attribute: prefetching has run.
 constexpr llvm::StringLiteral kPrefetchedAttrName = "npu.prefetched";
 /// A function attribute: the lowest SRAM limit that the planner can meet.

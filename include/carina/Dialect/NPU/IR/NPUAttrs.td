@@ -167,6 +167,17 @@ def NPU_FetchAttr : NPU_Attr<"Fetch", "fetch"> {
   let assemblyFormat = "`<` $what (`,` struct($slice, $lead, $kept)^)? `>`";
 }
 
+def NPU_BandAttr : NPU_Attr<"Band", "band"> {
+  let summary = "How far a streamed input or output has come";
+  let description = [{
+    The first `end` bytes of the function's argument or result number `index`
+    have passed through a `ring` of so many bytes, at `offset` in the arena.
+  }];
+  let parameters = (ins "int64_t":$index, "int64_t":$offset, "int64_t":$ring,
+                        "int64_t":$end);
+  let assemblyFormat = "`<` struct(params) `>`";
+}
+
 def NPU_StorageAttr : NPU_Attr<"Storage", "storage"> {
   let summary = "Where the result of a pass is kept";
   let description = [{

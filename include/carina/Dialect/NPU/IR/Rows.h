@@ -36,6 +36,10 @@ inline bool isInStep(const Access &access, ethosu::Shape whole,
          whole.getNumElements() == result.getNumElements();
 }
 
+/// Whether `pass` is a pointwise convolution that only the depthwise one behind
+/// it reads, as it is written. It can then be `npu.recomputed`.
+bool canBeRecomputed(PassOp pass);
+
 /// The tensor that a pass writes all or a piece of.
 struct Destination {
   mlir::Value tensor;

@@ -93,6 +93,11 @@ struct Network {
     int64_t rowGroup = 0;
     bool canBeStriped = true;
     bool runsOnCpu = false;
+    /// Whether it stands for the application, which passes an input or an
+    /// output in bands. The tensor on its other side must roll.
+    bool isStreamed = false;
+    /// Whether the next layer could have its result computed slice by slice.
+    bool canBeRecomputed = false;
 
     int getOutput() const { return outputs.front(); }
   };
@@ -135,8 +140,17 @@ struct LayerPlan {
   ethosu::Region region = ethosu::Region::Arena;
   /// If not 0, the result passes through a rolling buffer of this many rows.
   int64_t rollingRows = 0;
+  /// Whether that buffer holds one slice, which is computed anew for each
+  /// stripe of the next layer.
+  bool isRecomputed = false;
   /// Whether the next layer belongs to the same cascade.
   bool continues = false;
+
+  /// Whether each stripe fetches the slices of the weights anew, into two
+  /// buffers.
+  bool isRefetched() const {
+    return stripe && slice && buffering == Buffering::Double;
+  }
 };
 
 /// Calls `visit` with the first layer and the plans of each cascade, and of
@@ -158,6 +172,9 @@ void setRollingRows(const Network &network, int first,
 /// The layers [first, first + plans.size()) as the stages of a cascade.
 llvm::SmallVector<Stage> getStages(const Network &network, int first,
                                    llvm::ArrayRef<LayerPlan> plans);
+
+/// Whether some cascades let all streamed tensors roll.
+bool canStream(const Network &network);
 
 /// The tensor that the result of a segment overwrites, or -1.
 int findDonor(const Network &network, int first,

@@ -15,6 +15,7 @@
 #include "carina/Dialect/NPU/Utils/Spans.h"
 
 #include "llvm/ADT/ArrayRef.h"
+#include "llvm/ADT/STLFunctionalExtras.h"
 
 #include <optional>
 #include <vector>
@@ -42,6 +43,8 @@ struct Stage {
     int64_t elements = 0;
     /// Whether all its rows are made, whatever later stages demand.
     bool isKept = false;
+    /// Whether the next stage gets all rows anew for each of its stripes.
+    bool isRecomputed = false;
   };
 
   int64_t height = 1;
@@ -65,6 +68,13 @@ struct StripeOrder {
   /// are needed at once.
   llvm::SmallVector<int64_t> liveElements;
 };
+
+/// Calls `visit` with each stripe and, where it goes slice by slice with its
+/// neighbour, with one of their `countSlices(stage)` slices at a time.
+void forEachTurn(
+    llvm::ArrayRef<Stage> stages, llvm::ArrayRef<Stripe> stripes,
+    llvm::function_ref<size_t(int)> countSlices,
+    llvm::function_ref<void(const Stripe &, std::optional<size_t>)> visit);
 
 /// Runs the last stage from one end to the other, and the others as far as its
 /// next stripe demands. Those that are kept then catch up with it.

@@ -79,6 +79,20 @@ def PackPassesPass : NPU_FunctionPass<"npu-pack-passes"> {
   let dependentDialects = ["NPUDialect"];
 }
 
+def StreamPass : NPU_FunctionPass<"npu-stream"> {
+  let summary = "Lets the largest input or output pass in bands of rows";
+  let description = [{
+    Puts a copy behind that argument, or before that result, and marks it
+    `npu.streamed`. The planner makes it part of a cascade, and bufferization
+    turns its stripes into `npu.receive` or `npu.send`.
+  }];
+  let options = [
+    Option<"input", "input", "bool", "false", "Stream an input">,
+    Option<"output", "output", "bool", "false", "Stream an output">
+  ];
+  let dependentDialects = ["NPUDialect"];
+}
+
 def PlanPass : NPU_FunctionPass<"npu-plan"> {
   let summary = "Chooses cascades, stripes, blocks, layouts and transfers";
   let description = [{

@@ -78,6 +78,7 @@ private:
   void loadTables(Location loc, ArrayRef<ElementsAttr> needed);
   Value getInputView(PassState &state, unsigned input, Span rows, size_t slice);
   void emitCompute(PassState &state, Span rows, size_t slice);
+  void emitBand(const PassState &state, Span rows);
   LogicalResult emitPasses(ArrayRef<PassOp> passes);
   LogicalResult endStream(llvm::SetVector<Value> &made);
 
@@ -172,6 +173,8 @@ void Bufferizer::createStreams(PassState &state) {
 
 LogicalResult Bufferizer::prepare(PassState &state) {
   PassOp pass = state.pass;
+  if (pass->hasAttr(kStreamedAttrName))
+    return buffers.defineRing(pass, state.output.buffer);
   for (auto [index, input] : llvm::enumerate(state.fusion.inputs)) {
     FailureOr<MapInBuffer> buffer = buffers.getInput(pass, index, input.access);
     if (failed(buffer))
@@ -255,7 +258,7 @@ Value Bufferizer::getInputView(PassState &state, unsigned input, Span rows,
   Span channels{0, fusion.inputs[input].access.shape.depth};
   if (channels.size() > 1 && (fusion.kind == KernelKind::Depthwise ||
                               input >= fusion.core->getNumOperands()))
-    channels = state.slices[slice];
+    channels = state.inputs[input].locate(state.slices[slice]);
   return state.inputs[input].getView(
       builder, state.pass.getLoc(),
       {fusion.getReach(input, 0).getInputs(rows),
@@ -331,9 +334,11 @@ void Bufferizer::emitCompute(PassState &state, Span rows, size_t slice) {
   for (unsigned input : fusion.getHardwareOrder())
     views[fusion.inputs[input].source] =
         getInputView(state, input, rows, slice);
-  auto last = cast<TypedValue<BufferType>>(state.output.getView(
-      builder, loc,
-      {rows, {0, fusion.getOutputShape().width}, state.slices[slice]}));
+  auto last = cast<TypedValue<BufferType>>(
+      state.output.getView(builder, loc,
+                           {rows,
+                            {0, fusion.getOutputShape().width},
+                            state.output.locate(state.slices[slice])}));
   SmallVector<Value, 4> results;
   for (ChainOp chain : state.pass.getOps<ChainOp>()) {
     results.push_back(ChainBufferOp::create(
@@ -404,11 +409,53 @@ static SmallVector<Stage> getStages(ArrayRef<PassState> states) {
     RowAccess rows = RowAccess::get(*access, shape).value_or(RowAccess());
     int writer =
         tensors.try_emplace(tensor, stages.size(), shape).first->second.first;
-    stage.output = {writer, rows.first, rows.pitch, shape.getNumElements(),
-                    pass.getRollingRows() == 0};
+    stage.output = {writer,
+                    rows.first,
+                    rows.pitch,
+                    shape.getNumElements(),
+                    pass.getRollingRows() == 0,
+                    pass->hasAttr(kRecomputedAttrName)};
     stages.push_back(std::move(stage));
   }
   return stages;
+}
+
+/// The NPU's own memory does not outlast the pause.
+void Bufferizer::emitBand(const PassState &state, Span rows) {
+  PassOp pass = state.pass;
+  int64_t end = *getTensorBytes(pass.getType()) /
+                state.fusion.getOutputShape().height * rows.end;
+  if (isa<BlockArgument>(pass.getOperand(0)))
+    ReceiveOp::create(builder, pass.getLoc(), state.output.buffer, end);
+  else
+    SendOp::create(builder, pass.getLoc(), state.output.buffer, end);
+  forgetTables();
+}
+
+/// The verifier of a cascade does not know that some rows are read again.
+static LogicalResult verifyRecomputing(ArrayRef<PassOp> passes,
+                                       ArrayRef<Stage> stages,
+                                       const StripeOrder &order) {
+  if (llvm::none_of(
+          stages, [](const Stage &stage) { return stage.output.isRecomputed; }))
+    return success();
+  for (auto [op, live] : llvm::zip_equal(passes, order.liveElements)) {
+    PassOp pass = op;
+    Shape shape = getDestination(pass, getFusion(pass)).shape;
+    if (pass.getRollingRows() &&
+        pass.getRollingRows() * shape.width * shape.depth < live)
+      return pass.emitOpError(
+          "rolls through too few rows for what is computed anew");
+  }
+  return success();
+}
+
+static bool isRecomputedWell(PassOp pass) {
+  if (!canBeRecomputed(pass) || !pass.getRollingRows())
+    return false;
+  ScheduleAttr next = cast<PassOp>(pass->getNextNode()).getScheduleAttr();
+  return next.getSlice() &&
+         next.getSlice() == pass.getScheduleAttr().getSlice();
 }
 
 /// Emits a cascade, or a single pass.
@@ -419,22 +466,42 @@ LogicalResult Bufferizer::emitPasses(ArrayRef<PassOp> passes) {
            << "this rolling result is in no cascade (see npu-form-cascades)";
   SmallVector<PassState, 1> states;
   for (PassOp pass : passes) {
+    if (pass->hasAttr(kRecomputedAttrName) && !isRecomputedWell(pass))
+      return pass.emitOpError(
+          "can be recomputed only as a rolling 1x1 convolution, in the slices "
+          "of the depthwise one behind it");
+    if (pass->hasAttr(kStreamedAttrName) && last.getScheduleAttr().getUpward())
+      return pass.emitOpError("cannot be streamed from the bottom up");
     Fusion fusion = getFusion(pass);
     states.push_back({pass, fusion,
                       splitEvenly(fusion.getOutputShape().depth,
                                   pass.getScheduleAttr().getSlice())});
   }
-  for (const Stripe &stripe : orderStripes(getStages(states)).stripes) {
+  SmallVector<Stage> stages = getStages(states);
+  StripeOrder order = orderStripes(stages);
+  LogicalResult result = verifyRecomputing(passes, stages, order);
+  auto emit = [&](const Stripe &stripe, std::optional<size_t> only) {
     PassState &state = states[stripe.stage];
-    if (!state.output.buffer && failed(prepare(state)))
-      return failure();
+    if (succeeded(result) && !state.output.buffer)
+      result = prepare(state);
+    if (failed(result))
+      return;
+    if (state.pass->hasAttr(kStreamedAttrName))
+      return emitBand(state, stripe.rows);
     for (Span rows :
          splitAtMultiples(stripe.rows, state.fusion.getRowGroup())) {
-      for (size_t slice = 0; slice < state.slices.size(); ++slice)
+      for (size_t slice : llvm::seq(only.value_or(0),
+                                    only ? *only + 1 : state.slices.size())) {
         emitCompute(state, rows, slice);
-      state.isStarted = true;
+        state.isStarted |= slice + 1 == state.slices.size();
+      }
     }
-  }
+  };
+  forEachTurn(
+      stages, order.stripes,
+      [&](int stage) { return states[stage].slices.size(); }, emit);
+  if (failed(result))
+    return failure();
   return buffers.allowOverlap(passes);
 }
 

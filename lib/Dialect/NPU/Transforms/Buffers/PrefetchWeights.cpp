@@ -117,7 +117,7 @@ Prefetching::Prefetching(func::FuncOp function, MemorySpace sram) : sram(sram) {
       stepOf[&op] = std::ssize(steps) - !isStep(&op);
     if (!isStep(&op))
       continue;
-    bool continues = !steps.empty() && isa<ComputeOp>(steps.back());
+    bool continues = !steps.empty() && !isa<HostOp>(steps.back());
     streamStarts.push_back(continues ? streamStarts.back() : std::ssize(steps));
     steps.push_back(&op);
   }

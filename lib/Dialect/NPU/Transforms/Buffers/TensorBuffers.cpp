@@ -126,6 +126,9 @@ FailureOr<MapInBuffer> TensorBuffers::getInput(PassOp pass, unsigned index,
                                                const Access &access) {
   Value tensor = pass.getOperand(index);
   auto constant = tensor.getDefiningOp<arith::ConstantOp>();
+  if (Operation *writer = tensor.getDefiningOp();
+      writer && writer->hasAttr(kRecomputedAttrName))
+    return MapInBuffer{buffers.at(tensor), {}, /*isSlice=*/true};
   if (!constant)
     return locate(pass.getLoc(), buffers.at(tensor), access);
   return locate(pass.getLoc(),
@@ -194,6 +197,9 @@ FailureOr<MapInBuffer> TensorBuffers::defineOutput(PassOp pass,
     tensor = state;
     shape = getMapShape(tensor);
   }
+  bool isSlice = pass->hasAttr(kRecomputedAttrName);
+  if (isSlice)
+    shape.depth = std::min(shape.depth, pass.getScheduleAttr().getSlice());
   StorageAttr storage = pass.getStorageAttr();
   BufferType type =
       getBufferType(getElementTypeOrSelf(tensor), shape, storage.getSpace(),
@@ -216,5 +222,20 @@ FailureOr<MapInBuffer> TensorBuffers::defineOutput(PassOp pass,
 
   buffers[tensor] = buffer;
   buffers[pass] = buffer;
-  return locate(loc, buffer, *access);
+  return isSlice ? MapInBuffer{buffer, {}, isSlice}
+                 : locate(loc, buffer, *access);
+}
+
+LogicalResult TensorBuffers::defineRing(PassOp pass, Value &ring) {
+  Value tensor = pass.getOperand(0);
+  Buffer buffer = buffers.lookup(tensor);
+  if (isa<BlockArgument>(tensor) && llvm::hasNItems(tensor.getUses(), 2))
+    buffer.setType(getBufferType(getElementTypeOrSelf(tensor),
+                                 getMapShape(tensor), MemorySpace::Arena,
+                                 Layout::NHWC, pass.getRollingRows()));
+  if (!buffer || !buffer.getType().getRollingRows())
+    return pass.emitOpError("is streamed, so it must be the only reader of an "
+                            "argument and roll, or read a tensor that rolls");
+  ring = buffers[pass] = buffer;
+  return success();
 }

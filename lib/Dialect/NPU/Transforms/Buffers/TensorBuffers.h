@@ -18,6 +18,12 @@ namespace carina::npu {
 struct MapInBuffer {
   mlir::Value buffer;
   std::array<int64_t, 3> origin = {};
+  /// Whether the buffer holds only one slice of the channels at a time.
+  bool isSlice = false;
+
+  Span locate(Span channels) const {
+    return isSlice ? Span{0, channels.size()} : channels;
+  }
 
   /// A view of a box of the map.
   mlir::Value getView(mlir::OpBuilder &builder, mlir::Location loc,
@@ -43,6 +49,8 @@ public:
   /// Call this once for each pass.
   mlir::FailureOr<MapInBuffer> defineOutput(PassOp pass, const Fusion &fusion);
 
+  /// In its place for a streamed pass: finds the buffer that the bands pass.
+  mlir::LogicalResult defineRing(PassOp pass, mlir::Value &ring);
   /// Gives the results of a cascade the buffers of what it yields.
   void leave(CascadeOp cascade);
 

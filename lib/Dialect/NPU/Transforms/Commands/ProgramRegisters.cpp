@@ -68,10 +68,12 @@ static int64_t getOffset(Value tensor) {
               .getOffset();
 }
 
-/// The tensor of the CPU's in whose buffer `view` lies, if there is one.
+/// The tensor of the CPU's in whose buffer `view` lies, if there is one and it
+/// is not streamed.
 static Value getInputTensor(Value view) {
   auto input = getWholeBuffer(view).getDefiningOp<InputOp>();
-  return input ? input.getTensor() : Value();
+  return input && !input.getType().getRollingRows() ? input.getTensor()
+                                                    : Value();
 }
 
 /// The inputs whose buffers `ops` use. A buffer that an earlier program has
@@ -82,8 +84,8 @@ static llvm::SetVector<Value> findInputs(ArrayRef<Operation *> ops,
   for (Operation *op : ops) {
     // An argument that nothing reads is listed where it is defined.
     if (auto input = dyn_cast<InputOp>(op);
-        input && isa<BlockArgument>(input.getTensor()) &&
-        input.getTensor().hasOneUse())
+        input && getInputTensor(input) &&
+        isa<BlockArgument>(input.getTensor()) && input.getTensor().hasOneUse())
       tensors.insert(input.getTensor());
     if (!isa<ComputeOp>(op))
       continue;
@@ -216,9 +218,54 @@ static SmallVector<Command> getCommands(CommandWriter &writer, Operation *op,
   return {};
 }
 
-/// Puts the program for `ops` before `end`, if they do anything.
-static void buildProgram(ArrayRef<Operation *> ops, Operation *end,
-                         const Memories &memories, DenseSet<Value> &replaced) {
+/// For the last of `ops` that is a `BandOp`, if any is.
+template <typename BandOp>
+static BandAttr findBand(ArrayRef<Operation *> ops) {
+  auto found = llvm::find_if(llvm::reverse(ops), llvm::IsaPred<BandOp>);
+  if (found == ops.rend())
+    return nullptr;
+  auto op = cast<BandOp>(*found);
+  TypedValue<BufferType> ring = op.getRing();
+  int64_t index = 0;
+  if constexpr (std::is_same_v<BandOp, ReceiveOp>)
+    index = cast<BlockArgument>(ring.getDefiningOp<InputOp>().getTensor())
+                .getArgNumber();
+  else
+    index = llvm::find_if(ring.getUsers(), llvm::IsaPred<OutputOp>)
+                ->use_begin()
+                ->getOperandNumber();
+  BufferType type = ring.getType();
+  Shape shape = type.getMapShape();
+  return BandAttr::get(op.getContext(), index, Placement(ring).getAddress(),
+                       type.getRollingRows() * shape.width * shape.depth *
+                           type.getBits() / 8,
+                       int64_t(op.getEnd()));
+}
+
+/// How many of `ops` run before the NPU pauses for a band. The transfers behind
+/// their last computation can wait for the next stream.
+static size_t findPause(ArrayRef<Operation *> ops) {
+  size_t end = 0;
+  bool pauses = false;
+  for (auto [index, op] : llvm::enumerate(ops)) {
+    if (isa<ComputeOp>(op) && pauses)
+      return end;
+    if (isa<ComputeOp>(op))
+      end = index + 1;
+    pauses |= end && isa<ReceiveOp, SendOp>(op);
+  }
+  return ops.size();
+}
+
+/// Puts the program for the first `count` of `rest` before `end`, if they do
+/// anything.
+static void buildProgram(ArrayRef<Operation *> rest, size_t count,
+                         Operation *end, const Memories &memories,
+                         DenseSet<Value> &replaced) {
+  ArrayRef<Operation *> ops = rest.take_front(count);
+  size_t idle =
+      rest.drop_front(count).take_until(llvm::IsaPred<ComputeOp>).size();
+  size_t lead = ops.take_until(llvm::IsaPred<ComputeOp>).size();
   if (llvm::none_of(ops, llvm::IsaPred<ComputeOp, DmaOp, OutputOp>))
     return;
   llvm::SetVector<Value> inputs = findInputs(ops, replaced);
@@ -237,6 +284,17 @@ static void buildProgram(ArrayRef<Operation *> ops, Operation *end,
       builder, loc, ValueRange(outputs).getTypes(), inputs.getArrayRef(),
       llvm::map_to_vector(inputs, getOffset), outputOffsets,
       memories.arenaBytes, memories.fastScratchBytes, memories.constants);
+  if (BandAttr band = findBand<ReceiveOp>(ops.take_front(lead)))
+    program->setAttr(ProgramOp::kReceivesAttrName, band);
+  // The last program has the whole output as a result, however early that left.
+  SmallVector<Operation *> sends(
+      rest.take_front(count + idle).drop_front(lead));
+  if (count == rest.size())
+    sends =
+        llvm::map_to_vector(end->getBlock()->getOps<SendOp>(),
+                            [](SendOp send) { return send.getOperation(); });
+  if (BandAttr band = findBand<SendOp>(sends))
+    program->setAttr(ProgramOp::kSendsAttrName, band);
   builder.createBlock(&program.getRegion());
   std::unique_ptr<CommandWriter> writer =
       findAccelerator(end)->createCommandWriter();
@@ -245,15 +303,17 @@ static void buildProgram(ArrayRef<Operation *> ops, Operation *end,
     SmallVector<Command> commands = getCommands(*writer, op, regions);
     IssueOp issue;
     // A scatter is more than one operation.
-    for (ArrayRef<Command> rest = commands; !rest.empty();) {
-      size_t count =
-          rest.take_while(std::mem_fn(&Command::isRegister)).size() + 1;
-      issue = IssueOp::create(builder, op->getLoc(), rest.take_front(count));
-      rest = rest.drop_front(count);
+    for (ArrayRef<Command> left = commands; !left.empty();) {
+      size_t length =
+          left.take_while(std::mem_fn(&Command::isRegister)).size() + 1;
+      issue = IssueOp::create(builder, op->getLoc(), left.take_front(length));
+      left = left.drop_front(length);
     }
     if (auto compute = dyn_cast<ComputeOp>(op); compute && compute.getWeights())
       issue->setDiscardableAttr(kEncodingAttrName, getNeededEncoding(compute));
   }
+  if (count < rest.size() && llvm::any_of(ops, llvm::IsaPred<DmaOp>))
+    IssueOp::create(builder, loc, writer->waitForTransfers(0));
   IssueOp::create(builder, loc, writer->stop());
   for (auto [output, result] : llvm::zip_equal(outputs, program.getOutputs()))
     output.replaceAllUsesWith(result);
@@ -282,9 +342,13 @@ static LogicalResult buildPrograms(func::FuncOp function) {
       lowered.push_back(&op);
       continue;
     }
-    buildProgram(ArrayRef(lowered).drop_front(first), &op,
-                 {arenaBytes, fastScratchBytes, *constants}, replaced);
-    first = lowered.size();
+    while (first < lowered.size()) {
+      ArrayRef<Operation *> rest = ArrayRef(lowered).drop_front(first);
+      size_t count = findPause(rest);
+      buildProgram(rest, count, &op, {arenaBytes, fastScratchBytes, *constants},
+                   replaced);
+      first += count;
+    }
     if (auto host = dyn_cast<HostOp>(op))
       host.setOffsets(
           ArrayRef<int64_t>(llvm::map_to_vector(host.getOutputs(), getOffset)));

@@ -48,6 +48,9 @@ static void annotate(PassOp pass, const LayerPlan &plan) {
       getOperand(plan.overwrites), plan.overlap, plan.upward));
   pass.setStorageAttr(StorageAttr::get(context, getSpace(plan.region),
                                        plan.layout, plan.rollingRows));
+  pass->removeAttr(kRecomputedAttrName);
+  if (plan.isRecomputed)
+    pass->setAttr(kRecomputedAttrName, UnitAttr::get(context));
   // Encodings belong to the schedule that they were made for.
   pass.removeWeightsAttr();
   pass.removeScalesAttr();
@@ -135,6 +138,18 @@ void PlanPass::runOnOperation() {
     emitError(function.getLoc()) << idle::kNoOperators
                                  << ": the model returns only its inputs, "
                                     "which are of a type that it cannot copy";
+    return signalPassFailure();
+  }
+  if (auto *streamed = llvm::find_if(
+          problem.ops,
+          [](Operation *op) { return op->hasAttr(kStreamedAttrName); });
+      streamed != problem.ops.end() &&
+      !(cascade && canStream(problem.network))) {
+    emitError(function.getLoc())
+        << "the model cannot be streamed: "
+        << (cascade ? "the layers next to that input or output do not go "
+                      "through it row by row, or lie too far apart"
+                    : "that takes cascades");
     return signalPassFailure();
   }
   System system = target->getSystem();

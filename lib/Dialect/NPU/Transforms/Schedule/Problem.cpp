@@ -32,6 +32,16 @@ Problem::Problem(func::FuncOp function, WeightEncodings &encodings)
     network.tensors[getVisibleTensor(result, -1)].isOutput = true;
   for (Value tensor : getSeparateTensors(function))
     network.tensors[indices.at(tensor)].isSeparate = true;
+  for (const Network::Layer &layer : network.layers) {
+    if (!layer.isStreamed)
+      continue;
+    // What the application sees takes no memory, and its ring is NHWC.
+    for (int index : {layer.inputs.front().tensor, layer.getOutput()}) {
+      Network::Tensor &tensor = network.tensors[index];
+      tensor.isSeparate = tensor.isVisible;
+      tensor.hasAlignedBoxes = false;
+    }
+  }
   for (Value state : llvm::make_second_range(stateUpdates))
     network.tensors[indices.at(state)].isApart =
         getStateFill(function).has_value();
@@ -101,6 +111,8 @@ void Problem::addPass(PassOp pass, WeightEncodings &encodings) {
   Kernel &kernel = layer.kernel = fusion.getKernel();
   layer.canBeStriped = fusion.canBeStriped();
   layer.rowGroup = fusion.getRowGroup();
+  layer.isStreamed = pass->hasAttr(kStreamedAttrName);
+  layer.canBeRecomputed = canBeRecomputed(pass);
   if (auto conv = dyn_cast<ConvOp>(fusion.core)) {
     layer.weights = encodings.getWeights(conv);
     layer.scales = getChannelScales(fusion);
