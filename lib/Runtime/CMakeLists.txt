@@ -35,17 +35,22 @@ add_library(carina-runtime SHARED ${objects})
 target_link_libraries(carina-runtime PRIVATE CarinaRuntime)
 carina_export_c_api(carina-runtime runtime)
 
-# One object that has each template once, and shows only the C API.
-set(merged ${CMAKE_CURRENT_BINARY_DIR}/Merged.o)
-add_custom_command(OUTPUT ${merged}
-  COMMAND ${CMAKE_LINKER} -r --force-group-allocation
-    -T ${CMAKE_CURRENT_SOURCE_DIR}/Merge.ld ${objects} -o ${merged}
-  COMMAND ${CMAKE_OBJCOPY} --wildcard "--keep-global-symbol=carina[A-Z]*" ${merged}
-  DEPENDS CarinaRuntime CarinaPackageFile Merge.ld COMMAND_EXPAND_LISTS VERBATIM)
-add_library(carina-runtime-static STATIC ${merged})
-set_target_properties(carina-runtime-static PROPERTIES OUTPUT_NAME carina-runtime
-  LINKER_LANGUAGE CXX ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
-install(TARGETS carina-runtime-static COMPONENT Tools)
+execute_process(COMMAND ${CMAKE_LINKER} --help OUTPUT_VARIABLE linker_help)
+if(linker_help MATCHES "force-group-allocation")
+  # One object that has each template once, and shows only the C API.
+  set(merged ${CMAKE_CURRENT_BINARY_DIR}/Merged.o)
+  add_custom_command(OUTPUT ${merged}
+    COMMAND ${CMAKE_LINKER} -r --force-group-allocation
+      -T ${CMAKE_CURRENT_SOURCE_DIR}/Merge.ld ${objects} -o ${merged}
+    COMMAND ${CMAKE_OBJCOPY} --wildcard "--keep-global-symbol=carina[A-Z]*" ${merged}
+    DEPENDS CarinaRuntime CarinaPackageFile Merge.ld COMMAND_EXPAND_LISTS VERBATIM)
+  add_library(carina-runtime-static STATIC ${merged})
+  set_target_properties(carina-runtime-static PROPERTIES OUTPUT_NAME carina-runtime
+    LINKER_LANGUAGE CXX ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+  install(TARGETS carina-runtime-static COMPONENT Tools)
+else()
+  message(STATUS "No static runtime: it needs GNU ld, or lld 19 or later")
+endif()
 
 list(JOIN private_libraries " " private_libraries)
 file(RELATIVE_PATH to_headers ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})

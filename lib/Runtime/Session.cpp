@@ -240,7 +240,10 @@ void Session::startWork() {
   // If no thread can be had, the work is left to `prepare`.
   if (!std::exchange(hasStartedWork, true) &&
       (std::ranges::any_of(stages, isPending) || numKernelsBuiltAtStart != 0))
-    thread.start([this] { work(); });
+    thread.start([this, delay = std::make_shared<ExitDelay>()]() mutable {
+      work();
+      delay.reset();
+    });
 }
 
 MaybeFailure Session::specialise(Stage &stage, const Plan &plan,
@@ -253,7 +256,7 @@ MaybeFailure Session::specialise(Stage &stage, const Plan &plan,
   if (auto failure = executable->bind(programs))
     return failure;
   while (!missing.empty()) {
-    if (urgency == Urgency::Closing && !owesStep)
+    if ((urgency == Urgency::Closing || ExitDelay::isAwaited()) && !owesStep)
       return std::nullopt;
     owesStep = false;
     ProgramIds step = missing;

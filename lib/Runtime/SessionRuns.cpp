@@ -176,14 +176,17 @@ MaybeFailure Session::moveState(bool toDevice) {
     return std::nullopt;
   stateBuffers.resize(state.size());
   for (size_t i = 0; i < state.size(); ++i) {
-    MaybeFailure failure;
-    if (!stateBuffers[i])
-      failure =
-          context->createBuffer("the state", CL_MEM_READ_WRITE, state[i].size())
-              .moveInto(stateBuffers[i]);
-    if (!failure)
-      failure =
-          transfer(queue.get(), {stateBuffers[i].get()}, state[i], toDevice);
+    // A new buffer takes its contents at once, whatever the queue waits for.
+    cl_mem_flags flags =
+        CL_MEM_READ_WRITE | (state[i].empty() ? 0 : CL_MEM_COPY_HOST_PTR);
+    MaybeFailure failure =
+        toDevice
+            ? context
+                  ->createBuffer("the state", flags, state[i].size(),
+                                 state[i].empty() ? nullptr : state[i].data())
+                  .moveInto(stateBuffers[i])
+            : transfer(queue.get(), {stateBuffers[i].get()}, state[i],
+                       toDevice);
     if (failure)
       return blameDevice(failure);
   }

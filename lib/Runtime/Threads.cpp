@@ -10,6 +10,7 @@
 #include <cstdlib>
 #include <list>
 #include <mutex>
+#include <thread>
 #include <unistd.h>
 
 using namespace carina;
@@ -25,8 +26,10 @@ bool Thread::start(std::function<void()> newBody) {
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
   pthread_attr_setstacksize(&attributes, kStackBytes);
-  if (pthread_create(&handle.emplace(), &attributes, run, this) != 0)
+  if (pthread_create(&handle.emplace(), &attributes, run, this) != 0) {
     handle.reset();
+    body = nullptr;
+  }
   pthread_attr_destroy(&attributes);
   return isStarted();
 }
@@ -88,3 +91,42 @@ void runtime::leaveBehind(const std::function<void()> &work) {
   if (!orphan.thread.start(body))
     body();
 }
+
+namespace {
+struct Delays {
+  static Delays &get() {
+    static auto *delays = new Delays;
+    return *delays;
+  }
+
+  std::atomic<int> count = 0;
+  std::atomic<bool> isExiting = false;
+  std::atomic<pid_t> process = 0;
+};
+} // namespace
+
+static void waitForDelays() {
+  Delays &delays = Delays::get();
+  delays.isExiting = true;
+  while (delays.process == getpid() && delays.count > 0)
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+}
+
+ExitDelay::ExitDelay() {
+  Delays &delays = Delays::get();
+  if (delays.process.exchange(getpid()) != getpid()) {
+    delays.count = 0;
+    std::atexit(waitForDelays);
+  }
+  ++delays.count;
+  // As in `leaveBehind`, but another thread may end while the process goes on.
+  if (gettid() == getpid()) {
+    thread_local struct Guard {
+      ~Guard() { waitForDelays(); }
+    } guard;
+  }
+}
+
+ExitDelay::~ExitDelay() { --Delays::get().count; }
+
+bool ExitDelay::isAwaited() { return Delays::get().isExiting; }

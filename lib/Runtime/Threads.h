@@ -35,6 +35,18 @@ private:
 /// exits, since a driver cannot shut down while it builds.
 void leaveBehind(const std::function<void()> &work);
 
+/// The process also waits for what runs while one of these exists.
+class ExitDelay {
+public:
+  ExitDelay();
+  ExitDelay(const ExitDelay &) = delete;
+  ExitDelay &operator=(const ExitDelay &) = delete;
+  ~ExitDelay();
+
+  /// Whether it does so now.
+  static bool isAwaited();
+};
+
 } // namespace carina::runtime
 
 #endif // CARINA_LIB_RUNTIME_THREADS_H

@@ -211,6 +211,24 @@ TEST_F(InteropTest, KeepsStateAcrossBothKindsOfRun) {
   EXPECT_EQ(enqueue(session, input, from, to), first);
 }
 
+TEST_F(InteropTest, StateDoesNotMakeARunWaitForItsEvents) {
+  open("stateful.clpkg");
+  CarinaSession *session = start();
+  CarinaBuffer from = allocate(session, inputBytes),
+               to = allocate(session, outputBytes);
+  cl_context context = nullptr;
+  clGetCommandQueueInfo(carinaSessionGetQueue(session), CL_QUEUE_CONTEXT,
+                        sizeof(cl_context), static_cast<void *>(&context),
+                        nullptr);
+  cl_event gate = clCreateUserEvent(context, nullptr), done = nullptr;
+  EXPECT_OK(carinaSessionEnqueue(session, &from, 1, &to, 1, &gate, 1, nullptr));
+  carinaSessionReset(session);
+  EXPECT_OK(carinaSessionEnqueue(session, &from, 1, &to, 1, nullptr, 0, &done));
+  clSetUserEventStatus(gate, CL_COMPLETE);
+  EXPECT_OK(carinaSessionWait(session, done));
+  clReleaseEvent(gate);
+}
+
 TEST_F(InteropTest, RunsALoopThroughTheHost) {
   open("loop.clpkg");
   CarinaSession *session = start();
