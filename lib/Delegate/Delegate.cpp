@@ -22,7 +22,8 @@ struct CarinaDelegate : litert::Delegate {
 };
 } // namespace
 
-static constexpr std::string_view kEthosU = "ethos-u", kOwnName = "Carina";
+static constexpr std::string_view kEthosU = "ethos-u";
+static constexpr const char *kOwnName = "Carina";
 
 /// On its way from `takeOver` to the node that LiteRT makes for it.
 static thread_local std::unique_ptr<Kernel> pending;
@@ -51,7 +52,7 @@ static litert::Registration getRegistration() {
                     context,
                     static_cast<Kernel *>(node->userData)->invoke(*context));
               },
-          .customName = kOwnName.data(),
+          .customName = kOwnName,
           .version = 1};
 }
 

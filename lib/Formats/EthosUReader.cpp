@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "EthosUContainer.h"
+#include "carina/Formats/DelegatedFile.h"
 #include "carina/Formats/Firmware.h"
 #include "carina/Formats/TFLiteFile.h"
 #include "carina/Support/Error.h"
@@ -311,6 +312,10 @@ Expected<CompiledFile> carina::readCompiledFile(ArrayRef<uint8_t> file) {
   auto model = tflite::readModel(file);
   if (!model)
     return model.takeError();
+  if (auto placement = llvm::expectedToOptional(readPlacement(file));
+      placement && *placement)
+    return makeError(
+        "the model is compiled for the delegate, and runs only in LiteRT");
   if (!hasNpuCode(**model))
     return makeError("the model is not compiled: it has no '{0}' operator",
                      kOperatorName);

@@ -145,6 +145,18 @@ def test_what_opencl_lacks_stays_on_the_cpu(carina, tmp_path):
     check(carina, compiled, model)
 
 
+def test_a_string_output_is_not_refused(carina, tmp_path):
+    def network(x):
+        return tf.gather(tf.constant(["cat", "dog", "owl"]), tf.argmax(tf.tanh(x), 1))
+
+    model, compiled = tmp_path / "labels.tflite", tmp_path / "compiled.tflite"
+    model.write_bytes(converter.from_function(network, tf.TensorSpec((1, 3))).convert())
+    assert "of the type string" in run("carina", "compile", model, *GPU, "-o", compiled).stderr
+    assert {part["device"] for part in get_parts(compiled)} == {"cpu"}
+    (label,) = invoke(litert.load(compiled, carina.DELEGATE), [np.float32([[0, 1, 0.5]])])
+    assert label.tolist() == [b"dog"]
+
+
 def test_another_shape(carina, tmp_path):
     def network(x):
         return tf.reshape(tf.tanh(tf.nn.softmax(x + x)), tf.shape(x))

@@ -45,6 +45,7 @@ public:
         graph(file) {}
 
   LogicalResult findCpuOperators(StringRef name, MLIRContext *context);
+
   std::vector<DelegatedOperator> delegate();
 
 private:
@@ -74,6 +75,32 @@ static const char *preferCpu(const tflite::OperatorCode &code) {
   if (getOperatorName(code) == "TFLite_Detection_PostProcess")
     return "it visits its boxes one after another";
   return nullptr;
+}
+
+/// Why the importer cannot take the inputs and outputs of a sound model, or
+/// nothing.
+static std::string findOddEnd(ArrayRef<uint8_t> file) {
+  const tflite::Model &model = *tflite::GetModel(file.data());
+  const tflite::SubGraph &graph = *model.subgraphs()->Get(0);
+  for (const auto *ends : {graph.inputs(), graph.outputs()}) {
+    for (int32_t index : tflite::toVector<int32_t>(ends)) {
+      if (index < 0 || index >= tflite::getSize(graph.tensors()))
+        return "";
+      const tflite::Tensor &tensor = *graph.tensors()->Get(index);
+      if (llvm::none_of(
+              llvm::seq_inclusive(0, llvm::to_underlying(ElementType::Float16)),
+              [&](int type) {
+                return tflite::getTensorType(ElementType(type)) ==
+                       tensor.type();
+              }))
+        return "the model has an input or output of the type " +
+               StringRef(EnumNameTensorType(tensor.type())).lower();
+      if (ends == graph.inputs() && !tensor.shape_signature() &&
+          llvm::is_contained(tflite::toVector<int32_t>(tensor.shape()), 0))
+        return "the model has an empty input";
+    }
+  }
+  return "";
 }
 
 LogicalResult Delegator::findCpuOperators(StringRef name,
@@ -281,6 +308,27 @@ carina::compileForDelegate(ArrayRef<uint8_t> model, StringRef name,
     std::unique_ptr<MLIRContext> context = createContext(handler, name);
     ImportOptions import = options.import;
     import.inputShapes = shapes[index];
+    if (std::string why = import.cut.empty() ? findOddEnd(*alone) : "";
+        !why.empty()) {
+      emitWarning(FileLineColLoc::get(context.get(), name, 0, 0))
+          << "everything stays on the CPU: " << why;
+      std::vector<DelegatedOperator> operators;
+      const tflite::Model &own = *tflite::GetModel(alone->data());
+      for (auto [number, op] :
+           llvm::enumerate(tflite::toVector<const tflite::Operator *>(
+               own.subgraphs()->Get(0)->operators()))) {
+        Expected<const tflite::OperatorCode *> code = getOperatorCode(own, *op);
+        if (!code)
+          return refuse(code.takeError());
+        placement.parts.push_back({entry.name,
+                                   {llvm::formatv("operator {0} ({1})", number,
+                                                  getOperatorName(**code))},
+                                   why});
+        operators.emplace_back(int64_t(number));
+      }
+      divided.emplace_back(std::move(*alone), std::move(operators));
+      continue;
+    }
     FailureOr<std::vector<uint8_t>> file =
         settle(std::move(*alone), name, context.get(), import);
     if (failed(file))

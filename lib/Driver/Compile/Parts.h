@@ -20,8 +20,8 @@ public:
   explicit OperatorGraph(llvm::ArrayRef<uint8_t> file);
 
   /// Says why. Call it for all such operators before `divide`.
-  void leaveToCpu(int64_t index, std::string reason) {
-    reasons.try_emplace(index, std::move(reason));
+  void leaveToCpu(int64_t index, llvm::StringRef reason) {
+    reasons.try_emplace(index, reason.str());
   }
   const std::string &getReason(int64_t index) const {
     return reasons.at(index);
