@@ -36,9 +36,13 @@ static int64_t getClearedValue(const GraphTensor &tensor) {
 }
 
 static LogicalResult importZerosLike(OperatorImporter &op) {
-  return op.finish(op.getTerm(0)
-                       .getConstant(double(getClearedValue(op.output)))
-                       .broadcast(op.getInput(0).shape));
+  Value zeros = op.getTerm(0)
+                    .getConstant(double(getClearedValue(op.output)))
+                    .broadcast(op.getInput(0).shape);
+  // A constant belongs to no operator, which then could not be left to the CPU.
+  if (zeros.getDefiningOp<tosa::ConstOp>())
+    zeros = tosa::IdentityOp::create(op.builder, zeros.getType(), zeros);
+  return op.finish(zeros);
 }
 
 static LogicalResult importOneHot(OperatorImporter &op) {

@@ -330,8 +330,18 @@ void ShapeInference::inferResults(int64_t index, BuiltinOperator code) {
     }
   }
   query.outcome = ShapeQuery::Inferred;
-  result.isFolded[index] =
-      areKnown && !result.isMisfit[index] && fold(std::move(query), code);
+  // An NPU cannot give a float output, so an operator must be left to write it.
+  auto isFloatOutput = [&](int64_t number) {
+    const GraphTensor *tensor = graph.findTensor(number);
+    return tensor && isFloat(tensor->type) &&
+           llvm::is_contained(toVector<int64_t>(subgraph.outputs()), number);
+  };
+  bool stays = code == BuiltinOperator::ZEROS_LIKE &&
+               llvm::any_of(toVector<int64_t>(
+                                subgraph.operators()->Get(index)->outputs()),
+                            isFloatOutput);
+  result.isFolded[index] = areKnown && !result.isMisfit[index] && !stays &&
+                           fold(std::move(query), code);
 }
 
 void ShapeInference::visit(int64_t index) {
