@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "carina/Dialect/NPU/IR/Encoding.h"
+#include "carina/Dialect/NPU/IR/Ordered.h"
 
 #include "mlir/Bytecode/BytecodeImplementation.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -167,7 +168,8 @@ LogicalResult NPUDialect::verifyOperationAttribute(Operation *op,
                ? success()
                : op->emitError()
                      << "'" << name << "' must be a #npu.band on 'npu.program'";
-  if (name == kResourceVariablesAttrName || name == kPrefetchedAttrName)
+  if (name == kResourceVariablesAttrName || name == kPrefetchedAttrName ||
+      name == kInOrderAttrName)
     return success();
   if (name == kStateFillAttrName) {
     auto fill = dyn_cast<IntegerAttr>(attr.getValue());

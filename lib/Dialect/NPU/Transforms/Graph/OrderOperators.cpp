@@ -18,6 +18,7 @@
 #include "carina/Dialect/Model/CpuOperator.h"
 #include "carina/Dialect/NPU/Analysis/Levels.h"
 #include "carina/Dialect/NPU/IR/Builders.h"
+#include "carina/Dialect/NPU/IR/Ordered.h"
 
 #include "mlir/IR/Matchers.h"
 
@@ -102,6 +103,9 @@ struct OrderOperatorsPass
     func::FuncOp function = getOperation();
     if (failed(verifyLevel(function, Level::Graph)))
       return signalPassFailure();
+    if (function->hasAttr(kInOrderAttrName))
+      return;
+    function->setAttr(kInOrderAttrName, UnitAttr::get(&getContext()));
     Block &body = function.front();
     IRRewriter rewriter(&getContext());
     int64_t spareBytes = getSpareBytes(function);

@@ -22,6 +22,7 @@
 #include "carina/Dialect/NPU/Analysis/Aliasing.h"
 #include "carina/Dialect/NPU/Analysis/Levels.h"
 #include "carina/Dialect/NPU/IR/Fusion.h"
+#include "carina/Dialect/NPU/IR/Ordered.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "llvm/ADT/SetVector.h"
@@ -256,6 +257,7 @@ static LogicalResult packFunction(func::FuncOp function) {
 namespace {
 struct PackPassesPass : npu::impl::PackPassesPassBase<PackPassesPass> {
   void runOnOperation() override {
+    getOperation()->removeAttr(kInOrderAttrName);
     if (failed(packFunction(getOperation())))
       signalPassFailure();
   }
