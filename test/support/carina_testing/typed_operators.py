@@ -54,7 +54,9 @@ def _list_operators(kind: str) -> Iterator[Single]:
         other = Operand(x.values[:1], x.scales, x.zero_point)
         yield Single(name, [x, other], None, [result(bool)])
     for name in "REDUCE_MAX", "REDUCE_MIN", "REDUCE_ANY", "REDUCE_ALL":
-        yield Single(name, [x, [2]], options("Reducer"))
+        # Rows of noise are seldom all true.
+        rows = Operand(x.values | (np.arange(7) % 2 == 0)) if kind == "bool" else x
+        yield Single(name, [rows, [2]], options("Reducer"))
     yield Single("ARG_MAX", [x, [2]], options("ArgMax", outputType=2), [result("int32")])
     for name in "Add", "Sub", "Mul":
         yield Single(name.upper(), [x, data(7)], options(name))
@@ -65,7 +67,8 @@ def _list_operators(kind: str) -> Iterator[Single]:
     for name in "LOGICAL_AND", "LOGICAL_OR":
         yield Single(name, [x, data(7)])
     for target in TYPES:
-        yield Single("CAST", [Operand(x.values)], None, [result(target)])
+        values = np.where(np.arange(7) == 3, 0, x.values).astype(kind)
+        yield Single("CAST", [Operand(values)], None, [result(target)])
     wide = Operand(x.values, x.scales or [1e-9], x.zero_point)
     for target in "int8", "int16", "int32":
         yield Single("QUANTIZE", [wide], None, [result(target, 0.04)])
