@@ -23,19 +23,20 @@ Comparison::Comparison(const Analysis &analysis, SelfTest test, Log log)
 
 llvm::Expected<Comparison> Comparison::create(const CompiledFile &file,
                                               const Analysis &analysis,
-                                              Log log) {
+                                              llvm::StringRef console) {
   llvm::Expected<SelfTest> test =
       SelfTest::plan(file, analysis.report.estimate, analysis.profile);
   if (!test)
     return test.takeError();
-  if (log.identity &&
-      (log.identity != test->identity || log.layers > test->layers))
-    return makeError("the log is from the self-test of another file than {0}",
-                     analysis.title);
-  if (log.rows.at(-1).counters.front() == 0 && !log.isWrong())
+  llvm::Expected<Log> log = Log::read(console, test->identity);
+  if (!log)
+    return log.takeError();
+  if (log->layers > test->layers)
+    return makeError("the log has more layers than the file");
+  if (log->rows.at(-1).counters.front() == 0 && !log->isWrong())
     return makeError(
         "the NPU has counted no cycles; see that nothing else resets its PMU");
-  return Comparison(analysis, std::move(*test), std::move(log));
+  return Comparison(analysis, std::move(*test), std::move(*log));
 }
 
 Comparison::Estimates Comparison::estimate(const ethosu::System &system) const {

@@ -16,7 +16,6 @@
 
 using namespace carina;
 using namespace carina::board;
-using ethosu::Memory;
 using ethosu::System;
 
 /// For each port, the logarithms of the factors on its bandwidth, its two

@@ -97,7 +97,7 @@ static llvm::Expected<Log> readEvaluationKit(StringRef text) {
   return log;
 }
 
-llvm::Expected<Log> Log::read(StringRef file) {
+llvm::Expected<Log> Log::read(StringRef file, uint32_t identity) {
   std::string text = decodeText(file);
   std::vector<StringRef> messages = findMessages(text);
   if (messages.empty())
@@ -108,9 +108,13 @@ llvm::Expected<Log> Log::read(StringRef file) {
   if (runs->empty())
     return makeError(
         "the log lacks the line 'carina: begin'; record it from the start");
+  llvm::erase_if(*runs,
+                 [&](const Log &run) { return run.identity != identity; });
+  if (runs->empty())
+    return makeError("the log is from the self-test of another file");
   auto best = std::ranges::max_element(
       runs->rbegin(), runs->rend(), {}, [](const Log &run) {
-        return std::pair(run.isWhole(), run.rows.contains(-1));
+        return run.isWhole() || run.isWrong() ? 2 : int(run.rows.contains(-1));
       });
   if (!best->rows.contains(-1))
     return best->stop.empty()

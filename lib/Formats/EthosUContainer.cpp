@@ -121,8 +121,11 @@ container::writeOnlyPayload(const CompiledFile &file, StringRef format) {
     if (!op.program)
       return makeError(
           "the output format '{0}' cannot hold an operator for the "
-          "CPU, such as {1}; write a .tflite instead",
-          format, op.name);
+          "CPU, such as {1}; write a .tflite instead{2}",
+          format, op.name,
+          StringRef(op.name).ends_with("QUANTIZE")
+              ? ", or drop float ends with --io-type quantised"
+              : "");
   return writePayload(*file.operators.front().program);
 }
 

@@ -228,7 +228,7 @@ void Report::printSummary(llvm::raw_ostream &os) const {
     printSize("Fast scratch", fastScratchBytes, ethosu::Region::FastScratch);
   printSize("Constants", constantBytes, ethosu::Region::Constants);
   printSize("Commands", commandBytes, ethosu::Region::Constants);
-  printSize("File", fileBytes, std::nullopt);
+  printSize("File", needsInterpreter ? fileBytes : flashBytes, std::nullopt);
   if (flashLimit)
     os << formatv("{0,-14}{1,12:F1} KiB, {2:P0} of the limit of {3:F1} KiB\n",
                   "Flash", double(flashBytes) / 1024,
@@ -287,8 +287,9 @@ void Report::printSummary(llvm::raw_ostream &os) const {
                             getArenaToProvide(), kernelScratchBytes,
                             getArenaToProvide() + kernelScratchBytes));
   else
-    needs.push_back(formatv("an arena of {0:N} bytes, aligned to 16",
-                            arenaBytes - stateBytes));
+    needs.push_back(
+        formatv("an arena of {0:N} bytes, aligned to 16 and to the cache line",
+                arenaBytes - stateBytes));
   if (stateBytes && !needsInterpreter)
     needs.push_back(formatv("{0:N} bytes for the state, as region {1}",
                             stateBytes, stateRegion));

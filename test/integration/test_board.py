@@ -3,6 +3,7 @@
 import configparser
 import json
 import re
+from functools import reduce
 
 import pytest
 
@@ -121,6 +122,25 @@ def test_a_console_may_add_to_the_log(passed):
     restarted = "\n".join([*lines[:3], *lines, *lines[:2]])
     for text in (noisy, restarted, b"\0\xff" + log.encode(), log.encode("utf-16"), "".join(lines)):
         assert read_log(compiled, text) == expected
+
+
+def test_a_later_failure_is_not_hidden(passed):
+    compiled, log = passed
+
+    def say(text):
+        checksum = reduce(
+            lambda sum, byte: (sum ^ byte) * 16777619 % 2**32, text.encode(), 2166136261
+        )
+        return f"carina: {text} #{checksum:08x}\n"
+
+    begin = log.splitlines(keepends=True)[0]
+    failed = begin + say("model wrong=1 cycles=5")
+    assert read_log(compiled, log + failed, status=1)["is_wrong"]
+    assert "driver failed" in read_log(
+        compiled, log + begin + say("stop: the driver failed"), status=1
+    )
+    for text in (failed + log, log + say("begin version=1 test=1 layers=0") + say("end FAIL")):
+        assert not read_log(compiled, text)["is_wrong"]
 
 
 def test_a_damaged_log_is_read_as_far_as_it_is_whole(passed):

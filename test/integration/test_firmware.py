@@ -16,7 +16,7 @@ NPU = "--target=ethos-u55-128"
 SEPARATE = ("--cop-format=COP2", "--separate-io-regions")
 PRELUDE = """
 #include <stdio.h>
-static void load(void *to, size_t bytes, FILE *file) { if (fread(to, 1, bytes, file)) return; }
+static inline size_t load(void *to, size_t bytes, FILE *file) { return fread(to, 1, bytes, file); }
 #define CHECK(condition) if (!(condition)) return __LINE__
 """
 
@@ -107,6 +107,20 @@ def test_models_share_a_scratch_and_keep_their_state(tmp_path):
     found = run_main("static CARINA_BUFFER(scratch, ALL_SCRATCH_BYTES);", body, sources, inputs)
     a, b = (run_steps(model, [np.stack(inputs[n::2])])[0] for n, model in enumerate(models))
     assert found == b"".join(x.tobytes() for x in (a[0], b[0], a[1], b[1]))
+
+
+def test_arrays_stay_aligned_in_a_section_and_no_scratch_is_none(tmp_path):
+    m = OperatorBuilder()
+    source = compile_c(save(tmp_path, m.finish(m.conv(m.input(1, 4, 4, 3), 3))), NPU, *SEPARATE)
+    section = '__attribute__((section(".rodata.model")))'
+    head = f"#define CARINA_MODEL_ATTRIBUTES {section}\n{section} const char odd[7] = {{1}};\n"
+    source.write_text(head + source.read_text())
+    body = """static CARINA_BUFFER(io, NET_INPUTS_BYTES + NET_OUTPUTS_BYTES);
+  net_instance net;
+  CHECK(in && (uintptr_t)net_payload % 32 == 0 && (uintptr_t)net_constants % 32 == 0);
+  CHECK(net_init(&net, driver, NET_SCRATCH_BYTES ? io : NULL, NULL, NULL, io, io) == 0);
+  CHECK(net_init(&net, driver, io, NULL, NULL, NULL, io) == -1);"""
+    assert run_main("", body, [source], [], on_qemu=True) == b""
 
 
 def test_a_group_replaces_nothing_of_the_users(tmp_path):

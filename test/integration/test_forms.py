@@ -129,7 +129,7 @@ CASES: dict[str, tuple[Build, str, str]] = {
     ),
     "empty_filters": (lambda m: empty_filters(m, False), U55, "CONV 1x1 to 8x8x16"),
     "empty_filters_shared": (lambda m: empty_filters(m, True), U55, "DEPTHWISE 3x3 to 8x8x16"),
-    "head": (head, U55, "_POOL"),
+    "head": (head, U55, "TABLE"),
 }
 # These forms leave nothing to copy or to widen.
 SINGLE = {"in_place", "whole_mul", "shuffle_folded", "focus", "channel_pad", "head"}
@@ -163,7 +163,7 @@ def test_a_result_is_copied_only_out_of_a_dedicated_sram(accelerator, copies, tm
     assert_close(run_file(compiled, inputs, tmp_path), run_reference(model, inputs))
     works = [operator["work"] for operator in report(compiled)["operators"]]
     assert sum(work.endswith("to 16x17x16") for work in works) == copies, works
-    assert not any(work.startswith("AVERAGE_POOL") and "x16x17" in work for work in works), works
+    assert not any(work.startswith("COPY") and "x16x17" in work for work in works), works
 
 
 @pytest.mark.matrix(

@@ -10,7 +10,7 @@ from carina_testing.compiled import get_plan
 from carina_testing.firmware import WARNINGS
 from carina_testing.operators import OperatorBuilder
 from carina_testing.reference import pack, schema, unpack
-from carina_testing.tools import run, run_command
+from carina_testing.tools import CommandError, run, run_command
 
 runtime = pytest.importorskip("tflite_micro.python.tflite_micro.runtime")
 Operator = schema.BuiltinOperator
@@ -115,6 +115,15 @@ def test_the_arena_holds_the_state(flags, tmp_path):
 @pytest.mark.parametrize("name", ["kws", "vww", "resnet8", "anomaly"])
 def test_public_models(name, public_model, tmp_path):
     check_arena(public_model(name), tmp_path, "--optimise=Size", "--ignore-ops=SOFTMAX")
+
+
+def test_the_sram_limit_bounds_the_whole_arena(tmp_path):
+    model = generated.write_model("chain_of_inverted_residuals", tmp_path)
+    least = compile_micro(model, tmp_path, "--optimise=Size")[1]["ARENA_BYTES"]
+    for limit in range(least, least + 12000, 3000):
+        assert compile_micro(model, tmp_path, f"--sram-limit={limit}")[1]["ARENA_BYTES"] <= limit
+    with pytest.raises(CommandError, match="TFLite Micro's own"):
+        compile_micro(generated.write_model("unused_input", tmp_path), tmp_path, "--sram-limit=1K")
 
 
 def test_the_resolver_has_just_the_needed_kernels(tmp_path):

@@ -127,5 +127,5 @@ def test_file_names_in_other_scripts_give_other_identifiers(tmp_path):
     model, names = generated.write_model("chain_of_convs", tmp_path), set()
     for stem in ("猫", "犬", "modèle", "modéle"):
         run("carina", "compile", model, U55, "--output-format=c", "-o", tmp_path / f"{stem}.c")
-        names |= set(re.findall(r"#ifndef (\w+)\n", (tmp_path / f"{stem}.h").read_text(), re.A))
+        names |= set(re.findall(r"#ifndef (\w+_H)\n", (tmp_path / f"{stem}.h").read_text(), re.A))
     assert len(names) == 4

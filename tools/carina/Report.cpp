@@ -201,10 +201,8 @@ static ExitStatus reportOnCounters() {
   auto text = analysis ? readFile(logPath) : analysis.takeError();
   if (!text)
     return refuse(text.takeError());
-  auto log = board::Log::read(llvm::toStringRef(*text));
   auto comparison =
-      log ? board::Comparison::create(file, *analysis, std::move(*log))
-          : log.takeError();
+      board::Comparison::create(file, *analysis, llvm::toStringRef(*text));
   if (!comparison)
     return refuse(logPath, comparison.takeError());
   bool isWrong = comparison->log.isWrong();

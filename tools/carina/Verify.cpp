@@ -109,8 +109,12 @@ static Error compareInterfaces(const Runnable &compiled,
         {describeQuantisation(own), describeQuantisation(other)}};
     for (const auto &[is, shouldBe] : properties)
       if (is != shouldBe)
-        return makeError("{0} is {1}, but in {2} it is {3}", label, is, against,
-                         shouldBe);
+        return makeError("{0} is {1}, but in {2} it is {3}{4}", label, is,
+                         against, shouldBe,
+                         llvm::StringRef(shouldBe).starts_with("float") &&
+                                 !llvm::StringRef(is).starts_with("float")
+                             ? "; give --io-type as it was compiled"
+                             : "");
   }
   return Error::success();
 }

@@ -21,9 +21,10 @@ constexpr std::array<llvm::StringLiteral, 4> kCounterNames = {
 Counters getCounters(const StreamEstimate &estimate);
 
 struct Log {
-  /// The last whole run of a self-test, or else the last that has measured the
-  /// model, or else the counters that Arm's evaluation kit prints.
-  static llvm::Expected<Log> read(llvm::StringRef file);
+  /// The last run of that self-test that is whole or has failed, or else the
+  /// last that has measured the model. Without any self-test, the counters that
+  /// Arm's evaluation kit prints.
+  static llvm::Expected<Log> read(llvm::StringRef file, uint32_t identity);
 
   bool isWhole() const { return hasEnded && std::ssize(rows) == layers + 1; }
   bool isWrong() const;
@@ -51,7 +52,8 @@ class Comparison {
 public:
   /// Refers to `analysis`, which is that of `file`.
   static llvm::Expected<Comparison> create(const CompiledFile &file,
-                                           const Analysis &analysis, Log log);
+                                           const Analysis &analysis,
+                                           llvm::StringRef console);
 
   /// Finds latencies and bandwidths with which the estimates come closest.
   void fit();

@@ -47,6 +47,7 @@ private:
   LogicalResult lower(ModuleOp copy, const EthosUOptions &chosen,
                       Timings timings);
   void fitFlash();
+  void leaveRoomForMicro();
   LogicalResult checkLimits();
   Error wrapForMicro();
   LogicalResult analyse(ModuleOp unplanned);
@@ -162,10 +163,35 @@ void EthosUCompiler::fitFlash() {
                      << flags;
 }
 
+/// Takes the interpreter's records off the limit of the plan.
+void EthosUCompiler::leaveRoomForMicro() {
+  OwningOpRef<ModuleOp> copy = module.clone();
+  ScopedDiagnosticHandler silence(module.getContext(), [](Diagnostic &) {});
+  if (failed(lower(*copy, pipeline, Timings::Rough)) ||
+      errorToBool(wrapForMicro()) || result.report->system.hasDedicatedSram())
+    return;
+  EthosUOptions tighter = pipeline;
+  int64_t &limit = tighter.plan.sramLimit,
+          needed = *result.report->microArenaBytes;
+  if (needed <= limit)
+    return;
+  limit =
+      std::max<int64_t>(limit - (needed - result.report->getSramBytes()), 0);
+  copy = module.clone();
+  if (succeeded(lower(*copy, tighter, Timings::Rough)))
+    pipeline = tighter;
+}
+
 LogicalResult EthosUCompiler::checkLimits() {
   Report &report = *result.report;
-  if (int64_t limit = pipeline.plan.sramLimit; limit >= 0) {
+  if (int64_t limit = options.ethosU.plan.sramLimit; limit >= 0) {
     report.sramLimit = limit;
+    if (report.microArenaBytes > limit && !report.system.hasDedicatedSram())
+      return refuse(makeError(
+          "the arena takes {0} bytes, more than the --sram-limit of {1}; {2} "
+          "of them are TFLite Micro's own, and no plan leaves room for those",
+          *report.microArenaBytes, limit,
+          *report.microArenaBytes - report.getSramBytes()));
     if (report.getSramBytes() > limit)
       return refuse(makeError("the plan in this IR takes {0} bytes of SRAM, "
                               "more than the --sram-limit of {1}",
@@ -232,6 +258,9 @@ FailureOr<Compilation> EthosUCompiler::run() {
   bool isPlanned = pipeline.from >= EthosUStage::Scheduled;
   if (isPlanned && options.explores)
     return refuse(makeError("--explore needs IR that has no plan yet"));
+  if (options.getFormat() == OutputFormat::Micro &&
+      pipeline.plan.sramLimit >= 0 && !isPlanned)
+    leaveRoomForMicro();
   if (options.flashLimit && !isPlanned)
     fitFlash();
 
@@ -245,12 +274,12 @@ FailureOr<Compilation> EthosUCompiler::run() {
     emitWarning(loc) << "the file has the entries " << listEntries(entries)
                      << ", but TFLite Micro plans and runs only a first one; "
                         "for it, compile each with --entry";
-  if (failed(checkLimits()))
-    return failure();
   if (Error error = options.getFormat() == OutputFormat::Micro
                         ? wrapForMicro()
                         : Error::success())
     return refuse(std::move(error));
+  if (failed(checkLimits()))
+    return failure();
   if ((options.needsCycles || needsDetail) && failed(analyse(*copy)))
     return failure();
 

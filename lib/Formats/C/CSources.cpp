@@ -77,6 +77,8 @@ static std::string writeHeader(const CompiledFile &file, StringRef name,
       {"streamed", file.isStreamed()},
       {"streams", utostr(file.operators.size())}};
   describeRegions(file, values);
+  // The driver has an ethosu_init and an ethosu_invoke.
+  values["has_functions"] = name != "ethosu";
   json::Array accessors;
   for (auto [kind, positions, key, flag] :
        {std::tuple("input", &file.inputs, "in", "fed"),
@@ -133,16 +135,20 @@ Expected<CSources> carina::writeGroupSources(
   if (Error error = ctext::checkStem(stem))
     return error;
   std::string name = ctext::makeIdentifier(stem);
-  StringSet<> prefixes = {StringRef(name).upper()};
+  StringSet<> prefixes = {StringRef(name).upper(),
+                          StringRef(name).upper() + "_FAST"};
   json::Array rows;
   int64_t scratchBytes = 0, fastBytes = 0;
   for (const auto &[ownStem, file] : models) {
     const NpuProgram &program = *file->getPrograms().front();
     std::string own = ctext::makeIdentifier(ownStem),
                 prefix = StringRef(own).upper();
-    if (!prefixes.insert(prefix).second)
-      return makeError("two files would have the name '{0}' in C; rename one",
-                       own);
+    // Its macros include NAME_FAST_SCRATCH_BYTES.
+    if (!prefixes.insert(prefix).second ||
+        !prefixes.insert(prefix + "_FAST").second || own == "init" ||
+        own == "ethosu")
+      return makeError(
+          "the name '{0}' would clash with another in C; rename its file", own);
     if (program.regions.inputs)
       return makeError(
           "models that share a scratch cannot have --separate-io-regions");

@@ -106,7 +106,10 @@ void ctext::printPreamble(raw_ostream &os, StringRef stem) {
 
 /* Define this to put the arrays in a section that the NPU can read. */
 #ifndef CARINA_MODEL_ATTRIBUTES
-#define CARINA_MODEL_ATTRIBUTES __attribute__((aligned(16)))
+#define CARINA_MODEL_ATTRIBUTES
+#endif
+#ifndef CARINA_CACHE_LINE
+#define CARINA_CACHE_LINE 32
 #endif
 )";
 }
@@ -114,7 +117,9 @@ void ctext::printPreamble(raw_ostream &os, StringRef stem) {
 void ctext::printArray(raw_ostream &os, const Twine &name,
                        ArrayRef<uint8_t> bytes) {
   constexpr size_t kPerLine = 20;
-  os << "\nCARINA_MODEL_ATTRIBUTES const uint8_t " << name << "[] = {";
+  os << "\nCARINA_MODEL_ATTRIBUTES __attribute__((aligned(16), "
+        "aligned(CARINA_CACHE_LINE)))\nconst uint8_t "
+     << name << "[] = {";
   for (auto [index, byte] : enumerate(bytes))
     os << (index % kPerLine ? "" : "\n") << unsigned(byte) << ',';
   // C has no empty arrays.

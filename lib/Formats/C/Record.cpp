@@ -188,8 +188,9 @@ static Error readNotes(Fields &fields, CompiledFile &file) {
 Expected<CompiledFile> carina::readCSource(ArrayRef<uint8_t> source) {
   std::string text = decodeText(toStringRef(source));
   if (!StringRef(text).contains(kMarker))
-    return makeError("this source does not describe a model; give one from "
-                     "--output-format c, with its comments");
+    return makeError(
+        "this source does not describe a model; give one from --output-format "
+        "c, with its comments, or in place of tflm a .tflite");
   bool isSound = true;
   json::Value record = parseRecord(text);
   Fields fields(record, isSound);

@@ -24,10 +24,11 @@ static FailureOr<PassOp> createStreamedCopy(OpBuilder builder, Value tensor,
   ethosu::Shape shape = getMapShape(tensor);
   if (!hasNativeElements(tensor.getType()) || getElementBits(tensor) > 16 ||
       shape.height < 2 || shape != getFittingShape(tensor))
-    return emitError(loc) << "the " << role
-                          << " cannot be streamed: it must be an image of 8 or "
-                             "16 bits with several rows, but is "
-                          << tensor.getType();
+    return emitError(loc)
+           << "the " << role
+           << " cannot be streamed: it must be an image of 8 or 16 bits, with "
+              "several rows before its columns and channels, but is "
+           << tensor.getType();
   auto pass = PassOp::create(builder, loc, tensor.getType(), tensor);
   pass->setAttr(kStreamedAttrName, builder.getUnitAttr());
   Block *body =
@@ -107,7 +108,8 @@ static LogicalResult verifyStreamable(func::FuncOp function) {
         "inputs and outputs with regions of their own cannot be streamed");
   if (auto hosts = function.getOps<HostOp>(); !hosts.empty())
     return emitError((*hosts.begin()).getLoc(),
-                     "this runs on the CPU, so the model cannot be streamed");
+                     "this runs on the CPU, so the model cannot be streamed; "
+                     "--io-type quantised drops conversions at its ends");
   return success();
 }
 
